@@ -1,0 +1,15 @@
+# The stack that `npm start` deploys on the sandbox.
+config:
+  seedbed:seed:
+    kubeconfig: .sandbox/seed.kubeconfig
+    imageRegistry: sandbox.local
+    system:
+      reserveExcessCapacity:
+        replicas: 1
+        configs: [{resources: {cpu: 100m, memory: 128Mi}}]
+  seedbed:shoots:
+    demo:
+      version: "1.34.3"
+      deletionProtection: false
+      addons:
+        networkPlugin: none # the sandbox's worker brings the bridge plugin

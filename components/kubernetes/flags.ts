@@ -1,0 +1,28 @@
+/** Flag values by name, without dashes. An undefined value leaves the flag out. */
+export type Flags = Readonly<Record<string, string | number | boolean | undefined>>;
+
+/** Forward-secret AEAD suites for both key types. TLS 1.3 suites are not configurable. */
+export const TLS_CIPHER_SUITES = ["ECDSA", "RSA"].flatMap((key) =>
+  ["AES_128_GCM_SHA256", "AES_256_GCM_SHA384", "CHACHA20_POLY1305"].map((cipher) => `TLS_ECDHE_${key}_WITH_${cipher}`),
+);
+
+/** The kubelet expands `$(NAME)` in commands, arguments and variables; a doubled `$` is passed on as one. */
+export function literal(text: string): string {
+  return text.replaceAll("$", () => "$$");
+}
+
+export function sortedEntries<T>(record: Readonly<Record<string, T>>): [string, T][] {
+  return Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1));
+}
+
+/** `--name=value` for each flag. A user's extra flag takes the place of ours, so no flag appears twice. */
+export function renderFlags(flags: Flags, extra: Flags = {}): string[] {
+  return Object.entries({ ...flags, ...Object.fromEntries(sortedEntries(extra)) })
+    .filter(([, value]) => value !== undefined)
+    .map(([name, value]) => `--${name}=${literal(String(value))}`);
+}
+
+/** The value of `--feature-gates`, sorted; undefined when there are none. */
+export function featureGatesValue(gates: Readonly<Record<string, boolean>> = {}): string | undefined {
+  return sortedEntries(gates).map(([name, enabled]) => `${name}=${enabled}`).join(",") || undefined;
+}

@@ -1,0 +1,51 @@
+import { literal } from "./flags";
+import type { ImageSettings } from "./images";
+
+export interface Resources {
+  readonly requests?: Readonly<Record<string, string>>;
+  readonly limits?: Readonly<Record<string, string>>;
+}
+
+/** The settings that every pod of one shoot shares, on the seed or inside the shoot. */
+export interface PodSettings extends ImageSettings {
+  /** Names of Secrets, in the pod's own namespace, that images are pulled with. */
+  readonly pullSecrets?: readonly string[];
+  /** Replaces a container's whole resources block, by container name. */
+  readonly resources?: Readonly<Partial<Record<string, Resources>>>;
+}
+
+/** Where and how a control plane's pods run on the seed. */
+export interface Hosting extends PodSettings {
+  /** The control plane's namespace on the seed. It must exist. */
+  readonly namespace: string;
+  /** What the pods are spread across. Default `none`: one replica each. */
+  readonly highAvailability?: "none" | "node" | "zone";
+  /** The seed's zones; with `zone`, pods stay inside them. */
+  readonly zones?: readonly string[];
+  /** Scales every workload to zero. Default false. */
+  readonly hibernated?: boolean;
+  /** Whether the seed has the VerticalPodAutoscaler CRDs. Default false. */
+  readonly verticalPodAutoscaler?: boolean;
+  /** The seed's way to the internet. */
+  readonly proxy?: { readonly url?: string; readonly noProxy?: readonly string[] };
+}
+
+export function isHighlyAvailable(hosting: Pick<Hosting, "highAvailability">): boolean {
+  return (hosting.highAvailability ?? "none") !== "none";
+}
+
+/** How many pods a stateless component runs. */
+export function replicasOf(hosting: Hosting): number {
+  if (hosting.hibernated) return 0;
+  return isHighlyAvailable(hosting) ? 2 : 1;
+}
+
+/** The seed's proxy in both spellings that programs read. `direct` names the hosts that must never go through it. */
+export function proxyVariables(proxy: Hosting["proxy"], direct: readonly string[]): { name: string; value: string }[] {
+  const { url, noProxy = [] } = proxy ?? {};
+  const set = (names: string[], value: string) => names.map((name) => ({ name, value: literal(value) }));
+  return [
+    ...(url ? set(["HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"], url) : []),
+    ...(url || noProxy.length > 0 ? set(["NO_PROXY", "no_proxy"], [...direct, ...noProxy].join(",")) : []),
+  ];
+}

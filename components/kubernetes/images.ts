@@ -1,0 +1,47 @@
+import { CONTROL_PLANE_IMAGES } from "./images/control-plane";
+import { CORE_ADDON_IMAGES } from "./images/core-addons";
+import { MACHINE_IMAGES } from "./images/machines";
+import { OPTIONAL_ADDON_IMAGES } from "./images/optional-addons";
+import type { PinnedImage } from "./images/table";
+import { normalizeVersion } from "./versions";
+
+export type { PinnedImage };
+
+const IMAGES = { ...CONTROL_PLANE_IMAGES, ...CORE_ADDON_IMAGES, ...OPTIONAL_ADDON_IMAGES, ...MACHINE_IMAGES };
+
+export type ImageName = keyof typeof IMAGES;
+export const IMAGE_NAMES = Object.keys(IMAGES) as ImageName[];
+
+/** What decides an image's reference. */
+export interface ImageSettings {
+  /** The shoot's Kubernetes version. */
+  readonly version: string;
+  /** Replaces the registry host of every image, overrides included. */
+  readonly registry?: string;
+  /** Whole references by image name. */
+  readonly images?: Readonly<Partial<Record<string, string>>>;
+}
+
+export function imageFor(name: ImageName, settings: ImageSettings): string {
+  return resolveImage(name, IMAGES[name], settings);
+}
+
+/** For images that are pinned outside the tables here, such as a cloud's. */
+export function resolveImage(name: string, pinned: PinnedImage, settings: ImageSettings): string {
+  const version = normalizeVersion(settings.version) ?? settings.version;
+  const reference = settings.images?.[name] ?? (typeof pinned === "string" ? pinned : pinned(version));
+  return withRegistry(reference, settings.registry);
+}
+
+export function withRegistry(reference: string, registry: string | undefined): string {
+  if (!registry || reference.startsWith(`${registry}/`)) return reference;
+  return `${registry}/${splitRegistry(reference).path}`;
+}
+
+/** Splits as container runtimes do: the first part is a host only if it has a dot or a port, or is `localhost`. */
+export function splitRegistry(reference: string): { host: string; path: string } {
+  const [first = "", ...rest] = reference.split("/");
+  if (rest.length === 0) return { host: "docker.io", path: `library/${reference}` };
+  if (/[.:]/.test(first) || first === "localhost") return { host: first, path: rest.join("/") };
+  return { host: "docker.io", path: reference };
+}

@@ -1,0 +1,21 @@
+import { byMinor, minorOf } from "../versions";
+import type { ImageTable } from "./table";
+
+export const ETCD_VERSION = "3.6.12";
+
+const KONNECTIVITY = { 30: "v0.30.3", 31: "v0.31.2", 32: "v0.32.1", 33: "v0.33.1", 34: "v0.34.0", 36: "v0.35.0" };
+
+const release = (name: string) => (version: string): string => `registry.k8s.io/${name}:v${version}`;
+
+export const CONTROL_PLANE_IMAGES = {
+  etcd: `registry.k8s.io/etcd:${ETCD_VERSION}-0`,
+  kubeAPIServer: release("kube-apiserver"),
+  kubeControllerManager: (version) => release(minorOf(version) < 17 ? "hyperkube" : "kube-controller-manager")(version),
+  kubeScheduler: release("kube-scheduler"),
+  kubectl: release("kubectl"),
+  konnectivityServer: (version) => `registry.k8s.io/kas-network-proxy/proxy-server:${byMinor(KONNECTIVITY, version)}`,
+  konnectivityAgent: (version) => `registry.k8s.io/kas-network-proxy/proxy-agent:${byMinor(KONNECTIVITY, version)}`,
+  pause: "registry.k8s.io/pause:3.10",
+  busybox: "docker.io/library/busybox:1.37.0",
+  rclone: "docker.io/rclone/rclone:1.71.2",
+} satisfies ImageTable;

@@ -1,0 +1,3 @@
+import type { ImageTable } from "./table";
+
+export const MACHINE_IMAGES = {} satisfies ImageTable;

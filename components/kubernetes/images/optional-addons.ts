@@ -1,0 +1,3 @@
+import type { ImageTable } from "./table";
+
+export const OPTIONAL_ADDON_IMAGES = {} satisfies ImageTable;

@@ -1,0 +1,49 @@
+/** Gardener's priority classes, so that a seed can be shared with it. */
+export const PRIORITY_CLASSES = {
+  "gardener-system-900": 999998900,
+  "gardener-system-800": 999998800,
+  "gardener-system-700": 999998700,
+  "gardener-system-600": 999998600,
+  "gardener-system-500": 999998500,
+  "gardener-system-400": 999998400,
+  "gardener-system-300": 999998300,
+  "gardener-system-200": 999998200,
+  "gardener-system-100": 999998100,
+  "gardener-reserve-excess-capacity": -5,
+} as const;
+export type PriorityClassName = keyof typeof PRIORITY_CLASSES;
+
+export type Labels = Readonly<Record<string, string>>;
+
+export const CONTROL_PLANE_ROLE: Labels = { "gardener.cloud/role": "controlplane" };
+
+/** The selectors of the core components' pods. */
+export const SELECTORS = {
+  etcd: { app: "etcd", role: "main" },
+  apiServer: { app: "kubernetes", role: "apiserver" },
+  controllerManager: { app: "kubernetes", role: "controller-manager" },
+  scheduler: { app: "kubernetes", role: "scheduler" },
+} as const satisfies Record<string, Labels>;
+
+/** A path through the namespace's network policies, which a pod opens by carrying its label. */
+export type NetworkPath =
+  | "to-dns"
+  | "to-shoot-apiserver"
+  | "from-shoot-apiserver"
+  | "to-etcd"
+  | "to-public-networks"
+  | "to-private-networks"
+  | "from-prometheus";
+
+export function networkLabels(...paths: readonly NetworkPath[]): Labels {
+  return Object.fromEntries(paths.map((path) => [`networking.gardener.cloud/${path}`, "allowed"]));
+}
+
+export function defaultShootNamespace(stack: string, shoot: string): string {
+  return `shoot--${stack}--${shoot}`;
+}
+
+/** Every name under which pods resolve a Service. */
+export function serviceNames(service: string, namespace: string, domain = "cluster.local"): string[] {
+  return [service, `${service}.${namespace}`, `${service}.${namespace}.svc`, `${service}.${namespace}.svc.${domain}`];
+}

@@ -1,0 +1,175 @@
+import * as pulumi from "@pulumi/pulumi";
+import { randomBytes, X509Certificate } from "node:crypto";
+import { secondsOf } from "../kubernetes/units";
+import { isOffline, placeholder } from "../runtime/mode";
+import { createAuthority, createSigningKey, expiryOf, type Identity, issueCertificate, type KeyPair, renewalPeriod } from "./certificates";
+import { kubeconfig } from "./kubeconfig";
+import { activeGeneration, type Rotation, type Rotations, trustedGenerations, UNROTATED } from "./rotation";
+
+export const AUTHORITIES = ["cluster", "client", "front-proxy", "etcd", "etcd-peer", "metrics-server"] as const;
+export type AuthorityName = (typeof AUTHORITIES)[number];
+
+export interface PkiArgs {
+  /** Default: generation 1 of everything. */
+  readonly rotation?: Partial<Rotations>;
+  /** How long a leaf certificate is valid. Default `8760h`. */
+  readonly validity?: string;
+  /** Protects the newest generation of every key from deletion. Default false. */
+  readonly deletionProtection?: boolean;
+}
+
+export interface CertificateRequest extends Omit<Identity, "hosts"> {
+  readonly authority: AuthorityName;
+  readonly hosts?: pulumi.Input<readonly string[]>;
+}
+
+/** The key is secret; the certificate is not. */
+export interface Certificate {
+  readonly certificate: pulumi.Output<string>;
+  readonly privateKey: pulumi.Output<string>;
+}
+
+type Generations<T> = ReadonlyMap<number, pulumi.Output<T>>;
+
+/** A shoot's authorities and keys, made once and kept encrypted in the Pulumi state, and the certificates they sign. */
+export class Pki extends pulumi.ComponentResource {
+  /** Signs service-account tokens; `publicKeys` are all that verify them. */
+  readonly serviceAccountKey: { readonly privateKey: pulumi.Output<string>; readonly publicKeys: pulumi.Output<string> };
+  /** The keys for Secrets at rest, 32 bytes in base64, named by generation. The first one encrypts. */
+  readonly encryptionKeys: readonly { readonly name: string; readonly secret: pulumi.Output<string> }[];
+
+  private readonly authorities: Generations<Record<AuthorityName, KeyPair>>;
+  private readonly rotation: Rotation;
+  private readonly seconds: number;
+  private readonly leaves = new Map<string, Certificate>();
+  private salt: pulumi.Output<string> | undefined;
+
+  constructor(private readonly label: string, private readonly args: PkiArgs = {}, opts?: pulumi.ComponentResourceOptions) {
+    super("seedbed:index:Pki", label, {}, opts);
+    const { authorities = UNROTATED, serviceAccountKey = UNROTATED, encryptionKey = UNROTATED } = args.rotation ?? {};
+    this.rotation = authorities;
+    this.seconds = secondsOf(args.validity ?? "8760h");
+    this.authorities = this.generations("authorities", authorities, (generation) => makeAuthorities(generation));
+
+    const signing = this.generations("service-account-key", serviceAccountKey, makeSigningKey);
+    this.serviceAccountKey = {
+      privateKey: pick(signing, activeGeneration(serviceAccountKey)).privateKey,
+      publicKeys: joinPublic([...signing.values()].map((key) => key.publicKey)),
+    };
+
+    const encrypting = this.generations("encryption-key", encryptionKey, (generation) => makeSecret(`encryption key ${generation}`));
+    const active = activeGeneration(encryptionKey);
+    this.encryptionKeys = [active, ...[...encrypting.keys()].filter((generation) => generation !== active)]
+      .map((generation) => ({ name: `key${generation}`, secret: pick(encrypting, generation) }));
+  }
+
+  /** The certificates to trust for an authority: one, or the old and the new during a rotation. */
+  bundle(name: AuthorityName): pulumi.Output<string> {
+    return joinPublic([...this.authorities.values()].map((all) => all[name].certificate));
+  }
+
+  /** The newest generation of an authority, for a controller that signs with it. */
+  signer(name: AuthorityName): Certificate {
+    return split(pick(this.authorities, this.rotation.generation)[name]);
+  }
+
+  /** A certificate that is kept until its identity, its issuer or its renewal period changes. `name` must be unique. */
+  issue(name: string, { authority, hosts = [], ...rest }: CertificateRequest): Certificate {
+    const issuer = pick(this.authorities, this.issuingGeneration(authority, rest.usages))[authority];
+    const request = pulumi.all([issuer, pulumi.output(hosts)]).apply(([pair, names]) => ({
+      pair,
+      identity: { ...rest, hosts: [...new Set(names)].sort() },
+    }));
+    const candidate = request.apply(({ pair, identity }) =>
+      isOffline() ? placeholderPair(`${name} for ${JSON.stringify(identity)} from ${pair.certificate}`) : issueCertificate(pair, identity, this.seconds));
+    const trigger = pulumi.unsecret(request.apply(({ pair, identity }) => triggerOf(pair.certificate, identity, this.seconds)));
+    const leaf = split(this.stash(`certificate/${name}`, candidate, { replacementTrigger: trigger }));
+    this.leaves.set(name, leaf);
+    return leaf;
+  }
+
+  /** A secret kubeconfig that logs in to the shoot's API at `server` with a client certificate of its own. */
+  kubeconfig(name: string, login: { user: string; groups?: readonly string[]; server: pulumi.Input<string> }): pulumi.Output<string> {
+    const client = this.issue(name, { authority: "client", usages: ["client"], commonName: login.user, organizations: login.groups });
+    const parts = pulumi.output({ name: this.label, server: login.server, authorities: this.bundle("cluster"), client });
+    return pulumi.secret(parts.apply(kubeconfig));
+  }
+
+  /** A stable secret for salting the checksums of credentials. */
+  checksumSalt(): pulumi.Output<string> {
+    return (this.salt ??= this.stash("checksum-salt", makeSecret("salt")));
+  }
+
+  /** When the authorities and each certificate issued so far expire, in ISO 8601. */
+  expiries(): pulumi.Output<Record<string, string>> {
+    const oldest = pick(this.authorities, activeGeneration(this.rotation)).cluster;
+    const dates = [["authorities", split(oldest)] as const, ...this.leaves].map(([name, { certificate }]) => {
+      return [name, certificate.apply((pem) => (isOffline() ? placeholder("expiry") : expiryOf(pem).toISOString()))] as const;
+    });
+    return pulumi.output(Object.fromEntries(dates));
+  }
+
+  /**
+   * Servers restart before their clients, so a client may use the new authority as soon as it is trusted. Whatever is
+   * checked by nodes, users or running peers waits a phase; that includes all that the cluster authority signs.
+   */
+  private issuingGeneration(authority: AuthorityName, usages: Identity["usages"]): number {
+    return authority === "cluster" || usages.includes("server") ? activeGeneration(this.rotation) : this.rotation.generation;
+  }
+
+  private generations<T>(name: string, rotation: Rotation, make: (generation: number) => T | Promise<T>): Generations<T> {
+    return new Map(trustedGenerations(rotation).map((generation) => {
+      // The outgoing generation loses its protection a phase early, or the last phase could not delete it.
+      const protect = this.args.deletionProtection === true && generation === rotation.generation;
+      return [generation, this.stash<T>(`${name}/${generation}`, make(generation), { protect })];
+    }));
+  }
+
+  /** Keeps the first candidate that it is given; those of later runs are thrown away. */
+  private stash<T>(name: string, candidate: pulumi.Input<T>, opts: pulumi.CustomResourceOptions = {}): pulumi.Output<T> {
+    const input = pulumi.secret(candidate) as pulumi.Output<T>;
+    const stash = new pulumi.Stash(`${this.label}/${name}`, { input }, { parent: this, ignoreChanges: ["input"], ...opts });
+    return isOffline() ? stash.urn.apply(() => input) : (pulumi.secret(stash.output) as pulumi.Output<T>);
+  }
+}
+
+function pick<T>(generations: Generations<T>, generation: number): pulumi.Output<T> {
+  const found = generations.get(generation);
+  if (!found) throw new Error(`generation ${generation} is not trusted in this phase`);
+  return found;
+}
+
+function split(pair: pulumi.Output<KeyPair>): Certificate {
+  return { certificate: pulumi.unsecret(pair.certificate), privateKey: pair.privateKey };
+}
+
+function joinPublic(parts: pulumi.Output<string>[]): pulumi.Output<string> {
+  return pulumi.unsecret(pulumi.all(parts).apply((pems) => pems.join("")));
+}
+
+/** Stored in the state: a change to this format reissues every certificate. */
+function triggerOf(issuer: string, identity: Identity, seconds: number): string {
+  const { commonName, organizations = [], hosts, usages } = identity;
+  const [fingerprint, period] = isOffline() ? [issuer, 0] : [new X509Certificate(issuer).fingerprint256, renewalPeriod(issuer, seconds)];
+  return JSON.stringify({ commonName, organizations, hosts, usages, issuer: fingerprint, seconds, period });
+}
+
+function placeholderPair(what: string): KeyPair {
+  return { certificate: placeholder(`certificate of ${what}`), privateKey: placeholder(`key of ${what}`) };
+}
+
+async function makeAuthorities(generation: number): Promise<Record<AuthorityName, KeyPair>> {
+  const made = AUTHORITIES.map(async (name) => {
+    return [name, isOffline() ? placeholderPair(`authority ${name} ${generation}`) : await createAuthority(`seedbed-${name}-${generation}`)];
+  });
+  return Object.fromEntries(await Promise.all(made)) as Record<AuthorityName, KeyPair>;
+}
+
+function makeSigningKey(generation: number): ReturnType<typeof createSigningKey> {
+  if (!isOffline()) return createSigningKey();
+  return { publicKey: placeholder(`public service-account key ${generation}`), privateKey: placeholder(`service-account key ${generation}`) };
+}
+
+function makeSecret(what: string): string {
+  return isOffline() ? placeholder(what) : randomBytes(32).toString("base64");
+}

@@ -1,0 +1,145 @@
+import type { KubeConfig } from "@kubernetes/client-node";
+import * as http from "node:http";
+import * as https from "node:https";
+import { homedir } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+
+/** How to reach a cluster. */
+export interface Connection {
+  /** A path or the file's content. Without it, `$KUBECONFIG` or `~/.kube/config` is searched for `context`. */
+  readonly kubeconfig?: string;
+  readonly context?: string;
+}
+
+export class ApiError extends Error {
+  constructor(readonly status: number, message: string) {
+    super(message);
+  }
+}
+
+const REQUEST_TIMEOUT_MS = 15_000;
+
+export function isKubeconfigContent(kubeconfig: string): boolean {
+  return /\n|^\s*\{/.test(kubeconfig);
+}
+
+/** A cluster's REST API, for what the Pulumi provider cannot do: reading live state and waiting on it. */
+export class KubeApi {
+  private static readonly known = new Map<string, Promise<KubeApi>>();
+
+  private constructor(private readonly config: KubeConfig) {}
+
+  /** Connections are shared, so that a credential plugin runs once. */
+  static connect(connection: Connection): Promise<KubeApi> {
+    const key = JSON.stringify([connection.kubeconfig, connection.context]);
+    const api = KubeApi.known.get(key) ?? loadConfig(connection).then((config) => new KubeApi(config));
+    KubeApi.known.set(key, api);
+    return api;
+  }
+
+  get context(): string {
+    return this.config.getCurrentContext();
+  }
+
+  get server(): string {
+    return this.config.getCurrentCluster()?.server ?? "";
+  }
+
+  /** The object at a path, or undefined if there is none. */
+  async get<T>(path: string): Promise<T | undefined> {
+    try {
+      return await this.send<T>("GET", path);
+    } catch (error) {
+      if (error instanceof ApiError && error.status === 404) return undefined;
+      throw error;
+    }
+  }
+
+  /** Every object of a collection, page by page; none if the kind does not exist. */
+  async list<T>(path: string, labels: Readonly<Record<string, string>> = {}): Promise<T[]> {
+    const labelSelector = Object.entries(labels).map(([key, value]) => `${key}=${value}`).join(",");
+    const items: T[] = [];
+    let next = "";
+    do {
+      const query = new URLSearchParams({ labelSelector, limit: "250", continue: next });
+      const page = await this.get<{ items: T[] | null; metadata: { continue?: string } }>(`${path}?${query.toString()}`);
+      items.push(...(page?.items ?? []));
+      next = page?.metadata.continue ?? "";
+    } while (next);
+    return items;
+  }
+
+  /** A PATCH is a JSON merge patch. */
+  async send<T>(method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE", path: string, body?: unknown): Promise<T> {
+    return JSON.parse(await this.text(path, method, body)) as T;
+  }
+
+  async text(path: string, method = "GET", body?: unknown): Promise<string> {
+    const url = new URL(this.server.replace(/\/$/, "") + path);
+    const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
+    const options: https.RequestOptions = { method, headers: { "content-type": type }, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) };
+    await this.config.applyToHTTPSOptions(options);
+    const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
+      const request = (url.protocol === "http:" ? http : https).request(url, options, resolve);
+      request.on("error", (error) => reject(error.name === "AbortError" ? new Error(`${url.host} did not answer in time`) : error));
+      request.end(body === undefined ? undefined : JSON.stringify(body));
+    });
+    const text = Buffer.concat((await response.toArray()) as Buffer[]).toString();
+    const status = response.statusCode ?? 0;
+    if (status >= 300) throw new ApiError(status, `${method} ${url.pathname}: ${status} ${statusMessage(text)}`);
+    return text;
+  }
+}
+
+function statusMessage(body: string): string {
+  try {
+    return (JSON.parse(body) as { message?: string }).message ?? "";
+  } catch {
+    return body.slice(0, 200).trim();
+  }
+}
+
+async function loadConfig({ kubeconfig, context }: Connection): Promise<KubeConfig> {
+  // Loaded late and by file: the whole client takes longer to load than a shoot takes to render.
+  const config = new (await import("@kubernetes/client-node/dist/config.js")).KubeConfig();
+  const inline = kubeconfig !== undefined && isKubeconfigContent(kubeconfig);
+  try {
+    if (!kubeconfig) config.loadFromDefault();
+    else if (inline) config.loadFromString(kubeconfig);
+    else config.loadFromFile(kubeconfig.replace(/^~(?=\/)/, homedir()));
+  } catch (error) {
+    // The parser's own message quotes the file, keys included.
+    const code = (error as NodeJS.ErrnoException).code;
+    const reason = code === "ENOENT" ? "does not exist" : `cannot be read as a kubeconfig${code ? ` (${code})` : ""}`;
+    throw new Error(`${inline || !kubeconfig ? "the kubeconfig" : kubeconfig} ${reason}`);
+  }
+  if (context) config.setCurrentContext(context);
+  if (!config.getCurrentCluster()) {
+    const known = config.getContexts().map(({ name }) => name).join(", ") || "none";
+    throw new Error(`the kubeconfig has no context "${config.getCurrentContext() ?? ""}" (it has: ${known})`);
+  }
+  return config;
+}
+
+/** Thrown by a check to end the wait at once. */
+export class Hopeless extends Error {}
+
+/**
+ * Repeats a check until it returns undefined. Anything else, or an error, says what is still missing.
+ * Resolves with the last such text if the time runs out, and with undefined on success.
+ */
+export async function waitUntil(seconds: number, check: () => Promise<string | undefined>): Promise<string | undefined> {
+  const started = Date.now();
+  for (;;) {
+    let missing: string | undefined;
+    try {
+      missing = await check();
+    } catch (error) {
+      missing = (error as Error).message;
+      if (error instanceof Hopeless) return missing;
+    }
+    const elapsed = Date.now() - started;
+    if (missing === undefined || elapsed > seconds * 1000) return missing;
+    await sleep(Math.min(200 + elapsed / 50, 2000));
+  }
+}

@@ -1,0 +1,79 @@
+import * as k8s from "@pulumi/kubernetes";
+import * as pulumi from "@pulumi/pulumi";
+import { createHash } from "node:crypto";
+import { sortedEntries } from "../kubernetes/flags";
+import type { Content } from "../kubernetes/pod";
+import type { Connection } from "./api";
+import { failure } from "./mode";
+import { ClusterProvider } from "./provider";
+
+type Metadata = k8s.types.input.meta.v1.ObjectMeta & { name: string; namespace?: string };
+type Data = Readonly<Record<string, pulumi.Input<string>>>;
+
+export interface ContentOptions {
+  /** Default: the component's own. */
+  readonly namespace?: string;
+  readonly labels?: Readonly<Record<string, string>>;
+  /** A Secret's type. */
+  readonly type?: string;
+  /** A secret that is mixed into the checksum. Give one for passwords, which a plain hash would let anyone guess. */
+  readonly salt?: pulumi.Input<string>;
+}
+
+/** Tells the provider not to wait for an object, and to leave its dependents to the garbage collector on deletion. */
+export const NO_WAIT = { "pulumi.com/skipAwait": "true", "pulumi.com/deletionPropagationPolicy": "background" };
+
+/** A group of objects in one cluster: the one whose provider is given in the options. */
+export class Component extends pulumi.ComponentResource {
+  /** Undefined with a plain Kubernetes provider, which then does the waiting itself. */
+  readonly connection: pulumi.Output<Connection> | undefined;
+
+  /** `namespace` is where most of its objects live. */
+  constructor(type: string, readonly label: string, readonly namespace: string, opts: pulumi.ComponentResourceOptions = {}) {
+    // Arguments given to `super` would be stored in the state, credentials included.
+    super(`seedbed:index:${type}`, label, {}, opts);
+    const provider = this.getProvider("kubernetes:core/v1:Namespace");
+    if (!provider) {
+      throw failure(`${type} "${label}": no Kubernetes provider is given, and the ambient cluster is never assumed; pass { provider } in its options`);
+    }
+    this.connection = provider instanceof ClusterProvider ? provider.connection : undefined;
+  }
+
+  /** Creates an object. Its resource name comes from its own, and is as much a public interface. */
+  add<Args, R>(
+    Kind: new (name: string, args: Args, opts?: pulumi.CustomResourceOptions) => R,
+    args: NoInfer<NonNullable<Args>> & { metadata: Metadata },
+    opts: pulumi.CustomResourceOptions = {},
+  ): R {
+    const { name, namespace = this.namespace } = args.metadata;
+    const path = namespace === this.namespace ? [name] : [namespace, name];
+    return new Kind([this.label, ...path].join("/"), args, { parent: this, ...opts });
+  }
+
+  addSecret(name: string, data: Data, options: ContentOptions = {}, opts?: pulumi.CustomResourceOptions): Content {
+    const metadata = { name, namespace: options.namespace ?? this.namespace, labels: options.labels };
+    // `data`, not `stringData`: the server returns only the former, so only there does a refresh see drift.
+    const encoded = Object.entries(data).map(([key, value]) => [key, pulumi.secret(value).apply(base64)] as const);
+    const secret = this.add(k8s.core.v1.Secret, { metadata, type: options.type, data: Object.fromEntries(encoded) }, opts);
+    return { name, checksum: checksumOf(secret, data, options.salt) };
+  }
+
+  addConfigMap(name: string, data: Data, options: ContentOptions = {}, opts?: pulumi.CustomResourceOptions): Content {
+    const metadata = { name, namespace: options.namespace ?? this.namespace, labels: options.labels };
+    return { name, checksum: checksumOf(this.add(k8s.core.v1.ConfigMap, { metadata, data }, opts), data) };
+  }
+}
+
+export function base64(text: string): string {
+  return Buffer.from(text).toString("base64");
+}
+
+export function sha256(value: unknown): string {
+  return createHash("sha256").update(JSON.stringify(value)).digest("hex");
+}
+
+/** Computed from the inputs so that previews know it, and tied to the object so that its users come after it. */
+function checksumOf(object: pulumi.Resource, data: Data, salt: pulumi.Input<string> = ""): pulumi.Output<string> {
+  const parts = pulumi.all([pulumi.output(data), salt, object.urn]);
+  return pulumi.unsecret(parts.apply(([content, secret]) => sha256([secret, sortedEntries(content)])));
+}

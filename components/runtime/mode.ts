@@ -1,0 +1,22 @@
+import * as pulumi from "@pulumi/pulumi";
+import { MockMonitor } from "@pulumi/pulumi/runtime/mocks";
+
+/** True under Pulumi's mocks, as in `seedbed render` and unit tests: no cluster is asked and no key is made. */
+export function isOffline(): boolean {
+  return pulumi.runtime.getMonitor() instanceof MockMonitor;
+}
+
+/** True when the run really changes clusters, so that there is something to wait for. */
+export function isDeploying(): boolean {
+  return !isOffline() && !pulumi.runtime.isDryRun();
+}
+
+/** Stands for a value that exists only in a real run. */
+export function placeholder(what: string): string {
+  return `<${what}>`;
+}
+
+/** An error that Pulumi prints as it is, without a stack trace. */
+export function failure(message: string, resource?: pulumi.Resource): Error {
+  return new pulumi.ResourceError(message, resource, true);
+}

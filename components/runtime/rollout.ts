@@ -1,0 +1,114 @@
+import type { V1ContainerStatus, V1Deployment, V1Pod, V1StatefulSet } from "@kubernetes/client-node";
+import { Hopeless, type KubeApi, waitUntil } from "./api";
+
+export interface WorkloadRef {
+  readonly kind: "Deployment" | "StatefulSet";
+  readonly namespace: string;
+  readonly name: string;
+}
+
+export type Workload = V1Deployment & V1StatefulSet;
+
+/** What keeps a pod from serving. */
+export interface Trouble {
+  readonly pod: string;
+  readonly container?: string;
+  readonly reason: string;
+  /** The end of the container's log, if it crashed. */
+  readonly log?: string;
+  readonly restarts: number;
+}
+
+/** Allowed for each replica, since they are replaced one at a time. */
+export const START_SECONDS = 150;
+/** A container may crash once or twice on a dependency that is still starting. */
+const TOLERATED_CRASHES = 2;
+
+export function workloadPath({ kind, namespace, name }: WorkloadRef): string {
+  return `/apis/apps/v1/namespaces/${namespace}/${kind.toLowerCase()}s/${name}`;
+}
+
+/** Whether exactly the wanted pods exist, all from the current template and all ready. */
+export function isRolledOut({ metadata, spec, status }: Workload): boolean {
+  const wanted = spec?.replicas ?? 1;
+  const counts = [status?.replicas, status?.updatedReplicas, status?.readyReplicas];
+  return (status?.observedGeneration ?? 0) >= (metadata?.generation ?? 1) && counts.every((count) => (count ?? 0) === wanted);
+}
+
+export function podsOf(api: KubeApi, workload: Workload): Promise<V1Pod[]> {
+  return api.list<V1Pod>(`/api/v1/namespaces/${workload.metadata?.namespace}/pods`, workload.spec?.selector.matchLabels);
+}
+
+export function isReady(pod: V1Pod): boolean {
+  return pod.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
+}
+
+export function troubleOf(pod: V1Pod): Trouble | undefined {
+  if (isReady(pod)) return undefined;
+  const name = pod.metadata?.name ?? "";
+  const statuses = [...(pod.status?.initContainerStatuses ?? []), ...(pod.status?.containerStatuses ?? [])];
+  const unready = statuses.filter((status) => !status.ready);
+  const worst = unready.find((status) => status.restartCount > 0) ?? unready[0];
+  if (worst) return { pod: name, container: worst.name, restarts: worst.restartCount, ...containerTrouble(worst) };
+  const blocked = pod.status?.conditions?.find(({ status, message }) => status === "False" && message);
+  return { pod: name, restarts: 0, reason: blocked?.message ?? `it is ${pod.status?.phase ?? "Pending"}` };
+}
+
+function containerTrouble({ state, lastState }: V1ContainerStatus): Pick<Trouble, "reason" | "log"> {
+  const ended = state?.terminated ?? lastState?.terminated;
+  if (ended) {
+    const log = ended.message?.trim().split("\n").slice(-8).join("\n");
+    return { reason: ended.reason === "OOMKilled" ? "it ran out of memory" : `it exited with code ${ended.exitCode}`, log };
+  }
+  return { reason: state?.waiting ? [state.waiting.reason, state.waiting.message].filter(Boolean).join(": ") : "it runs but is not ready" };
+}
+
+/** Undefined once the workload is rolled out; otherwise a message that names the cause and how to see the log. */
+export async function waitForRollout(api: KubeApi, ref: WorkloadRef, replicas: number, seconds = START_SECONDS): Promise<string | undefined> {
+  let trouble: Trouble | undefined;
+  const restartsBefore = new Map<string, number>();
+  const missing = await waitUntil(seconds * Math.max(replicas, 1), async () => {
+    const workload = await api.get<Workload>(workloadPath(ref));
+    if (!workload) throw new Hopeless(`the seed has no such ${ref.kind}; run \`pulumi up --refresh\` to create it again`);
+    if (isRolledOut(workload) && replicas > 0) return undefined;
+    const pods = await podsOf(api, workload);
+    if (replicas === 0) return pods.length > 0 ? "its pods are still stopping" : undefined;
+    await replaceStuckPods(api, workload, pods);
+    trouble = newestFirst(pods).map(troubleOf).find(Boolean);
+    if (!trouble) return workload.status?.conditions?.find(({ type }) => type === "ReplicaFailure")?.message ?? "its pods are not all replaced";
+    // Only crashes seen during this wait count: the run may just have removed the cause of earlier ones.
+    if (!restartsBefore.has(trouble.pod)) restartsBefore.set(trouble.pod, trouble.restarts);
+    const crashes = trouble.restarts - (restartsBefore.get(trouble.pod) ?? 0);
+    if (crashes > TOLERATED_CRASHES) throw new Hopeless(trouble.reason);
+    return trouble.reason;
+  });
+  return missing && describeFailure(ref, missing, trouble);
+}
+
+function newestFirst(pods: V1Pod[]): V1Pod[] {
+  const created = (pod: V1Pod) => String(pod.metadata?.creationTimestamp);
+  return pods.filter((pod) => !pod.metadata?.deletionTimestamp).sort((a, b) => created(b).localeCompare(created(a)));
+}
+
+/** A StatefulSet can wait forever for a broken pod to turn ready before it gives it the template that would mend it. */
+async function replaceStuckPods(api: KubeApi, { metadata, status }: Workload, pods: V1Pod[]): Promise<void> {
+  if (!status?.updateRevision || status.observedGeneration !== metadata?.generation) return;
+  for (const pod of newestFirst(pods)) {
+    const outdated = pod.metadata?.labels?.["controller-revision-hash"] !== status.updateRevision;
+    const serving = pod.status?.containerStatuses?.some(({ state }) => state?.running);
+    if (!outdated || serving) continue;
+    const path = `/api/v1/namespaces/${metadata?.namespace}/pods/${pod.metadata?.name}`;
+    await api.send("DELETE", `${path}?gracePeriodSeconds=1`);
+  }
+}
+
+function describeFailure(ref: WorkloadRef, reason: string, trouble: Trouble | undefined): string {
+  const kubectl = `kubectl --namespace ${ref.namespace}`;
+  const target = trouble?.container ? `${trouble.pod} --container ${trouble.container}` : `${ref.kind.toLowerCase()}/${ref.name}`;
+  return [
+    `${ref.name} in ${ref.namespace} is not ready: ${reason}`,
+    ...(trouble?.log?.split("\n").map((line) => `  | ${line}`) ?? []),
+    `See its log on the seed with: ${kubectl} logs ${target}${trouble?.restarts ? " --previous" : ""}`,
+    `and its events with: ${kubectl} events. Mend the cause, then run \`pulumi up\` again.`,
+  ].join("\n");
+}

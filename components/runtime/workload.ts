@@ -1,0 +1,107 @@
+import * as k8s from "@pulumi/kubernetes";
+import * as pulumi from "@pulumi/pulumi";
+import { type Hosting, isHighlyAvailable, replicasOf } from "../kubernetes/hosting";
+import { CONTROL_PLANE_ROLE, type Labels } from "../kubernetes/names";
+import { type ControlPlanePod, controlPlanePod } from "../kubernetes/pod";
+import { type Component, NO_WAIT } from "./component";
+import { type Gate, gateOn } from "./gate";
+import { failure } from "./mode";
+import { START_SECONDS, waitForRollout, type WorkloadRef } from "./rollout";
+
+export interface DeploymentArgs {
+  readonly name: string;
+  readonly pod: ControlPlanePod;
+  /** Default: 1, 2 with high availability, 0 asleep. */
+  readonly replicas?: number;
+  readonly annotations?: Labels;
+  readonly spec?: Partial<k8s.types.input.apps.v1.DeploymentSpec>;
+  /** The least that a VerticalPodAutoscaler may request for the first container. Without it there is none. */
+  readonly minAllowed?: Readonly<Record<"cpu" | "memory", string>>;
+}
+
+export interface Deployed {
+  readonly deployment: k8s.apps.v1.Deployment;
+  /** Opens when the current pods serve and no older one does; with no replicas, when all have stopped. */
+  readonly ready: Gate;
+}
+
+/** A control-plane Deployment, with the disruption budget and autoscaler that its hosting calls for. */
+export function addDeployment(scope: Component, hosting: Hosting, args: DeploymentArgs, opts?: pulumi.CustomResourceOptions): Deployed {
+  const { name, pod, replicas = replicasOf(hosting) } = args;
+  const deployment = scope.add(k8s.apps.v1.Deployment, {
+    metadata: workloadMetadata(scope, name, pod.selector, args.annotations),
+    spec: {
+      replicas,
+      revisionHistoryLimit: 1,
+      selector: { matchLabels: pod.selector },
+      template: controlPlanePod(hosting, pod),
+      ...args.spec,
+    },
+  }, { ...WORKLOAD_TIMEOUTS, ...opts });
+  if (isHighlyAvailable(hosting)) addDisruptionBudget(scope, name, pod.selector);
+  if (hosting.verticalPodAutoscaler && args.minAllowed) addAutoscaler(scope, args);
+  return { deployment, ready: rolledOut(scope, deployment, { kind: "Deployment", namespace: scope.namespace, name }, replicas) };
+}
+
+/** Applies when the provider does the waiting. */
+export const WORKLOAD_TIMEOUTS = { customTimeouts: { create: `${START_SECONDS}s`, update: `${START_SECONDS}s` } };
+
+/** The provider's own wait can return before the new pods exist and never shows why one fails, so ours replaces it. */
+export function workloadMetadata(scope: Component, name: string, selector: Labels, annotations?: Labels) {
+  return {
+    name,
+    namespace: scope.namespace,
+    labels: { ...selector, ...CONTROL_PLANE_ROLE },
+    annotations: scope.connection ? { ...NO_WAIT, ...annotations } : annotations,
+  };
+}
+
+export function rolledOut(scope: Component, workload: pulumi.CustomResource, ref: WorkloadRef, replicas: number, seconds?: number): Gate {
+  return gateOn([workload], scope.connection, async (api) => {
+    const notice = setTimeout(() => void pulumi.log.info(`waiting for the pods of ${ref.name}`, workload, undefined, true), 2000);
+    const problem = await waitForRollout(api, ref, replicas, seconds);
+    clearTimeout(notice);
+    if (problem) throw failure(problem, workload);
+  });
+}
+
+export function addDisruptionBudget(scope: Component, name: string, selector: Labels): void {
+  scope.add(k8s.policy.v1.PodDisruptionBudget, {
+    metadata: { name, namespace: scope.namespace, labels: selector },
+    spec: { maxUnavailable: 1, selector: { matchLabels: selector }, unhealthyPodEvictionPolicy: "AlwaysAllow" },
+  });
+}
+
+export interface ServiceArgs {
+  readonly name: string;
+  readonly selector: Labels;
+  /** By name. The target is the container port of the same name. */
+  readonly ports: Readonly<Record<string, number>>;
+  readonly spec?: k8s.types.input.core.v1.ServiceSpec;
+}
+
+/** A ClusterIP Service. It is not awaited: the provider would sleep ten seconds on it. */
+export function addService(scope: Component, { name, selector, ports, spec }: ServiceArgs): k8s.core.v1.Service {
+  return scope.add(k8s.core.v1.Service, {
+    metadata: { name, namespace: scope.namespace, labels: selector, annotations: NO_WAIT },
+    spec: {
+      type: "ClusterIP",
+      selector,
+      ports: Object.entries(ports).map(([portName, port]) => ({ name: portName, port, targetPort: portName, protocol: "TCP" })),
+      ...spec,
+    },
+  });
+}
+
+function addAutoscaler(scope: Component, { name, pod, minAllowed }: DeploymentArgs): void {
+  scope.add(k8s.apiextensions.CustomResource, {
+    apiVersion: "autoscaling.k8s.io/v1",
+    kind: "VerticalPodAutoscaler",
+    metadata: { name: `${name}-vpa`, namespace: scope.namespace },
+    spec: {
+      targetRef: { apiVersion: "apps/v1", kind: "Deployment", name },
+      updatePolicy: { updateMode: "Auto" },
+      resourcePolicy: { containerPolicies: [{ containerName: pod.containers[0]?.name, minAllowed }] },
+    },
+  });
+}
