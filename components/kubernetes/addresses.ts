@@ -93,3 +93,7 @@ export function isRoutable(address: string): boolean {
 export function hostAndPort(host: string, port: number): string {
   return `${familyOf(host) === "IPv6" ? `[${host}]` : host}:${port}`;
 }
+
+export function primaryFamily(ranges: Ranges): Family {
+  return rangeOf(rangeList(ranges)[0] ?? "").family;
+}

@@ -47,3 +47,16 @@ export function defaultShootNamespace(stack: string, shoot: string): string {
 export function serviceNames(service: string, namespace: string, domain = "cluster.local"): string[] {
   return [service, `${service}.${namespace}`, `${service}.${namespace}.svc`, `${service}.${namespace}.svc.${domain}`];
 }
+
+/** What the tunnel's two ends must agree on. */
+export const TUNNEL = {
+  serverUser: "system:konnectivity-server",
+  audience: "system:konnectivity-server",
+  agentServiceAccount: "konnectivity-agent",
+} as const;
+
+/** The user as which the API server calls kubelets. */
+export const KUBELET_CLIENT_USER = "system:kube-apiserver:kubelet";
+
+/** On API server pods, the Kubernetes version that they run. */
+export const VERSION_LABEL = "app.kubernetes.io/version";

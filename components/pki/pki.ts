@@ -80,7 +80,7 @@ export class Pki extends pulumi.ComponentResource {
       pair,
       identity: { ...rest, hosts: [...new Set(names)].sort() },
     }));
-    const candidate = request.apply(({ pair, identity }) =>
+    const candidate = request.apply(async ({ pair, identity }) =>
       isOffline() ? placeholderPair(`${name} for ${JSON.stringify(identity)} from ${pair.certificate}`) : issueCertificate(pair, identity, this.seconds));
     const trigger = pulumi.unsecret(request.apply(({ pair, identity }) => triggerOf(pair.certificate, identity, this.seconds)));
     const leaf = split(this.stash(`certificate/${name}`, candidate, { replacementTrigger: trigger }));

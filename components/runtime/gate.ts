@@ -14,15 +14,15 @@ export function allOf(...parts: (Gate | pulumi.Resource | undefined)[]): Gate {
  * Opens once the resources are deployed and `wait` has returned. It runs on every `up`, changed or not, so that a
  * run never succeeds over what an earlier one left broken. Previews do not wait.
  */
-export function gateOn(
+export function gateOn<Known extends Connection>(
   resources: Gate | pulumi.Resource[],
-  connection: pulumi.Input<Connection> | undefined,
-  wait: (api: KubeApi) => Promise<void>,
+  connection: pulumi.Output<Known> | undefined,
+  wait: (api: KubeApi, connection: Known) => Promise<void>,
 ): Gate {
   const gate = pulumi.output(resources) as Gate;
   if (!connection || !isDeploying()) return gate;
   // An id is unknown when `--target` or a failure skipped the resource, and then there is nothing to wait for.
   const deployed = gate.apply((list) => list.map((resource) => (pulumi.CustomResource.isInstance(resource) ? resource.id : resource.urn)));
-  const waited = pulumi.all([connection, deployed]).apply(async ([known]) => wait(await KubeApi.connect(known)));
+  const waited = pulumi.output(deployed).apply(() => connection.apply(async (known) => wait(await KubeApi.connect(known), known)));
   return pulumi.unsecret(pulumi.all([gate, waited]).apply(([list]) => list)) as Gate;
 }

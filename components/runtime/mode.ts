@@ -20,3 +20,8 @@ export function placeholder(what: string): string {
 export function failure(message: string, resource?: pulumi.Resource): Error {
   return new pulumi.ResourceError(message, resource, true);
 }
+
+/** Returned from an `apply` in a preview, makes its result unknown. The SDK has this value but leaves it out of its types. */
+export function unknownInPreview<T>(): T {
+  return (pulumi as unknown as { unknown: T }).unknown;
+}

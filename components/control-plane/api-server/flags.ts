@@ -1,0 +1,89 @@
+import { rangeList, type Ranges } from "../../kubernetes/addresses";
+import { featureGatesValue, type Flags, TLS_CIPHER_SUITES } from "../../kubernetes/flags";
+import { secondsOf } from "../../kubernetes/units";
+import type { ApiServerSpec } from "../../spec/control-plane";
+
+export const KEYS = "/srv/kubernetes/apiserver";
+export const CONFIG = "/etc/kubernetes/apiserver";
+
+export interface ApiServerSettings {
+  readonly version: string;
+  readonly config: ApiServerSpec;
+  readonly services: Ranges;
+  readonly clusterDomain: string;
+  readonly etcdURL: string;
+  readonly workerless: boolean;
+  readonly allowPrivilegedContainers: boolean;
+  /** The controller manager's old setting, which takes effect through the API server's default tolerations. */
+  readonly podEvictionTimeout: string;
+}
+
+/** Every flag but those that come from the endpoint. */
+export function apiServerFlags(settings: ApiServerSettings): Flags {
+  const { config } = settings;
+  const issuer = `https://kubernetes.default.svc.${settings.clusterDomain}`;
+  return {
+    "etcd-servers": settings.etcdURL,
+    "etcd-cafile": `${KEYS}/etcd-ca.crt`,
+    "etcd-certfile": `${KEYS}/etcd-client.crt`,
+    "etcd-keyfile": `${KEYS}/etcd-client.key`,
+    "encryption-provider-config": `${KEYS}/encryption.yaml`,
+
+    "tls-cert-file": `${KEYS}/server.crt`,
+    "tls-private-key-file": `${KEYS}/server.key`,
+    "tls-min-version": "VersionTLS12",
+    "tls-cipher-suites": TLS_CIPHER_SUITES.join(","),
+    "service-cluster-ip-range": rangeList(settings.services).join(","),
+    profiling: false,
+
+    "client-ca-file": `${KEYS}/client-ca.crt`,
+    "authentication-config": `${CONFIG}/authentication.yaml`,
+    "enable-bootstrap-token-auth": true,
+    "authorization-mode": "Node,RBAC",
+    "enable-admission-plugins": [...new Set(["NodeRestriction", ...config.admissionPlugins.enable])].join(","),
+    "disable-admission-plugins": config.admissionPlugins.disable.join(",") || undefined,
+    "admission-control-config-file": `${CONFIG}/admission.yaml`,
+    // Pod Security Admission decides who may use this; the node agents in kube-system must.
+    "allow-privileged": true,
+    ...(config.auditPolicy && { "audit-policy-file": `${CONFIG}/audit-policy.yaml`, "audit-log-path": "-" }),
+
+    "service-account-issuer": issuer,
+    "api-audiences": issuer,
+    "service-account-signing-key-file": `${KEYS}/service-account.key`,
+    "service-account-key-file": `${KEYS}/service-account.pub`,
+
+    "requestheader-client-ca-file": `${KEYS}/front-proxy-ca.crt`,
+    "requestheader-allowed-names": "system:kube-aggregator",
+    "requestheader-username-headers": "X-Remote-User",
+    "requestheader-group-headers": "X-Remote-Group",
+    "requestheader-extra-headers-prefix": "X-Remote-Extra-",
+    "proxy-client-cert-file": `${KEYS}/front-proxy-client.crt`,
+    "proxy-client-key-file": `${KEYS}/front-proxy-client.key`,
+    "enable-aggregator-routing": true,
+
+    // Long enough for the seed to take the pod out of its Service; then clients are told to go elsewhere.
+    "shutdown-delay-duration": "5s",
+    "shutdown-send-retry-after": true,
+    "livez-grace-period": "1m",
+    "feature-gates": featureGatesValue(config.featureGates),
+    ...nodeFlags(settings),
+  };
+}
+
+function nodeFlags({ workerless, config, podEvictionTimeout }: ApiServerSettings): Flags {
+  const toleration = Math.ceil(secondsOf(podEvictionTimeout));
+  return {
+    // `ApiEndpoints` does this job.
+    "endpoint-reconciler-type": "none",
+    ...(!workerless && {
+      "default-not-ready-toleration-seconds": toleration,
+      "default-unreachable-toleration-seconds": toleration,
+      "egress-selector-config-file": `${CONFIG}/egress.yaml`,
+      "kubelet-client-certificate": `${KEYS}/kubelet-client.crt`,
+      "kubelet-client-key": `${KEYS}/kubelet-client.key`,
+      // The controller manager signs kubelets' serving certificates with the client authority.
+      "kubelet-certificate-authority": config.verifyKubelets ? `${KEYS}/client-ca.crt` : undefined,
+      "kubelet-preferred-address-types": "InternalIP,Hostname,ExternalIP",
+    }),
+  };
+}

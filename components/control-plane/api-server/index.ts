@@ -1,0 +1,97 @@
+import * as pulumi from "@pulumi/pulumi";
+import { nthAddress, rangeList } from "../../kubernetes/addresses";
+import { renderFlags } from "../../kubernetes/flags";
+import { type Hosting, proxyVariables } from "../../kubernetes/hosting";
+import { imageFor } from "../../kubernetes/images";
+import { KUBELET_CLIENT_USER, type NetworkPath, SELECTORS, serviceNames, VERSION_LABEL } from "../../kubernetes/names";
+import { type Container, type Content, POD_SECURITY, probes } from "../../kubernetes/pod";
+import type { Certificate, Pki } from "../../pki/pki";
+import { Component } from "../../runtime/component";
+import type { Gate } from "../../runtime/gate";
+import { addDeployment } from "../../runtime/workload";
+import { API_SERVICE, type Endpoint } from "../endpoint";
+import { configFiles, encryptionFile } from "./files";
+import { apiServerFlags, type ApiServerSettings, CONFIG, KEYS } from "./flags";
+import { SOCKET_MOUNT, tunnelSidecar } from "./tunnel";
+
+const NAME = "kube-apiserver";
+
+export interface KubeAPIServerArgs extends Hosting, ApiServerSettings {
+  readonly pki: Pki;
+  readonly endpoint: Endpoint;
+}
+
+export class KubeAPIServer extends Component {
+  /** Opens when every replica serves the current version and settings. */
+  readonly ready: Gate;
+
+  constructor(name: string, args: KubeAPIServerArgs, opts?: pulumi.ComponentResourceOptions) {
+    super("KubeAPIServer", name, args.namespace, opts);
+    const { pki, endpoint, workerless } = args;
+    const hosts = endpoint.location.apply(({ host, address }) => (address ? [host, address] : [host]));
+    const tunnel = workerless ? [] : [tunnelSidecar(this, { ...args, pki, hosts, internalURL: endpoint.internalURL })];
+    // Webhooks given by URL are dialled from the seed. A shoot's users can add those, so private networks stay closed to them.
+    const outside: NetworkPath[] = ["to-public-networks", ...(args.config.oidc ? ["to-private-networks" as const] : [])];
+    this.ready = addDeployment(this, args, {
+      name: NAME,
+      spec: { strategy: { type: "RollingUpdate", rollingUpdate: { maxSurge: "100%", maxUnavailable: 0 } } },
+      minAllowed: { cpu: "100m", memory: "256Mi" },
+      pod: {
+        selector: SELECTORS.apiServer,
+        labels: { [VERSION_LABEL]: args.version },
+        priority: "gardener-system-500",
+        network: ["to-dns", "to-etcd", "to-shoot-apiserver", "from-prometheus", ...outside],
+        containers: [this.server(args, this.addKeys(args, hosts)), ...tunnel],
+        // The sysctl lets a user other than root listen on 443.
+        spec: { securityContext: { ...POD_SECURITY, sysctls: [{ name: "net.ipv4.ip_unprivileged_port_start", value: "0" }] } },
+      },
+    }).ready;
+  }
+
+  private server(args: KubeAPIServerArgs, secret: Content): Container {
+    const { endpoint, workerless } = args;
+    return {
+      name: NAME,
+      image: imageFor("kubeAPIServer", args),
+      command: [
+        "/usr/local/bin/kube-apiserver",
+        ...renderFlags({ "secure-port": endpoint.port, ...apiServerFlags(args) }, args.config.extraArgs),
+        ...(workerless ? [] : [pulumi.interpolate`--advertise-address=${endpoint.location.address}`]),
+      ],
+      env: args.config.oidc && proxyVariables(args.proxy, ["etcd-client", ".svc", ".cluster.local", "localhost", "127.0.0.1", "::1"]),
+      ports: [{ name: "https", containerPort: endpoint.port }],
+      ...probes({ port: "https", scheme: "HTTPS", live: "/livez?exclude=etcd", ready: "/readyz" }),
+      resources: { requests: { cpu: "100m", memory: "320Mi" } },
+      mounts: {
+        [KEYS]: { secret },
+        [CONFIG]: { configMap: this.addConfigMap(`${NAME}-config`, configFiles(args)) },
+        ...(!workerless && SOCKET_MOUNT),
+      },
+    };
+  }
+
+  private addKeys(args: KubeAPIServerArgs, external: pulumi.Output<string[]>): Content {
+    const { pki } = args;
+    const internal = [
+      ...serviceNames(API_SERVICE, args.namespace),
+      ...serviceNames("kubernetes", "default", args.clusterDomain),
+      ...rangeList(args.services).map((range) => nthAddress(range, 1)),
+    ];
+    const hosts = external.apply((names) => [...internal, ...names, ...args.config.extraSANs]);
+    const files = (stem: string, { certificate, privateKey }: Certificate) => ({ [`${stem}.crt`]: certificate, [`${stem}.key`]: privateKey });
+    const usages = ["client"] as const;
+    return this.addSecret(NAME, {
+      ...files("server", pki.issue(NAME, { authority: "cluster", commonName: NAME, usages: ["server"], hosts })),
+      ...files("etcd-client", pki.issue("etcd-client", { authority: "etcd", commonName: "etcd-client", usages })),
+      ...files("front-proxy-client", pki.issue("front-proxy-client", { authority: "front-proxy", commonName: "system:kube-aggregator", usages })),
+      // Kubelets check their clients against the authority that they were given for the API: the cluster's.
+      ...(!args.workerless && files("kubelet-client", pki.issue("kubelet-client", { authority: "cluster", commonName: KUBELET_CLIENT_USER, usages }))),
+      "client-ca.crt": pki.bundle("client"),
+      "etcd-ca.crt": pki.bundle("etcd"),
+      "front-proxy-ca.crt": pki.bundle("front-proxy"),
+      "service-account.key": pki.serviceAccountKey.privateKey,
+      "service-account.pub": pki.serviceAccountKey.publicKeys,
+      "encryption.yaml": pulumi.output(pki.encryptionKeys).apply(encryptionFile),
+    });
+  }
+}

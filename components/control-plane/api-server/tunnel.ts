@@ -1,0 +1,58 @@
+import type * as pulumi from "@pulumi/pulumi";
+import { dirname } from "node:path/posix";
+import { renderFlags, TLS_CIPHER_SUITES } from "../../kubernetes/flags";
+import { type Hosting, replicasOf } from "../../kubernetes/hosting";
+import { imageFor } from "../../kubernetes/images";
+import { TUNNEL } from "../../kubernetes/names";
+import { type Container, type Mount, probes } from "../../kubernetes/pod";
+import type { Pki } from "../../pki/pki";
+import type { Component } from "../../runtime/component";
+import { TUNNEL_SOCKET } from "./files";
+
+const KEYS = "/srv/kubernetes/konnectivity";
+
+export const SOCKET_MOUNT: Readonly<Record<string, Mount>> = { [dirname(TUNNEL_SOCKET)]: { scratch: "konnectivity-socket" } };
+
+export interface TunnelArgs extends Hosting {
+  readonly pki: Pki;
+  /** What the agents dial. */
+  readonly hosts: pulumi.Input<string[]>;
+  readonly internalURL: string;
+}
+
+/** The konnectivity server beside an API server. Agents on the nodes dial it, and it carries all traffic into the shoot. */
+export function tunnelSidecar(scope: Component, args: TunnelArgs): Container {
+  const server = args.pki.issue("konnectivity-server", { authority: "cluster", commonName: "konnectivity-server", usages: ["server"], hosts: args.hosts });
+  const secret = scope.addSecret("konnectivity-server", {
+    "server.crt": server.certificate,
+    "server.key": server.privateKey,
+    kubeconfig: args.pki.kubeconfig("konnectivity-server-client", { user: TUNNEL.serverUser, server: args.internalURL }),
+  });
+  return {
+    name: "konnectivity-server",
+    image: imageFor("konnectivityServer", args),
+    command: ["/proxy-server", ...renderFlags({
+      mode: "grpc",
+      "uds-name": TUNNEL_SOCKET,
+      "delete-existing-uds-file": true,
+      "server-port": 0,
+      "agent-port": 8132,
+      "admin-port": 8133,
+      "health-port": 8134,
+      "cluster-cert": `${KEYS}/server.crt`,
+      "cluster-key": `${KEYS}/server.key`,
+      "cipher-suites": TLS_CIPHER_SUITES.filter((suite) => suite.includes("GCM")).join(","),
+      kubeconfig: `${KEYS}/kubeconfig`,
+      "agent-namespace": "kube-system",
+      "agent-service-account": TUNNEL.agentServiceAccount,
+      "authentication-audience": TUNNEL.audience,
+      // Agents keep dialling the load balancer until they have reached this many different servers.
+      "server-count": replicasOf({ ...args, hibernated: false }),
+    })],
+    ports: [{ name: "tunnel", containerPort: 8132 }, { name: "tunnel-health", containerPort: 8134 }],
+    // Its own /readyz waits for an agent, and agents can dial only a ready pod.
+    ...probes({ port: "tunnel-health", live: "/healthz" }),
+    resources: { requests: { cpu: "10m", memory: "32Mi" } },
+    mounts: { [KEYS]: { secret }, ...SOCKET_MOUNT },
+  };
+}

@@ -1,0 +1,125 @@
+import { rangeList, rangeOf, type Ranges } from "../../kubernetes/addresses";
+import { featureGatesValue, type Flags, renderFlags, TLS_CIPHER_SUITES } from "../../kubernetes/flags";
+import { goDuration } from "../../kubernetes/units";
+import { minorOf } from "../../kubernetes/versions";
+import { type ControllerManagerConfig, controllerManagerSchema, type ControllerManagerSpec } from "../../spec/control-plane";
+import { parseBlock } from "../../spec/parse";
+import { SpecError } from "../../spec/problems";
+
+export const PORT = 10257;
+
+export const MOUNTS = {
+  ca: "/srv/kubernetes/ca",
+  clientCA: "/srv/kubernetes/ca-client",
+  serviceAccountKey: "/srv/kubernetes/service-account-key",
+  kubeconfig: "/var/lib/kube-controller-manager",
+  server: "/var/lib/kube-controller-manager-server",
+} as const;
+
+/** The first Kubernetes minor with each change. */
+export const SINCE = {
+  oldest: 15,
+  endpointAndStatefulSetSyncs: 16,
+  ownImage: 17,
+  leaderLease: 20,
+  /** A client authority of its own, safe ciphers and no profiling. */
+  hardening: 21,
+  noInsecurePort: 24,
+  noPodEvictionTimeout: 27,
+} as const;
+
+const CIPHER_SUITES_UNTIL_1_20 = [
+  "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256",
+  "TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384",
+  "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305",
+  "TLS_RSA_WITH_AES_128_CBC_SHA",
+  "TLS_RSA_WITH_AES_256_CBC_SHA",
+  "TLS_ECDHE_RSA_WITH_AES_256_CBC_SHA",
+];
+
+/** By their short names, which every version knows. */
+const NODE_CONTROLLERS = ["attachdetach", "nodeipam", "nodelifecycle", "persistentvolume-binder", "persistentvolume-expander", "ttl"];
+
+export interface ControllerManagerCommandArgs {
+  /** Kubernetes 1.15.0 or later. */
+  readonly version: string;
+  /** The control plane's namespace on the seed, which also names the cluster. */
+  readonly namespace: string;
+  readonly networks: { readonly pods: Ranges; readonly services: Ranges };
+  /** A shoot's `kubeControllerManager` block. */
+  readonly config?: ControllerManagerConfig;
+  /** Leaves out the controllers that only nodes need. Default false. */
+  readonly workerless?: boolean;
+}
+
+/** The whole command line of kube-controller-manager, with only flags that the version accepts. */
+export function kubeControllerManagerCommand(args: ControllerManagerCommandArgs): string[] {
+  const minor = minorOf(args.version);
+  if (minor < SINCE.oldest) throw new SpecError([{ path: "version", message: `${args.version} is too old; use 1.${SINCE.oldest}.0 or later` }]);
+  const config = parseBlock("config", controllerManagerSchema, args.config ?? {});
+  const program = minor >= SINCE.ownImage ? ["/usr/local/bin/kube-controller-manager"] : ["/hyperkube", "kube-controller-manager"];
+  return [...program, ...renderFlags({ ...controllerFlags(args, config, minor), ...servingFlags(minor, config) }, config.extraArgs)];
+}
+
+function controllerFlags({ namespace, networks, workerless }: ControllerManagerCommandArgs, config: ControllerManagerSpec, minor: number): Flags {
+  const hardened = minor >= SINCE.hardening;
+  const signer = hardened ? MOUNTS.clientCA : MOUNTS.ca;
+  const gates = featureGatesValue(config.featureGates);
+  return {
+    "allocate-node-cidrs": !workerless,
+    "attach-detach-reconcile-sync-period": "1m0s",
+    controllers: ["*", "bootstrapsigner", "tokencleaner", ...(workerless ? NODE_CONTROLLERS.map((name) => `-${name}`) : [])].join(","),
+    ...maskFlags(networks.pods, config),
+    "cluster-cidr": rangeList(networks.pods).join(","),
+    "cluster-name": namespace,
+    "cluster-signing-cert-file": `${signer}/ca.crt`,
+    "cluster-signing-key-file": `${signer}/ca.key`,
+    // Kubelets renew within a month, which bounds both a stolen certificate's life and a rotation's wait.
+    "cluster-signing-duration": hardened ? "720h0m0s" : undefined,
+    "concurrent-deployment-syncs": 50,
+    "concurrent-endpoint-syncs": 15,
+    "concurrent-gc-syncs": 30,
+    "concurrent-namespace-syncs": 50,
+    "concurrent-replicaset-syncs": 50,
+    "concurrent-resource-quota-syncs": 15,
+    ...(minor >= SINCE.endpointAndStatefulSetSyncs && { "concurrent-service-endpoint-syncs": 15, "concurrent-statefulset-syncs": 15 }),
+    "concurrent-serviceaccount-token-syncs": 15,
+    // Up to 1.20 the line is Gardener's to the letter, closing comma included.
+    "feature-gates": gates && (hardened ? gates : `${gates},`),
+    "horizontal-pod-autoscaler-sync-period": goDuration(config.horizontalPodAutoscaler.syncPeriod),
+    "horizontal-pod-autoscaler-tolerance": config.horizontalPodAutoscaler.tolerance,
+    kubeconfig: `${MOUNTS.kubeconfig}/kubeconfig`,
+    "leader-elect": true,
+    "node-monitor-grace-period": goDuration(config.nodeMonitorGracePeriod),
+    "pod-eviction-timeout": minor < SINCE.noPodEvictionTimeout ? goDuration(config.podEvictionTimeout) : undefined,
+    "root-ca-file": `${MOUNTS.ca}/ca.crt`,
+    "service-account-private-key-file": `${MOUNTS.serviceAccountKey}/id_rsa`,
+    "service-cluster-ip-range": rangeList(networks.services).join(","),
+  };
+}
+
+function servingFlags(minor: number, { horizontalPodAutoscaler }: ControllerManagerSpec): Flags {
+  const hardened = minor >= SINCE.hardening;
+  return {
+    "secure-port": PORT,
+    port: minor < SINCE.noInsecurePort ? 0 : undefined,
+    "horizontal-pod-autoscaler-downscale-stabilization": goDuration(horizontalPodAutoscaler.downscaleStabilization),
+    "horizontal-pod-autoscaler-initial-readiness-delay": goDuration(horizontalPodAutoscaler.initialReadinessDelay),
+    "horizontal-pod-autoscaler-cpu-initialization-period": goDuration(horizontalPodAutoscaler.cpuInitializationPeriod),
+    "authentication-kubeconfig": `${MOUNTS.kubeconfig}/kubeconfig`,
+    "authorization-kubeconfig": `${MOUNTS.kubeconfig}/kubeconfig`,
+    "tls-cert-file": `${MOUNTS.server}/kube-controller-manager-server.crt`,
+    "tls-private-key-file": `${MOUNTS.server}/kube-controller-manager-server.key`,
+    "tls-cipher-suites": (hardened ? TLS_CIPHER_SUITES : CIPHER_SUITES_UNTIL_1_20).join(","),
+    profiling: hardened ? false : undefined,
+    "use-service-account-credentials": true,
+    v: 2,
+  };
+}
+
+/** Dual-stack refuses the plain flag, and single-stack the two others. */
+function maskFlags(pods: Ranges, { nodeCIDRMaskSize, nodeCIDRMaskSizeIPv6 }: ControllerManagerSpec): Flags {
+  const families = rangeList(pods).map((range) => rangeOf(range).family);
+  if (families.length > 1) return { "node-cidr-mask-size-ipv4": nodeCIDRMaskSize, "node-cidr-mask-size-ipv6": nodeCIDRMaskSizeIPv6 };
+  return { "node-cidr-mask-size": nodeCIDRMaskSize ?? (families[0] === "IPv6" ? nodeCIDRMaskSizeIPv6 : undefined) };
+}

@@ -1,0 +1,10 @@
+export { KubeControllerManager } from "./control-plane/controller-manager";
+export type { ControllerManagerSecrets, KubeControllerManagerArgs } from "./control-plane/controller-manager";
+export { type ControllerManagerCommandArgs, kubeControllerManagerCommand } from "./control-plane/controller-manager/command";
+export { Seed, type SeedArgs } from "./seed/seed";
+export { SeedSystem, type SeedSystemArgs } from "./seed/system";
+export { Shoot } from "./shoot";
+export type { ShootArgs } from "./shoot-args";
+export { parseStack, type StackConfig, type StackSpec } from "./spec/parse";
+export { formatProblem, type Problem, SpecError } from "./spec/problems";
+export { buildStack, type StackOutputs } from "./stack";

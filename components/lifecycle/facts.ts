@@ -1,0 +1,51 @@
+import { rangeList } from "../kubernetes/addresses";
+import { isHighlyAvailable } from "../kubernetes/hosting";
+import { imageFor } from "../kubernetes/images";
+import { minorOf } from "../kubernetes/versions";
+import type { Rotations } from "../pki/rotation";
+import type { ShootSpec } from "../spec/shoot";
+
+/** What a run asks of a shoot, as far as later runs are judged by it. Stored: add fields, never change one. */
+export interface Facts {
+  readonly namespace: string;
+  readonly pods: readonly string[];
+  readonly services: readonly string[];
+  readonly clusterDomain: string;
+  readonly nodeMasks: string;
+  readonly storage: string;
+  /** Empty for the seed's default. */
+  readonly storageClass: string;
+  readonly etcdMembers: number;
+  /** Empty when the image's tag does not tell. */
+  readonly etcdVersion: string;
+  readonly version: string;
+  /** The oldest minor among the pools' kubelets, or 0 without pools. */
+  readonly oldestKubelet: number;
+  readonly rotation: Rotations;
+  readonly hibernated: boolean;
+}
+
+/** The ConfigMap in the shoot's namespace that holds, under `facts`, those of the last run that finished. */
+export const PROGRESS = "seedbed-progress";
+
+export function factsOf(spec: ShootSpec, namespace: string): Facts {
+  const kubelets = Object.values(spec.workers).map(({ version }) => minorOf(version ?? spec.version));
+  const { nodeCIDRMaskSize, nodeCIDRMaskSizeIPv6 } = spec.kubeControllerManager;
+  const pods = rangeList(spec.networks.pods);
+  const masks = pods.map((range) => (range.includes(":") ? ((pods.length > 1 ? undefined : nodeCIDRMaskSize) ?? nodeCIDRMaskSizeIPv6 ?? 64) : (nodeCIDRMaskSize ?? 24)));
+  return {
+    namespace,
+    pods,
+    services: rangeList(spec.networks.services),
+    clusterDomain: spec.clusterDomain,
+    nodeMasks: masks.join(","),
+    storage: spec.etcd.storage,
+    storageClass: spec.etcd.storageClass ?? "",
+    etcdMembers: isHighlyAvailable(spec) ? 3 : 1,
+    etcdVersion: /:v?(\d+\.\d+\.\d+)[^/]*$/.exec(imageFor("etcd", spec))?.[1] ?? "",
+    version: spec.version,
+    oldestKubelet: kubelets.length > 0 ? Math.min(...kubelets) : 0,
+    rotation: spec.rotation,
+    hibernated: spec.hibernated,
+  };
+}

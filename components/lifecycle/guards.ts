@@ -1,0 +1,106 @@
+import { isDeepStrictEqual } from "node:util";
+import parseVersion from "semver/functions/parse";
+import { amountOf } from "../kubernetes/units";
+import { minorOf, SUGGESTED_PATCHES } from "../kubernetes/versions";
+import { nextRotation, ROTATED, type Rotation } from "../pki/rotation";
+import type { Problem } from "../spec/problems";
+import type { Facts } from "./facts";
+
+/** What is known of a shoot's past. */
+export interface History {
+  /** What the last run asked for. It may have failed or been killed at any point. */
+  readonly tried: Facts;
+  /** What the last run that finished asked for. Undefined if none has. */
+  readonly finished: Facts | undefined;
+  /** False only when the seed proves that no API server of the tried version can have written. */
+  readonly triedMayHaveServed: boolean;
+}
+
+const MAX_KUBELET_SKEW = 3;
+
+/** Why the shoot cannot go from its history to `now`, with paths below the shoot. */
+export function objectionsTo(now: Facts, history: History): Problem[] {
+  const holdsData = history.finished !== undefined || history.triedMayHaveServed;
+  return [
+    ...storageObjections(now, history.tried),
+    ...(holdsData ? [...networkObjections(now, history.tried), ...versionObjections(now, history), ...etcdObjections(now, history)] : []),
+    ...rotationObjections(now, history),
+    ...sleepObjections(now, history),
+  ];
+}
+
+function fixed(path: string, now: unknown, before: unknown, reason: string): Problem[] {
+  const show = (value: unknown) => [value].flat().join(", ") || "(not set)";
+  if (isDeepStrictEqual(now, before)) return [];
+  return [{ path, message: `cannot change from ${show(before)} to ${show(now)}, ${reason}; set it back, or create a new shoot` }];
+}
+
+function storageObjections(now: Facts, before: Facts): Problem[] {
+  return [
+    ...fixed("namespace", now.namespace, before.namespace, "as the volumes live there"),
+    ...fixed("etcd.storageClass", now.storageClass, before.storageClass, "as that would replace the volumes"),
+    ...(amountOf(now.storage) < amountOf(before.storage)
+      ? [{ path: "etcd.storage", message: `${now.storage} is less than the volumes' ${before.storage}, and a volume cannot shrink; set ${before.storage} or more` }]
+      : []),
+    ...(now.etcdMembers < before.etcdMembers
+      ? [{ path: "highAvailability", message: `none would take etcd from ${before.etcdMembers} members to one, which loses its quorum; keep node or zone` }]
+      : []),
+  ];
+}
+
+function networkObjections(now: Facts, before: Facts): Problem[] {
+  return [
+    ...fixed("networks.pods", now.pods, before.pods, "as nodes and pods hold addresses from it"),
+    ...fixed("networks.services", now.services, before.services, "as Services hold addresses from it"),
+    ...fixed("kubeControllerManager.nodeCIDRMaskSize", now.nodeMasks, before.nodeMasks, "as nodes hold ranges of that size"),
+    ...fixed("clusterDomain", now.clusterDomain, before.clusterDomain, "as kubelets and tokens name it"),
+  ];
+}
+
+function versionObjections(now: Facts, { tried, finished, triedMayHaveServed }: History): Problem[] {
+  const problem = (message: string) => [{ path: "version", message }];
+  const wanted = minorOf(now.version);
+  const written = triedMayHaveServed || !finished ? tried : finished;
+  const settled = finished ?? tried;
+  const suggest = (minor: number) => `1.${minor} (such as "${SUGGESTED_PATCHES[minor] ?? `1.${minor}.0`}")`;
+  if (wanted < minorOf(written.version)) {
+    return problem(`${now.version} is a downgrade from ${written.version}, which may have written data that an older minor cannot read; use ${suggest(minorOf(written.version))}`);
+  }
+  if (wanted > minorOf(settled.version) + 1) {
+    return problem(`${now.version} skips a minor, as ${settled.version} is the last version that was rolled out in full; go to ${suggest(minorOf(settled.version) + 1)} first`);
+  }
+  if (settled.oldestKubelet > 0 && wanted - settled.oldestKubelet > MAX_KUBELET_SKEW) {
+    return problem(`${now.version} would leave a pool on 1.${settled.oldestKubelet} more than three minors behind; first move the pools to ${suggest(wanted - MAX_KUBELET_SKEW)} or later in a run of its own`);
+  }
+  return [];
+}
+
+function etcdObjections(now: Facts, { tried, finished }: History): Problem[] {
+  const [wanted, written, settled] = [now, tried, finished ?? tried].map(({ etcdVersion }) => parseVersion(etcdVersion));
+  if (!wanted || !written || !settled) return [];
+  const problem = (reason: string) => [{ path: "images.etcd", message: `etcd ${wanted.version} ${reason}` }];
+  if (wanted.major !== settled.major || wanted.minor > settled.minor + 1) {
+    return problem(`skips a minor after ${settled.version}; go to ${settled.major}.${settled.minor + 1} first`);
+  }
+  if (wanted.minor < written.minor) return problem(`cannot read what ${written.version} may have written; use ${written.major}.${written.minor}`);
+  return settled.minor === 5 && settled.patch < 26 && wanted.minor === 6 ? problem(`is unsafe after ${settled.version}; go to 3.5.26 or later first`) : [];
+}
+
+function rotationObjections(now: Facts, { tried, finished }: History): Problem[] {
+  const show = ({ generation, phase }: Rotation) => `{generation: ${generation}, phase: ${phase}}`;
+  return ROTATED.flatMap((key) => {
+    const [wanted, current] = [now.rotation[key], tried.rotation[key]];
+    const isSettled = isDeepStrictEqual(finished?.rotation[key], current);
+    if (isDeepStrictEqual(wanted, current) || (isSettled && isDeepStrictEqual(wanted, nextRotation(current)))) return [];
+    const remedy = isSettled ? `keep that, or go on with ${show(nextRotation(current))}` : "that phase has not finished, so set it back and run `pulumi up` until it succeeds";
+    return [{ path: `rotation.${key}`, message: `${show(wanted)} cannot follow ${show(current)}; ${remedy}` }];
+  });
+}
+
+function sleepObjections(now: Facts, { finished }: History): Problem[] {
+  if (!now.hibernated) return [];
+  if (!finished) return [{ path: "hibernated", message: "a shoot must come up before it can sleep; deploy it with hibernated: false first" }];
+  const pending = (["version", "etcdVersion", "etcdMembers", "rotation"] as const).filter((key) => !isDeepStrictEqual(now[key], finished[key]));
+  if (pending.length === 0) return [];
+  return [{ path: "hibernated", message: `a change of ${pending.join(" and ")} needs a running shoot; finish it with hibernated: false, then put the shoot to sleep` }];
+}

@@ -1,0 +1,43 @@
+import type { V1ConfigMap, V1Deployment, V1Pod } from "@kubernetes/client-node";
+import { SELECTORS, VERSION_LABEL } from "../kubernetes/names";
+import { minorOf } from "../kubernetes/versions";
+import type { KubeApi } from "../runtime/api";
+import { podsOf, type Workload, workloadPath } from "../runtime/rollout";
+import { type Facts, PROGRESS } from "./facts";
+import type { History } from "./guards";
+
+/** An API server that exits this quickly has rejected its settings, before it opened etcd. */
+const REJECTED_WITHIN_MS = 2000;
+
+/** The facts of the last run that finished. */
+export async function finishedFacts(api: KubeApi, namespace: string): Promise<Facts | undefined> {
+  const facts = (await api.get<V1ConfigMap>(`/api/v1/namespaces/${namespace}/configmaps/${PROGRESS}`))?.data?.facts;
+  return facts ? (JSON.parse(facts) as Facts) : undefined;
+}
+
+/** The state knows what was asked for; only the seed knows how far a failed or killed run got. */
+export async function readHistory(api: KubeApi, tried: Facts): Promise<History> {
+  const { namespace } = tried;
+  // With the namespace lost, the data comes back from a backup, which the tried version may have written.
+  if (!(await api.get(`/api/v1/namespaces/${namespace}`))) return { tried, finished: undefined, triedMayHaveServed: true };
+  const finished = await finishedFacts(api, namespace);
+  const deployment = await api.get<Workload>(workloadPath({ kind: "Deployment", namespace, name: "kube-apiserver" }));
+  if (!deployment) return { tried, finished, triedMayHaveServed: finished !== undefined };
+  return { tried, finished, triedMayHaveServed: mayHaveServed(tried.version, deployment, await podsOf(api, deployment), finished !== undefined) };
+}
+
+export function mayHaveServed(version: string, deployment: V1Deployment, pods: readonly V1Pod[], isUpgrade: boolean): boolean {
+  const runsIt = (labels: Record<string, string> = {}) => minorOf(labels[VERSION_LABEL] ?? version) === minorOf(version);
+  const own = pods.filter(({ metadata }) => metadata?.labels?.role === SELECTORS.apiServer.role && runsIt(metadata.labels));
+  if (!runsIt(deployment.spec?.template.metadata?.labels)) return own.some(mayHaveStarted);
+  // An old pod is stopped only once a new one is ready, so their absence says that one was.
+  return own.length === 0 || (isUpgrade && own.length === pods.length) || own.some(mayHaveStarted);
+}
+
+function mayHaveStarted(pod: V1Pod): boolean {
+  const status = pod.status?.containerStatuses?.find(({ name }) => name === "kube-apiserver");
+  const ends = [status?.state?.terminated, status?.lastState?.terminated].filter((end) => end !== undefined);
+  const lived = ({ startedAt = 0, finishedAt = 0 }: { startedAt?: Date | number; finishedAt?: Date | number }) =>
+    new Date(finishedAt).getTime() - new Date(startedAt).getTime() > REJECTED_WITHIN_MS;
+  return status?.state?.running !== undefined || ends.some(lived);
+}

@@ -1,0 +1,71 @@
+import * as k8s from "@pulumi/kubernetes";
+import * as pulumi from "@pulumi/pulumi";
+import { imageFor } from "../kubernetes/images";
+import { PRIORITY_CLASSES } from "../kubernetes/names";
+import { hardenedPod, unlessEmpty } from "../kubernetes/pod";
+import { Component, NO_WAIT } from "../runtime/component";
+import { allOf, type Gate } from "../runtime/gate";
+import { parseBlock } from "../spec/parse";
+import { type SeedConfig, seedSchema, type SeedSpec } from "../spec/seed";
+import { CLASSES_PATH, holdSeedSystem, ownersOf } from "./priority-classes";
+
+/** The `seed` block of the stack config. */
+export type SeedSystemArgs = SeedConfig;
+
+/** What a seed needs once, however many shoots it hosts: priority classes, and spare room for new control planes. */
+export class SeedSystem extends Component {
+  /** Opens when control planes can name their priority classes. */
+  readonly ready: Gate;
+
+  constructor(name: string, args: SeedSystemArgs = {}, opts?: pulumi.ComponentResourceOptions) {
+    const spec = parseBlock("seed", seedSchema, args);
+    super("SeedSystem", name, spec.namespace, opts);
+
+    const holder = this.add(k8s.rbac.v1.ClusterRole, { metadata: { name: `seedbed:seed-system:${pulumi.getProject()}:${pulumi.getStack()}` } });
+    const anchor = holdSeedSystem(this, holder);
+    const classes = Object.entries(PRIORITY_CLASSES).map(([className, value]) => this.add(k8s.scheduling.v1.PriorityClass, {
+      metadata: { name: className, ownerReferences: ownersOf(this, `${CLASSES_PATH}/${className}`, anchor, value) },
+      description: descriptionOf(value),
+      value,
+    }, { retainOnDelete: true }));
+    this.ready = allOf(...classes);
+    if (!spec.system.reserveExcessCapacity.enabled) return;
+
+    const ownerReferences = ownersOf(this, `/api/v1/namespaces/${this.namespace}`, anchor);
+    const namespace = this.add(k8s.core.v1.Namespace, { metadata: { name: this.namespace, ownerReferences } }, { retainOnDelete: true });
+    this.reserveExcessCapacity(spec, allOf(this.ready, namespace));
+  }
+
+  private reserveExcessCapacity({ system, zones, imageRegistry, imagePullSecrets }: SeedSpec, dependsOn: Gate): void {
+    const { configs, image, replicas = zones.length > 1 ? zones.length : 2 } = system.reserveExcessCapacity;
+    const settings = { version: "", registry: imageRegistry, images: { pause: image }, pullSecrets: imagePullSecrets };
+    configs.forEach(({ resources, nodeSelector, tolerations }, index) => {
+      const labels = { app: "kubernetes", role: "reserve-excess-capacity" };
+      const selector = { ...labels, "seedbed.io/reserve": String(index) };
+      this.add(k8s.apps.v1.Deployment, {
+        // Placeholders are meant to be preempted and to stay pending.
+        metadata: { name: `reserve-excess-capacity-${index}`, namespace: this.namespace, labels, annotations: NO_WAIT },
+        spec: {
+          replicas,
+          revisionHistoryLimit: 2,
+          selector: { matchLabels: selector },
+          template: hardenedPod(settings, {
+            labels: selector,
+            containers: [{ name: "pause-container", image: imageFor("pause", settings), resources: { requests: resources, limits: resources } }],
+            spec: {
+              priorityClassName: "gardener-reserve-excess-capacity",
+              terminationGracePeriodSeconds: 5,
+              nodeSelector,
+              tolerations: unlessEmpty(tolerations),
+            },
+          }),
+        },
+      }, { dependsOn });
+    });
+  }
+}
+
+function descriptionOf(value: number): string {
+  if (value < 0) return "Placeholder pods that keep room free on the seed";
+  return value > PRIORITY_CLASSES["gardener-system-500"] ? "Components of the seed itself" : "Components of a shoot's control plane";
+}

@@ -1,0 +1,61 @@
+import * as pulumi from "@pulumi/pulumi";
+import { defaultShootNamespace } from "./kubernetes/names";
+import { warnOfExpiry } from "./lifecycle/expiry";
+import { factsOf } from "./lifecycle/facts";
+import { Progress } from "./lifecycle/record";
+import type { ClusterProvider } from "./runtime/provider";
+import { judgeShootArgs, type ShootArgs } from "./shoot-args";
+import { addCloud } from "./steps/cloud";
+import { addApiEndpoints, addAPIServer, addControllers } from "./steps/control-plane";
+import { addCoreAddons } from "./steps/core-addons";
+import { addEtcd } from "./steps/etcd";
+import { addFoundation, addShootProvider } from "./steps/foundation";
+import { addIsolation } from "./steps/isolation";
+import { addMachines } from "./steps/machines";
+import { addMonitoring } from "./steps/monitoring";
+import { addOptionalAddons } from "./steps/optional-addons";
+import type { RunningPlan } from "./steps/plan";
+
+/** A Kubernetes cluster whose control plane runs as pods on a seed. */
+export class Shoot extends pulumi.ComponentResource {
+  /** An administrator's kubeconfig. Secret. */
+  readonly kubeconfig: pulumi.Output<string>;
+  /** The API's URL. */
+  readonly endpoint: pulumi.Output<string>;
+  /** Deploys into the shoot, once its control plane works. */
+  readonly provider: ClusterProvider;
+  /** The control plane's namespace on the seed. */
+  readonly namespace: string;
+  /** Options for a resource of your own inside the shoot that need not be deleted before the shoot is, even asleep. */
+  readonly inside: pulumi.CustomResourceOptions;
+  /** When the authorities and each certificate expire, in ISO 8601. */
+  readonly certificateExpiry: pulumi.Output<Record<string, string>>;
+
+  constructor(name: string, args: ShootArgs, opts?: pulumi.ComponentResourceOptions) {
+    const { spec, addresses } = judgeShootArgs(name, args);
+    super("seedbed:index:Shoot", name, {}, opts);
+    this.namespace = spec.namespace ?? defaultShootNamespace(pulumi.getStack(), name);
+    const facts = factsOf(spec, this.namespace);
+
+    const plan = addFoundation(this, { name, spec, facts, seed: args.seed, addresses, credentials: args.credentials ?? {} });
+    addIsolation(plan);
+    addAPIServer(plan, addEtcd(plan));
+    addControllers(plan);
+
+    this.provider = addShootProvider(this, plan);
+    const running: RunningPlan = { ...plan, inside: (dependsOn) => ({ parent: this, providers: [this.provider], dependsOn, deletedWith: plan.namespace }) };
+    addApiEndpoints(running);
+    addCoreAddons(running);
+    addCloud(running);
+    addMachines(running);
+    addOptionalAddons(running);
+    addMonitoring(running);
+    const progress = new Progress(name, facts, plan.onSeed(plan.sequence.close()));
+
+    this.kubeconfig = plan.kubeconfig;
+    this.endpoint = plan.endpoint.url;
+    this.inside = { provider: this.provider, deletedWith: plan.namespace, dependsOn: [progress] };
+    this.certificateExpiry = plan.pki.expiries();
+    this.certificateExpiry.apply((expiry) => warnOfExpiry(name, expiry, this));
+  }
+}

@@ -1,0 +1,21 @@
+import { z } from "zod";
+import type { ShootRule } from "./rule";
+
+const rotation = (what: string) => z.strictObject({
+  generation: z.int().min(1).default(1).describe(`Raise it by one, with phase \`prepare\`, to rotate ${what}.`),
+  phase: z.enum(["prepare", "activate", "complete"]).default("complete").describe("One `pulumi up` each, in this order."),
+}).prefault({});
+
+export const rotationSchema = z.strictObject({
+  authorities: rotation("the certificate authorities"),
+  serviceAccountKey: rotation("the key that signs service-account tokens"),
+  encryptionKey: rotation("the key that encrypts Secrets at rest"),
+});
+
+export const rotationRule: ShootRule = (shoot, { path }) =>
+  Object.entries(shoot.rotation)
+    .filter(([, { generation, phase }]) => generation === 1 && phase !== "complete")
+    .map(([key, { phase }]) => ({
+      path: `${path}.rotation.${key}.generation`,
+      message: `phase ${phase} needs an earlier generation to rotate from; set generation: 2 to start the first rotation`,
+    }));

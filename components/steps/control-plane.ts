@@ -1,0 +1,69 @@
+import type * as pulumi from "@pulumi/pulumi";
+import { ApiEndpoints } from "../control-plane/api-endpoints";
+import { KubeAPIServer } from "../control-plane/api-server";
+import { KubeControllerManager } from "../control-plane/controller-manager";
+import { ControllerManagerKeys } from "../control-plane/controller-manager/secrets";
+import { KubeScheduler } from "../control-plane/scheduler";
+import { primaryFamily } from "../kubernetes/addresses";
+import { rewriteSecrets } from "../lifecycle/rewrite-secrets";
+import { type KubeApi, waitUntil } from "../runtime/api";
+import { gateOn } from "../runtime/gate";
+import { failure } from "../runtime/mode";
+import type { Plan, RunningPlan } from "./plan";
+
+/** A new load balancer's name can take minutes to resolve. */
+const ENDPOINT_SECONDS = 300;
+
+export function addAPIServer({ name, spec, hosting, pki, endpoint, admin, sequence, onSeed }: Plan, etcdURL: string): void {
+  sequence.step((after) => [new KubeAPIServer(name, {
+    ...hosting,
+    pki,
+    endpoint,
+    etcdURL,
+    config: spec.kubeAPIServer,
+    services: spec.networks.services,
+    clusterDomain: spec.clusterDomain,
+    workerless: spec.workerless,
+    allowPrivilegedContainers: spec.allowPrivilegedContainers,
+    podEvictionTimeout: spec.kubeControllerManager.podEvictionTimeout,
+  }, onSeed(after))]);
+  if (spec.hibernated) return;
+  sequence.wait((after) => gateOn(after, admin, async (api) => {
+    await waitForEndpoint(api, name, endpoint);
+    if (spec.rotation.encryptionKey.phase !== "activate") return;
+    await rewriteSecrets(api).catch((error: Error) => {
+      throw failure(`shoots.${name}.rotation.encryptionKey: not every Secret could be rewritten (${error.message}); mend that and run \`pulumi up\` again`);
+    });
+  }));
+}
+
+/** A ready pod does not prove the path to it, and the Kubernetes provider gives up on a cluster after one failed call. */
+async function waitForEndpoint(api: KubeApi, name: string, endpoint: pulumi.Resource): Promise<void> {
+  const missing = await waitUntil(ENDPOINT_SECONDS, async () => void (await api.text("/readyz")));
+  if (!missing) return;
+  throw failure(
+    `shoots.${name}.endpoint: the API server is ready, but ${api.server} cannot be reached from here (${missing}); ` +
+    "check endpoint.host's DNS record and endpoint.sourceRanges, and run Pulumi where the endpoint is routed",
+    endpoint,
+  );
+}
+
+export function addControllers({ name, spec, hosting, pki, endpoint: { internalURL }, admin, sequence, onSeed }: Plan): void {
+  sequence.step((after) => {
+    const keys = new ControllerManagerKeys(name, { namespace: hosting.namespace, pki, internalURL }, onSeed(after));
+    const manager = new KubeControllerManager(name, {
+      ...hosting,
+      networks: spec.networks,
+      config: spec.kubeControllerManager,
+      workerless: spec.workerless,
+      secrets: keys.secrets,
+      shootKubeconfig: admin.apply(({ kubeconfig = "" }) => kubeconfig),
+    }, onSeed(after));
+    return spec.workerless ? [manager] : [manager, new KubeScheduler(name, { ...hosting, config: spec.kubeScheduler, pki, internalURL }, onSeed(after))];
+  });
+}
+
+export function addApiEndpoints({ name, spec, endpoint, sequence, inside }: RunningPlan): void {
+  if (spec.workerless) return;
+  sequence.step((after) => [new ApiEndpoints(name, { location: endpoint.location, family: primaryFamily(spec.networks.services) }, inside(after))]);
+}

@@ -1,0 +1,5 @@
+import type { Plan } from "./plan";
+
+export function addIsolation({ sequence }: Plan): void {
+  sequence.step(() => []);
+}

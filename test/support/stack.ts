@@ -1,0 +1,130 @@
+import assert from "node:assert/strict";
+import { execFile, spawn } from "node:child_process";
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join, resolve } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { parse, stringify } from "yaml";
+
+export const ROOT = resolve(__dirname, "../..");
+
+export function run(command, args, { input = "", ...options }: any = {}): Promise<{ code: number; stdout: string; output: string }> {
+  return new Promise((done) => {
+    const child = execFile(command, args, { cwd: ROOT, maxBuffer: 2 ** 28, ...options, encoding: "utf8" }, (error: any, stdout: any, stderr) =>
+      done({ code: error ? Number(error.code) || 1 : 0, stdout, output: stdout + stderr }));
+    child.stdin.on("error", () => undefined).end(input);
+  });
+}
+
+export async function succeeds(running) {
+  const result = await running;
+  assert.equal(result.code, 0, result.output);
+  return result;
+}
+
+export const sandbox = (...args) => succeeds(run("npm", ["run", "-s", "sandbox", "--", ...args]));
+
+/** Repeats `check` until it neither throws nor returns false, and returns its result. */
+export async function eventually(check, seconds = 60) {
+  for (const end = Date.now() + seconds * 1000; ; await sleep(500)) {
+    try {
+      const result = await check();
+      assert.notEqual(result, false, `still false after ${seconds} s: ${check}`);
+      return result;
+    } catch (error) {
+      if (Date.now() > end) throw error;
+    }
+  }
+}
+
+export function kubectl(kubeconfig) {
+  const attempt = (args, input = "") => run("kubectl", ["--kubeconfig", kubeconfig, ...args], { input });
+  const text = async (...args) => (await succeeds(attempt(args))).stdout;
+  return {
+    kubeconfig,
+    attempt,
+    text,
+    get: async (...args) => JSON.parse(await text("get", ...args, "-o", "json")),
+    apply: (...items) => succeeds(attempt(["apply", "-f", "-"], JSON.stringify({ apiVersion: "v1", kind: "List", items }))),
+  };
+}
+
+export const seed = kubectl(process.env.SEEDBED_SEED_KUBECONFIG);
+
+/** A real stack of this project on the sandbox, with its config file outside the checkout. */
+export class TestStack {
+  readonly folder = mkdtempSync(join(tmpdir(), "seedbed-test-"));
+  readonly file: string;
+
+  private constructor(readonly name: string) {
+    assert.ok(process.env.SEEDBED_SEED_KUBECONFIG, "run this inside the sandbox: npm run test:e2e");
+    this.file = join(this.folder, `Pulumi.${name}.yaml`);
+  }
+
+  /** The name gets a suffix, so that what an aborted run left is never in the way. */
+  static async create(name) {
+    const stack = new TestStack(`${name}-${Math.random().toString(36).slice(2, 6)}`);
+    // `stack init` writes the salt beside the project file, so it gets a project of the same name elsewhere.
+    writeFileSync(join(stack.folder, "Pulumi.yaml"), "name: seedbed\nruntime: nodejs\n");
+    await succeeds(run("pulumi", ["stack", "init", stack.name, "--no-select"], { cwd: stack.folder }));
+    return stack;
+  }
+
+  /** Replaces the config. Shoots default to 1.34.3 without deletion protection. */
+  configure({ seed: seedConfig = {}, shoots = {}, credentials = undefined }) {
+    const { encryptionsalt } = parse(readFileSync(this.file, "utf8"));
+    const defaults = { kubeconfig: seed.kubeconfig, imageRegistry: process.env.SEEDBED_SANDBOX_REGISTRY, system: { reserveExcessCapacity: { enabled: false } } };
+    const config = {
+      "seedbed:seed": { ...defaults, ...seedConfig },
+      "seedbed:shoots": Object.fromEntries(Object.entries(shoots).map(([name, shoot]) => [name, { version: "1.34.3", deletionProtection: false, ...(shoot as any) }])),
+      "seedbed:credentials": credentials,
+    };
+    writeFileSync(this.file, stringify({ encryptionsalt, config }, { aliasDuplicateObjects: false }));
+    return this;
+  }
+
+  private arguments(verb, args) {
+    const confirm = ["up", "destroy", "refresh"].includes(verb) ? ["--yes", "--skip-preview"] : [];
+    return [verb, ...args, ...confirm, "--stack", this.name, "--non-interactive", ...(verb === "stack" || verb === "cancel" ? [] : ["--config-file", this.file])];
+  }
+
+  /** Runs a Pulumi command, whether or not it succeeds. */
+  attempt(verb, ...args) {
+    return run("pulumi", this.arguments(verb, args));
+  }
+
+  /** Starts a Pulumi command in a process group of its own, for a test that kills it. */
+  start(verb, ...args) {
+    return spawn("pulumi", this.arguments(verb, args), { cwd: ROOT, detached: true });
+  }
+
+  up(...args) {
+    return succeeds(this.attempt("up", ...args));
+  }
+
+  async outputs() {
+    return JSON.parse((await succeeds(this.attempt("stack", "output", "--json", "--show-secrets"))).stdout);
+  }
+
+  /** The state as it is stored, secrets encrypted. */
+  async state() {
+    return JSON.parse((await succeeds(this.attempt("stack", "export"))).stdout).deployment;
+  }
+
+  namespace(shoot) {
+    return `shoot--${this.name}--${shoot}`;
+  }
+
+  /** kubectl for a shoot, with the kubeconfig that the stack outputs now. */
+  async shoot(name) {
+    const file = join(mkdtempSync(join(this.folder, `${name}-`)), "kubeconfig");
+    writeFileSync(file, (await this.outputs()).kubeconfigs[name], { mode: 0o600 });
+    return kubectl(file);
+  }
+
+  async remove() {
+    await succeeds(this.attempt("destroy"));
+    await succeeds(run("pulumi", ["stack", "rm", this.name, "--yes"], { cwd: this.folder }));
+    rmSync(this.folder, { recursive: true });
+  }
+}
