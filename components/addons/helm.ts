@@ -1,0 +1,84 @@
+import * as k8s from "@pulumi/kubernetes";
+import type * as pulumi from "@pulumi/pulumi";
+import { splitRegistry } from "../kubernetes/images";
+import type { Component } from "../runtime/component";
+
+/** One version of a chart, in a repository that is `https://…` or `oci://…`. */
+export interface PinnedChart {
+  readonly repository: string;
+  readonly chart: string;
+  readonly version: string;
+}
+
+/** A chart's folder or archive on the machine that runs Pulumi. */
+export interface LocalChart {
+  readonly path: string;
+  /** Of its files. Without it, an edit that keeps the chart's version would not be deployed. */
+  readonly checksum: string;
+}
+
+export interface ChartArgs {
+  /** The release's name, which most charts build their objects' names from. */
+  readonly name: string;
+  /** Default: the component's own. */
+  readonly namespace?: string;
+  /** Create the namespace if it is missing. It stays when the release goes. Default false. */
+  readonly createNamespace?: boolean;
+  readonly source: PinnedChart | LocalChart;
+  /** Takes the place of a pinned chart's repository: the shoot's `addons.chartRepository`. */
+  readonly mirror?: string;
+  /** Secret outputs among them stay encrypted in the state. */
+  readonly values?: pulumi.Input<pulumi.Inputs>;
+  /** Helm waits for a hook's pod, which cannot start on a shoot with no nodes. Default false. */
+  readonly hooks?: boolean;
+}
+
+/**
+ * Installs a chart without waiting for its pods. It is a Release because the provider cannot expand a `v4.Chart` while
+ * the cluster is unreachable, which would fail every run over a sleeping shoot. The price: policies see only the values.
+ */
+export function addChart(scope: Component, args: ChartArgs, opts?: pulumi.CustomResourceOptions): k8s.helm.v3.Release {
+  const { name, namespace = scope.namespace, createNamespace, values, hooks = false } = args;
+  return new k8s.helm.v3.Release(`${scope.label}/${name}`, {
+    name,
+    namespace,
+    createNamespace,
+    ...locate(args),
+    values,
+    skipAwait: true,
+    // Despite their names, these turn off all hooks: the first on install, the second on upgrade.
+    disableWebhooks: !hooks,
+    disableCRDHooks: !hooks,
+    // Given no values, Helm would otherwise keep those of the previous revision.
+    resetValues: true,
+    maxHistory: 5,
+    // Two releases cannot own the same cluster-wide objects, so one that changes namespace goes first.
+  }, { parent: scope, deleteBeforeReplace: true, ...opts });
+}
+
+function locate({ source, mirror }: ChartArgs): Pick<k8s.helm.v3.ReleaseArgs, "chart" | "version" | "repositoryOpts" | "description"> {
+  if ("path" in source) return { chart: source.path, description: `sha256:${source.checksum}` };
+  const { chart, version } = source;
+  const repo = (mirror ?? source.repository).replace(/\/+$/, "");
+  return repo.startsWith("oci://") ? { chart: `${repo}/${chart}`, version } : { chart, version, repositoryOpts: { repo } };
+}
+
+export interface ImageParts {
+  /** `quay.io` */
+  readonly registry: string;
+  /** `jetstack/cert-manager-webhook` */
+  readonly path: string;
+  /** `quay.io/jetstack/cert-manager-webhook` */
+  readonly repository: string;
+  /** What follows the colon, with the digest if there is one: `v1.2.3` or `v1.2.3@sha256:…`. */
+  readonly tag: string;
+}
+
+/** Splits a resolved image reference, for charts that take one in pieces. */
+export function imageParts(reference: string): ImageParts {
+  const [named = "", digest] = reference.split("@");
+  const { host, path: tagged } = splitRegistry(named);
+  // Charts always write a tag. A runtime ignores it beside a digest, and assumes this one when there is neither.
+  const [path = "", tag = "latest"] = tagged.split(":");
+  return { registry: host, path, repository: `${host}/${path}`, tag: digest ? `${tag}@${digest}` : tag };
+}
