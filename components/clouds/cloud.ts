@@ -1,0 +1,45 @@
+import type { z } from "zod";
+
+export type OperatingSystem = "ubuntu" | "flatcar" | "rhel" | "rockylinux" | "amzn2";
+
+export type Fields = Readonly<Record<string, unknown>>;
+
+/** A shoot's `cloud` block. */
+export type CloudSettings = { readonly provider: string } & Fields;
+
+/** By key. The values are only passed along, so they may be Pulumi outputs. */
+export type Credentials<Value = string> = Readonly<Partial<Record<string, Value>>>;
+
+/** By name. One without a value is not set. */
+export type Variables<Value = string> = Readonly<Record<string, Value | string | undefined>>;
+
+/** How machine-controller logs in to a cloud. */
+export interface Account<Settings = CloudSettings> {
+  /** The sets of keys that `credentials.<shoot>` may hold. It must hold exactly one of them. */
+  readonly credentials: readonly (readonly string[])[];
+  /** For today's machine-controller and its webhook. */
+  variables<Value>(settings: Settings, credentials: Credentials<Value>): Variables<Value>;
+  /** For v1.14.4, where they differ. */
+  legacyVariables?<Value>(settings: Settings, credentials: Credentials<Value>): Variables<Value>;
+}
+
+/** All that Seedbed knows of one cloud. */
+export interface Cloud<Settings = CloudSettings, Machine = Fields> extends Account<Settings> {
+  /** The `cloud` block. */
+  readonly settings: z.ZodType<Settings>;
+  /** A pool's `machine`, in machine-controller's own field names. */
+  readonly machine: z.ZodType<Machine>;
+  /** machine-controller's `cloudProvider`. */
+  readonly machineProvider: string;
+  /** Those that operating-system-manager has a profile for. The first is the default. */
+  readonly operatingSystems: readonly OperatingSystem[];
+  /** machine-controller's `cloudProviderSpec`. A change to its result replaces every machine. */
+  providerSpec(settings: Settings, machine: Machine, clusterID: string): Fields;
+  /** Whether kubelets leave it to a cloud controller manager to initialise their nodes. */
+  readonly externalCloudProvider: boolean;
+}
+
+/** Infers a cloud's types from its schemas. */
+export function defineCloud<Schema extends z.ZodType, Machine>(cloud: Cloud<z.output<Schema>, Machine> & { readonly settings: Schema }): typeof cloud {
+  return cloud;
+}

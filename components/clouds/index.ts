@@ -1,0 +1,29 @@
+import type { Account, Cloud, CloudSettings, Credentials, Fields } from "./cloud";
+import { hetzner } from "./hetzner";
+import { packet } from "./packet";
+
+export type { Account, Cloud, CloudSettings, Credentials, OperatingSystem } from "./cloud";
+
+/** The clouds that a shoot can run on, by `cloud.provider`. */
+export const CLOUDS = { hetzner };
+
+/** The clouds that machine-controller can be given credentials for. */
+export const ACCOUNTS: Readonly<Record<string, Account>> = { ...CLOUDS, packet };
+
+/** Undefined for provider `none`. */
+export function cloudOf({ provider }: { readonly provider: string }): Cloud | undefined {
+  return Object.hasOwn(CLOUDS, provider) ? CLOUDS[provider as keyof typeof CLOUDS] : undefined;
+}
+
+/** machine-controller's variables, in order. `legacy` is v1.14.4, which is given every name, with or without a value. */
+export function credentialVariables<Value>(settings: CloudSettings, credentials: Credentials<Value>, legacy = false): Record<string, Value | string> {
+  const account = Object.hasOwn(ACCOUNTS, settings.provider) ? ACCOUNTS[settings.provider] : undefined;
+  const variables = (legacy ? account?.legacyVariables?.(settings, credentials) : undefined) ?? account?.variables(settings, credentials) ?? {};
+  return Object.fromEntries(Object.entries(variables).filter(([, value]) => legacy || value !== undefined).map(([name, value]) => [name, value ?? ""]));
+}
+
+/** A pool's `cloudProviderSpec`, with the defaults of its `machine`. The cluster's ID is the shoot's namespace on the seed. */
+export function cloudProviderSpec(cloud: Cloud, settings: CloudSettings, machine: Fields, clusterID: string): Fields {
+  // The round trip drops what is undefined.
+  return JSON.parse(JSON.stringify(cloud.providerSpec(settings, cloud.machine.parse(machine), clusterID))) as Fields;
+}
