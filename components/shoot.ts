@@ -6,7 +6,7 @@ import { Progress } from "./lifecycle/record";
 import type { ClusterProvider } from "./runtime/provider";
 import { judgeShootArgs, type ShootArgs } from "./shoot-args";
 import { addCloud } from "./steps/cloud";
-import { addApiEndpoints, addAPIServer, addControllers } from "./steps/control-plane";
+import { addAccess, addAPIServer, addControllers } from "./steps/control-plane";
 import { addCoreAddons } from "./steps/core-addons";
 import { addEtcd } from "./steps/etcd";
 import { addFoundation, addShootProvider } from "./steps/foundation";
@@ -44,7 +44,7 @@ export class Shoot extends pulumi.ComponentResource {
 
     this.provider = addShootProvider(this, plan);
     const running: RunningPlan = { ...plan, inside: (dependsOn) => ({ parent: this, providers: [this.provider], dependsOn, deletedWith: plan.namespace }) };
-    addApiEndpoints(running);
+    addAccess(running);
     addCoreAddons(running);
     addCloud(running);
     addMachines(running);

@@ -60,3 +60,6 @@ export const KUBELET_CLIENT_USER = "system:kube-apiserver:kubelet";
 
 /** On API server pods, the Kubernetes version that they run. */
 export const VERSION_LABEL = "app.kubernetes.io/version";
+
+/** The group of the credentials that `seedbed kubeconfig` hands out. */
+export const ADMIN_GROUP = "seedbed:admins";

@@ -1,4 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
+import { Admins } from "../control-plane/admins";
 import { ApiEndpoints } from "../control-plane/api-endpoints";
 import { KubeAPIServer } from "../control-plane/api-server";
 import { KubeControllerManager } from "../control-plane/controller-manager";
@@ -63,7 +64,10 @@ export function addControllers({ name, spec, hosting, pki, endpoint: { internalU
   });
 }
 
-export function addApiEndpoints({ name, spec, endpoint, sequence, inside }: RunningPlan): void {
-  if (spec.workerless) return;
-  sequence.step((after) => [new ApiEndpoints(name, { location: endpoint.location, family: primaryFamily(spec.networks.services) }, inside(after))]);
+/** The ways into the API for administrators and for the shoot's own pods. */
+export function addAccess({ name, spec, endpoint: { location }, sequence, inside }: RunningPlan): void {
+  sequence.step((after) => [
+    new Admins(name, inside(after)),
+    ...(spec.workerless ? [] : [new ApiEndpoints(name, { location, family: primaryFamily(spec.networks.services) }, inside(after))]),
+  ]);
 }

@@ -1,0 +1,63 @@
+const js = require("@eslint/js");
+const globals = require("globals");
+const { relative, resolve, dirname } = require("node:path");
+const typescript = require("typescript-eslint");
+
+const SHARED = ["components/kubernetes", "components/clouds", "components/spec", "components/pki", "components/runtime"];
+
+/** What each folder may import from the rest of the project; the first match counts. docs/architecture.md gives the reasons. */
+const LAYERS = {
+  "components/kubernetes": [],
+  "components/clouds": ["components/kubernetes"],
+  "components/spec": ["components/kubernetes", "components/clouds"],
+  "components/runtime": ["components/kubernetes"],
+  "components/pki": ["components/kubernetes", "components/runtime"],
+  ...Object.fromEntries(["seed", "control-plane", "machines", "addons", "monitoring", "lifecycle"].map((part) => [`components/${part}`, SHARED])),
+  components: [],
+  policy: ["components/kubernetes", "bin"],
+  cli: ["components", "policy"],
+  "index.ts": ["components/index"],
+};
+
+const within = (path, folder) => path === folder || path.startsWith(`${folder}/`);
+
+const layers = {
+  meta: { messages: { crossed: "{{layer}} may import only: {{allowed}}" } },
+  create(context) {
+    const file = relative(__dirname, context.filename);
+    const layer = Object.keys(LAYERS).find((folder) => within(file, folder));
+    const check = ({ source }) => {
+      if (!layer || !source?.value?.startsWith(".")) return;
+      const target = relative(__dirname, resolve(dirname(context.filename), source.value)).replace(/^components$/, "components/index");
+      if ([layer, ...LAYERS[layer]].some((folder) => within(target, folder))) return;
+      context.report({ node: source, messageId: "crossed", data: { layer, allowed: [layer, ...LAYERS[layer]].join(", ") } });
+    };
+    return { ImportDeclaration: check, ImportExpression: check, ExportNamedDeclaration: check, ExportAllDeclaration: check };
+  },
+};
+
+module.exports = typescript.config(
+  { ignores: ["dist", ".sandbox"] },
+  js.configs.recommended,
+  typescript.configs.recommended,
+  {
+    languageOptions: { globals: globals.node },
+    plugins: { seedbed: { rules: { layers } } },
+    rules: {
+      "seedbed/layers": "error",
+      eqeqeq: "error",
+      "max-lines": ["error", 400],
+      "@typescript-eslint/no-unused-vars": ["error", { ignoreRestSiblings: true, argsIgnorePattern: "^_" }],
+    },
+  },
+  {
+    files: ["components/{kubernetes,clouds,spec}/**"],
+    rules: {
+      "@typescript-eslint/no-restricted-imports": ["error", {
+        patterns: [{ group: ["@pulumi/*"], allowTypeImports: true, message: "This layer is pure: it may use Pulumi's types only." }],
+      }],
+    },
+  },
+  { files: ["**/*.js"], rules: { "@typescript-eslint/no-require-imports": "off" } },
+  { files: ["test/**"], languageOptions: { globals: globals.mocha }, rules: { "@typescript-eslint/no-explicit-any": "off" } },
+);

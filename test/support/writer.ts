@@ -1,0 +1,47 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
+import { KubeApi } from "../../components/runtime/api";
+
+const SECRETS = "/api/v1/namespaces/default/secrets";
+
+const connect = (kubeconfigFile) => KubeApi.connect({ kubeconfig: readFileSync(kubeconfigFile, "utf8") });
+
+/** A client that writes numbered Secrets and reads, four times a second, until it is stopped. */
+export function startWriter(kubeconfigFile) {
+  const label = { writer: Math.random().toString(36).slice(2) };
+  const counts = { acknowledged: [] as number[], failedWrites: 0, reads: 0, failedReads: [] as string[] };
+  let file = kubeconfigFile;
+  let running = true;
+  const finished = (async () => {
+    for (let number = 0; running; number++) {
+      const api = await connect(file);
+      const secret = { metadata: { name: `${label.writer}-${number}`, labels: label }, stringData: { number: String(number) } };
+      await api.send("POST", SECRETS, secret).then(() => counts.acknowledged.push(number), () => counts.failedWrites++);
+      const read = () => api.send("GET", "/api/v1/namespaces/default");
+      counts.reads++;
+      // One retry, after the second that client-go waits too.
+      await read().catch(() => sleep(1000).then(read)).catch((error) => counts.failedReads.push(error.message));
+      await sleep(250);
+    }
+  })();
+  const stop = async () => {
+    running = false;
+    await finished;
+  };
+  return {
+    counts,
+    stop,
+    /** Goes on with another credential. */
+    use: (other) => void (file = other),
+    /** Stops, and fails unless every acknowledged write is there. Returns a line of counts. */
+    async verify() {
+      await stop();
+      const stored = await (await connect(file)).list<any>(SECRETS, label);
+      const numbers = new Set(stored.map(({ data }) => Number(Buffer.from(data.number, "base64").toString())));
+      assert.ok(counts.acknowledged.length > 0, "no write was acknowledged");
+      assert.deepEqual(counts.acknowledged.filter((number) => !numbers.has(number)), [], "acknowledged writes were lost");
+      return `${counts.acknowledged.length} writes kept, ${counts.failedWrites} refused; ${counts.failedReads.length} of ${counts.reads} reads failed`;
+    },
+  };
+}
