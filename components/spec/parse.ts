@@ -53,11 +53,11 @@ export function parseShoot(name: string, input: unknown, { seed, credentials }: 
 }
 
 /** Judges a whole stack. Throws a SpecError. */
-export function parseStack(config: StackConfig, stack: string): Parsed<StackSpec> {
+export function parseStack(config: StackConfig, stack: string, found: readonly Problem[] = []): Parsed<StackSpec> {
   const seed = parseBlock("seed", seedSchema, config.seed ?? {});
-  const credentials = parseBlock("credentials", z.record(z.string(), z.record(z.string(), z.string())), config.credentials ?? {});
+  const credentials = parseBlock("credentials", z.record(z.string(), z.record(z.string(), z.custom<string>())), config.credentials ?? {});
   const parsed = Object.entries(parseBlock("shoots", z.record(z.string(), z.unknown()), config.shoots ?? {}))
     .map(([name, input]) => [name, parseShoot(name, input, { stack, seed, credentials: credentials[name] ?? {} })] as const);
   const shoots = Object.fromEntries(parsed.map(([name, { spec }]) => [name, spec]));
-  return { spec: { seed, shoots, credentials }, warnings: parsed.flatMap(([, { warnings }]) => warnings) };
+  return { spec: { seed, shoots, credentials }, warnings: [...found, ...parsed.flatMap(([, { warnings }]) => warnings)] };
 }

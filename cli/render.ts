@@ -1,0 +1,69 @@
+import { createRequire } from "node:module";
+import { stringify } from "yaml";
+import { parseStack, type StackConfig, type StackSpec } from "../components/spec/parse";
+import type { Problem } from "../components/spec/problems";
+import { mapValues } from "../components/spec/values";
+import type { Captured } from "./capture";
+import { type Command, EXIT, printProblems } from "./command";
+import { objectsOf, type RenderedObject } from "./objects";
+import { readStackFile } from "./stack-file";
+
+export type { RenderedObject };
+
+/** What goes to the seed, and what goes inside each shoot. */
+export interface Rendered {
+  readonly seed: RenderedObject[];
+  readonly shoots: Record<string, RenderedObject[]>;
+}
+
+export interface Rendering {
+  readonly objects: Rendered;
+  /** The resources behind the objects, as the program registered them. */
+  readonly resources: readonly Captured[];
+  readonly spec: StackSpec;
+  readonly warnings: readonly Problem[];
+}
+
+/** Throws a SpecError. */
+export function renderFile(path: string): Promise<Rendering> {
+  const { stack, config, problems } = readStackFile(path);
+  return renderConfig(config, stack, problems);
+}
+
+/** Runs the real components with no engine. `found` are the problems known so far, to report with the rest. Throws a SpecError. */
+export async function renderConfig(config: StackConfig, stack: string, found: readonly Problem[] = []): Promise<Rendering> {
+  const { spec, warnings } = parseStack(config, stack, found);
+  // Loaded only now, so that a wrong file is refused at once.
+  const { captureStack } = createRequire(__filename)("./capture-stack") as typeof import("./capture-stack");
+  const resources = await captureStack(spec, stack);
+  const byProvider = new Map<string | undefined, Captured[]>();
+  for (const resource of resources.filter(({ type }) => type.startsWith("kubernetes:"))) {
+    const list = byProvider.get(resource.provider) ?? [];
+    byProvider.set(resource.provider, list);
+    list.push(resource);
+  }
+  const through = (provider: string) => objectsOf(byProvider.get(provider) ?? []);
+  return { objects: { seed: through("seed/seed"), shoots: mapValues(spec.shoots, (_, name) => through(`${name}/shoot`)) }, resources, spec, warnings };
+}
+
+/** One document for each object, under a comment that names its cluster. */
+export function toYAML({ seed, shoots }: Rendered): string {
+  const clusters = [["seed", seed] as const, ...Object.entries(shoots).map(([name, objects]) => [`shoot ${name}`, objects] as const)];
+  // kubectl reads YAML 1.1, where an unquoted `on` or `no` is not text.
+  const document = (object: RenderedObject) => stringify(object, { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false });
+  return clusters.flatMap(([cluster, objects]) => objects.map((object) => `---\n# ${cluster}\n${document(object)}`)).join("");
+}
+
+export const command: Command = {
+  arguments: ["FILE"],
+  description: "Prints the objects that a stack file would create, on the seed and inside each shoot. Needs no cluster, network,\n" +
+    "Pulumi CLI or passphrase: secrets and generated values are placeholders.",
+  example: "seedbed render Pulumi.prod.yaml --json | jq '.seed[].kind'",
+  options: { json: { description: 'Print {"seed": [...], "shoots": {"<name>": [...]}} instead of YAML' } },
+  async run({ args: [file = ""], switches }) {
+    const { objects, warnings } = await renderFile(file);
+    printProblems(warnings);
+    process.stdout.write(switches.has("json") ? `${JSON.stringify(objects, undefined, 2)}\n` : toYAML(objects));
+    return EXIT.ok;
+  },
+};

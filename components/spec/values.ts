@@ -1,0 +1,12 @@
+/** A value that exists but cannot be read yet: an encrypted one in a file, or an Output of another resource. */
+export function isPending(value: unknown): boolean {
+  return value instanceof Promise || (typeof value === "object" && value !== null && (value as { __pulumiOutput?: unknown }).__pulumiOutput === true);
+}
+
+export function isMap(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value) && !isPending(value);
+}
+
+export function mapValues<From, To>(record: Readonly<Record<string, From>>, change: (value: From, key: string) => To): Record<string, To> {
+  return Object.fromEntries(Object.entries(record).map(([key, value]) => [key, change(value, key)]));
+}

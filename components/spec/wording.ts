@@ -1,0 +1,36 @@
+import { distance } from "fastest-levenshtein";
+
+const LONGEST_VALUE = 80;
+const LONGEST_LIST = 12;
+
+/** A value as a message may quote it: on one line, cut short, and without a URL's password. */
+export function show(value: unknown): string {
+  if (Array.isArray(value)) return "a list";
+  if (typeof value === "object" && value !== null) return "a map";
+  if (typeof value !== "string") return typeof value === "function" ? "a function" : String(value);
+  // Text of several lines is a pasted file, as often as not a key or a kubeconfig.
+  if (value.trim().includes("\n")) return "a text of several lines";
+  const masked = value.replace(/^((?:[^/]*\/\/)?[^:/@]*):(?!\/\/).*@(?!sha256:)/s, "$1:***@");
+  return JSON.stringify(masked.length > LONGEST_VALUE ? `${masked.slice(0, LONGEST_VALUE)}…` : masked);
+}
+
+/** The known word that `word` is most likely a slip for, if any is close. */
+export function nearest(word: string, known: readonly string[]): string | undefined {
+  const fold = (text: string) => text.slice(0, 100).toLowerCase().replace(/[-_\s]/g, "");
+  const typed = fold(word);
+  const scored = known.map((candidate) => {
+    const folded = fold(candidate);
+    const edits = distance(typed, folded);
+    const isPart = Math.min(typed.length, folded.length) >= 4 && (folded.includes(typed) || typed.includes(folded));
+    return { candidate, edits, isClose: isPart || edits <= Math.max(typed.length > 3 ? 2 : 1, Math.floor(typed.length / 3)) };
+  });
+  return scored.filter(({ isClose }) => isClose).sort((a, b) => a.edits - b.edits)[0]?.candidate;
+}
+
+/** The remedy for a word that is not among the known ones. `otherwise` is for a list too long to print. */
+export function didYouMean(word: string, known: readonly string[], otherwise = "see docs/config.md for the known ones"): string {
+  const close = nearest(word, known);
+  if (close) return `did you mean ${close}?`;
+  if (known.length === 0) return "remove it";
+  return known.length <= LONGEST_LIST ? `use ${known.length > 1 ? "one of " : ""}${known.join(", ")}` : otherwise;
+}
