@@ -1,0 +1,83 @@
+import { parseJoin, parseVersioned } from "./arguments";
+import { exec } from "./exec";
+import { imageNames, imageReference } from "./images/catalog";
+import { provideImages } from "./images/load";
+import { kubernetesVersion } from "./layout";
+import { start } from "./start";
+import { removeSandbox } from "./stop";
+import { UsageError } from "./support/errors";
+import { exclusively } from "./support/lock";
+import { tool, toolNames } from "./tools/catalog";
+import { up } from "./up";
+import { addWorker, removeWorker } from "./worker/worker";
+
+export interface SandboxCommand {
+  readonly usage: string;
+  readonly summary: string;
+  readonly details?: string;
+  /** Returns the exit status, or nothing for success. */
+  readonly run: (args: string[]) => Promise<number | void>;
+}
+
+const withoutArguments = (work: () => Promise<void>) => async (args: string[]): Promise<void> => {
+  if (args.length > 0) throw new UsageError(`unexpected argument "${args[0]}"`);
+  await work();
+};
+
+export const commands: Readonly<Record<string, SandboxCommand>> = {
+  start: {
+    usage: "start",
+    summary: "start the seed, deploy stack dev on it, and join a worker to the shoot demo",
+    run: withoutArguments(start),
+  },
+  up: {
+    usage: "up",
+    summary: "start the seed alone, and leave it running",
+    run: withoutArguments(up),
+  },
+  exec: {
+    usage: "exec COMMAND [ARGUMENT]...",
+    summary: "run a command with the sandbox's network, tools and Pulumi state",
+    details: "pulumi, kubectl, etcdctl and etcdutl are on PATH. KUBECONFIG is the seed's unless you have set one.",
+    run: async ([program, ...args]) => {
+      if (!program) throw new UsageError("exec needs a command");
+      return exec([program, ...args]);
+    },
+  },
+  images: {
+    usage: "images NAME[@KUBERNETES_VERSION]...",
+    summary: "build images, load them into every node, and print their references",
+    details: `The version defaults to ${kubernetesVersion}. Names: ${imageNames.join(", ")}.`,
+    run: async (args) => {
+      if (args.length === 0) throw new UsageError("images needs at least one name");
+      const images = args.map((text) => parseVersioned(text, imageNames));
+      await provideImages(images);
+      console.log(images.map(imageReference).join("\n"));
+    },
+  },
+  tool: {
+    usage: "tool NAME[@VERSION]",
+    summary: "print the path of a program, fetching it first if needed; needs no running seed",
+    details: `Programs from conda-forge take any version that it has. Names: ${toolNames.join(", ")}.`,
+    run: async ([text, ...rest]) => {
+      if (!text || rest.length > 0) throw new UsageError("tool needs exactly one name");
+      const { name, version } = parseVersioned(text, toolNames);
+      console.log(await tool(name, version));
+    },
+  },
+  worker: {
+    usage: "worker add NAME --server IP:PORT --token TOKEN --ca-cert-hash HASH [--version VERSION] [--timeout SECONDS] | worker remove NAME",
+    summary: "join a new node to a shoot with kubeadm and print its address, or switch one off",
+    details: `The version defaults to ${kubernetesVersion} and the timeout to 60. Removing a worker leaves its Node object in the shoot.`,
+    run: async ([action, name, ...flags]) => {
+      if (action === "add" && name) return console.log(await addWorker(name, parseJoin(flags)));
+      if (action === "remove" && name && flags.length === 0) return removeWorker(name);
+      throw new UsageError("worker needs add or remove, and a name");
+    },
+  },
+  stop: {
+    usage: "stop",
+    summary: "end everything that the sandbox runs and delete .sandbox; the cache of tools stays",
+    run: withoutArguments(() => exclusively(removeSandbox)),
+  },
+};

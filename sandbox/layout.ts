@@ -1,0 +1,51 @@
+/** Where the sandbox keeps things and which addresses it uses. Tests take these facts from here. */
+import { createHash } from "node:crypto";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+
+export const checkout = resolve(__dirname, "..");
+
+/** Tells this checkout's cgroups and locks from those of another clone. */
+export const sandboxName = `seedbed-${createHash("sha256").update(checkout).digest("hex").slice(0, 8)}`;
+
+/** The Kubernetes version of the seed, and the default for images, tools and workers. */
+export const kubernetesVersion = "1.34.3";
+
+/** What a stack sets `seed.imageRegistry` to. Nothing serves it: its images are loaded straight into the nodes. */
+export const registry = "sandbox.local";
+
+export const seedNode = { name: "seed", address: "10.10.0.1", apiPort: 6443 } as const;
+
+/** All outside 100.64.0.0/10, which shoots use. */
+export const networks = {
+  nodes: "10.10.0.0/24",
+  pods: "10.20.0.0/16",
+  services: "10.30.0.0/16",
+  loadBalancers: "10.40.0.0/24",
+  workers: "10.250.0.0/16",
+} as const;
+
+/** What the seed's node reports, whatever the machine has, so that requests never keep a pod from starting. */
+export const seedCapacity = { cpus: 32, memoryGiB: 128, pods: 250 } as const;
+
+export const storage = { className: "local", provisioner: "sandbox.seedbed.io/directory" } as const;
+
+/** A LoadBalancer Service with this annotation reports its value as a host name, and no IP. */
+export const hostnameAnnotation = "sandbox.seedbed.io/hostname";
+
+const state = join(checkout, ".sandbox");
+
+export const paths = {
+  state,
+  cache: resolve(process.env.SEEDBED_CACHE || join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "seedbed")),
+  bin: join(state, "bin"),
+  machines: join(state, "machines"),
+  /** One directory per PersistentVolume, named after it. */
+  volumes: join(state, "machines", seedNode.name, "volumes"),
+  resolvConf: join(state, "resolv.conf"),
+  seedKubeconfig: join(state, "seed.kubeconfig"),
+  demoKubeconfig: join(state, "demo.kubeconfig"),
+  pulumiBackend: join(state, "pulumi", "backend"),
+  pulumiHome: join(state, "pulumi", "home"),
+  pulumiPassphrase: join(state, "pulumi", "passphrase"),
+} as const;

@@ -1,0 +1,159 @@
+/** The seed as a machine: a one-node cluster of plain processes, tuned to answer fast and to idle quietly. */
+import { join } from "node:path";
+import { networks, seedCapacity, seedNode } from "../layout";
+import { machineRoot, type MachineSpec } from "../machine/machine";
+import { after, containerd, kubeletSettings, nodeFiles } from "../machine/node";
+import type { Command } from "../support/process";
+import { typescriptProgram } from "../support/typescript";
+import { nodePackages, tool } from "../tools/catalog";
+import { condaProgram } from "../tools/conda";
+
+const pki = `${machineRoot}/pki`;
+const kubeconfig = `${machineRoot}/kubeconfig`;
+const etcdURL = "http://127.0.0.1:12379";
+
+/** Unusual ports, because tests run their own etcd and API servers in this network namespace. */
+const etcd: Command = [
+  "etcd",
+  `--data-dir=${machineRoot}/etcd`,
+  `--listen-client-urls=${etcdURL}`,
+  `--advertise-client-urls=${etcdURL}`,
+  "--listen-peer-urls=http://127.0.0.1:12380",
+  "--unsafe-no-fsync",
+  "--log-level=warn",
+];
+
+const apiServer: Command = [
+  "kube-apiserver",
+  `--etcd-servers=${etcdURL}`,
+  `--bind-address=${seedNode.address}`,
+  `--advertise-address=${seedNode.address}`,
+  `--secure-port=${seedNode.apiPort}`,
+  `--service-cluster-ip-range=${networks.services}`,
+  "--authorization-mode=RBAC",
+  "--allow-privileged",
+  // The controller that would lift a new node's taint is off.
+  "--disable-admission-plugins=TaintNodesByCondition",
+  "--enable-priority-and-fairness=false",
+  `--client-ca-file=${pki}/ca.crt`,
+  `--tls-cert-file=${pki}/server.crt`,
+  `--tls-private-key-file=${pki}/server.key`,
+  `--kubelet-certificate-authority=${pki}/ca.crt`,
+  `--kubelet-client-certificate=${pki}/admin.crt`,
+  `--kubelet-client-key=${pki}/admin.key`,
+  "--kubelet-preferred-address-types=InternalIP",
+  "--service-account-issuer=https://kubernetes.default.svc",
+  `--service-account-key-file=${pki}/service-account.key`,
+  `--service-account-signing-key-file=${pki}/service-account.key`,
+];
+
+const controllerFlags = [`--kubeconfig=${kubeconfig}`, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000"];
+
+const controllerManager: Command = [
+  "kube-controller-manager",
+  ...controllerFlags,
+  // With one node there is nowhere to evict to, so a slow heartbeat under load must not count as a failure.
+  "--controllers=*,-node-lifecycle-controller",
+  "--allocate-node-cidrs",
+  `--cluster-cidr=${networks.pods}`,
+  "--node-cidr-mask-size=22",
+  `--root-ca-file=${pki}/ca.crt`,
+  `--service-account-private-key-file=${pki}/service-account.key`,
+];
+
+const kubeProxy: Command = ["kube-proxy", `--config=${machineRoot}/kube-proxy.json`];
+
+const kubeProxyConfig = {
+  apiVersion: "kubeproxy.config.k8s.io/v1alpha1",
+  kind: "KubeProxyConfiguration",
+  clientConnection: { kubeconfig },
+  mode: "nftables",
+  clusterCIDR: networks.pods,
+  nftables: { minSyncPeriod: "100ms", syncPeriod: "5m" },
+  // The size of the connection table is a setting of the host.
+  conntrack: { maxPerCore: 0 },
+  oomScoreAdj: 0,
+};
+
+const kubelet: Command = [
+  "kubelet",
+  `--config=${machineRoot}/kubelet.json`,
+  `--kubeconfig=${kubeconfig}`,
+  `--node-ip=${seedNode.address}`,
+  "--housekeeping-interval=60s",
+];
+
+const kubeletConfig = {
+  ...kubeletSettings,
+  authentication: { x509: { clientCAFile: `${pki}/ca.crt` } },
+  tlsCertFile: `${pki}/server.crt`,
+  tlsPrivateKeyFile: `${pki}/server.key`,
+  clusterDNS: [seedNode.address],
+  clusterDomain: "cluster.local",
+  maxPods: seedCapacity.pods,
+  makeIPTablesUtilChains: false,
+  kubeAPIQPS: 500,
+  kubeAPIBurst: 1000,
+};
+
+const corefile = `cluster.local in-addr.arpa {
+  bind ${seedNode.address}
+  errors
+  kubernetes {
+    kubeconfig ${kubeconfig} sandbox
+    ttl 1
+  }
+}
+. {
+  bind ${seedNode.address}
+  template ANY ANY {
+    rcode NXDOMAIN
+  }
+}
+`;
+
+/** Like separate networks joined by a load balancer: a shoot's tunnel is the only way from its API server to its nodes. */
+const firewall = `table ip sandbox {
+  chain forward {
+    type filter hook forward priority filter;
+    ct state established,related accept
+    iifname "shoot*" ct original ip daddr { ${networks.pods}, ${networks.services} } reject
+    iifname "pods" oifname "shoot*" reject
+  }
+}
+`;
+
+/** Gets the seed's programs, which is the slow part of a first start. */
+export async function seedSpec(): Promise<MachineSpec> {
+  // conda-forge's CoreDNS is old, but it is ready-made and does all that the seed needs.
+  const programs: Record<string, string> = { coredns: await condaProgram("coredns", "1.8.4", "coredns") };
+  for (const name of ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy", "kubectl", "etcd"] as const) {
+    programs[name] = await tool(name);
+  }
+  const afterAPI = (command: Command): Command => after(`[[ -e ${machineRoot}/serving ]]`, command);
+  const address = `${seedNode.address}/${networks.nodes.split("/")[1]}`;
+  const { cpus, memoryGiB } = seedCapacity;
+  return {
+    packages: await nodePackages(),
+    programs,
+    files: {
+      ...nodeFiles(seedNode.name, seedNode.address),
+      Corefile: corefile,
+      "firewall.nft": firewall,
+      "kubelet.json": JSON.stringify(kubeletConfig),
+      "kube-proxy.json": JSON.stringify(kubeProxyConfig),
+    },
+    setup: ["bash", join(__dirname, "setup.sh"), address, networks.services, networks.loadBalancers, `${cpus}`, `${memoryGiB}`],
+    services: {
+      etcd,
+      containerd,
+      "kube-apiserver": apiServer,
+      "kube-controller-manager": afterAPI(controllerManager),
+      "kube-scheduler": afterAPI(["kube-scheduler", ...controllerFlags]),
+      "kube-proxy": afterAPI(kubeProxy),
+      kubelet: afterAPI(kubelet),
+      coredns: afterAPI(["coredns", "-conf", `${machineRoot}/Corefile`]),
+      controllers: afterAPI([...typescriptProgram("seed/controllers/main.ts"), kubeconfig, `${machineRoot}/volumes`]),
+    },
+  };
+}

@@ -1,0 +1,75 @@
+/** Every program that the sandbox can provide, and where it comes from. */
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { kubernetesVersion } from "../layout";
+import { UsageError } from "../support/errors";
+import { condaProgram } from "./conda";
+import { debianPackages } from "./debian";
+import { goProgram, type GoProgram } from "./go";
+
+type Source = (program: string, version?: string) => Promise<string>;
+
+export const pulumiVersion = "3.248.0";
+
+const conda = (packageName: string, defaultVersion: string): Source => (program, version = defaultVersion) =>
+  condaProgram(packageName, version, program);
+
+const oneVersion = (source: (program: string) => Promise<string>): Source => async (program, version) => {
+  if (version) throw new UsageError(`${program} comes in one version only; leave out @${version}`);
+  return source(program);
+};
+
+const go = (build: GoProgram): Source => oneVersion((program) => goProgram(program, build));
+
+const debian = (packageName: string, file: string): Source =>
+  oneVersion(async () => {
+    const root = await debianPackages(packageName);
+    // Newer releases have moved /bin into /usr.
+    return existsSync(join(root, "usr", "bin", file)) ? join(root, "usr", "bin", file) : join(root, "bin", file);
+  });
+
+const catalog = {
+  "kube-apiserver": conda("kubernetes-server", kubernetesVersion),
+  "kube-controller-manager": conda("kubernetes-server", kubernetesVersion),
+  "kube-scheduler": conda("kubernetes-server", kubernetesVersion),
+  kubelet: conda("kubernetes-node", kubernetesVersion),
+  "kube-proxy": conda("kubernetes-node", kubernetesVersion),
+  kubeadm: conda("kubernetes-node", kubernetesVersion),
+  kubectl: conda("kubernetes-client", kubernetesVersion),
+  helm: conda("kubernetes-helm", "4.2.0"),
+  minio: conda("minio-server", "2025.01.20.14.49.07"),
+  rclone: conda("rclone", "1.73.3"),
+  busybox: debian("busybox-static", "busybox"),
+  prometheus: debian("prometheus", "prometheus"),
+  promtool: debian("prometheus", "promtool"),
+  node_exporter: debian("prometheus-node-exporter", "prometheus-node-exporter"),
+  blackbox_exporter: debian("prometheus-blackbox-exporter", "prometheus-blackbox-exporter"),
+  pulumi: go({
+    module: "pulumi",
+    main: "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
+    expected: "3 min",
+    linkerFlags: `-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=${pulumiVersion}`,
+  }),
+  "pulumi-resource-kubernetes": go({ module: "kubernetes", main: "./provider", expected: "3 min" }),
+  etcd: go({ module: "cluster", main: "go.etcd.io/etcd/server/v3", expected: "30 s" }),
+  etcdctl: go({ module: "cluster", main: "go.etcd.io/etcd/etcdctl/v3", expected: "10 s" }),
+  etcdutl: go({ module: "cluster", main: "go.etcd.io/etcd/etcdutl/v3", expected: "10 s" }),
+  "proxy-server": go({ module: "cluster", main: "sigs.k8s.io/apiserver-network-proxy/cmd/server", expected: "40 s" }),
+  "proxy-agent": go({ module: "cluster", main: "sigs.k8s.io/apiserver-network-proxy/cmd/agent", expected: "10 s" }),
+  coredns: go({ module: "cluster", main: "./coredns", expected: "10 s" }),
+  "metrics-server": go({ module: "kubernetes", main: "sigs.k8s.io/metrics-server/cmd/metrics-server", expected: "40 s" }),
+} satisfies Record<string, Source>;
+
+export type ToolName = keyof typeof catalog;
+
+export const toolNames = Object.keys(catalog) as ToolName[];
+
+/** The path of a program, which is downloaded or built on first use. */
+export function tool(name: ToolName, version?: string): Promise<string> {
+  return catalog[name](name, version);
+}
+
+/** The container runtime and network programs of a node, as a tree to lay over /usr. */
+export function nodePackages(): Promise<string> {
+  return debianPackages("containerd", "runc", "containernetworking-plugins", "iptables", "nftables", "conntrack");
+}

@@ -1,0 +1,40 @@
+import { existsSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { preloadedImages } from "./images/catalog";
+import { buildImages, loadImages } from "./images/load";
+import { paths } from "./layout";
+import { seed } from "./machine/machine";
+import { checkPrerequisites } from "./prerequisites";
+import { installPulumi, pulumiPrograms } from "./pulumi/install";
+import { seedSpec } from "./seed/spec";
+import { startSeed } from "./seed/start";
+import { removeSandbox } from "./stop";
+import { link } from "./support/files";
+import { exclusively } from "./support/lock";
+import { say, step } from "./support/progress";
+import { tool } from "./tools/catalog";
+
+/** Leaves a running seed with its tools and images, doing only what is not done yet. */
+export async function up(): Promise<void> {
+  checkPrerequisites();
+  if (!existsSync(paths.cache)) {
+    say(`The first start builds its tools into ${paths.cache}: about 8 minutes on two cores. It resumes if interrupted.`);
+  }
+  // All that is slow comes before the lock, so that `stop` need not wait for a compiler.
+  const pulumi = await pulumiPrograms();
+  const spec = await seedSpec();
+  const archives = await buildImages(preloadedImages("seed"));
+  const clients = { kubectl: await tool("kubectl"), etcdctl: await tool("etcdctl"), etcdutl: await tool("etcdutl") };
+
+  await exclusively(async () => {
+    if (!seed.pid || !existsSync(paths.seedKubeconfig)) {
+      // Pulumi's state describes the seed that is gone, so it goes too.
+      await removeSandbox();
+      mkdirSync(paths.state, { mode: 0o700 });
+      await step("Starting the seed", "10 s", () => startSeed(spec));
+    }
+    await loadImages(seed, archives);
+    installPulumi(pulumi);
+    for (const [name, program] of Object.entries(clients)) link(join(paths.bin, name), program);
+  });
+}
