@@ -12,6 +12,8 @@ export interface PodSettings extends ImageSettings {
   readonly pullSecrets?: readonly string[];
   /** Replaces a container's whole resources block, by container name. */
   readonly resources?: Readonly<Partial<Record<string, Resources>>>;
+  /** Put on every pod, so that a change restarts them all. */
+  readonly podAnnotations?: Readonly<Record<string, string>>;
 }
 
 /** Where and how a control plane's pods run on the seed. */

@@ -68,7 +68,7 @@ export function hardenedPod(settings: PodSettings, pod: Pod): types.input.core.v
   const mounts = [...all.flatMap((container) => Object.values(container.mounts ?? {})), ...(pod.secrets ?? []).map((secret) => ({ secret }))];
   const volumes = new Map(all.flatMap((container) => Object.values(container.mounts ?? {}).map(volumeOf)).map((volume) => [volume.name, volume]));
   const declared = [...volumes.values()].filter((volume) => Object.keys(volume).length > 1);
-  const annotations = { ...Object.fromEntries(mounts.flatMap(checksumOf)), ...pod.annotations };
+  const annotations = { ...Object.fromEntries(mounts.flatMap(checksumOf)), ...settings.podAnnotations, ...pod.annotations };
   const harden = (container: Container) => hardenedContainer(settings, container);
   return {
     metadata: { labels: pod.labels, annotations: Object.keys(annotations).length > 0 ? annotations : undefined },

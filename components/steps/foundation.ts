@@ -1,10 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
 import { Endpoint } from "../control-plane/endpoint";
 import { primaryFamily } from "../kubernetes/addresses";
-import type { Hosting } from "../kubernetes/hosting";
+import type { Hosting, PodSettings } from "../kubernetes/hosting";
 import type { Facts } from "../lifecycle/facts";
 import { ShootRecord } from "../lifecycle/record";
 import { Pki } from "../pki/pki";
+import { activeGeneration } from "../pki/rotation";
 import { allOf, type Gate } from "../runtime/gate";
 import { ClusterProvider } from "../runtime/provider";
 import { Sequence } from "../runtime/sequence";
@@ -52,7 +53,7 @@ export function addFoundation(parent: pulumi.Resource, { name, spec, facts, seed
     seed: seed.spec,
     namespace: home.resource,
     credentials: Object.fromEntries(Object.entries(credentials).map(([key, value]) => [key, pulumi.secret(value)])),
-    podSettings: { version: spec.version, registry: hosting.registry, images: spec.images, resources: spec.resources, pullSecrets: spec.imagePullSecrets },
+    podSettings: podSettingsOf(spec, seed.spec),
     admin: kubeconfig.apply((content) => ({ kubeconfig: content })),
     sequence: new Sequence(allOf(home.ready, endpoint), spec.hibernated),
   };
@@ -84,4 +85,10 @@ function hostingOf(spec: ShootSpec, seed: SeedSpec, namespace: string): Hosting 
     registry: seed.imageRegistry,
     pullSecrets: seed.imagePullSecrets,
   };
+}
+
+function podSettingsOf({ version, images, resources, imagePullSecrets, rotation }: ShootSpec, seed: SeedSpec): PodSettings {
+  // Pods read the authorities once, at their start, and keep a token for up to an hour.
+  const trust = `authorities ${rotation.authorities.generation}, service-account key ${activeGeneration(rotation.serviceAccountKey)}`;
+  return { version, images, resources, registry: seed.imageRegistry, pullSecrets: imagePullSecrets, podAnnotations: { "seedbed.io/trust": trust } };
 }

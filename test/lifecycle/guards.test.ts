@@ -1,0 +1,78 @@
+import assert from "node:assert/strict";
+import { factsOf } from "../../components/lifecycle/facts";
+import { objectionsTo } from "../../components/lifecycle/guards";
+import { mayHaveServed } from "../../components/lifecycle/history";
+import { expiryWarning } from "../../components/lifecycle/expiry";
+import { shootSchema } from "../../components/spec/shoot";
+
+const facts = ({ oldestKubelet = 0, ...config }: any = {}) => ({ ...factsOf(shootSchema.parse({ version: "1.33.4", ...config }), config.namespace ?? "ns"), oldestKubelet });
+const settled = (config = {}) => ({ tried: facts(config), finished: facts(config), triedMayHaveServed: true });
+const failed = (tried, triedMayHaveServed, finished: any = {}) => ({ tried: facts(tried), finished: finished ? facts(finished) : undefined, triedMayHaveServed });
+const keys = (generation, phase) => ({ rotation: { encryptionKey: { generation, phase } } });
+const etcd = (tag) => ({ images: { etcd: `registry.k8s.io/etcd:${tag}-0` } });
+
+describe("guards", () => {
+  for (const [title, history, now, expected] of [
+    ["allow the next minor", settled(), { version: "1.34.3" }],
+    ["allow an older patch", settled(), { version: "1.33.1" }],
+    ["refuse a skipped minor, naming the next", settled(), { version: "1.35.0" }, /^version: .*go to 1\.34/],
+    ["refuse a downgrade", settled(), { version: "1.32.3" }, /^version: .*downgrade/],
+    ["allow undoing an upgrade that never served", failed({ version: "1.34.3" }, false), {}],
+    ["refuse undoing an upgrade that may have written", failed({ version: "1.34.3" }, true), {}, /^version: .*downgrade from 1\.34\.3/],
+    ["refuse going on from an unfinished upgrade", failed({ version: "1.34.3" }, true), { version: "1.35.0" }, /^version: .*skips/],
+    ["allow any version and range on a shoot that never ran", failed({ version: "1.36.0" }, false, null), { networks: { pods: "10.0.0.0/16" } }],
+    ["refuse a step that leaves a running pool behind", settled({ oldestKubelet: 30 }), { version: "1.34.3" }, /^version: .*move the pools to 1\.31/],
+    ["refuse another pod range", settled(), { networks: { pods: "10.0.0.0/16" } }, /^networks\.pods: cannot change/],
+    ["refuse another node mask", settled(), { kubeControllerManager: { nodeCIDRMaskSize: 25 } }, /nodeCIDRMaskSize: cannot change/],
+    ["allow spelling out the default mask", settled(), { kubeControllerManager: { nodeCIDRMaskSize: 24 } }],
+    ["refuse another namespace", settled(), { namespace: "other" }, /^namespace: cannot change from ns to other/],
+    ["refuse a smaller volume", settled({ etcd: { storage: "20Gi" } }), {}, /^etcd\.storage: .*20Gi or more/],
+    ["allow a larger volume in other units", settled(), { etcd: { storage: "1Ti" } }],
+    ["refuse another storage class", settled(), { etcd: { storageClass: "fast" } }, /^etcd\.storageClass: cannot change from \(not set\) to fast/],
+    ["refuse shrinking etcd", settled({ highAvailability: "node" }), {}, /^highAvailability: /],
+    ["refuse an etcd downgrade", settled(), etcd("3.5.32"), /^images\.etcd: .*cannot read/],
+    ["refuse etcd 3.6 after an early 3.5", settled(etcd("3.5.21")), {}, /^images\.etcd: .*3\.5\.26/],
+    ["allow etcd 3.6 after 3.5.26", settled(etcd("3.5.26")), {}],
+    ["refuse a skipped etcd minor", settled(etcd("3.5.32")), etcd("3.7.0"), /^images\.etcd: .*go to 3\.6 first/],
+    ["allow starting a rotation", settled(), keys(2, "prepare")],
+    ["refuse a skipped phase, naming the next", settled(keys(2, "prepare")), keys(2, "complete"), /^rotation\.encryptionKey: .*phase: activate/],
+    ["refuse dropping a key before its phase has finished", failed(keys(2, "activate"), true, keys(2, "prepare")), keys(2, "complete"), /has not finished/],
+    ["allow repeating an unfinished phase", failed(keys(2, "activate"), true, keys(2, "prepare")), keys(2, "activate")],
+    ["refuse removing the rotation block", settled(keys(2, "complete")), {}, /^rotation\.encryptionKey: /],
+    ["allow sleeping", settled(), { hibernated: true }],
+    ["refuse a shoot that is born asleep", failed({}, false, null), { hibernated: true }, /^hibernated: .*come up/],
+    ["refuse an upgrade while asleep", settled({ hibernated: true }), { hibernated: true, version: "1.34.3" }, /^hibernated: a change of version/],
+  ] as any) {
+    it(title, () => {
+      const objections = objectionsTo(facts(now), history).map(({ path, message }) => `${path}: ${message}`);
+      assert.equal(objections.length, expected ? 1 : 0, objections.join("\n"));
+      if (expected) assert.match(objections[0], expected);
+    });
+  }
+});
+
+describe("whether an upgrade may have written", () => {
+  const metadata = (version) => ({ labels: { role: "apiserver", "app.kubernetes.io/version": version } });
+  const pod = (version, status) => ({ metadata: metadata(version), status: { containerStatuses: [{ name: "kube-apiserver", ...status }] } });
+  const ended = (seconds) => ({ lastState: { terminated: { startedAt: "2030-01-01T00:00:00Z", finishedAt: `2030-01-01T00:00:${seconds}Z` } } });
+  const old = pod("1.33.4", { state: { running: {} } });
+  for (const [title, template, pods, expected] of [
+    ["no, if the Deployment was never changed", "1.33.4", [old], false],
+    ["no, if the image was never pulled", "1.34.3", [old, pod("1.34.3", { state: { waiting: {} } })], false],
+    ["no, if it rejected its flags at once", "1.34.3", [old, pod("1.34.3", ended("01"))], false],
+    ["yes, if it crashed later", "1.34.3", [old, pod("1.34.3", ended("20"))], true],
+    ["yes, if it runs", "1.34.3", [old, pod("1.34.3", { state: { running: {} } })], true],
+    ["yes, if the old pods are gone", "1.34.3", [pod("1.34.3", { state: { waiting: {} } })], true],
+    ["yes, if its pods are gone", "1.34.3", [old], true],
+  ] as any) {
+    it(title, () => assert.equal(mayHaveServed("1.34.3", { spec: { template: { metadata: metadata(template) } } } as any, pods, true), expected));
+  }
+});
+
+describe("the warning about expiry", () => {
+  it("comes a year before the authorities end", () => {
+    const expiry = { authorities: "2040-01-01T00:00:00.000Z" };
+    assert.equal(expiryWarning("web", expiry, new Date("2038-12-01")), undefined);
+    assert.match(expiryWarning("web", expiry, new Date("2039-02-01")), /^shoots\.web\.rotation\.authorities: they expire on 2040-01-01/);
+  });
+});

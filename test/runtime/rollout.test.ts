@@ -1,0 +1,33 @@
+import assert from "node:assert/strict";
+import { isRolledOut, waitForRollout } from "../../components/runtime/rollout";
+
+const workload = (status) => ({ metadata: { generation: 2, namespace: "ns" }, spec: { replicas: 1, selector: {} }, status }) as any;
+const done = { observedGeneration: 2, replicas: 1, updatedReplicas: 1, readyReplicas: 1 };
+const ref = { kind: "Deployment", namespace: "ns", name: "app" } as const;
+
+describe("a rollout", () => {
+  for (const [title, status, expected] of [
+    ["is done when all pods are current and ready", done, true],
+    ["is not done while the status is from the old template", { ...done, observedGeneration: 1 }, false],
+    ["is not done while only an old pod is ready", { ...done, replicas: 2 }, false],
+    ["is not done before the pod is ready", { ...done, readyReplicas: undefined }, false],
+  ] as const) {
+    it(title, () => assert.equal(isRolledOut(workload(status)), expected));
+  }
+
+  it("gives up on a pod that keeps crashing, and quotes its log", async () => {
+    let restartCount = 0;
+    const pod = () => ({
+      metadata: { name: "app-1" },
+      status: { containerStatuses: [{ name: "main", restartCount: (restartCount += 3), lastState: { terminated: { exitCode: 1, message: "bad flag\n" } } }] },
+    });
+    const api = { get: async () => workload({ ...done, readyReplicas: 0 }), list: async () => [pod()] } as any;
+    assert.match(await waitForRollout(api, ref, 1), /^app in ns is not ready: it exited with code 1\n {2}\| bad flag\n.*logs app-1 --container main --previous/);
+  });
+
+  it("names what keeps a pod from being scheduled when the time is up", async () => {
+    const pod = { metadata: { name: "app-1" }, status: { conditions: [{ status: "False", message: "0/3 nodes are available" }] } };
+    const api = { get: async () => workload({}), list: async () => [pod] } as any;
+    assert.match(await waitForRollout(api, ref, 1, 0), /not ready: 0\/3 nodes are available/);
+  });
+});

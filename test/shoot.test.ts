@@ -1,0 +1,19 @@
+import assert from "node:assert/strict";
+import { named, renderShoot } from "./support/render";
+
+const ORDER = ["etcd", "kube-apiserver", "kube-controller-manager"];
+const workloads = (objects) => objects.filter(({ spec, metadata }) => spec?.template && ORDER.includes(metadata.name));
+
+describe("Shoot", () => {
+  it("starts etcd, then the API server, then the controllers", async () => {
+    const { seed } = await renderShoot({ workerless: true });
+    assert.deepEqual(workloads(seed).map(({ metadata }) => metadata.name), ORDER);
+    assert.deepEqual(named(seed, "Deployment", "kube-scheduler"), []);
+  });
+
+  it("stops them in the opposite order, and keeps the volume", async () => {
+    const { seed } = await renderShoot({ workerless: true, hibernated: true });
+    assert.deepEqual(workloads(seed).map(({ metadata, spec }) => [metadata.name, spec.replicas]), ORDER.toReversed().map((name) => [name, 0]));
+    assert.equal(named(seed, "PersistentVolumeClaim").length, 1);
+  });
+});
