@@ -11,5 +11,7 @@ config:
     demo:
       version: "1.34.3"
       deletionProtection: false
+      kubeProxy:
+        conntrackMaxPerCore: 0 # the limit is the whole machine's, so the sandbox leaves it alone
       addons:
         networkPlugin: none # the sandbox's worker brings the bridge plugin

@@ -19,7 +19,7 @@ export type Mount =
   /** An empty directory; containers that give the same name share it. */
   | { readonly scratch: string }
   /** Any other volume. One with only a name refers to a StatefulSet's claim template. */
-  | { readonly volume: Volume & { name: string }; readonly readOnly?: boolean };
+  | { readonly volume: Volume & { name: string }; readonly readOnly?: boolean; readonly propagation?: "HostToContainer" | "Bidirectional" };
 
 export interface Container extends Omit<types.input.core.v1.Container, "name" | "volumeMounts"> {
   readonly name: string;
@@ -116,6 +116,7 @@ function hardenedContainer(settings: PodSettings, { mounts = {}, ...container }:
     name: volumeOf(mount).name,
     mountPath,
     readOnly: "secret" in mount || "configMap" in mount || ("volume" in mount && mount.readOnly) || undefined,
+    mountPropagation: "volume" in mount ? mount.propagation : undefined,
   }));
   return {
     imagePullPolicy: "IfNotPresent",

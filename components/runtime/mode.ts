@@ -18,7 +18,8 @@ export function placeholder(what: string): string {
 
 /** An error that Pulumi prints as it is, without a stack trace. */
 export function failure(message: string, resource?: pulumi.Resource): Error {
-  return new pulumi.ResourceError(message, resource, true);
+  // Once the program's top level has returned, Pulumi prints `stack` whatever the error's kind.
+  return Object.assign(new pulumi.ResourceError(message, resource, true), { stack: message });
 }
 
 /** Returned from an `apply` in a preview, makes its result unknown. The SDK has this value but leaves it out of its types. */

@@ -7,6 +7,7 @@ import { run } from "../support/process";
 import { cached, fingerprint } from "../tools/cache";
 
 export const LIBRARIES = "/usr/lib/x86_64-linux-gnu";
+const LOADER = "/lib64/ld-linux-x86-64.so.2";
 
 export interface ImageContents {
   /** Files of the host, by their path in the image. The shared libraries that they need come along. */
@@ -26,7 +27,7 @@ const accounts = {
 /** The path of the image's archive, which is made once. */
 export async function imageArchive(reference: string, contents: ImageContents, cache?: string): Promise<string> {
   const sizes = Object.values(contents.programs).map((file) => statSync(file).size);
-  const key = `image-${basename(reference).replace(":", "-")}-${fingerprint(reference, contents, sizes, accounts)}`;
+  const key = `image-${basename(reference).replace(":", "-")}-${fingerprint(reference, contents, sizes, accounts, LOADER)}`;
   return join(await cached(key, (directory) => pack(reference, contents, directory), cache), "image.tar");
 }
 
@@ -71,5 +72,7 @@ async function sharedLibraries({ programs, libraryPath }: ImageContents): Promis
     if (name.startsWith("/")) return [[name, source ?? name]];
     return source ? [[`${LIBRARIES}/${name}`, source]] : [];
   });
+  // This is what ldd says of a program that needs the loader and no library, as some of conda-forge's do.
+  if (listing.includes("statically linked")) found.push([LOADER, LOADER]);
   return Object.fromEntries(found) as Record<string, string>;
 }

@@ -83,7 +83,7 @@ function nodeFlags({ workerless, config, podEvictionTimeout }: ApiServerSettings
       "kubelet-client-key": `${KEYS}/kubelet-client.key`,
       // The controller manager signs kubelets' serving certificates with the client authority.
       "kubelet-certificate-authority": config.verifyKubelets ? `${KEYS}/client-ca.crt` : undefined,
-      "kubelet-preferred-address-types": "InternalIP,Hostname,ExternalIP",
+      "kubelet-preferred-address-types": "InternalIP,ExternalIP,Hostname",
     }),
   };
 }

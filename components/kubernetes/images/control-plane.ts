@@ -16,6 +16,7 @@ export const CONTROL_PLANE_IMAGES = {
   konnectivityServer: (version) => `registry.k8s.io/kas-network-proxy/proxy-server:${byMinor(KONNECTIVITY, version)}`,
   konnectivityAgent: (version) => `registry.k8s.io/kas-network-proxy/proxy-agent:${byMinor(KONNECTIVITY, version)}`,
   pause: "registry.k8s.io/pause:3.10",
-  busybox: "docker.io/library/busybox:1.37.0",
+  // The static build: its binary is copied into images that have no libraries.
+  busybox: "docker.io/library/busybox:1.37.0-musl",
   rclone: "docker.io/rclone/rclone:1.71.2",
 } satisfies ImageTable;
