@@ -3,8 +3,10 @@ import { isOffline } from "./runtime/mode";
 import { Seed } from "./seed/seed";
 import { endpointSchema } from "./spec/endpoint";
 import { parseBlock, parseShoot } from "./spec/parse";
-import { formatProblem, SpecError } from "./spec/problems";
+import { formatProblem, SpecError, withoutGuesses } from "./spec/problems";
 import type { ShootConfig, ShootSpec } from "./spec/shoot";
+import { Claims } from "./spec/stack-rules";
+import { isMap, isPending } from "./spec/values";
 
 interface Addresses {
   readonly host?: pulumi.Input<string>;
@@ -20,19 +22,25 @@ export interface ShootArgs extends Omit<ShootConfig, "endpoint"> {
   readonly credentials?: Readonly<Record<string, pulumi.Input<string>>>;
 }
 
+const claimsBySeed = new WeakMap<Seed, Claims>();
+
 /** Judges all plain values at once, before any resource exists. An address that is still to come is judged when it does. */
 export function judgeShootArgs(name: string, { seed, credentials = {}, ...config }: ShootArgs): { spec: ShootSpec; addresses: Addresses } {
   if (!(seed instanceof Seed)) throw new SpecError([{ path: `shoots.${name}.seed`, message: "is missing; pass new Seed(name, { kubeconfig })" }]);
-  const endpoint = { ...config.endpoint };
+  const endpoint = isMap(config.endpoint) ? { ...config.endpoint } : config.endpoint;
   const addresses: Record<string, pulumi.Output<string | undefined>> = {};
   for (const key of ["host", "address"] as const) {
-    const value = endpoint[key];
-    if (!pulumi.Output.isInstance(value) && !(value instanceof Promise)) continue;
+    const value = endpoint?.[key];
+    if (!isPending(value)) continue;
     addresses[key] = pulumi.output(value).apply((known) => parseBlock(`shoots.${name}.endpoint.${key}`, endpointSchema.shape[key], known));
-    delete endpoint[key];
+    delete endpoint?.[key];
   }
-  const { spec, warnings } = parseShoot(name, { ...config, endpoint }, { stack: pulumi.getStack(), seed: seed.spec, credentials });
-  warnings.forEach((problem) => warnOnce(formatProblem({ ...problem, warning: false })));
+  const claims = claimsBySeed.get(seed) ?? new Claims();
+  claimsBySeed.set(seed, claims);
+  const { spec, warnings } = parseShoot(name, { ...config, endpoint }, { stack: pulumi.getStack(), seed: seed.spec, credentials, claims });
+  // The rules saw the endpoint without the addresses that are still to come.
+  const pending = Object.keys(addresses).map((key) => `shoots.${name}.endpoint.${key}`);
+  withoutGuesses(warnings, pending).forEach((problem) => warnOnce(formatProblem({ ...problem, warning: false })));
   return { spec, addresses };
 }
 

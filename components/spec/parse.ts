@@ -1,16 +1,17 @@
-import { z } from "zod";
-import { cloudRules } from "./cloud";
-import { coreAddonRules } from "./core-addons";
-import { etcdRules } from "./etcd";
-import { optionalAddonRules } from "./optional-addons";
-import { type Problem, SpecError } from "./problems";
-import { rotationRule } from "./rotation";
-import type { ShootRule } from "./rule";
-import { seedSchema, type SeedSpec } from "./seed";
+import type { z } from "zod";
+import { NEWEST_MINOR, OLDEST_MINOR, SUGGESTED_PATCHES } from "../kubernetes/versions";
+import { type Credential, judgeCredentials, strayCredentials } from "./credentials";
+import { LIMITS, structureProblem } from "./limits";
+import { dotted, formatProblem, hasErrors, type Problem, SpecError, withoutGuesses } from "./problems";
+import type { RuleContext } from "./rule";
+import { RULES } from "./rules";
+import { salvage, type Salvaged } from "./salvage";
+import { seedProblems, seedSchema, type SeedSpec } from "./seed";
 import { shootSchema, type ShootSpec } from "./shoot";
-import { workerRules } from "./workers";
-
-const RULES: readonly ShootRule[] = [rotationRule, ...etcdRules, ...coreAddonRules, ...optionalAddonRules, ...cloudRules, ...workerRules];
+import { versionProblems } from "./shoot-rules";
+import { Claims, nameProblems, namespaceProblems, sizeProblems } from "./stack-rules";
+import { isMap } from "./values";
+import { didYouMean } from "./wording";
 
 /** The three top-level keys of a stack's config, as they were written. */
 export interface StackConfig {
@@ -19,10 +20,13 @@ export interface StackConfig {
   readonly credentials?: unknown;
 }
 
+export const STACK_KEYS: readonly string[] = ["seed", "shoots", "credentials"];
+
 export interface StackSpec {
   readonly seed: SeedSpec;
   readonly shoots: Readonly<Record<string, ShootSpec>>;
-  readonly credentials: Readonly<Record<string, Readonly<Record<string, string>>>>;
+  /** Has an entry for every shoot. */
+  readonly credentials: Readonly<Record<string, Readonly<Record<string, Credential>>>>;
 }
 
 export interface Parsed<T> {
@@ -32,32 +36,98 @@ export interface Parsed<T> {
 
 /** Judges one block of config, for a component that is used alone. Throws a SpecError. */
 export function parseBlock<Schema extends z.ZodType>(path: string, schema: Schema, input: unknown): z.output<Schema> {
-  const result = schema.safeParse(input);
-  if (result.success) return result.data;
-  throw new SpecError(result.error.issues.map((issue) => ({ path: [path, ...issue.path].filter(Boolean).join("."), message: issue.message })));
+  refuseStructure(path, input);
+  const { value, problems } = salvage(path, schema, input);
+  if (problems.length > 0) throw new SpecError(problems);
+  return value as z.output<Schema>;
 }
 
 export interface ShootContext {
   readonly stack: string;
   readonly seed: SeedSpec;
-  readonly credentials: Readonly<Record<string, unknown>>;
+  readonly credentials: unknown;
+  /** What other shoots on the seed have taken. */
+  readonly claims?: Claims;
 }
 
 /** Judges one shoot. A parsed shoot parses to itself. Throws a SpecError. */
-export function parseShoot(name: string, input: unknown, { seed, credentials }: ShootContext): Parsed<ShootSpec> {
-  const path = `shoots.${name}`;
-  const spec = parseBlock(path, shootSchema, input);
-  const problems = RULES.flatMap((rule) => rule(spec, { name, path, seed, credentials }));
-  if (problems.some(({ warning }) => !warning)) throw new SpecError(problems);
+export function parseShoot(name: string, input: unknown, context: ShootContext): Parsed<ShootSpec> {
+  refuseStructure(dotted("shoots", name), input);
+  const { spec, problems } = judgeShoot(name, input, context, []);
+  return settle(spec as ShootSpec, problems);
+}
+
+/** Judges a whole stack. `found` are problems that are known already, to be reported with the rest. Throws a SpecError. */
+export function parseStack(config: StackConfig, stack: string, found: readonly Problem[] = []): Parsed<StackSpec> {
+  refuseStructure("", config);
+  const inputs = isMap(config.shoots) ? Object.entries(config.shoots) : [];
+  if (inputs.length > LIMITS.shoots) {
+    throw new SpecError([{ path: "shoots", message: `${inputs.length} shoots are more than the ${LIMITS.shoots} that one stack may hold; give each a stack of its own` }]);
+  }
+  const salvaged = salvage("seed", seedSchema, config.seed ?? {});
+  const seed = salvaged.value ?? seedSchema.parse({});
+  const given = new Map(isMap(config.credentials) ? Object.entries(config.credentials) : []);
+  const invalid = [...salvaged.invalid, ...(isMap(config.credentials ?? {}) ? [] : ["credentials"])];
+  const claims = new Claims();
+  const judged = inputs.map(([name, input]) => ({ name, ...judgeShoot(name, input, { stack, seed, claims, credentials: given.get(name) }, invalid) }));
+  const byName = <T>(pick: (shoot: (typeof judged)[number]) => T) => Object.fromEntries(judged.map((shoot) => [shoot.name, pick(shoot)]));
+  return settle({ seed, shoots: byName(({ spec }) => spec as ShootSpec), credentials: byName(({ credentials }) => credentials) }, [
+    ...found,
+    ...topLevelProblems(config),
+    ...salvaged.problems,
+    ...withoutGuesses(seedProblems(seed), invalid),
+    ...judged.flatMap(({ problems }) => problems),
+    ...strayCredentials(config.credentials ?? {}, inputs.map(([name]) => name)),
+    ...sizeProblems(inputs.length),
+  ]);
+}
+
+function refuseStructure(path: string, input: unknown): void {
+  const problem = structureProblem(path, input);
+  if (problem) throw new SpecError([problem]);
+}
+
+function settle<T>(spec: T, found: readonly Problem[]): Parsed<T> {
+  const problems = [...new Map(found.map((problem) => [formatProblem(problem), problem])).values()];
+  if (hasErrors(problems)) throw new SpecError(problems);
   return { spec, warnings: problems };
 }
 
-/** Judges a whole stack. Throws a SpecError. */
-export function parseStack(config: StackConfig, stack: string, found: readonly Problem[] = []): Parsed<StackSpec> {
-  const seed = parseBlock("seed", seedSchema, config.seed ?? {});
-  const credentials = parseBlock("credentials", z.record(z.string(), z.record(z.string(), z.custom<string>())), config.credentials ?? {});
-  const parsed = Object.entries(parseBlock("shoots", z.record(z.string(), z.unknown()), config.shoots ?? {}))
-    .map(([name, input]) => [name, parseShoot(name, input, { stack, seed, credentials: credentials[name] ?? {} })] as const);
-  const shoots = Object.fromEntries(parsed.map(([name, { spec }]) => [name, spec]));
-  return { spec: { seed, shoots, credentials }, warnings: [...found, ...parsed.flatMap(([, { warnings }]) => warnings)] };
+/** A misspelt `shoots` must not pass for a stack with none: that would delete them all. */
+function topLevelProblems(config: StackConfig): Problem[] {
+  const unknown = Object.keys(config).filter((key) => !STACK_KEYS.includes(key));
+  return [
+    ...unknown.map((key) => ({ path: dotted("", key), message: `is not a known key; ${didYouMean(key, STACK_KEYS)}` })),
+    ...(isMap(config.shoots ?? {}) ? [] : [{ path: "shoots", message: "is not a map; give each shoot's name as a key, and its settings under it" }]),
+  ];
+}
+
+const [OLDEST, NEWEST] = [SUGGESTED_PATCHES[OLDEST_MINOR] ?? "", SUGGESTED_PATCHES[NEWEST_MINOR] ?? ""];
+
+function judgeShoot(name: string, input: unknown, { stack, seed, claims, ...context }: ShootContext, invalidElsewhere: readonly string[]) {
+  const path = dotted("shoots", name);
+  const credentials = judgeCredentials(dotted("credentials", name), context.credentials);
+  const shoot = withSupportedVersion(path, salvage(path, shootSchema, input, { version: NEWEST }));
+  const invalid = [...invalidElsewhere, ...shoot.invalid, ...credentials.invalid];
+  const spec = shoot.value;
+  const verdicts = spec === undefined ? [] : [
+    ...namespaceProblems(name, spec, stack, seed),
+    ...(claims?.add(name, spec, stack) ?? []),
+    ...applyRules(spec, { name, path, seed, credentials: credentials.value }, invalid),
+  ];
+  const problems = [...nameProblems(name), ...shoot.problems, ...credentials.problems, ...withoutGuesses(verdicts, invalid)];
+  return { spec, problems, credentials: credentials.value };
+}
+
+function withSupportedVersion(path: string, shoot: Salvaged<ShootSpec>): Salvaged<ShootSpec> {
+  const problems = shoot.value ? withoutGuesses(versionProblems(shoot.value, path), shoot.invalid) : [];
+  return { ...shoot, problems: [...problems, ...shoot.problems], invalid: hasErrors(problems) ? [...shoot.invalid, `${path}.version`] : shoot.invalid };
+}
+
+function applyRules(shoot: ShootSpec, context: RuleContext, invalid: readonly string[]): Problem[] {
+  const verdictsOn = (version: string) => RULES.flatMap((rule) => rule({ ...shoot, version }, context));
+  if (!invalid.includes(`${context.path}.version`)) return verdictsOn(shoot.version);
+  // With no version to go by, what is wrong on both the oldest and the newest is wrong on any.
+  const onOldest = new Set(verdictsOn(OLDEST).map(formatProblem));
+  return verdictsOn(NEWEST).filter((problem) => onOldest.has(formatProblem(problem)));
 }

@@ -10,6 +10,25 @@ export interface Problem {
   readonly reads?: readonly string[];
 }
 
+/** More than anyone reads; a file with thousands of mistakes has one cause. */
+const MOST_PRINTED = 500;
+
+/** A path from its keys. A key is the user's text, so it is cut short and cannot move the terminal's cursor. */
+export function dotted(root: string, ...keys: readonly PropertyKey[]): string {
+  const tame = (key: string) => (key.length > 260 ? `${key.slice(0, 260)}…` : key).replace(/\p{C}|[^\S ]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+  return [...(root ? [root] : []), ...keys.map((key) => tame(String(key)))].join(".");
+}
+
+export function hasErrors(problems: readonly Problem[]): boolean {
+  return problems.some(({ warning }) => !warning);
+}
+
+/** Leaves out each verdict that rests on a field which is itself invalid: it was reached with a stand-in. */
+export function withoutGuesses(problems: readonly Problem[], invalid: readonly string[]): Problem[] {
+  const related = (a: string, b: string) => a === b || a.startsWith(`${b}.`) || b.startsWith(`${a}.`);
+  return problems.filter(({ path, reads = [] }) => ![path, ...reads].some((read) => invalid.some((other) => related(read, other))));
+}
+
 export function formatProblem({ path, message, warning }: Problem): string {
   return `${warning ? "warning: " : ""}${path}: ${message}`;
 }
@@ -18,8 +37,12 @@ export function formatProblem({ path, message, warning }: Problem): string {
 export class SpecError extends Error {
   /** Makes Pulumi print the message without a stack trace. */
   readonly __pulumiRunError = true;
+  readonly problems: readonly Problem[];
 
-  constructor(readonly problems: readonly Problem[]) {
-    super(problems.map(formatProblem).join("\n"));
+  constructor(problems: readonly Problem[]) {
+    const ordered = [...problems.filter(({ warning }) => !warning), ...problems.filter(({ warning }) => warning)];
+    const more = problems.length > MOST_PRINTED ? [`and ${problems.length - MOST_PRINTED} more`] : [];
+    super([...ordered.slice(0, MOST_PRINTED).map(formatProblem), ...more].join("\n"));
+    this.problems = problems;
   }
 }

@@ -4,7 +4,7 @@ import type { ShootRule } from "./rule";
 const rotation = (what: string) => z.strictObject({
   generation: z.int().min(1).default(1).describe(`Raise it by one, with phase \`prepare\`, to rotate ${what}.`),
   phase: z.enum(["prepare", "activate", "complete"]).default("complete").describe("One `pulumi up` each, in this order."),
-}).prefault({});
+}).prefault({}).describe(`The rotation of ${what}.`);
 
 export const rotationSchema = z.strictObject({
   authorities: rotation("the certificate authorities"),
@@ -18,4 +18,5 @@ export const rotationRule: ShootRule = (shoot, { path }) =>
     .map(([key, { phase }]) => ({
       path: `${path}.rotation.${key}.generation`,
       message: `phase ${phase} needs an earlier generation to rotate from; set generation: 2 to start the first rotation`,
+      reads: [`${path}.rotation.${key}.phase`],
     }));

@@ -1,0 +1,32 @@
+import { dotted, type Problem } from "./problems";
+import { isMap } from "./values";
+
+export const LIMITS = {
+  shoots: 200,
+  /** Maps and lists inside one another. */
+  depth: 40,
+  /** Values in all, with every alias expanded. */
+  values: 200_000,
+  fileBytes: 1024 * 1024,
+} as const;
+
+/** Above this, a first `up` on a file backend spends more time writing the state than deploying. */
+export const SHOOTS_PER_FILE_STATE = 3;
+
+/** What no schema should be shown: it would take too long, never end, or drop a key without a word. */
+export function structureProblem(root: string, input: unknown): Problem | undefined {
+  let values = 0;
+  const visit = (value: unknown, keys: readonly string[]): Problem | undefined => {
+    const at = (shown: number, message: string) => ({ path: dotted(root, ...keys.slice(0, shown)), message });
+    if (++values > LIMITS.values) return at(1, `holds more than ${LIMITS.values} values; split the stack`);
+    if (keys.length > LIMITS.depth) return at(4, `is nested more than ${LIMITS.depth} levels deep, or contains itself; flatten it`);
+    if (keys.at(-1) === "__proto__") return at(keys.length, "cannot be a key; rename it");
+    if (!isMap(value) && !Array.isArray(value)) return undefined;
+    for (const [key, inner] of Object.entries(value)) {
+      const problem = visit(inner, [...keys, key]);
+      if (problem) return problem;
+    }
+    return undefined;
+  };
+  return visit(input, []);
+}

@@ -1,0 +1,93 @@
+/** Asks the real Kubernetes binaries for their feature gates, admission plugins and flags, and writes components/spec/kubernetes-facts.json. */
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { get } from "node:https";
+import { type AddressInfo, createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
+import { tool } from "../sandbox/tools/catalog";
+
+/** The newest patch of each supported minor that conda-forge has. */
+const VERSIONS = ["1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3"];
+const PROGRAMS = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"] as const;
+
+/** A mark by name: `o` for present, `T` or `F` for a gate that is locked to true or false. */
+type Marks = Map<string, string>;
+
+const folder = mkdtempSync(join(tmpdir(), "seedbed-facts-"));
+
+function output(program: string, ...args: string[]): string {
+  const { stdout, stderr } = spawnSync(program, args, { encoding: "utf8", timeout: 60_000 });
+  return stdout + stderr;
+}
+
+const present = (names: Iterable<string>): Marks => new Map([...names].map((name) => [name, "o"]));
+const matches = (content: string, pattern: RegExp): string[] => [...content.matchAll(pattern)].map(([, name = ""]) => name);
+
+/** The help leaves out stable and deprecated gates; a running controller manager's metrics list them all. */
+async function gatesInMetrics(program: string): Promise<string[]> {
+  const listener = createServer().listen(0, "127.0.0.1");
+  await once(listener, "listening");
+  const { port } = listener.address() as AddressInfo;
+  await once(listener.close(), "close");
+  const child = spawn(program, [
+    // It needs an API server only to lead, so it is pointed at itself.
+    `--master=https://127.0.0.1:${port}`, "--bind-address=127.0.0.1", `--secure-port=${port}`, "--authorization-always-allow-paths=/metrics",
+  ], { stdio: "ignore" });
+  try {
+    for (let attempt = 0; attempt < 120; attempt++, await sleep(500)) {
+      const body = await new Promise<string>((resolve) => {
+        get({ host: "127.0.0.1", port, path: "/metrics", rejectUnauthorized: false }, (response) => resolve(text(response))).on("error", () => resolve(""));
+      });
+      const names = matches(body, /^kubernetes_feature_enabled\{name="(\w+)"/gm);
+      if (names.length > 0) return names;
+    }
+    throw new Error(`${program} served no metrics`);
+  } finally {
+    child.kill("SIGKILL");
+  }
+}
+
+/** Offers all gates with each value, and strikes out those that the program objects to. With no etcd given, it never starts. */
+function probeGates(apiServer: string, names: readonly string[]): Marks {
+  const marks = present(names);
+  for (const value of [true, false]) {
+    for (let objected = true; objected;) {
+      const open = [...marks].filter(([, mark]) => mark === "o").map(([name]) => `${name}=${value}`);
+      const answer = output(apiServer, `--cert-dir=${folder}`, "--advertise-address=127.0.0.1", `--feature-gates=${open.join(",")}`);
+      const [unknown, locked] = [matches(answer, /unrecognized feature gate: (\w+)/g), matches(answer, /cannot set feature gate (\w+) to \w+, feature is locked/g)];
+      unknown.forEach((name) => marks.delete(name));
+      locked.forEach((name) => marks.set(name, value ? "F" : "T"));
+      objected = unknown.length + locked.length > 0;
+    }
+  }
+  return marks;
+}
+
+async function factsOf(version: string): Promise<Record<string, Marks>> {
+  const apiServer = await tool("kube-apiserver", version);
+  const helps: string[] = [];
+  for (const name of PROGRAMS) helps.push(output(await tool(name, version), "--help"));
+  const listed = matches(helps.join("\n"), /^\s+(?:kube:)?(\w+)=true\|false \(/gm);
+  const plugins = /Comma-delimited list of admission plugins: ([\w, ]+)\./.exec(helps[0] ?? "")?.[1]?.split(", ") ?? [];
+  return {
+    featureGates: probeGates(apiServer, [...new Set([...listed, ...(await gatesInMetrics(await tool("kube-controller-manager", version)))])]),
+    admissionPlugins: present(plugins),
+    ...Object.fromEntries(PROGRAMS.map((name, index) => [name, present(matches(helps[index] ?? "", /^ {2}(?:-\w, | {4})--([\w-]+)/gm))])),
+  };
+}
+
+async function main(): Promise<void> {
+  const facts: Record<string, Marks>[] = [];
+  for (const version of VERSIONS) facts.push(await factsOf(version));
+  const tables = Object.keys(facts[0] ?? {}).map((table) => {
+    const names = [...new Set(facts.flatMap((ofVersion) => [...(ofVersion[table]?.keys() ?? [])]))].sort();
+    return [table, Object.fromEntries(names.map((name) => [name, facts.map((ofVersion) => ofVersion[table]?.get(name) ?? "-").join("")]))];
+  });
+  writeFileSync(join(__dirname, "../components/spec/kubernetes-facts.json"), `${JSON.stringify({ versions: VERSIONS, ...Object.fromEntries(tables) }, undefined, 2)}\n`);
+}
+
+void main().finally(() => rmSync(folder, { recursive: true }));
