@@ -1,5 +1,17 @@
+import { OptionalAddons } from "../addons/optional";
+import { hasOptionalAddons } from "../spec/optional-addons";
+import { optionalAddonsSchema } from "../spec/optional-addons-fields";
 import type { RunningPlan } from "./plan";
 
-export function addOptionalAddons({ sequence }: RunningPlan): void {
-  sequence.step(() => []);
+export function addOptionalAddons({ name, spec, credentials, podSettings, sequence, inside }: RunningPlan): void {
+  if (!hasOptionalAddons(spec.addons)) return;
+  const { clusterDomain, workerless, hibernated } = spec;
+  sequence.step((after) => [new OptionalAddons(name, {
+    ...podSettings, clusterDomain, workerless, hibernated, credentials,
+    addons: optionalAddonsSchema.strip().parse(spec.addons),
+    cloud: spec.cloud.provider,
+    networkPlugin: spec.addons.networkPlugin,
+    priorityClassName: "gardener-shoot-system-600",
+    quiet: true,
+  }, inside(after))]);
 }

@@ -1,0 +1,56 @@
+import type { V1Job } from "@kubernetes/client-node";
+import type * as k8s from "@pulumi/kubernetes";
+import * as pulumi from "@pulumi/pulumi";
+import { imageFor } from "../../kubernetes/images";
+import type { Component } from "../../runtime/component";
+import { gateOn } from "../../runtime/gate";
+import { grant, type Rule, rule } from "../../runtime/rbac";
+import { groupOf, identityOf, type Manifest } from "../../spec/optional-addons-own";
+import { type AddonContext, NAMESPACE } from "./context";
+import { addAccount, addPatientJob } from "./workloads";
+
+const NAME = "deferred-manifests";
+const FOLDER = "/manifests";
+const FILE = "objects.json";
+
+/**
+ * Hands objects that the API cannot take yet to a Job, which retries until it does. Each object is owned by the
+ * ClusterRole that lets the Job write it, so the garbage collector removes one that leaves the config.
+ */
+export function addDeferred(context: AddonContext, objects: readonly Manifest[], after: pulumi.Resource[]): void {
+  if (objects.length === 0) return;
+  const scope = context.component("DeferredManifests");
+  const subjects = [addAccount(scope, NAME)];
+  const owned = objects.map((object) => {
+    const name = `seedbed:deferred:${identityOf(object).replaceAll("/", ":")}`;
+    const [role] = grant(scope, { name, subjects }, [permissionFor(object)], { dependsOn: after }) as [k8s.rbac.v1.ClusterRole];
+    const owner = { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole", name, uid: role.metadata.uid };
+    return { ...object, metadata: { ...object.metadata, ownerReferences: [owner] } };
+  });
+  const configMap = scope.addConfigMap(NAME, { [FILE]: pulumi.jsonStringify({ apiVersion: "v1", kind: "List", items: owned }, undefined, 2) });
+  const job = addPatientJob(scope, context, {
+    name: NAME,
+    image: imageFor("kubectl", context),
+    args: ["apply", "--server-side", "--force-conflicts", "--field-manager=seedbed", "--cache-dir=/tmp", `--filename=${FOLDER}/${FILE}`],
+    // Where kubectl puts an object that names no namespace; otherwise that would be the pod's own.
+    env: [{ name: "POD_NAMESPACE", value: "default" }],
+    mounts: { [FOLDER]: { configMap }, "/tmp": { scratch: "tmp" } },
+  }, { dependsOn: after });
+  if (!context.hibernated) warnWhileWaiting(scope, job, objects);
+}
+
+/** No cluster can be asked for a kind's plural before its CRD exists, so it is taken to be regular. */
+export function permissionFor(object: Manifest): Rule {
+  const plural = `${object.kind.toLowerCase().replace(/([^aeiou])y$/, "$1ie").replace(/(s|x|z|ch|sh)$/, "$1e")}s`;
+  return rule(groupOf(object), [plural], ["get", "create", "patch"], [object.metadata.name]);
+}
+
+function warnWhileWaiting(scope: Component, job: k8s.batch.v1.Job, objects: readonly Manifest[]): void {
+  gateOn([job], scope.connection, async (api) => {
+    // Only a notice depends on the answer, so a failure to ask must not fail the run.
+    const live = await api.get<V1Job>(`/apis/batch/v1/namespaces/${NAMESPACE}/jobs/${NAME}`).catch(() => undefined);
+    if (live?.status?.succeeded) return;
+    const names = objects.map(({ kind, metadata }) => `${kind} ${metadata.name}`).join(", ");
+    await pulumi.log.warn(`not yet known to be applied: ${names}. A Job retries once the shoot has a node: kubectl -n ${NAMESPACE} logs job/${NAME}`, job);
+  });
+}
