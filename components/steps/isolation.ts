@@ -1,5 +1,15 @@
+import { NetworkPolicies } from "../control-plane/network-policies";
 import type { Plan } from "./plan";
 
-export function addIsolation({ sequence }: Plan): void {
-  sequence.step(() => []);
+export function addIsolation({ name, spec, seed, hosting, sequence, onSeed }: Plan): void {
+  const { oidc } = spec.kubeAPIServer;
+  sequence.step((after) => [new NetworkPolicies(name, {
+    namespace: hosting.namespace,
+    seedNetworks: seed.networks,
+    proxy: seed.proxy?.url,
+    servers: [oidc?.issuerURL].filter((url) => url !== undefined),
+    apiServerUsesProxy: oidc !== undefined,
+    webhooks: spec.cloud.provider !== "none",
+    monitoring: seed.monitoring,
+  }, onSeed(after))]);
 }

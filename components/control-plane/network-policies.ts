@@ -1,0 +1,104 @@
+import * as k8s from "@pulumi/kubernetes";
+import type * as pulumi from "@pulumi/pulumi";
+import { rangeList, type Ranges } from "../kubernetes/addresses";
+import { type Labels, networkLabels, type NetworkPath, SELECTORS } from "../kubernetes/names";
+import { unlessEmpty } from "../kubernetes/pod";
+import { Component } from "../runtime/component";
+import { blocks, type EgressRule, EVERYWHERE, inNamespace, LINK_LOCAL, METADATA, type Peer, PRIVATE, toServer } from "./network-policies-ranges";
+
+type Policy = Omit<k8s.types.input.networking.v1.NetworkPolicySpec, "policyTypes">;
+
+export interface NetworkPoliciesArgs {
+  readonly namespace: string;
+  /** The seed's own ranges, which neither the public nor the private path opens. */
+  readonly seedNetworks: { readonly nodes?: Ranges; readonly pods?: Ranges; readonly services?: Ranges };
+  /** The URL of the seed's proxy. */
+  readonly proxy?: string;
+  /** The URLs of servers that the config names, such as the backup store. The private path reaches them wherever they are. */
+  readonly servers: readonly string[];
+  /** Whether the API server's own calls go through the proxy. */
+  readonly apiServerUsesProxy: boolean;
+  /** Whether webhooks can run beside the API server. */
+  readonly webhooks: boolean;
+  /** Whether Prometheus may scrape the pods. */
+  readonly monitoring: boolean;
+}
+
+/** Closes a control plane's namespace in both directions, and opens the paths that its pods' labels ask for. */
+export class NetworkPolicies extends Component {
+  constructor(name: string, args: NetworkPoliciesArgs, opts?: pulumi.ComponentResourceOptions) {
+    super("NetworkPolicies", name, args.namespace, opts);
+    for (const [policyName, policy] of Object.entries(networkPolicies(args))) {
+      this.add(k8s.networking.v1.NetworkPolicy, {
+        metadata: { name: policyName, namespace: this.namespace },
+        spec: { ...policy, policyTypes: ["Ingress", "Egress"] },
+      });
+    }
+  }
+}
+
+/** By name. */
+export function networkPolicies(args: NetworkPoliciesArgs): Record<string, Policy> {
+  return { "deny-all": { podSelector: {} }, ...insidePolicies(args), ...outsidePolicies(args) };
+}
+
+const pods = (matchLabels: Labels) => ({ podSelector: { matchLabels } });
+const carrying = (path: NetworkPath) => pods(networkLabels(path));
+const tcp = (...ports: (string | number)[]) => ports.map((port) => ({ protocol: "TCP", port }));
+
+/** Ports are limited where traffic arrives: some network plugins resolve a port's name across the whole seed where it leaves. */
+function insidePolicies({ webhooks, monitoring }: NetworkPoliciesArgs): Record<string, Policy> {
+  const [etcd, apiServer] = [pods(SELECTORS.etcd), pods(SELECTORS.apiServer)];
+  const prometheus: Peer = {
+    namespaceSelector: {},
+    podSelector: { matchExpressions: [{ key: "app.kubernetes.io/name", operator: "In", values: ["prometheus", "prometheus-agent"] }] },
+  };
+  return {
+    etcd: {
+      ...etcd,
+      ingress: [{ from: [carrying("to-etcd")], ports: tcp("client") }, { from: [etcd], ports: tcp("peer") }],
+      egress: [{ to: [etcd] }],
+    },
+    "kube-apiserver": {
+      ...apiServer,
+      ingress: [{ ports: tcp("https", "tunnel") }],
+      egress: webhooks ? [{ to: [carrying("from-shoot-apiserver")] }] : undefined,
+    },
+    "to-etcd": { ...carrying("to-etcd"), egress: [{ to: [etcd] }] },
+    "to-shoot-apiserver": { ...carrying("to-shoot-apiserver"), egress: [{ to: [apiServer] }] },
+    ...(webhooks && { "from-shoot-apiserver": { ...carrying("from-shoot-apiserver"), ingress: [{ from: [apiServer] }] } }),
+    ...(monitoring && { "from-prometheus": { ...carrying("from-prometheus"), ingress: [{ from: [prometheus], ports: tcp("metrics", "health") }] } }),
+  };
+}
+
+function outsidePolicies({ seedNetworks, proxy, servers, apiServerUsesProxy }: NetworkPoliciesArgs): Record<string, Policy> {
+  const closed = [...METADATA, ...LINK_LOCAL, ...Object.values(seedNetworks).flatMap((ranges) => rangeList(ranges ?? []))];
+  const privateNetworks = blocks(PRIVATE, closed);
+  // A shoot's users choose what its API server dials, so it gets the proxy's port only if it needs it.
+  const exceptAPIServer = apiServerUsesProxy ? undefined : [{ key: "role", operator: "NotIn", values: [SELECTORS.apiServer.role] }];
+  return {
+    "to-dns": { ...carrying("to-dns"), egress: toDNS(seedNetworks.services) },
+    "to-public-networks": { ...carrying("to-public-networks"), egress: [{ to: blocks(EVERYWHERE, [...PRIVATE, ...closed]) }] },
+    "to-private-networks": {
+      ...carrying("to-private-networks"),
+      egress: unlessEmpty([...(privateNetworks.length > 0 ? [{ to: privateNetworks }] : []), ...servers.flatMap((url) => toServer(url))]),
+    },
+    ...(proxy && {
+      "to-proxy": {
+        podSelector: { matchLabels: networkLabels("to-public-networks"), matchExpressions: exceptAPIServer },
+        egress: unlessEmpty(toServer(proxy, blocks(PRIVATE, METADATA))),
+      },
+    }),
+  };
+}
+
+function toDNS(services: Ranges | undefined): EgressRule[] {
+  const ports = (...numbers: number[]) => numbers.flatMap((port) => [{ protocol: "UDP", port }, ...tcp(port)]);
+  const resolvers = { matchExpressions: [{ key: "k8s-app", operator: "In", values: ["kube-dns", "coredns", "node-local-dns"] }] };
+  return [
+    // Resolvers that run without root listen on a high port.
+    { to: [{ ...inNamespace("kube-system"), podSelector: resolvers }, inNamespace("openshift-dns")], ports: ports(53, 5353, 8053) },
+    // A cache on the node is no pod: it answers on a link-local address, or on the DNS Service's own.
+    { to: blocks(["169.254.0.0/16", ...(services ? rangeList(services) : PRIVATE)], METADATA), ports: ports(53) },
+  ];
+}

@@ -1,0 +1,141 @@
+import { secondsOf } from "../kubernetes/units";
+import type { Target } from "./targets";
+
+export interface Rule<Expression = string> {
+  readonly alert?: string;
+  readonly record?: string;
+  readonly expr: Expression;
+  readonly for?: string;
+  readonly labels: Readonly<Record<string, string>>;
+  readonly annotations?: Readonly<Record<string, string>>;
+}
+
+export interface RuleGroup<Expression = string> {
+  readonly name: string;
+  readonly rules: readonly Rule<Expression>[];
+}
+
+export interface AlertSettings {
+  /** One Prometheus serves many shoots, and this tells their series apart. */
+  readonly namespace: string;
+  readonly targets: readonly Target[];
+  readonly backups: boolean;
+  /** How long a certificate is valid. */
+  readonly validity: string;
+}
+
+interface Alert {
+  readonly alert: string;
+  readonly expr: string;
+  readonly for: string;
+  readonly severity: "warning" | "critical";
+  /** What is wrong, and what to do. */
+  readonly description: string;
+}
+
+const DAY = 86_400;
+const EXPIRY = "seedbed_certificate_expiry_timestamp_seconds";
+
+/** One group for each component. */
+export function alertGroups(settings: AlertSettings): RuleGroup[] {
+  const { namespace, targets, backups } = settings;
+  const group = (service: string, alerts: Alert[]): RuleGroup => ({
+    name: `${service}.rules`,
+    rules: alerts.map(({ severity, description, ...rule }) => ({
+      ...rule,
+      labels: { namespace, service, severity, type: "seed", visibility: "all" },
+      annotations: { summary: `${rule.alert} in ${namespace}`, description },
+    })),
+  });
+  return [
+    ...targets.map((target) => group(target.job, [downAlert(namespace, target), ...(target.job === "etcd" ? etcdAlerts(namespace) : [])])),
+    ...(backups ? [group("etcd-backup", backupAlerts(namespace))] : []),
+    group("certificates", certificateAlerts(settings)),
+  ];
+}
+
+/** No exporter knows the certificates, so each `pulumi up` writes their dates into the rules. */
+export function expiryGroup<Expression>(namespace: string, dates: Readonly<Record<"authorities" | "leaves", Expression>>): RuleGroup<Expression> {
+  return { name: "expiry.rules", rules: Object.entries(dates).map(([certificates, expr]) => ({ record: EXPIRY, expr, labels: { namespace, certificates } })) };
+}
+
+/** The earliest of some ISO 8601 dates, as PromQL. A placeholder is passed on as it is. */
+export function earliest(dates: readonly string[]): string {
+  const [first = ""] = dates.toSorted();
+  return `vector(${Math.floor(Date.parse(first) / 1000) || first})`;
+}
+
+function downAlert(namespace: string, { job, alert, patience = "15m" }: Target): Alert {
+  return {
+    alert,
+    expr: `absent(up{job="${job}",namespace="${namespace}"} == 1)`,
+    for: patience,
+    severity: "critical",
+    description: `No pod of ${job} answers. See: kubectl --namespace ${namespace} get pods`,
+  };
+}
+
+function etcdAlerts(namespace: string): Alert[] {
+  const etcd = `{job="etcd",namespace="${namespace}"}`;
+  const filled = `etcd_mvcc_db_total_size_in_bytes${etcd} / etcd_server_quota_backend_bytes${etcd}`;
+  const description = "{{ $labels.pod }} has used {{ $value | humanizePercentage }} of its quota, at which writes stop. Raise etcd.quota, or delete objects.";
+  return [
+    {
+      alert: "EtcdNoLeader",
+      expr: `etcd_server_has_leader${etcd} == 0`,
+      for: "2m",
+      severity: "critical",
+      description: "{{ $labels.pod }} has no leader, and serves no request. Bring back the other members.",
+    },
+    {
+      alert: "EtcdMemberDown",
+      expr: `up${etcd} == 0 and on (namespace) up${etcd} == 1`,
+      for: "15m",
+      severity: "warning",
+      description: "{{ $labels.pod }} does not answer, and the loss of one more member would stop the API. See its events and log.",
+    },
+    { alert: "EtcdNearQuota", expr: `${filled} > 0.8`, for: "15m", severity: "warning", description },
+    { alert: "EtcdAtQuota", expr: `${filled} > 0.95`, for: "2m", severity: "critical", description },
+  ];
+}
+
+/** These ask whether a backup that was due has succeeded, and so fit any schedule. */
+function backupAlerts(namespace: string): Alert[] {
+  const cronJob = (metric: string) => `max by (namespace) (kube_cronjob_${metric}{cronjob="etcd-backup",namespace="${namespace}"})`;
+  const succeeded = `(${cronJob("status_last_successful_time")} or ${cronJob("created")})`;
+  const failing = `time() - ${succeeded} > 3600 and ${cronJob("status_last_schedule_time")} > ${succeeded}`;
+  return [
+    {
+      alert: "EtcdBackupTooOld",
+      expr: `(${failing}) or (time() > ${cronJob("next_schedule_time")} + 600) or (${cronJob("spec_suspend")} == 1)`,
+      for: "1h",
+      severity: "critical",
+      description: `A backup is overdue: its job fails, does not start or is suspended. See: kubectl --namespace ${namespace} get cronjobs,jobs`,
+    },
+    {
+      alert: "EtcdBackupUnknown",
+      expr: `absent(${cronJob("created")})`,
+      for: "1h",
+      severity: "warning",
+      description: "Nothing reports on CronJob etcd-backup. Run kube-state-metrics on the seed, or restore the CronJob with pulumi up --refresh.",
+    },
+  ];
+}
+
+function certificateAlerts({ namespace, validity }: AlertSettings): Alert[] {
+  const left = (certificates: string) => `${EXPIRY}{certificates="${certificates}",namespace="${namespace}"} - time()`;
+  // A run renews a certificate only past half its life, and an alert that no run can end would be noise.
+  const notice = Math.floor(Math.min(30 * DAY, secondsOf(validity) / 4));
+  const description = "A certificate has {{ $value | humanizeDuration }} left. Run pulumi up, which renews it.";
+  return [
+    { alert: "CertificateExpiresSoon", expr: `${left("leaves")} < ${notice}`, for: "5m", severity: "warning", description },
+    { alert: "CertificateExpiresVerySoon", expr: `${left("leaves")} < ${Math.floor(notice / 4)}`, for: "5m", severity: "critical", description },
+    {
+      alert: "AuthoritiesExpireSoon",
+      expr: `${left("authorities")} < ${180 * DAY}`,
+      for: "5m",
+      severity: "warning",
+      description: "The shoot's authorities have {{ $value | humanizeDuration }} left. Rotate them through rotation.authorities.",
+    },
+  ];
+}

@@ -1,0 +1,2 @@
+runtime: nodejs
+description: Seedbed's rules for hosted control planes

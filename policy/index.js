@@ -1,0 +1,1 @@
+require("../bin/load")("policy/pack").servePack();

@@ -1,0 +1,28 @@
+import { type PolicyConfigSchema, PolicyPack, type ResourceValidationPolicy } from "@pulumi/policy";
+import { z } from "zod";
+import { resourceOf } from "./resource";
+import type { Rule } from "./rule";
+import { RULES } from "./rules";
+import { readableInputs } from "./unknowns";
+
+/** A resource policy, never a stack policy: in `up`, those run only after everything has been applied. */
+export function policyOf(rule: Rule): ResourceValidationPolicy {
+  const { properties } = z.toJSONSchema(rule.schema, { io: "input", target: "draft-7" });
+  let check: ReturnType<Rule["configure"]> | undefined;
+  return {
+    name: rule.name,
+    description: rule.description,
+    enforcementLevel: rule.level,
+    configSchema: { properties } as PolicyConfigSchema,
+    validateResource({ type, name, provider, opts, props, getConfig }, report) {
+      check ??= rule.configure(getConfig());
+      const resource = resourceOf({ type, name, provider: provider?.name, protect: opts.protect, inputs: readableInputs(props) });
+      for (const message of check(resource)) report(`${resource.id}: ${message}`);
+    },
+  };
+}
+
+/** Starts the server that the Pulumi engine talks to. */
+export function servePack(): PolicyPack {
+  return new PolicyPack("seedbed", { policies: RULES.map(policyOf) });
+}

@@ -1,0 +1,51 @@
+/** Stands for a piece of text that a preview does not know yet. */
+export const UNKNOWN = "<unknown>";
+
+/** What a rule judges: one Pulumi resource, before it is created or changed. */
+export interface Resource {
+  /** Its kind and its Pulumi name, such as `Service web/kube-apiserver`. Waivers name it so. */
+  readonly id: string;
+  /** A Kubernetes kind, `HelmChart`, or the last part of any other Pulumi type. */
+  readonly kind: string;
+  /** Undefined for what is no Kubernetes object. */
+  readonly cluster: "seed" | "shoot" | undefined;
+  /** A patch holds only the fields that it changes. */
+  readonly partial: boolean;
+  readonly protect: boolean;
+  readonly inputs: object;
+}
+
+export interface Registration {
+  readonly type: string;
+  readonly name: string;
+  /** The name of its provider's resource. */
+  readonly provider: string | undefined;
+  readonly protect: boolean;
+  readonly inputs: object;
+}
+
+export function resourceOf({ type, name, provider, protect, inputs }: Registration): Resource {
+  const token = type.split(":").at(-1) ?? type;
+  const kind = type.startsWith("kubernetes:helm.sh/") ? "HelmChart" : token.replace(/Patch$/, "");
+  // An object that goes through a provider of the user's own is held to the stricter rules.
+  const cluster = provider?.endsWith("/shoot") ? "shoot" : "seed";
+  return { id: `${kind} ${name}`, kind, cluster: type.startsWith("kubernetes:") ? cluster : undefined, partial: token.endsWith("Patch"), protect, inputs };
+}
+
+/** The resource's inputs, if it is a Kubernetes object of one of these kinds. */
+export function objectOf<Shape>(resource: Resource, ...kinds: string[]): Shape | undefined {
+  return resource.cluster && kinds.includes(resource.kind) ? (resource.inputs as Shape) : undefined;
+}
+
+export type Fields = Readonly<Record<string, unknown>>;
+
+/** Every map among a chart's values, with its dotted path. A chart's own objects are hidden from policies. */
+export function* chartValues(resource: Resource): Generator<[string, Fields]> {
+  yield* mapsIn("values", objectOf<{ values?: unknown }>(resource, "HelmChart")?.values);
+}
+
+function* mapsIn(path: string, value: unknown): Generator<[string, Fields]> {
+  if (typeof value !== "object" || value === null) return;
+  yield [path, value as Fields];
+  for (const [key, inner] of Object.entries(value)) yield* mapsIn(`${path}.${key}`, inner);
+}

@@ -1,0 +1,76 @@
+import type { V1Namespace } from "@kubernetes/client-node";
+import lessThan from "semver/functions/lt";
+import { z } from "zod";
+import { minorOf, NEWEST_MINOR } from "../../components/kubernetes/versions";
+import { programsOf } from "../pods";
+import { objectOf, type Resource } from "../resource";
+import { defineRule } from "../rule";
+
+/** The part of a shoot's record that is judged here. Replicas would not do: a sleeping shoot has none. */
+interface Facts {
+  readonly version: string;
+  readonly oldestKubelet: number;
+  readonly etcdMembers: number;
+  readonly backups: boolean;
+}
+
+function factsOf({ id, inputs }: Resource): Facts | undefined {
+  return /^Stash \S+\/record$/.test(id) ? (inputs as { input: Facts }).input : undefined;
+}
+
+export const highAvailability = defineRule({
+  name: "high-availability",
+  level: "disabled",
+  description: "The control plane survives the loss of a node.",
+  *check(resource) {
+    const facts = factsOf(resource);
+    if (facts && facts.etcdMembers < 3) yield "the shoot runs one replica of everything; set highAvailability to node or zone";
+  },
+});
+
+export const backups = defineRule({
+  name: "backups",
+  level: "disabled",
+  description: "etcd is backed up.",
+  *check(resource) {
+    const facts = factsOf(resource);
+    if (facts && !facts.backups) yield "the shoot's data exists only on its volumes; set etcd.backup";
+  },
+});
+
+export const deletionProtection = defineRule({
+  name: "deletion-protection",
+  level: "disabled",
+  description: "A shoot's namespace, volumes and pools cannot be deleted by a slip.",
+  *check(resource) {
+    const isHome = objectOf<V1Namespace>(resource, "Namespace")?.metadata?.labels?.["gardener.cloud/role"] === "shoot";
+    const holdsState = resource.cluster === "seed" ? isHome || resource.kind === "PersistentVolumeClaim" : resource.kind === "MachineDeployment";
+    if (holdsState && !resource.protect) yield "Pulumi would delete it on request; set the shoot's deletionProtection: true";
+  },
+});
+
+export const auditPolicy = defineRule({
+  name: "audit-policy",
+  level: "disabled",
+  description: "The API server keeps an audit log.",
+  *check(resource) {
+    for (const program of programsOf(resource, "kube-apiserver")) {
+      const hasSink = program.value("audit-log-path") || program.value("audit-webhook-config-file");
+      if (!program.value("audit-policy-file") || !hasSink) yield "requests leave no trace; set kubeAPIServer.auditPolicy";
+    }
+  },
+});
+
+export const supportedVersion = defineRule({
+  name: "supported-version",
+  level: "disabled",
+  description: "The control plane and the pools run a Kubernetes version that still gets fixes.",
+  // Kubernetes maintains its three newest minors.
+  settings: { oldest: z.string().regex(/^1\.(0|[1-9]\d*)\.(0|[1-9]\d*)$/, 'write a full version, such as "1.34.3"').default(`1.${NEWEST_MINOR - 2}.0`) },
+  *check(resource, { oldest }) {
+    const facts = factsOf(resource);
+    if (!facts) return;
+    if (lessThan(facts.version, oldest)) yield `version ${facts.version} is older than ${oldest}; upgrade, one minor at a time`;
+    else if (facts.oldestKubelet > 0 && facts.oldestKubelet < minorOf(oldest)) yield `a pool runs 1.${facts.oldestKubelet}, older than ${oldest}; raise its version`;
+  },
+});
