@@ -18,7 +18,8 @@ import { tool } from "./tools/catalog";
 export async function up(): Promise<void> {
   checkPrerequisites();
   if (!existsSync(paths.cache)) {
-    say(`The first start builds its tools into ${paths.cache}: about 8 minutes on two cores. It resumes if interrupted.`);
+    say(`The first start builds its tools into ${paths.cache}, and resumes if it is interrupted.`);
+    say("On two cores that takes about 13 minutes, or 2 with Pulumi and its Kubernetes plugin installed.");
   }
   // All that is slow comes before the lock, so that `stop` need not wait for a compiler.
   const pulumi = await pulumiPrograms();

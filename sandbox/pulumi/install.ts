@@ -1,12 +1,12 @@
 /** Gives the sandbox a Pulumi, with a backend, home and passphrase of its own. */
 import { randomBytes } from "node:crypto";
-import { existsSync, mkdirSync, realpathSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
 import { homedir } from "node:os";
-import { dirname, join } from "node:path";
+import { delimiter, dirname, join, resolve } from "node:path";
 import { buildSync } from "esbuild";
 import { checkout, paths } from "../layout";
 import { link, writeFile, writeLauncher } from "../support/files";
-import { findOnPath, readIfPresent } from "../support/process";
+import { findOnPath } from "../support/process";
 import { pulumiVersion, tool } from "../tools/catalog";
 
 const LANGUAGE_HOST = "pulumi-language-nodejs";
@@ -29,12 +29,14 @@ export async function pulumiPrograms(): Promise<PulumiPrograms> {
 }
 
 function installedPulumi(): string | undefined {
-  const pulumi = findOnPath("pulumi");
-  return pulumi && (findOnPath(LANGUAGE_HOST, dirname(realpathSync(pulumi))) ?? findOnPath(LANGUAGE_HOST)) && pulumi;
+  const path = (process.env.PATH ?? "").split(delimiter).filter((directory) => resolve(directory) !== paths.bin);
+  const pulumi = findOnPath("pulumi", path.join(delimiter));
+  if (!pulumi) return undefined;
+  return findOnPath(LANGUAGE_HOST, [dirname(realpathSync(pulumi)), ...path].join(delimiter)) ? pulumi : undefined;
 }
 
 function installedProvider(): string | undefined {
-  const { version } = JSON.parse(readIfPresent(require.resolve("@pulumi/kubernetes/package.json")) ?? "") as { version: string };
+  const { version } = JSON.parse(readFileSync(require.resolve("@pulumi/kubernetes/package.json"), "utf8")) as { version: string };
   const home = process.env.PULUMI_HOME ?? join(homedir(), ".pulumi");
   return findOnPath(PROVIDER, join(home, "plugins", `resource-kubernetes-v${version}`));
 }

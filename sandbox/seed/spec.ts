@@ -12,7 +12,7 @@ const pki = `${machineRoot}/pki`;
 const kubeconfig = `${machineRoot}/kubeconfig`;
 const etcdURL = "http://127.0.0.1:12379";
 
-/** Unusual ports, because tests run their own etcd and API servers in this network namespace. */
+/** Not the usual ports, which are left to tests that run an etcd of their own in this network namespace. */
 const etcd: Command = [
   "etcd",
   `--data-dir=${machineRoot}/etcd`,

@@ -3,3 +3,13 @@ export class SandboxError extends Error {}
 
 /** The command line is wrong. */
 export class UsageError extends SandboxError {}
+
+export class CommandError extends SandboxError {
+  constructor(
+    command: readonly string[],
+    status: number,
+    readonly output: string,
+  ) {
+    super(`${command.join(" ")} exited with ${status}:\n${output}`);
+  }
+}

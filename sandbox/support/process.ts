@@ -4,7 +4,7 @@ import { accessSync, constants, readFileSync } from "node:fs";
 import { constants as osConstants } from "node:os";
 import { delimiter, join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { SandboxError } from "./errors";
+import { CommandError, SandboxError } from "./errors";
 
 export type Command = readonly [program: string, ...args: string[]];
 
@@ -23,9 +23,7 @@ export async function run([program, ...args]: Command, { input, ...options }: Ru
   // A command that exits without reading its input is judged by its status alone.
   child.stdin.on("error", () => undefined).end(input);
   const status = await exitStatus(child);
-  if (status !== 0) {
-    throw new SandboxError(`${[program, ...args].join(" ")} exited with ${status}:\n${lastLines(stderr || stdout)}`);
-  }
+  if (status !== 0) throw new CommandError([program, ...args], status, lastLines(stderr || stdout));
   return stdout;
 }
 

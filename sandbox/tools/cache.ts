@@ -29,7 +29,8 @@ export async function cached(key: string, create: (directory: string) => Promise
 
 function removeAbandoned(drafts: string): void {
   for (const name of readdirSync(drafts)) {
-    if (!processFacts(parseInt(name, 10))) rmSync(join(drafts, name), { recursive: true, force: true });
+    const owner = parseInt(name, 10);
+    if (owner !== process.pid && !processFacts(owner)) rmSync(join(drafts, name), { recursive: true, force: true });
   }
 }
 

@@ -47,10 +47,10 @@ const catalog = {
   pulumi: go({
     module: "pulumi",
     main: "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
-    expected: "3 min",
+    expected: "5 min",
     linkerFlags: `-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=${pulumiVersion}`,
   }),
-  "pulumi-resource-kubernetes": go({ module: "kubernetes", main: "./provider", expected: "3 min" }),
+  "pulumi-resource-kubernetes": go({ module: "kubernetes", main: "./provider", expected: "6 min" }),
   etcd: go({ module: "cluster", main: "go.etcd.io/etcd/server/v3", expected: "30 s" }),
   etcdctl: go({ module: "cluster", main: "go.etcd.io/etcd/etcdctl/v3", expected: "10 s" }),
   etcdutl: go({ module: "cluster", main: "go.etcd.io/etcd/etcdutl/v3", expected: "10 s" }),

@@ -3,7 +3,7 @@ import { join as joinPath } from "node:path";
 import { preloadedImages } from "../images/catalog";
 import { buildImages, loadImages, requestedArchives } from "../images/load";
 import { Machine, machineRoot, seed } from "../machine/machine";
-import { SandboxError, UsageError } from "../support/errors";
+import { CommandError, SandboxError, UsageError } from "../support/errors";
 import { writeFile } from "../support/files";
 import { exclusively } from "../support/lock";
 import { lastLines, readIfPresent, run, waitFor } from "../support/process";
@@ -85,10 +85,11 @@ async function kubeadmJoin(worker: Machine, { timeoutSeconds }: Join): Promise<v
   try {
     await worker.run(["timeout", "--verbose", `${timeoutSeconds + GRACE_SECONDS}`, "kubeadm", "join", `--config=${machineRoot}/join.yaml`]);
   } catch (error) {
+    if (!(error instanceof CommandError)) throw error;
     // The log is about to be deleted with the worker.
     const log = readIfPresent(worker.file("logs", "kubelet.log"));
     const kubeletSaid = log ? `\nThe kubelet's log ended with:\n${lastLines(log, 10)}` : "";
-    throw new SandboxError(`worker ${worker.name} could not join: ${(error as Error).message}${kubeletSaid}`);
+    throw new SandboxError(`worker ${worker.name} could not join:\n${error.output}${kubeletSaid}`);
   }
   writeFile(worker.file("joined"), "");
 }

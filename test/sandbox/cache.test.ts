@@ -1,0 +1,42 @@
+import assert from "node:assert/strict";
+import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { cached } from "../../sandbox/tools/cache";
+
+describe("the sandbox's cache", () => {
+  let cache: string;
+  beforeEach(() => (cache = mkdtempSync(join(tmpdir(), "seedbed-cache-"))));
+  afterEach(() => rmSync(cache, { recursive: true }));
+
+  const writing = (text: string) => (directory: string) => writeFile(join(directory, "file"), text);
+  const contentOf = (entry: string): string => readFileSync(join(entry, "file"), "utf8");
+
+  it("makes an entry once", async () => {
+    await cached("key", writing("first"), cache);
+    assert.equal(contentOf(await cached("key", writing("second"), cache)), "first");
+  });
+
+  it("keeps nothing of an entry that failed half-way", async () => {
+    const failing = (directory: string) => writing("half")(directory).then(() => Promise.reject(new Error("interrupted")));
+    await assert.rejects(cached("key", failing, cache), /interrupted/);
+    assert.deepEqual(readdirSync(cache, { recursive: true }), ["drafts"]);
+  });
+
+  it("yields to another process that finished first", async () => {
+    const overtaken = async (directory: string): Promise<void> => {
+      mkdirSync(join(cache, "key"));
+      await writing("theirs")(join(cache, "key"));
+      await writing("ours")(directory);
+    };
+    assert.equal(contentOf(await cached("key", overtaken, cache)), "theirs");
+  });
+
+  it("clears away the draft of a process that was killed", async () => {
+    const abandoned = join(cache, "drafts", "99999999-other");
+    mkdirSync(abandoned, { recursive: true });
+    await cached("key", writing("text"), cache);
+    assert.equal(existsSync(abandoned), false);
+  });
+});
