@@ -43,6 +43,13 @@ export function tunnelSidecar(scope: Component, args: TunnelArgs): Container {
       "cluster-key": `${KEYS}/server.key`,
       "cipher-suites": TLS_CIPHER_SUITES.filter((suite) => suite.includes("GCM")).join(","),
       kubeconfig: `${KEYS}/kubeconfig`,
+      // Each agent's login is a call to the API, and after a restart all come at once.
+      "kubeconfig-qps": 50,
+      "kubeconfig-burst": 100,
+      // An agent whose node has vanished would otherwise be given calls for an hour.
+      "keepalive-time": "20s",
+      // A call to a node goes through that node's agent; any other through an agent in the pod network.
+      "proxy-strategies": "destHost,defaultRoute",
       "agent-namespace": "kube-system",
       "agent-service-account": TUNNEL.agentServiceAccount,
       "authentication-audience": TUNNEL.audience,
@@ -52,6 +59,8 @@ export function tunnelSidecar(scope: Component, args: TunnelArgs): Container {
     ports: [{ name: "tunnel", containerPort: 8132 }, { name: "tunnel-health", containerPort: 8134 }],
     // Its own /readyz waits for an agent, and agents can dial only a ready pod.
     ...probes({ port: "tunnel-health", live: "/healthz" }),
+    // The API server beside it serves on for as long.
+    lifecycle: { preStop: { sleep: { seconds: 5 } } },
     resources: { requests: { cpu: "10m", memory: "32Mi" } },
     mounts: { [KEYS]: { secret }, ...SOCKET_MOUNT },
   };

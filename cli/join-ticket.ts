@@ -1,0 +1,84 @@
+import type { V1ConfigMap, V1Secret } from "@kubernetes/client-node";
+import { createHash, randomInt, X509Certificate } from "node:crypto";
+import { parse, stringify } from "yaml";
+import type { KubeApi } from "../components/runtime/api";
+
+/** All that a machine needs to join. It holds the token, so it is secret. */
+export interface Ticket {
+  /** `HOST:PORT` of the API. */
+  readonly server: string;
+  readonly token: string;
+  /** The pin of the newest authority. During a rotation, `command` has the old one's too. */
+  readonly caCertHash: string;
+  /** In ISO 8601. */
+  readonly expires: string;
+  readonly command: string;
+  readonly cloudInit: string;
+}
+
+const CLUSTER_INFO = "/api/v1/namespaces/kube-public/configmaps/cluster-info";
+const ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789";
+
+/** Makes a token in the shoot, which deletes it once it has expired. Undefined, with nothing made, if the shoot takes no nodes. */
+export async function issueTicket(api: Pick<KubeApi, "get" | "send">, expires: Date): Promise<Ticket | undefined> {
+  // What kubeadm will read, but over a verified connection. The stack's outputs can be older.
+  const published = (await api.get<V1ConfigMap>(CLUSTER_INFO))?.data?.kubeconfig;
+  if (!published) return undefined;
+  const { server, pins } = readClusterInfo(published);
+  const [id, secret] = [randomText(6), randomText(16)];
+  const token = `${id}.${secret}`;
+  const expiration = expires.toISOString().replace(/\.\d+Z$/, "Z");
+  await api.send("POST", "/api/v1/namespaces/kube-system/secrets", tokenSecret(id, secret, expiration));
+
+  const words = ["kubeadm", "join", server, "--token", token, ...pins.flatMap((pin) => ["--discovery-token-ca-cert-hash", pin])];
+  // A shell would take the brackets of an IPv6 address for a pattern.
+  const command = words.map((word) => (word.startsWith("[") ? `'${word}'` : word)).join(" ");
+  return { server, token, caCertHash: pins.at(-1) ?? "", expires: expiration, command, cloudInit: cloudInit(words) };
+}
+
+function randomText(length: number): string {
+  return Array.from({ length }, () => ALPHABET[randomInt(ALPHABET.length)]).join("");
+}
+
+/** The pins are in the bundle's order, oldest first. */
+function readClusterInfo(kubeconfig: string): { server: string; pins: string[] } {
+  const { clusters } = parse(kubeconfig) as { clusters?: { cluster?: Partial<Record<string, string>> }[] };
+  const { server: url = "", "certificate-authority-data": bundle = "" } = clusters?.[0]?.cluster ?? {};
+  // Strict, since the result is pasted into a root shell.
+  const server = /^https:\/\/(([a-z0-9][a-z0-9.-]*|\[[0-9a-f:]+\]):\d+)$/i.exec(url)?.[1];
+  const certificates = Buffer.from(bundle, "base64").toString().match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
+  if (!server || !certificates) throw new Error("its ConfigMap kube-public/cluster-info has been changed; run `pulumi up --refresh` to restore it");
+  return { server, pins: certificates.map(pinOf) };
+}
+
+/** kubeadm pins the public key, not the certificate. */
+function pinOf(certificate: string): string {
+  const key = new X509Certificate(certificate).publicKey.export({ type: "spki", format: "der" });
+  return `sha256:${createHash("sha256").update(key).digest("hex")}`;
+}
+
+function tokenSecret(id: string, secret: string, expiration: string): V1Secret {
+  return {
+    metadata: { name: `bootstrap-token-${id}` },
+    type: "bootstrap.kubernetes.io/token",
+    stringData: {
+      description: "Made by seedbed join.",
+      "token-id": id,
+      "token-secret": secret,
+      expiration,
+      "usage-bootstrap-authentication": "true",
+      "usage-bootstrap-signing": "true",
+    },
+  };
+}
+
+/** For an image that has a container runtime, the kubelet and kubeadm. */
+function cloudInit(join: readonly string[]): string {
+  return `#cloud-config\n${stringify({
+    write_files: [
+      { path: "/etc/modules-load.d/kubernetes.conf", content: "br_netfilter\n" },
+      { path: "/etc/sysctl.d/90-kubernetes.conf", content: "net.ipv4.ip_forward = 1\n" },
+    ],
+    runcmd: [["modprobe", "br_netfilter"], ["sysctl", "--system"], ["systemctl", "enable", "kubelet"], join],
+  }, { version: "1.1" })}`;
+}

@@ -1,0 +1,46 @@
+import { parseDuration } from "../components/kubernetes/units";
+import { KubeApi } from "../components/runtime/api";
+import { type Command, EXIT, InputError } from "./command";
+import { adminOf, readDeployed, shootNamed, STACK_OPTIONS } from "./deployed";
+import { issueTicket, type Ticket } from "./join-ticket";
+
+const LONGEST_SECONDS = 24 * 3600;
+
+export const command: Command = {
+  arguments: ["SHOOT"],
+  description: "Make a token that lets machines of your own join a shoot, and print the kubeadm command and a cloud-init snippet.\n" +
+    "The token is kept only in the shoot. Until it expires, whoever has it can add any number of nodes.",
+  example: "seedbed join web --stack prod",
+  options: {
+    ...STACK_OPTIONS,
+    ttl: { value: "DURATION", description: "How long the token works, at most 24h. Default: 1h" },
+    json: { description: "Print server, token, caCertHash, expires, command and cloudInit as JSON" },
+  },
+  async run({ args: [name = ""], values, switches }) {
+    const seconds = lifetimeOf(values.ttl ?? "1h");
+    const shoot = shootNamed(await readDeployed({ values }), name);
+    const api = await KubeApi.connect(adminOf(shoot));
+    const ticket = await issueTicket(api, new Date(Date.now() + seconds * 1000)).catch((error: Error) => {
+      throw new Error(`shoot ${name} gave no token: ${error.message}\nIt must be awake and reachable from here; see \`seedbed status\`.`);
+    });
+    if (!ticket) throw new InputError(`shoots.${name}.workerless: this shoot takes no nodes yet; set it to false and run \`pulumi up\` until it succeeds`);
+    process.stdout.write(switches.has("json") ? `${JSON.stringify(ticket, undefined, 2)}\n` : instructions(ticket, shoot.version));
+    return EXIT.ok;
+  },
+};
+
+function lifetimeOf(ttl: string): number {
+  const seconds = parseDuration(ttl) ?? 0;
+  if (seconds < 1 || seconds > LONGEST_SECONDS) throw new InputError(`--ttl: "${ttl}" is not a duration from 1s to 24h; write one such as 30m`);
+  return seconds;
+}
+
+function instructions({ command: join, cloudInit, expires }: Ticket, version: string): string {
+  return `On a machine with a container runtime, and the kubelet and kubeadm of Kubernetes ${version}, run this as root before ${expires}:
+
+  ${join}
+
+Or start such a machine with this user data:
+
+${cloudInit}`;
+}

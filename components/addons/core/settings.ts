@@ -1,0 +1,20 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { PodSettings } from "../../kubernetes/hosting";
+import type { CoreAddonsSpec } from "../../spec/core-addons";
+
+/** The cluster's API as its nodes find it. */
+export interface NodeEndpoint {
+  /** A DNS name or an IP address. */
+  readonly host: pulumi.Input<string>;
+  readonly port: pulumi.Input<number>;
+  /** The port, at the same host, of konnectivity servers. Without it there are no tunnel agents. */
+  readonly tunnelPort?: pulumi.Input<number>;
+  /** The certificates, in PEM, that verify the API. */
+  readonly authorities: pulumi.Input<string>;
+}
+
+/** What every core addon is built from: the judged config and the way to the API. */
+export interface Settings extends CoreAddonsSpec, PodSettings {
+  readonly api: NodeEndpoint;
+  readonly kubeletAuthorities?: pulumi.Input<string>;
+}
