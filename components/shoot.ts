@@ -3,6 +3,7 @@ import { defaultShootNamespace } from "./kubernetes/names";
 import { warnOfExpiry } from "./lifecycle/expiry";
 import { factsOf } from "./lifecycle/facts";
 import { Progress } from "./lifecycle/record";
+import { allOf } from "./runtime/gate";
 import type { ClusterProvider } from "./runtime/provider";
 import { judgeShootArgs, type ShootArgs } from "./shoot-args";
 import { addCloud } from "./steps/cloud";
@@ -50,7 +51,7 @@ export class Shoot extends pulumi.ComponentResource {
     addMachines(running);
     addOptionalAddons(running);
     addMonitoring(running);
-    const progress = new Progress(name, facts, plan.onSeed(plan.sequence.close()));
+    const progress = new Progress(name, facts, { ...plan.onSeed(allOf(plan.sequence.close(), plan.pki)), protect: spec.deletionProtection });
 
     this.kubeconfig = plan.kubeconfig;
     this.endpoint = plan.endpoint.url;

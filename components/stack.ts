@@ -27,7 +27,7 @@ export function buildStack(config: StackConfig): StackOutputs {
   const system = spec.seed.system.enabled ? new SeedSystem("seed", spec.seed, { providers: [seed.provider] }) : undefined;
   const outputs: StackOutputs = { shoots: {}, kubeconfigs: {} };
   for (const [name, shootSpec] of Object.entries(spec.shoots)) {
-    const shoot = new Shoot(name, { ...shootSpec, seed, credentials: spec.credentials[name] }, { dependsOn: system?.ready });
+    const shoot = new Shoot(name, { ...shootSpec, seed, credentials: spec.credentials[name] }, { dependsOn: system });
     const { endpoint, namespace, certificateExpiry } = shoot;
     outputs.shoots[name] = { endpoint, namespace, version: shootSpec.version, certificateExpiry };
     outputs.kubeconfigs[name] = shoot.kubeconfig;

@@ -28,6 +28,8 @@ export function insideEnvironment(outside: NodeJS.ProcessEnv): NodeJS.ProcessEnv
     PULUMI_CONFIG_PASSPHRASE: readIfPresent(paths.pulumiPassphrase),
     PULUMI_SKIP_UPDATE_CHECK: "true",
     PULUMI_DISABLE_AUTOMATIC_PLUGIN_ACQUISITION: "true",
+    // The provider that the sandbox builds is older than its `enablePatchForce` setting, and knows it only in this form.
+    PULUMI_K8S_ENABLE_PATCH_FORCE: "true",
   };
   const variables = Object.fromEntries(Object.keys(changes).map((name) => [name, outside[name] ?? null]));
   return { ...outside, ...changes, [OUTSIDE]: JSON.stringify({ pid: process.pid, variables } satisfies Outside) };

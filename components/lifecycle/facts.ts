@@ -3,6 +3,7 @@ import { isHighlyAvailable } from "../kubernetes/hosting";
 import { imageFor } from "../kubernetes/images";
 import { minorOf } from "../kubernetes/versions";
 import type { Rotations } from "../pki/rotation";
+import { podEncapsulation } from "../spec/core-addons";
 import type { ShootSpec } from "../spec/shoot";
 
 /** What a run asks of a shoot, as far as later runs are judged by it. Stored: add fields, never change one. */
@@ -12,12 +13,15 @@ export interface Facts {
   readonly services: readonly string[];
   readonly clusterDomain: string;
   readonly nodeMasks: string;
+  /** Empty without Calico. */
+  readonly encapsulation: string;
   readonly storage: string;
   /** Empty for the seed's default. */
   readonly storageClass: string;
   readonly etcdMembers: number;
   /** Empty when the image's tag does not tell. */
   readonly etcdVersion: string;
+  readonly backups: boolean;
   readonly version: string;
   /** The oldest minor among the pools' kubelets, or 0 without pools. */
   readonly oldestKubelet: number;
@@ -39,10 +43,12 @@ export function factsOf(spec: ShootSpec, namespace: string): Facts {
     services: rangeList(spec.networks.services),
     clusterDomain: spec.clusterDomain,
     nodeMasks: masks.join(","),
+    encapsulation: podEncapsulation(spec) ?? "",
     storage: spec.etcd.storage,
     storageClass: spec.etcd.storageClass ?? "",
     etcdMembers: isHighlyAvailable(spec) ? 3 : 1,
     etcdVersion: /:v?(\d+\.\d+\.\d+)[^/]*$/.exec(imageFor("etcd", spec))?.[1] ?? "",
+    backups: "backup" in spec.etcd && spec.etcd.backup !== undefined,
     version: spec.version,
     oldestKubelet: kubelets.length > 0 ? Math.min(...kubelets) : 0,
     rotation: spec.rotation,

@@ -53,6 +53,9 @@ function networkObjections(now: Facts, before: Facts): Problem[] {
     ...fixed("networks.pods", now.pods, before.pods, "as nodes and pods hold addresses from it"),
     ...fixed("networks.services", now.services, before.services, "as Services hold addresses from it"),
     ...fixed("kubeControllerManager.nodeCIDRMaskSize", now.nodeMasks, before.nodeMasks, "as nodes hold ranges of that size"),
+    ...(now.encapsulation && before.encapsulation
+      ? fixed("addons.calico.encapsulation", now.encapsulation, before.encapsulation, "as Calico makes its pool only once")
+      : []),
     ...fixed("clusterDomain", now.clusterDomain, before.clusterDomain, "as kubelets and tokens name it"),
   ];
 }

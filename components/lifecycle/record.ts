@@ -45,7 +45,10 @@ async function judge(api: KubeApi, now: Facts, tried: Facts | undefined, isNewHe
   return objectionsTo(now, tried ? await readHistory(api, tried) : { tried: now, finished: undefined, triedMayHaveServed: false });
 }
 
-/** Written last, so that it tells later runs, and `seedbed status`, what has really been rolled out. */
+/**
+ * Written last, so that it tells later runs, and `seedbed status`, what has really been rolled out. It also carries the
+ * deletion protection of all the rest: a destroy that skips its preview spares only what a protected resource depends on.
+ */
 export class Progress extends Component {
   constructor(name: string, facts: Facts, opts?: pulumi.ComponentResourceOptions) {
     super("Progress", name, facts.namespace, opts);

@@ -20,7 +20,12 @@ type OwnerReference = k8s.types.input.meta.v1.OwnerReference;
 /** Keeps the seed's shared objects for as long as `holder` exists. Returns the reference by which they belong to the anchor. */
 export function holdSeedSystem(scope: Component, holder: k8s.core.v1.Namespace | k8s.rbac.v1.ClusterRole): OwnerReference {
   const reference = { apiVersion: holder.apiVersion, kind: holder.kind, name: holder.metadata.name, uid: holder.metadata.uid };
-  const anchor = scope.add(k8s.rbac.v1.ClusterRolePatch, { metadata: { name: ANCHOR, ownerReferences: [reference] } }, { retainOnDelete: true });
+  const anchor = scope.add(k8s.rbac.v1.ClusterRolePatch, { metadata: { name: ANCHOR, ownerReferences: [reference] } }, {
+    retainOnDelete: true,
+    // The provider compares the list by position, and would take other holders' entries for drift.
+    ignoreChanges: ["metadata.ownerReferences"],
+    replacementTrigger: holder.metadata.uid,
+  });
   return { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole", name: ANCHOR, uid: anchor.metadata.uid };
 }
 

@@ -25,6 +25,7 @@ describe("guards", () => {
     ["refuse another pod range", settled(), { networks: { pods: "10.0.0.0/16" } }, /^networks\.pods: cannot change/],
     ["refuse another node mask", settled(), { kubeControllerManager: { nodeCIDRMaskSize: 25 } }, /nodeCIDRMaskSize: cannot change/],
     ["allow spelling out the default mask", settled(), { kubeControllerManager: { nodeCIDRMaskSize: 24 } }],
+    ["refuse another encapsulation", settled(), { addons: { calico: { encapsulation: "ipip" } } }, /^addons\.calico\.encapsulation: cannot change/],
     ["refuse another namespace", settled(), { namespace: "other" }, /^namespace: cannot change from ns to other/],
     ["refuse a smaller volume", settled({ etcd: { storage: "20Gi" } }), {}, /^etcd\.storage: .*20Gi or more/],
     ["allow a larger volume in other units", settled(), { etcd: { storage: "1Ti" } }],

@@ -84,7 +84,7 @@ export class TestStack {
   }
 
   private arguments(verb, args) {
-    const confirm = ["up", "destroy", "refresh"].includes(verb) ? ["--yes", "--skip-preview"] : [];
+    const confirm = ["up", "destroy", "refresh"].includes(verb) ? ["--yes", "--skip-preview", "--suppress-progress"] : [];
     return [verb, ...args, ...confirm, "--stack", this.name, "--non-interactive", ...(verb === "stack" || verb === "cancel" ? [] : ["--config-file", this.file])];
   }
 

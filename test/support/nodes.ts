@@ -1,0 +1,70 @@
+import assert from "node:assert/strict";
+import { createAuthority, issueCertificate } from "../../components/pki/certificates";
+import { eventually, run, sandbox, succeeds } from "./stack";
+
+/** What a shoot needs for a sandbox worker, which brings its own pod network and may not change the kernel's limits. */
+export const FOR_WORKERS = { addons: { networkPlugin: "none" }, kubeProxy: { conntrackMaxPerCore: 0 } };
+
+export const imageOf = async (name) => (await sandbox("images", name)).stdout.trim();
+
+export async function ticketFor(stack, shoot, ...flags) {
+  return JSON.parse((await succeeds(run("node", ["bin/seedbed.js", "join", shoot, "--stack", stack.name, "--json", ...flags]))).stdout);
+}
+
+export function joinWorker(name, { server, token, caCertHash }, seconds = 120) {
+  const flags = ["--server", server, "--token", token, "--ca-cert-hash", caCertHash, "--timeout", `${seconds}`];
+  return run("npm", ["run", "-s", "sandbox", "--", "worker", "add", name, ...flags]);
+}
+
+export const isReady = ({ status }) => status.conditions?.some(({ type, status: value }) => type === "Ready" && value === "True") ?? false;
+
+/** Waits until every workload in kube-system has all its pods, up to date and ready, and returns their names. */
+export function addonsReady(shoot) {
+  return eventually(async () => {
+    const { items } = await shoot.get("deployments,daemonsets", "-n", "kube-system");
+    const behind = items.filter(({ metadata, spec, status }) => {
+      const counts = spec.replicas === undefined ? [status.numberReady, status.updatedNumberScheduled] : [status.readyReplicas, status.updatedReplicas];
+      return status.observedGeneration !== metadata.generation || counts.some((count) => count !== (spec.replicas ?? status.desiredNumberScheduled));
+    });
+    if (behind.length > 0) assert.fail(await shoot.text("get", "pods", "-n", "kube-system"));
+    return items.map(({ metadata }) => metadata.name).sort();
+  }, 150);
+}
+
+const WEBHOOK = `require("https").createServer({ cert: process.env.CERT, key: process.env.KEY }, async (request, reply) => {
+  const { apiVersion, kind, request: { uid } } = JSON.parse(Buffer.concat(await request.toArray()));
+  reply.setHeader("content-type", "application/json");
+  reply.end(JSON.stringify({ apiVersion, kind, response: { uid, allowed: false, status: { message: "refused from inside the shoot" } } }));
+}).listen(8443)`;
+
+/** Serves a webhook from a pod. Resolves with a check that the API server gets its answer. */
+export async function serveWebhook(shoot, busybox) {
+  const authority = await createAuthority("webhook");
+  const pair = await issueCertificate(authority, { commonName: "webhook", hosts: ["webhook.kube-system.svc"], usages: ["server"] }, 3600);
+  const metadata = { name: "webhook", namespace: "kube-system", labels: { app: "webhook" } };
+  // The sandbox has no image with a TLS server that can be scripted, so the pod borrows the machine's Node.
+  const container = {
+    name: "webhook",
+    image: busybox,
+    command: ["chroot", "/host", process.execPath, "-e", WEBHOOK],
+    env: [{ name: "CERT", value: pair.certificate }, { name: "KEY", value: pair.privateKey }],
+    volumeMounts: [{ name: "host", mountPath: "/host", readOnly: true, mountPropagation: "HostToContainer" }],
+  };
+  await shoot.apply(
+    { apiVersion: "v1", kind: "Pod", metadata, spec: { containers: [container], volumes: [{ name: "host", hostPath: { path: "/" } }] } },
+    { apiVersion: "v1", kind: "Service", metadata, spec: { selector: metadata.labels, ports: [{ port: 443, targetPort: 8443 }] } },
+    {
+      apiVersion: "admissionregistration.k8s.io/v1",
+      kind: "ValidatingWebhookConfiguration",
+      metadata: { name: "webhook" },
+      webhooks: [{
+        name: "webhook.example.com",
+        admissionReviewVersions: ["v1"],
+        sideEffects: "None",
+        rules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["resourcequotas"] }],
+        clientConfig: { service: { name: "webhook", namespace: "kube-system" }, caBundle: Buffer.from(authority.certificate).toString("base64") },
+      }],
+    },
+  );
+  return async () => assert.match((await shoot.attempt(["create", "quota", "any", "--dry-run=server"])).output, /refused from inside the shoot/);
+}
