@@ -1,8 +1,13 @@
-import { readFileSync } from "node:fs";
+import { closeSync, openSync, readSync } from "node:fs";
 import { basename } from "node:path";
-import { parse } from "yaml";
+import { isPrintableKey } from "../components/spec/credentials";
+import { LIMITS } from "../components/spec/limits";
 import type { StackConfig } from "../components/spec/parse";
-import type { Problem } from "../components/spec/problems";
+import { dotted, type Problem, SpecError } from "../components/spec/problems";
+import { stackConfigOf } from "../components/spec/stack-config";
+import { isMap, mapValues } from "../components/spec/values";
+import { didYouMean } from "../components/spec/wording";
+import { readYaml, type Remark, YamlError } from "./yaml";
 
 export interface StackFile {
   readonly stack: string;
@@ -11,8 +16,105 @@ export interface StackFile {
   readonly problems: readonly Problem[];
 }
 
+const FILE_KEYS = ["config", "encryptionsalt", "secretsprovider", "encryptedkey", "environment"];
+
+const UNREADABLE: Readonly<Partial<Record<string, string>>> = {
+  ENOENT: "does not exist; give the path of a Pulumi.<stack>.yaml",
+  EISDIR: "is a folder; give the path of a Pulumi.<stack>.yaml",
+};
+
+/** Throws a SpecError. */
 export function readStackFile(path: string): StackFile {
-  const { config = {} } = parse(readFileSync(path, "utf8"), { merge: true }) as { config?: Record<string, unknown> };
   const stack = /^Pulumi\.(.+)\.(?:ya?ml|json)$/.exec(basename(path))?.[1] ?? "dev";
-  return { stack, problems: [], config: { seed: config["seedbed:seed"], shoots: config["seedbed:shoots"], credentials: config["seedbed:credentials"] } };
+  return { stack, ...readStackText(decode(path, readBounded(path)), path) };
+}
+
+/** `path` is for messages. Throws a SpecError. */
+export function readStackText(text: string, path: string): Omit<StackFile, "stack"> {
+  const { value: file, problems } = parse(text, path);
+  if (!isMap(file) || !isMap(file.config ?? {})) throw refusal(path, "is not a stack file; begin it with `config:`, and put seedbed:seed and seedbed:shoots under that");
+  if ("runtime" in file) throw refusal(path, "is a project file; give the path of a Pulumi.<stack>.yaml");
+  for (const key of Object.keys(file).filter((name) => !FILE_KEYS.includes(name))) {
+    const remedy = /^(seedbed:|seed$|shoots$|credentials$)/.test(key) ? "indent it under config" : didYouMean(key, FILE_KEYS);
+    problems.push({ path: key.startsWith("seedbed:") || isPrintableKey(key, file[key]) ? dotted("", key) : path, message: `Pulumi ignores this top-level key; ${remedy}` });
+  }
+  if (file.environment) problems.push({ path: "environment", warning: true, message: "config from Pulumi ESC is not read here; only `pulumi preview` shows its effect" });
+  const { credentials, ...rest } = stackConfigOf((file.config ?? {}) as Record<string, unknown>);
+  const config = mapValues(rest, (block, key) => withStandIns(block, dotted("", key), problems));
+  return { config: { ...config, credentials: pendingCredentials(credentials, problems) }, problems };
+}
+
+function refusal(path: string, message: string): SpecError {
+  return new SpecError([{ path, message }]);
+}
+
+/** The path may be a pipe, which has no size to ask for. */
+function readBounded(path: string): Buffer {
+  const buffer = Buffer.alloc(LIMITS.fileBytes + 1);
+  let length = 0;
+  try {
+    const file = openSync(path, "r");
+    try {
+      for (let read = 1; read > 0 && length < buffer.length; length += read) read = readSync(file, buffer, length, buffer.length - length, null);
+    } finally {
+      closeSync(file);
+    }
+  } catch (error) {
+    const { code = "" } = error as NodeJS.ErrnoException;
+    throw refusal(path, UNREADABLE[code] ?? `cannot be read (${code}); check the path and its permissions`);
+  }
+  if (length > LIMITS.fileBytes) throw refusal(path, `is larger than ${LIMITS.fileBytes / 2 ** 20} MiB; share settings with anchors, or split the stack`);
+  return buffer.subarray(0, length);
+}
+
+function decode(path: string, bytes: Buffer): string {
+  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.subarray(0, 2).toString("hex")] ?? "utf-8";
+  try {
+    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
+    if (!/[^\P{Cc}\t\n\r\x85]/u.test(text)) return text;
+  } catch {
+    // Refused below, like control characters.
+  }
+  throw refusal(path, "is not UTF-8 text, or holds control characters; save it as UTF-8");
+}
+
+function parse(text: string, path: string): { value: unknown; problems: Problem[] } {
+  const located = ({ line, message }: Remark) => ({ path: `${path}:${line}`, message });
+  try {
+    const { value, warnings } = readYaml(text);
+    return { value: value ?? {}, problems: warnings.map((remark) => ({ ...located(remark), warning: true })) };
+  } catch (error) {
+    throw error instanceof YamlError ? new SpecError(error.remarks.map(located)) : error;
+  }
+}
+
+function isEncrypted(value: unknown): boolean {
+  return isMap(value) && Object.keys(value).length === 1 && typeof value.secure === "string";
+}
+
+/** There is no passphrase here, so an encrypted setting gets a value of the kind that its key suggests. */
+function withStandIns(value: unknown, path: string, problems: Problem[]): unknown {
+  if (Array.isArray(value)) return value.map((inner, index) => withStandIns(inner, dotted(path, index), problems));
+  if (!isMap(value)) return value;
+  if (!isEncrypted(value)) return mapValues(value, (inner, key) => withStandIns(inner, dotted(path, key), problems));
+  const message = "is encrypted, so a stand-in is rendered; once deployed it is in the state and on the seed in clear, since only credentials stay secret";
+  if (path !== "seed.kubeconfig") problems.push({ path, warning: true, message });
+  return /(url|proxy|endpoint)$/i.test(path) ? "https://encrypted.invalid" : "encrypted";
+}
+
+/** An encrypted credential is there, but cannot be judged. */
+function pendingCredentials(block: unknown, problems: Problem[]): unknown {
+  const oneByOne = "is encrypted as a whole, so its keys cannot be seen; set each with `pulumi config set --secret --path credentials.SHOOT.KEY`";
+  if (isEncrypted(block)) throw refusal("credentials", oneByOne);
+  if (!isMap(block)) return block;
+  return mapValues(block, (keys, shoot) => {
+    if (isEncrypted(keys)) return "";
+    return !isMap(keys) ? keys : mapValues(keys, (value, key) => {
+      if (isEncrypted(value)) return Promise.resolve("");
+      const path = dotted("credentials", shoot, key);
+      const message = `is in the file in clear; encrypt it with \`pulumi config set --secret --path ${path}\``;
+      if (typeof value === "string" && isPrintableKey(shoot, keys) && isPrintableKey(key, value)) problems.push({ path, warning: true, message });
+      return value;
+    });
+  });
 }

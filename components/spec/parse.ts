@@ -11,7 +11,7 @@ import { shootSchema, type ShootSpec } from "./shoot";
 import { versionProblems } from "./shoot-rules";
 import { Claims, nameProblems, namespaceProblems, sizeProblems } from "./stack-rules";
 import { isMap } from "./values";
-import { didYouMean } from "./wording";
+import { nearest } from "./wording";
 
 /** The three top-level keys of a stack's config, as they were written. */
 export interface StackConfig {
@@ -96,8 +96,9 @@ function settle<T>(spec: T, found: readonly Problem[]): Parsed<T> {
 /** A misspelt `shoots` must not pass for a stack with none: that would delete them all. */
 function topLevelProblems(config: StackConfig): Problem[] {
   const unknown = Object.keys(config).filter((key) => !STACK_KEYS.includes(key));
+  const remedy = (meant?: string) => (meant ? `did you mean seedbed:${meant}?` : `a stack has only ${STACK_KEYS.map((key) => `seedbed:${key}`).join(", ")}`);
   return [
-    ...unknown.map((key) => ({ path: dotted("", key), message: `is not a known key; ${didYouMean(key, STACK_KEYS)}` })),
+    ...unknown.map((key) => ({ path: dotted("", key), message: `is not a known key; ${remedy(nearest(key.replace(/.*:/s, ""), STACK_KEYS))}` })),
     ...(isMap(config.shoots ?? {}) ? [] : [{ path: "shoots", message: "is not a map; give each shoot's name as a key, and its settings under it" }]),
   ];
 }

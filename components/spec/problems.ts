@@ -44,5 +44,7 @@ export class SpecError extends Error {
     const more = problems.length > MOST_PRINTED ? [`and ${problems.length - MOST_PRINTED} more`] : [];
     super([...ordered.slice(0, MOST_PRINTED).map(formatProblem), ...more].join("\n"));
     this.problems = problems;
+    // An error inside an `apply` is printed by its stack.
+    this.stack = this.message;
   }
 }

@@ -1,0 +1,47 @@
+import type { V1DaemonSet } from "@kubernetes/client-node";
+import type { KubeApi } from "../../components/runtime/api";
+import { podsOf, type Trouble, troubleOf, type Workload } from "../../components/runtime/rollout";
+import type { DeployedWorkload } from "../state";
+import { likelyCause } from "./causes";
+
+const LOG_LINES = 8;
+
+export interface ComponentHealth {
+  readonly name: string;
+  readonly cluster: "seed" | "shoot";
+  readonly healthy: boolean;
+  readonly ready: number;
+  readonly wanted: number;
+  /** The rest is given for one that is not healthy. */
+  readonly reason?: string;
+  readonly cause?: string;
+  readonly pod?: string;
+  readonly log?: readonly string[];
+}
+
+export async function componentHealth(api: KubeApi, { cluster, kind, namespace, name, resting }: DeployedWorkload): Promise<ComponentHealth> {
+  const workload = await api.get<Workload & V1DaemonSet>(`/apis/apps/v1/namespaces/${namespace}/${kind.toLowerCase()}s/${name}`);
+  const restore = "it was changed outside Pulumi; run `pulumi up --refresh`";
+  if (!workload) return { name, cluster, healthy: false, ready: 0, wanted: 0, reason: `its ${kind} is gone`, cause: restore };
+  const { spec, status } = workload;
+  const [ready = 0, wanted = 0, updated = 0] = kind === "DaemonSet"
+    ? [status?.numberReady, status?.desiredNumberScheduled, status?.updatedNumberScheduled]
+    : [status?.readyReplicas, spec?.replicas, status?.updatedReplicas];
+  const counts = { name, cluster, ready, wanted };
+  if (wanted === 0) return resting || kind === "DaemonSet" ? { ...counts, healthy: true } : { ...counts, healthy: false, reason: "it is scaled to zero", cause: restore };
+
+  // An old pod may still serve while the new one crashes, so the counts alone do not tell.
+  const pods = (await podsOf(api, workload)).filter((pod) => !pod.metadata?.deletionTimestamp && !["Failed", "Succeeded"].includes(pod.status?.phase ?? ""));
+  const [trouble] = pods.flatMap((pod) => troubleOf(pod) ?? []).sort((a, b) => b.restarts - a.restarts);
+  if (!trouble && ready >= wanted && updated >= wanted) return { ...counts, healthy: true };
+  const reason = trouble?.reason ?? status?.conditions?.find(({ type }) => type === "ReplicaFailure")?.message ?? "its pods are not all there yet";
+  const log = trouble ? await logOf(api, namespace, trouble) : [];
+  return { ...counts, healthy: false, reason, cause: likelyCause(reason, log), pod: trouble?.pod, log };
+}
+
+async function logOf(api: KubeApi, namespace: string, { pod, container, log }: Trouble): Promise<string[]> {
+  const path = `/api/v1/namespaces/${namespace}/pods/${pod}/log?container=${container}&tailLines=${LOG_LINES}&limitBytes=65536`;
+  // A container that never started has no log, and the reason then says why.
+  const text = log ?? (container ? await api.text(path).catch(() => "") : "");
+  return text.split("\n").filter((line) => line.trim() !== "");
+}

@@ -1,0 +1,116 @@
+import type { V1CronJob, V1Node } from "@kubernetes/client-node";
+import { isDeepStrictEqual } from "node:util";
+import type { Facts } from "../../components/lifecycle/facts";
+import { finishedFacts } from "../../components/lifecycle/history";
+import { KubeApi } from "../../components/runtime/api";
+import type { DeployedShoot, DeployedWorkload } from "../state";
+import { componentHealth, type ComponentHealth } from "./components";
+
+const BACKUP_JOB = "etcd-backup";
+
+export interface ShootHealth {
+  readonly name: string;
+  readonly namespace: string;
+  /** `unknown` when the seed did not answer. */
+  readonly state: "healthy" | "hibernated" | "unhealthy" | "unknown";
+  /** That of the last run that finished, and the one that the last run asked for. */
+  readonly version: { readonly running: string | null; readonly wanted: string };
+  readonly endpoint: string | null;
+  readonly components: readonly ComponentHealth[];
+  /** Null when the shoot's API was not asked, or did not answer. */
+  readonly nodes: { readonly ready: number; readonly total: number } | null;
+  readonly nextExpiry: { readonly certificate: string; readonly at: string } | null;
+  /** Null when backups are not configured. */
+  readonly backup: { readonly last: string | null } | null;
+  readonly rotations: readonly { readonly key: string; readonly generation: number; readonly phase: string }[];
+  /** What is wrong, beside the components. */
+  readonly problems: readonly string[];
+}
+
+export type Connect = typeof KubeApi.connect;
+
+export async function shootHealth(shoot: DeployedShoot, now = new Date(), connect: Connect = KubeApi.connect): Promise<ShootHealth> {
+  const { name, namespace, facts } = shoot;
+  const [seed, inside] = await Promise.all([askSeed(shoot, connect), askShoot(shoot, connect)]);
+  const [nextExpiry] = Object.entries(shoot.certificateExpiry).map(([certificate, at]) => ({ certificate, at })).sort((a, b) => a.at.localeCompare(b.at));
+  const expired = nextExpiry && new Date(nextExpiry.at) <= now && !facts.hibernated;
+  const components = [...(seed.components ?? []), ...(inside.components ?? [])];
+  const problems = [...seed.problems, ...inside.problems, ...(expired ? [`certificate ${nextExpiry.certificate} has expired; run \`pulumi up\` to renew it`] : [])];
+  const isSound = problems.length === 0 && components.every(({ healthy }) => healthy);
+  return {
+    name,
+    namespace,
+    state: seed.isSilent ? "unknown" : !isSound ? "unhealthy" : facts.hibernated ? "hibernated" : "healthy",
+    version: { running: seed.finished?.version ?? null, wanted: facts.version },
+    endpoint: inside.endpoint ?? null,
+    components,
+    nodes: inside.nodes ?? null,
+    nextExpiry: nextExpiry ?? null,
+    backup: seed.backup ?? null,
+    rotations: Object.entries(facts.rotation).filter(([, { phase }]) => phase !== "complete").map(([key, { generation, phase }]) => ({ key, generation, phase })),
+    problems,
+  };
+}
+
+interface Findings extends Partial<Pick<ShootHealth, "components" | "backup" | "nodes" | "endpoint">> {
+  readonly problems: readonly string[];
+  readonly finished?: Facts;
+  readonly isSilent?: boolean;
+}
+
+const UNFINISHED = "the last `pulumi up` has not finished; wait for it, or run it again";
+
+function running({ workloads }: DeployedShoot, cluster: DeployedWorkload["cluster"]): DeployedWorkload[] {
+  return workloads.filter((workload) => workload.cluster === cluster && workload.kind !== "CronJob").sort((a, b) => a.name.localeCompare(b.name));
+}
+
+async function askSeed(shoot: DeployedShoot, connect: Connect): Promise<Findings> {
+  if (!shoot.seed) return { problems: [UNFINISHED] };
+  try {
+    const api = await connect(shoot.seed);
+    const [finished, components, backup] = await Promise.all([
+      finishedFacts(api, shoot.namespace),
+      Promise.all(running(shoot, "seed").map((workload) => componentHealth(api, workload))),
+      shoot.workloads.some(({ name }) => name === BACKUP_JOB) ? askBackups(api, shoot.namespace) : { problems: [] },
+    ]);
+    const isFinished = finished && Object.entries(finished).every(([key, value]) => isDeepStrictEqual(value, shoot.facts[key as keyof Facts]));
+    return { ...backup, finished, components, problems: [...(isFinished ? [] : [UNFINISHED]), ...backup.problems] };
+  } catch (error) {
+    return { isSilent: true, problems: [`the seed does not answer (${(error as Error).message}); check that kubectl reaches it with seed.kubeconfig`] };
+  }
+}
+
+async function askBackups(api: KubeApi, namespace: string): Promise<Findings> {
+  const job = await api.get<V1CronJob>(`/apis/batch/v1/namespaces/${namespace}/cronjobs/${BACKUP_JOB}`);
+  if (!job) return { backup: { last: null }, problems: [`the CronJob ${BACKUP_JOB} is gone; run \`pulumi up --refresh\``] };
+  const { lastScheduleTime = "", lastSuccessfulTime = "", active = [] } = job.status ?? {};
+  const hasFailed = !job.spec?.suspend && active.length === 0 && String(lastScheduleTime) > String(lastSuccessfulTime);
+  const failure = `the backup of ${String(lastScheduleTime)} failed; see \`kubectl --namespace ${namespace} get jobs\` on the seed, and that job's log`;
+  return { backup: { last: String(lastSuccessfulTime) || null }, problems: hasFailed ? [failure] : [] };
+}
+
+async function askShoot(shoot: DeployedShoot, connect: Connect): Promise<Findings> {
+  if (!shoot.kubeconfig) return { problems: [] };
+  const api = await connect({ kubeconfig: shoot.kubeconfig });
+  const endpoint = api.server;
+  if (shoot.facts.hibernated) return { endpoint, problems: [] };
+  try {
+    const nodes = await api.list<V1Node>("/api/v1/nodes");
+    const down = nodes.filter((node) => !node.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True"));
+    // With no node, every addon waits, and that is no fault.
+    const components = await Promise.all((nodes.length > 0 ? running(shoot, "shoot") : []).map((workload) => componentHealth(api, workload)));
+    const problems = [
+      ...down.map(({ metadata }) => `node ${metadata?.name} is not ready; see \`kubectl describe node ${metadata?.name}\` in the shoot`),
+      ...(nodes.length === 0 ? await missingMachines(api) : []),
+    ];
+    return { endpoint, components, nodes: { ready: nodes.length - down.length, total: nodes.length }, problems };
+  } catch (error) {
+    return { endpoint, problems: [`the API at ${endpoint} does not answer (${(error as Error).message}); if its components are healthy, check the way to it from here`] };
+  }
+}
+
+async function missingMachines(api: KubeApi): Promise<string[]> {
+  const pools = await api.list<{ spec: { replicas?: number } }>("/apis/cluster.k8s.io/v1alpha1/machinedeployments");
+  const wanted = pools.reduce((sum, { spec }) => sum + (spec.replicas ?? 0), 0);
+  return wanted === 0 ? [] : [`none of its ${wanted} machines has joined; see \`kubectl --namespace kube-system describe machines\` in the shoot`];
+}

@@ -1,0 +1,99 @@
+import { randomUUID } from "node:crypto";
+import { lstatSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
+import { userInfo } from "node:os";
+import { parse } from "yaml";
+import { ADMIN_GROUP } from "../components/kubernetes/names";
+import { parseDuration } from "../components/kubernetes/units";
+import { expiryOf } from "../components/pki/certificates";
+import { kubeconfig } from "../components/pki/kubeconfig";
+import { KubeApi } from "../components/runtime/api";
+import { show } from "../components/spec/wording";
+import { type Command, EXIT, InputError } from "./command";
+import { adminOf, type DeployedShoot, readDeployed, shootNamed, STACK_OPTIONS } from "./deployed";
+import { requestCertificate } from "./signing-request";
+
+/** Kubernetes signs for no less, and the controller manager is set to sign for no more. */
+const [SHORTEST, LONGEST] = [600, 720 * 3600];
+
+interface KubeconfigFile {
+  readonly contexts?: readonly { readonly name: string }[];
+  readonly clusters?: readonly { readonly cluster: { readonly "certificate-authority-data": string } }[];
+}
+
+export function secondsOfTTL(ttl: string): number {
+  const seconds = parseDuration(ttl) ?? 0;
+  if (seconds < SHORTEST || seconds > LONGEST) throw new InputError(`--ttl: ${show(ttl)} is not a duration between 10m and 720h; use h and m, such as 30m or 8h`);
+  return Math.round(seconds);
+}
+
+async function shortLived(shoot: DeployedShoot, seconds: number): Promise<string> {
+  const admin = adminOf(shoot);
+  if (shoot.facts.hibernated) throw new Error(`shoot ${shoot.name} is hibernated, so nothing can sign a credential; wake it, or use --permanent`);
+  const api = await KubeApi.connect(admin);
+  const client = await requestCertificate(api, { user: `seedbed:admin:${localUser()}`, group: ADMIN_GROUP, seconds }).catch((error: Error) => {
+    throw new Error(`shoot ${shoot.name} issued no credential: ${error.message}; see \`seedbed status\`, or use --permanent`);
+  });
+  process.stderr.write(`The credential expires at ${expiryOf(client.certificate).toISOString()}.\n`);
+  const authorities = (parse(admin.kubeconfig) as KubeconfigFile).clusters?.[0]?.cluster["certificate-authority-data"] ?? "";
+  return kubeconfig({ name: shoot.name, server: api.server, authorities: Buffer.from(authorities, "base64").toString(), client });
+}
+
+/** For the audit log. A container's user may have no name. */
+function localUser(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    return "unknown";
+  }
+}
+
+/** `--output ~/.kube/config` must not cost anyone their other clusters. */
+export function refuseForeignFile(path: string, shoot: string): void {
+  const found = lstatSync(path, { throwIfNoEntry: false });
+  if (found && !(found.isFile() && (found.size === 0 || contextsOf(path) === shoot))) {
+    throw new InputError(`--output: ${path} exists, and is not a kubeconfig for ${shoot} alone; remove it, or choose another path`);
+  }
+}
+
+function contextsOf(path: string): string | undefined {
+  try {
+    return (parse(readFileSync(path, "utf8"), { logLevel: "error" }) as KubeconfigFile).contexts?.map(({ name }) => name).join();
+  } catch {
+    return undefined;
+  }
+}
+
+/** Through a new file, since an existing one would keep its mode, and its readers. */
+export function writePrivately(path: string, content: string): void {
+  const draft = `${path}.${randomUUID()}`;
+  try {
+    writeFileSync(draft, content, { mode: 0o600, flag: "wx" });
+    renameSync(draft, path);
+  } catch (error) {
+    rmSync(draft, { force: true });
+    throw new InputError(`--output: ${path} cannot be written (${(error as NodeJS.ErrnoException).code}); choose a path in a folder that you may write to`);
+  }
+}
+
+export const command: Command = {
+  arguments: ["SHOOT"],
+  description: `Prints a kubeconfig with a new, short-lived certificate in the group ${ADMIN_GROUP}, which is bound to cluster-admin.\n` +
+    "The key is made here, and the shoot signs it.",
+  example: "seedbed kubeconfig web --stack prod --ttl 1h --output web.kubeconfig",
+  options: {
+    ...STACK_OPTIONS,
+    ttl: { value: "DURATION", description: "How long the credential is valid, from 10m to 720h. Default: 8h" },
+    output: { value: "FILE", short: "o", description: "Write it to a file with mode 0600 instead" },
+    permanent: { description: "Give the stack's own credential, which bypasses RBAC and ends only with its certificate or a rotation" },
+  },
+  async run({ args: [name = ""], values, switches }) {
+    if (switches.has("permanent") && values.ttl) throw new InputError("--ttl: has no effect with --permanent; remove one of them");
+    const seconds = secondsOfTTL(values.ttl ?? "8h");
+    if (values.output) refuseForeignFile(values.output, name);
+    const shoot = shootNamed(await readDeployed({ values }), name);
+    const content = switches.has("permanent") ? adminOf(shoot).kubeconfig : await shortLived(shoot, seconds);
+    if (values.output) writePrivately(values.output, content);
+    else process.stdout.write(content);
+    return EXIT.ok;
+  },
+};

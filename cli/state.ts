@@ -1,0 +1,109 @@
+import { resolve } from "node:path";
+import type { Facts } from "../components/lifecycle/facts";
+import { expiryOf, type KeyPair } from "../components/pki/certificates";
+import { type Connection, isKubeconfigContent } from "../components/runtime/api";
+import { isMap, mapValues } from "../components/spec/values";
+
+interface Resource {
+  readonly urn: string;
+  readonly type: string;
+  readonly parent?: string;
+  /** The provider's URN, `::`, and its id. */
+  readonly provider?: string;
+  /** A replaced resource that is still to be deleted. */
+  readonly delete?: boolean;
+  readonly inputs?: Record<string, unknown>;
+  readonly outputs?: Record<string, unknown>;
+}
+
+/** What `pulumi stack export --show-secrets` prints. */
+export interface State {
+  readonly deployment?: { readonly resources?: readonly Resource[] };
+}
+
+export interface DeployedWorkload {
+  readonly cluster: "seed" | "shoot";
+  readonly kind: "Deployment" | "StatefulSet" | "DaemonSet" | "CronJob";
+  readonly namespace: string;
+  readonly name: string;
+  /** It was deployed with no replicas. */
+  readonly resting: boolean;
+}
+
+export interface DeployedShoot {
+  readonly name: string;
+  /** The control plane's namespace on the seed. */
+  readonly namespace: string;
+  /** What the last run asked for, whether or not it finished. */
+  readonly facts: Facts;
+  readonly version: string;
+  /** The way to the seed, as the stack's own provider takes it. Undefined until a run has made the namespace. */
+  readonly seed: Connection | undefined;
+  /** The administrator's, which is secret. Undefined until a run has reached the API. */
+  readonly kubeconfig: string | undefined;
+  /** In ISO 8601, by certificate. */
+  readonly certificateExpiry: Readonly<Record<string, string>>;
+  readonly workloads: readonly DeployedWorkload[];
+}
+
+/** From the resources, not the outputs: those are missing after a failed first run, and a library caller's are its own. */
+export function shootsIn(state: State, projectFolder: string): DeployedShoot[] {
+  const resources = (state.deployment?.resources ?? []).filter((resource) => !resource.delete);
+  const byUrn = new Map(resources.map((resource) => [resource.urn, resource]));
+  const members = new Map<Resource, Resource[]>();
+  for (const resource of resources) {
+    let owner: Resource | undefined = resource;
+    while (owner && owner.type !== "seedbed:index:Shoot") owner = byUrn.get(owner.parent ?? "");
+    if (owner) members.set(owner, [...(members.get(owner) ?? []), resource]);
+  }
+  const connectionOf = (resource: Resource): Connection => {
+    const { kubeconfig, context } = reveal(byUrn.get(resource.provider?.replace(/::[^:]*$/, "") ?? "")?.inputs ?? {}) as Connection;
+    const isRelative = kubeconfig && !isKubeconfigContent(kubeconfig) && !kubeconfig.startsWith("~");
+    return { kubeconfig: isRelative ? resolve(projectFolder, kubeconfig) : kubeconfig, context };
+  };
+  return [...members].flatMap(([shoot, own]) => shootOf(nameOf(shoot), own, connectionOf) ?? []).sort((a, b) => (a.name < b.name ? -1 : 1));
+}
+
+function shootOf(name: string, own: readonly Resource[], connectionOf: (resource: Resource) => Connection): DeployedShoot | undefined {
+  const named = (suffix: string) => own.find((resource) => nameOf(resource) === `${name}/${suffix}` && resource.type.startsWith("pulumi:"));
+  const facts = reveal(named("record")?.inputs?.input) as Facts | undefined;
+  if (!facts) return undefined;
+  const provider = named("shoot");
+  const isInside = (resource: Resource) => provider !== undefined && resource.provider?.startsWith(`${provider.urn}::`) === true;
+  const onSeed = own.find((resource) => resource.type.startsWith("kubernetes:") && !isInside(resource));
+  const workloads = own.filter(({ type }) => /^kubernetes:(apps\/v1:(Deployment|StatefulSet|DaemonSet)|batch\/v1:CronJob)$/.test(type)).map((resource) => {
+    const { kind, metadata, spec } = reveal(resource.inputs) as { kind: DeployedWorkload["kind"]; metadata: DeployedWorkload; spec: { replicas?: number } };
+    return { cluster: isInside(resource) ? "shoot" : "seed", kind, namespace: metadata.namespace, name: metadata.name, resting: spec.replicas === 0 } as const;
+  });
+  return {
+    name,
+    facts,
+    workloads,
+    namespace: facts.namespace,
+    version: facts.version,
+    seed: onSeed && connectionOf(onSeed),
+    kubeconfig: reveal(provider?.inputs?.kubeconfig) as string | undefined,
+    certificateExpiry: Object.fromEntries(own.flatMap(expiryIn)),
+  };
+}
+
+function expiryIn(resource: Resource): [string, string][] {
+  const [, leaf, generation] = /^[^/]+\/(?:certificate\/(.+)|authorities\/(\d+))$/.exec(nameOf(resource)) ?? [];
+  if (resource.type !== "pulumi:index:Stash" || !(leaf ?? generation)) return [];
+  const kept = reveal(resource.outputs?.output) as (Partial<KeyPair> & { cluster?: KeyPair }) | undefined;
+  const certificate = kept?.certificate ?? kept?.cluster?.certificate;
+  return certificate ? [[leaf ?? `authorities (generation ${generation})`, expiryOf(certificate).toISOString()]] : [];
+}
+
+function nameOf({ urn }: Resource): string {
+  return urn.split("::").slice(3).join("::");
+}
+
+/** The key and value by which Pulumi marks a secret. */
+const SECRET = ["4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270"] as const;
+
+function reveal(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(reveal);
+  if (!isMap(value)) return value;
+  return value[SECRET[0]] === SECRET[1] ? reveal(JSON.parse(value.plaintext as string)) : mapValues(value, reveal);
+}
