@@ -20,6 +20,7 @@ export function addCertManager(context: AddonContext, after: pulumi.Resource[]):
   };
   const pod = (name: ImageName, container: string) => ({
     image: image(name),
+    podAnnotations: context.podAnnotations,
     resources: context.resources?.[`cert-manager-${container}`] ?? { requests: { cpu: "10m", memory: "64Mi" } },
   });
   return addChart(context.component("CertManager", NAMESPACE), {

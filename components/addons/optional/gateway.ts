@@ -36,7 +36,11 @@ export function addGateway(context: AddonContext): pulumi.Resource {
         imagePullSecrets: pullSecretsOf(context),
         images: { envoyGateway: image("envoyGateway"), envoyProxy: image("envoyProxy"), ratelimit: image("envoyRateLimit") },
       },
-      deployment: { priorityClassName: context.priorityClassName, envoyGateway: { resources: context.resources?.["envoy-gateway"] } },
+      deployment: {
+        priorityClassName: context.priorityClassName,
+        pod: { annotations: context.podAnnotations },
+        envoyGateway: { resources: context.resources?.["envoy-gateway"] },
+      },
       kubernetesClusterDomain: context.clusterDomain,
       // Its webhook is made by a hook, and serves only zone-aware routing.
       topologyInjector: { enabled: false },

@@ -20,6 +20,7 @@ export function addHeadlamp(context: AddonContext): pulumi.Resource {
       image: { registry, repository: path, tag },
       imagePullSecrets: pullSecretsOf(context),
       priorityClassName: context.priorityClassName,
+      podAnnotations: context.podAnnotations,
       resources: context.resources?.headlamp ?? { requests: { cpu: "20m", memory: "64Mi" } },
       // The chart would make its account a cluster administrator. Users bring their own tokens.
       clusterRoleBinding: { create: false },
