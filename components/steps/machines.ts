@@ -1,5 +1,119 @@
+import * as pulumi from "@pulumi/pulumi";
+import { type Cloud, cloudOf } from "../clouds";
+import { NODE_LOCAL_DNS_ADDRESS } from "../kubernetes/addresses";
+import { kubeletDNSAddress } from "../kubernetes/cluster-dns";
+import { imageFor, withRegistry } from "../kubernetes/images";
+import { MachineApi } from "../machines/api";
+import type { NodeConfig } from "../machines/arguments";
+import { ClusterAutoscaler } from "../machines/autoscaler";
+import { CloudRecord } from "../machines/cloud-record";
+import { MachineController } from "../machines/controller";
+import { MACHINE_CONTROLLER } from "../machines/names";
+import { OperatingSystemManager } from "../machines/operating-system-manager";
+import { WorkerPools } from "../machines/pools";
+import { Teardown } from "../machines/teardown";
+import { MachineWebhook } from "../machines/webhook";
+import { activeGeneration } from "../pki/rotation";
+import { sha256 } from "../runtime/component";
+import { allOf, type Gate } from "../runtime/gate";
+import { isAutoscaled } from "../spec/workers-fields";
 import type { RunningPlan } from "./plan";
 
-export function addMachines({ sequence }: RunningPlan): void {
-  sequence.step(() => []);
+/** The controllers come with the cloud and not with the pools, as they must outlast the last pool. */
+export function addMachines(plan: RunningPlan): void {
+  const { name, spec, hosting, pki, endpoint: { internalURL }, sequence, onSeed, inside } = plan;
+  const cloud = cloudOf(spec.cloud);
+  if (!cloud || spec.workerless) return;
+  const autoscaler = Object.values(spec.workers).some(isAutoscaled);
+  const nodes = nodeConfigOf(plan, cloud);
+
+  sequence.step((after) => [new MachineApi(name, {
+    seedNamespace: hosting.namespace,
+    authorities: pki.bundle("cluster"),
+    serviceAccountKeyGeneration: activeGeneration(spec.rotation.serviceAccountKey),
+    autoscaler,
+  }, inside(after))]);
+  const controller = addControllers(plan, nodes);
+  addPools(plan, cloud, nodes, controller);
+  // Last, so that it is the first to stop when the shoot falls asleep, and cannot refill a pool.
+  if (autoscaler) sequence.step((after) => [new ClusterAutoscaler(name, { ...hosting, pki, internalURL, replicas: replicasOf(plan) }, onSeed(after))]);
+}
+
+/** Controllers on two seeds would each delete the machines that the other makes. */
+function mayControl({ seed }: RunningPlan): boolean {
+  return !seed.movedFrom || seed.previousSeedFenced;
+}
+
+function replicasOf(plan: RunningPlan): number | undefined {
+  return mayControl(plan) ? undefined : 0;
+}
+
+function nodeConfigOf({ spec, hosting }: RunningPlan, { externalCloudProvider }: Cloud): NodeConfig {
+  const { pauseImage } = spec.nodeSettings;
+  return {
+    clusterDNS: kubeletDNSAddress({ services: spec.networks.services, nodeLocalDNS: spec.addons.nodeLocalDNS.enabled, proxyMode: spec.kubeProxy.mode }),
+    nodeSettings: { ...spec.nodeSettings, pauseImage: pauseImage ? withRegistry(pauseImage, hosting.registry) : hosting.registry && imageFor("pause", hosting) },
+    externalCloudProvider,
+  };
+}
+
+function addControllers(plan: RunningPlan, nodes: NodeConfig): MachineController {
+  const { name, spec, hosting, pki, credentials, endpoint: { internalURL }, sequence, onSeed } = plan;
+  const replicas = replicasOf(plan);
+  const record = new CloudRecord(name, spec.cloud.provider, onSeed());
+  const [controller] = sequence.step((after) => {
+    const opts = onSeed(allOf(after, record));
+    const machines = new MachineController(name, {
+      ...hosting,
+      ...nodes,
+      credentials,
+      replicas,
+      cloud: spec.cloud,
+      kubeconfig: pki.kubeconfig(MACHINE_CONTROLLER, { user: MACHINE_CONTROLLER, server: internalURL }),
+      apiHost: new URL(internalURL).hostname,
+      services: spec.networks.services,
+      nodeLocalDNS: nodes.clusterDNS === NODE_LOCAL_DNS_ADDRESS,
+    }, opts);
+    return [
+      machines,
+      new MachineWebhook(name, { ...hosting, pki, access: machines.access, externalCloudProvider: nodes.externalCloudProvider === true }, opts),
+      new OperatingSystemManager(name, { ...hosting, pki, internalURL, nodes, replicas }, opts),
+    ] as const;
+  });
+  return controller;
+}
+
+function addPools(plan: RunningPlan, cloud: Cloud, nodes: NodeConfig, controller: MachineController): void {
+  const { name, spec, hosting, pki, endpoint, sequence, onSeed, inside } = plan;
+  const { timeout, abandon } = spec.teardown;
+  const home = onSeed().deletedWith;
+  // Asleep there is no machine to delete and no API to ask.
+  const deletion = { deletedWith: spec.hibernated || abandon ? home : undefined };
+  const frozen = spec.hibernated && abandon;
+  const userData = pulumi.all([pki.bundle("cluster"), endpoint.url])
+    .apply((shoot) => sha256([shoot, nodes, activeGeneration(spec.rotation.serviceAccountKey)]));
+  sequence.step((after) => {
+    const pools = new WorkerPools(name, {
+      pools: spec.workers,
+      fleet: { cloud, settings: spec.cloud, clusterID: hosting.namespace, version: spec.version, authorityGeneration: spec.rotation.authorities.generation },
+      userData: pulumi.unsecret(userData),
+      state: frozen ? "frozen" : spec.hibernated ? "empty" : "running",
+      controlled: mayControl(plan),
+      expectReady: spec.addons.networkPlugin !== "none",
+      deletionProtection: spec.deletionProtection,
+      timeout,
+      seed: { connection: controller.connection, namespace: hosting.namespace },
+      // Abandoning must be recorded even if what comes before it fails on a dead API.
+    }, { ...inside(frozen ? allOf(home) : after), ...deletion });
+    // After the pools' gate, so that a hibernation which left machines behind still has a teardown that runs.
+    const teardown = new Teardown(name, {
+      ...hosting,
+      pki,
+      timeout,
+      home,
+      internalURL: endpoint.internalURL,
+      onSeed: (gate: Gate) => ({ ...onSeed(gate), ...deletion }),
+    }, { ...inside(pools.ready), ...deletion });
+    return [pools, teardown];
+  });
 }

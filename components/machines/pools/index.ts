@@ -1,0 +1,119 @@
+import * as k8s from "@pulumi/kubernetes";
+import * as pulumi from "@pulumi/pulumi";
+import { secondsOf } from "../../kubernetes/units";
+import { type Connection, KubeApi, waitUntil } from "../../runtime/api";
+import { Component } from "../../runtime/component";
+import { allOf, type Gate, gateOn } from "../../runtime/gate";
+import { failure } from "../../runtime/mode";
+import { type Workload, workloadPath } from "../../runtime/rollout";
+import { isAutoscaled, machineDeploymentName, maximumOf, type PoolSpec } from "../../spec/workers-fields";
+import { MACHINE_API_VERSION, MACHINE_CONTROLLER, MACHINE_NAMESPACE } from "../names";
+import { checkRollout, emptying, keptInCloud } from "./checks";
+import { type Fleet, machineTemplate, poolAnnotations, selectorOf } from "./template";
+
+/** How long an API server that should run may be silent before hibernation gives up. */
+const API_SECONDS = 20;
+
+export interface WorkerPoolsArgs {
+  readonly pools: Readonly<Record<string, PoolSpec>>;
+  readonly fleet: Fleet;
+  /** A checksum of all that goes into new machines' user data. operating-system-manager writes it again when this changes. */
+  readonly userData: pulumi.Input<string>;
+  /** `empty` removes the machines; `frozen` leaves the MachineDeployments as they are. */
+  readonly state: "running" | "empty" | "frozen";
+  /** Whether machine-controller may run. If not, nothing waits for a rollout. */
+  readonly controlled: boolean;
+  /** False if the nodes cannot turn ready until the user adds a pod network. */
+  readonly expectReady: boolean;
+  readonly deletionProtection: boolean;
+  /** How long machines may take to go. */
+  readonly timeout: string;
+  readonly seed: { readonly connection: pulumi.Output<Connection> | undefined; readonly namespace: string };
+}
+
+/** A MachineDeployment for each pool. While they have machines, give this no `deletedWith`: their finalizers must run. */
+export class WorkerPools extends Component {
+  /** Opens when every pool is rolled out or, if they are to be empty, when no machine is left. */
+  readonly ready: Gate;
+
+  constructor(name: string, private readonly args: WorkerPoolsArgs, opts?: pulumi.ComponentResourceOptions) {
+    super("WorkerPools", name, MACHINE_NAMESPACE, opts);
+    const pools = allOf(this, ...Object.entries(args.pools).map(([pool, spec]) => {
+      const deployment = this.addPool(pool, spec);
+      return args.state === "running" && args.controlled ? this.rolledOut(pool, spec, deployment) : deployment;
+    }));
+    this.ready = args.state === "empty" ? this.emptied(pools) : pools;
+  }
+
+  private addPool(name: string, pool: PoolSpec): pulumi.CustomResource {
+    const { fleet, state, userData, deletionProtection, timeout } = this.args;
+    const { maxSurge, maxUnavailable } = pool;
+    const autoscaled = state === "running" && isAutoscaled(pool);
+    return this.add(k8s.apiextensions.CustomResource, {
+      apiVersion: MACHINE_API_VERSION,
+      kind: "MachineDeployment",
+      metadata: {
+        name: machineDeploymentName(this.label, name),
+        namespace: this.namespace,
+        labels: selectorOf(name),
+        // Forced, since whoever scaled it last owns the replicas.
+        annotations: { ...poolAnnotations(name, pool, fleet), "checksum/user-data": userData, "pulumi.com/patchForce": "true" } as Record<string, string>,
+      },
+      spec: {
+        replicas: state === "empty" ? 0 : pool.minimum,
+        selector: { matchLabels: selectorOf(name) },
+        strategy: { type: "RollingUpdate", rollingUpdate: { maxSurge, maxUnavailable } },
+        template: machineTemplate(name, pool, fleet),
+      },
+    }, {
+      protect: deletionProtection,
+      ignoreChanges: state === "frozen" ? ["metadata", "spec"] : autoscaled ? ["spec.replicas"] : [],
+      customTimeouts: { delete: timeout },
+    });
+  }
+
+  private rolledOut(name: string, pool: PoolSpec, deployment: pulumi.CustomResource): Gate {
+    const target = { name: machineDeploymentName(this.label, name), minimum: pool.minimum, maximum: maximumOf(pool), expectReady: this.args.expectReady };
+    return gateOn([deployment], this.connection, async (api) => {
+      const missing = await waitUntil(secondsOf(pool.readyTimeout), reported(deployment, () => checkRollout(api, target)));
+      if (missing) throw failure(`shoots.${this.label}.workers.${name}: not rolled out: ${missing}\n${this.advice(`workers.${name}.readyTimeout`)}`, deployment);
+    });
+  }
+
+  private emptied(pools: Gate): Gate {
+    const { seed, timeout, controlled } = this.args;
+    const problem = (message: string) => failure(`shoots.${this.label}.hibernated: ${message}`, this);
+    const connections = this.connection && pulumi.all([this.connection, seed.connection]).apply(([shoot, host]) => ({ ...shoot, host }));
+    return gateOn(pools, connections, async (api, { host }) => {
+      if (host && (await isStopped(await KubeApi.connect(host), seed.namespace))) return;
+      const silent = await waitUntil(API_SECONDS, async () => void (await api.text("/readyz")));
+      if (silent) throw problem(`the machines cannot be removed, as the API does not answer (${silent}); mend it, or leave them running with teardown.abandon: true`);
+      const names = Object.keys(this.args.pools).map((pool) => machineDeploymentName(this.label, pool));
+      const left = await waitUntil(controlled ? secondsOf(timeout) : 0, reported(this, emptying(api, names)));
+      if (left) throw problem(`${left}\n${controlled ? this.advice("teardown.timeout") : "Nothing can delete them until seed.previousSeedFenced is true."}`);
+      const kept = await keptInCloud(api);
+      if (kept) await pulumi.log.warn(`shoots.${this.label}: the cloud keeps ${kept}. Wake the shoot before destroying it, or they stay behind.`, this);
+    });
+  }
+
+  private advice(timeoutField: string): string {
+    return `The control plane goes on with it. See the log on the seed with: kubectl --namespace ${this.args.seed.namespace} logs deployment/${MACHINE_CONTROLLER}\n` +
+      `Mend the cause or raise ${timeoutField}, then run \`pulumi up\` again.`;
+  }
+}
+
+/** The API server is stopped only after the machines have gone, so then there is nothing to wait for. */
+async function isStopped(seed: KubeApi, namespace: string): Promise<boolean> {
+  const apiServer = await seed.get<Workload>(workloadPath({ kind: "Deployment", namespace, name: "kube-apiserver" }));
+  return (apiServer?.spec?.replicas ?? 0) === 0;
+}
+
+/** Shows each new answer of a check as the resource's status. */
+function reported(resource: pulumi.Resource, check: () => Promise<string | undefined>): typeof check {
+  let shown: string | undefined;
+  return async () => {
+    const missing = await check();
+    if (missing && missing !== shown) await pulumi.log.info(missing, resource, undefined, true);
+    return (shown = missing);
+  };
+}

@@ -1,0 +1,72 @@
+import { type Cloud, cloudProviderSpec, type CloudSettings } from "../../clouds";
+import { sortedEntries } from "../../kubernetes/flags";
+import { unlessEmpty } from "../../kubernetes/pod";
+import { isAutoscaled, maximumOf, type PoolSpec } from "../../spec/workers-fields";
+import { MACHINE_GROUP } from "../names";
+
+const POOL_LABEL = "seedbed.io/pool";
+const CAPACITY = "capacity.cluster-autoscaler.kubernetes.io";
+
+/** What all pools of a shoot share. */
+export interface Fleet {
+  readonly cloud: Cloud;
+  readonly settings: CloudSettings;
+  readonly clusterID: string;
+  /** The shoot's Kubernetes version. */
+  readonly version: string;
+  /** Of the newest certificate authorities. */
+  readonly authorityGeneration: number;
+}
+
+export function selectorOf(name: string): Record<string, string> {
+  return { [POOL_LABEL]: name };
+}
+
+function operatingSystemOf(pool: PoolSpec, { cloud }: Fleet): string | undefined {
+  return pool.operatingSystem ?? cloud.operatingSystems[0];
+}
+
+/**
+ * Any change to the result replaces every machine of the pool, so it must follow from the config alone and stay the
+ * same across releases. Empty values are left out: the webhook drops them, which would show as drift.
+ */
+export function machineTemplate(name: string, pool: PoolSpec, fleet: Fleet) {
+  const { cloud, settings, clusterID, authorityGeneration } = fleet;
+  // A node learns the authorities only when it boots.
+  const annotations = authorityGeneration > 1 ? { "seedbed.io/authorities": String(authorityGeneration) } : undefined;
+  return {
+    metadata: { labels: selectorOf(name), annotations },
+    spec: {
+      metadata: { labels: nodeLabels(name, pool), annotations: Object.keys(pool.annotations).length > 0 ? pool.annotations : undefined },
+      taints: unlessEmpty(pool.taints.map(({ key, value, effect }) => ({ key, value: value || undefined, effect }))),
+      versions: { kubelet: pool.version ?? fleet.version },
+      providerSpec: {
+        value: {
+          cloudProvider: cloud.machineProvider,
+          cloudProviderSpec: cloudProviderSpec(cloud, settings, pool.machine, clusterID),
+          operatingSystem: operatingSystemOf(pool, fleet),
+          sshPublicKeys: unlessEmpty(pool.sshPublicKeys),
+        },
+      },
+    },
+  };
+}
+
+function nodeLabels(name: string, pool: PoolSpec): Record<string, string> {
+  return { ...pool.labels, ...selectorOf(name) };
+}
+
+/** What operating-system-manager and the autoscaler read from a MachineDeployment. A change replaces no machine. */
+export function poolAnnotations(name: string, pool: PoolSpec, fleet: Fleet): Record<string, string | undefined> {
+  const size = `${MACHINE_GROUP}/cluster-api-autoscaler-node-group`;
+  return {
+    "k8c.io/operating-system-profile": pool.operatingSystemProfile ?? `osp-${operatingSystemOf(pool, fleet)}`,
+    ...(isAutoscaled(pool) && { [`${size}-min-size`]: String(pool.minimum), [`${size}-max-size`]: String(maximumOf(pool)) }),
+    ...(isAutoscaled(pool) && pool.capacity && {
+      [`${CAPACITY}/cpu`]: pool.capacity.cpu,
+      [`${CAPACITY}/memory`]: pool.capacity.memory,
+      [`${CAPACITY}/labels`]: sortedEntries(nodeLabels(name, pool)).map(([key, value]) => `${key}=${value}`).join(","),
+      [`${CAPACITY}/taints`]: pool.taints.map(({ key, value = "", effect }) => `${key}=${value}:${effect}`).join(",") || undefined,
+    }),
+  };
+}

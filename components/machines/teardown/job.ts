@@ -1,0 +1,56 @@
+import * as k8s from "@pulumi/kubernetes";
+import type * as pulumi from "@pulumi/pulumi";
+import { literal } from "../../kubernetes/flags";
+import type { Hosting } from "../../kubernetes/hosting";
+import { imageFor } from "../../kubernetes/images";
+import { type Container, controlPlanePod } from "../../kubernetes/pod";
+import { Component } from "../../runtime/component";
+import { KUBECONFIG, KUBECONFIG_FOLDER } from "../names";
+import { POLICY_FOLDER, REFUSE_NEW, TEARDOWN, teardownSteps } from "./steps";
+
+export interface TeardownJobArgs extends Hosting {
+  readonly kubeconfig: pulumi.Input<string>;
+  /** Options for what must still be there while the shoot is destroyed. */
+  readonly lasting: pulumi.CustomResourceOptions;
+}
+
+/** The seed's half of a teardown: a CronJob that tries every minute, and the patch that keeps it suspended. */
+export class TeardownJob extends Component {
+  constructor(name: string, args: TeardownJobArgs, opts?: pulumi.ComponentResourceOptions) {
+    super("TeardownJob", name, args.namespace, opts);
+    const mounts = {
+      [KUBECONFIG_FOLDER]: { secret: this.addSecret(TEARDOWN, { kubeconfig: args.kubeconfig }, {}, args.lasting) },
+      [POLICY_FOLDER]: { configMap: this.addConfigMap(TEARDOWN, { "policy.json": JSON.stringify(REFUSE_NEW) }, {}, args.lasting) },
+      "/tmp": { scratch: "tmp" },
+    };
+    const steps = Object.entries(teardownSteps(args.version)).map(([step, words]): Container => ({
+      name: step,
+      image: imageFor("kubectl", args),
+      args: [`--kubeconfig=${KUBECONFIG}`, "--cache-dir=/tmp", ...words.map(literal)],
+      resources: { requests: { cpu: "10m", memory: "64Mi" } },
+      mounts,
+    }));
+    const selector = { app: TEARDOWN };
+    const template = controlPlanePod({ ...args, highAvailability: "none" }, {
+      selector,
+      priority: "gardener-system-300",
+      network: ["to-dns", "to-shoot-apiserver"],
+      initContainers: steps.slice(0, -1),
+      containers: steps.slice(-1),
+      spec: { restartPolicy: "Never", terminationGracePeriodSeconds: 1 },
+    });
+    const metadata = { name: TEARDOWN, namespace: this.namespace };
+    const job = this.add(k8s.batch.v1.CronJob, {
+      metadata: { ...metadata, labels: selector },
+      spec: {
+        schedule: "* * * * *",
+        concurrencyPolicy: "Forbid",
+        // Lets it start the moment that it is released, for the minute that it has just missed.
+        startingDeadlineSeconds: 120,
+        jobTemplate: { spec: { backoffLimit: 0, activeDeadlineSeconds: 1200, template } },
+      },
+    }, args.lasting);
+    // Deleting a patch takes its fields away again.
+    this.add(k8s.batch.v1.CronJobPatch, { metadata: { ...metadata, annotations: { "pulumi.com/patchForce": "true" } }, spec: { suspend: true } }, { dependsOn: [job] });
+  }
+}

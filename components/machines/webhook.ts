@@ -1,0 +1,80 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { Hosting } from "../kubernetes/hosting";
+import type { NetworkPath } from "../kubernetes/names";
+import { type Container, type Content, probes } from "../kubernetes/pod";
+import type { Pki } from "../pki/pki";
+import { Component } from "../runtime/component";
+import type { Gate } from "../runtime/gate";
+import { addDeployment, addService } from "../runtime/workload";
+import { goFlags } from "./arguments";
+import { type MachineAccess, TO_CLOUD } from "./controller";
+import { KUBECONFIG, KUBECONFIG_FOLDER, MACHINE_NAMESPACE, MACHINE_WEBHOOK, webhookHost } from "./names";
+
+export const SERVING_FOLDER = "/etc/webhook/tls";
+const PORT = 9876;
+
+export interface Webhook {
+  readonly container: Container;
+  /** The container's HTTPS port. */
+  readonly port: number;
+  readonly kubeconfig: Content;
+  readonly network: readonly NetworkPath[];
+  /** Secrets that it reads through variables. */
+  readonly secrets?: readonly Content[];
+}
+
+/** An admission webhook that the shoot's API server calls on the seed, with its certificate and its Service. */
+export function addWebhook(scope: Component, hosting: Hosting, pki: Pki, { container, port, kubeconfig, network, secrets }: Webhook): Gate {
+  const { name } = container;
+  const selector = { app: name };
+  const server = pki.issue(`${name}-server`, { authority: "cluster", commonName: name, usages: ["server"], hosts: [webhookHost(name, scope.namespace)] });
+  const serving = scope.addSecret(`${name}-server`, { "tls.crt": server.certificate, "tls.key": server.privateKey });
+  addService(scope, { name, selector, ports: { https: 443 } });
+  return addDeployment(scope, hosting, {
+    name,
+    pod: {
+      selector,
+      secrets,
+      priority: "gardener-system-300",
+      network: [...network, "from-shoot-apiserver"],
+      containers: [{
+        ...container,
+        command: ["/usr/local/bin/webhook"],
+        ports: [{ name: "https", containerPort: port }],
+        resources: { requests: { cpu: "10m", memory: "32Mi" }, limits: { memory: "512Mi" } },
+        mounts: { [KUBECONFIG_FOLDER]: { secret: kubeconfig }, [SERVING_FOLDER]: { secret: serving }, "/tmp": { scratch: "tmp" } },
+      }],
+    },
+  }).ready;
+}
+
+export interface MachineWebhookArgs extends Hosting {
+  readonly pki: Pki;
+  readonly access: MachineAccess;
+  readonly externalCloudProvider: boolean;
+}
+
+/** Fills in machines' defaults and checks them with the cloud, for which it needs the controller's credentials. */
+export class MachineWebhook extends Component {
+  readonly ready: Gate;
+
+  constructor(name: string, args: MachineWebhookArgs, opts?: pulumi.ComponentResourceOptions) {
+    super("MachineWebhook", name, args.namespace, opts);
+    const { image, env, kubeconfig, credentials } = args.access;
+    const flags = goFlags({
+      kubeconfig: KUBECONFIG,
+      namespace: MACHINE_NAMESPACE,
+      "listen-address": `0.0.0.0:${PORT}`,
+      "tls-cert-path": `${SERVING_FOLDER}/tls.crt`,
+      "tls-key-path": `${SERVING_FOLDER}/tls.key`,
+      "node-external-cloud-provider": args.externalCloudProvider,
+    });
+    this.ready = addWebhook(this, args, args.pki, {
+      container: { name: MACHINE_WEBHOOK, image, env, args: flags, ...probes({ port: PORT, scheme: "HTTPS", live: "/healthz" }) },
+      port: PORT,
+      kubeconfig,
+      secrets: [credentials],
+      network: TO_CLOUD,
+    });
+  }
+}

@@ -1,0 +1,82 @@
+import { z } from "zod";
+import { dnsLabel, duration, image, isDNSName, objectName, quantity, setOf, text, url, version } from "./fields";
+
+const LABEL_PART = /^[a-z0-9]([-\w.]{0,61}[a-z0-9])?$/i;
+
+function isLabelKey(key: string): boolean {
+  const [name = "", prefix, ...rest] = key.split("/").reverse();
+  return rest.length === 0 && LABEL_PART.test(name) && (prefix === undefined || isDNSName(prefix));
+}
+
+const labelKey = text(isLabelKey, "is not a valid key; write one such as example.com/team, with at most 63 characters after the slash");
+const labelValue = text((value) => value === "" || LABEL_PART.test(value), "is not a valid value; use at most 63 letters, digits and inner - _ .");
+const listEntry = text((value) => /^[^\s,"']+$/.test(value), "is not a single host, domain or range; make each one a list entry of its own");
+const count = z.int().min(0);
+const countOrPercent = z.union([count, text((value) => /^(100|[1-9]?\d)%$/.test(value), "is not a percentage; write a number, or one such as 25%")]);
+
+// The value is never quoted: it may be the private half.
+const sshPublicKey = z.string().overwrite((key) => key.trim()).refine((key) => /^(ssh|ecdsa|sk)-\S+ AAAA[A-Za-z0-9+/]+=*( .*)?$/.test(key), {
+  error: "is not an SSH public key; paste the one line of a .pub file, such as ssh-ed25519 AAAA...",
+});
+
+export const nodeSettingsSchema = z.strictObject({
+  insecureRegistries: z.array(listEntry).default([]).describe("Registries that nodes pull from without verifying TLS."),
+  httpProxy: url.refine((value) => !/^[^/]*\/\/[^/]*@/.test(value), {
+    error: "holds a login, which would show in pod arguments and in the state; admit the nodes to the proxy by their addresses",
+  }).optional().describe("The proxy through which nodes reach the internet."),
+  noProxy: z.array(listEntry).default([]).describe("Hosts, domains and ranges that nodes reach directly."),
+  pauseImage: image.optional().describe("The image of pod sandboxes. Default: the container runtime's."),
+  hyperkubeImage: image.optional().describe("The kubelet's image. Only machine-controller v1.14 reads it."),
+});
+
+export const poolSchema = z.strictObject({
+  minimum: count.default(1).describe("The least number of machines."),
+  maximum: count.optional().describe("The most. One above `minimum` turns the autoscaler on. Default: `minimum`."),
+  version: version.optional().describe("The kubelets' version. Default: the shoot's."),
+  machine: z.looseObject({}).describe("The machines, in machine-controller's field names for the cloud."),
+  operatingSystem: z.enum(["ubuntu", "flatcar", "rhel", "rockylinux", "amzn2"]).optional().describe("One that the cloud supports. Default: `ubuntu`."),
+  operatingSystemProfile: objectName.optional().describe("Your own OperatingSystemProfile in `kube-system`. Default: `osp-<operatingSystem>`."),
+  sshPublicKeys: setOf(sshPublicKey).default([]).describe("Keys that may log in to the machines."),
+  labels: z.record(labelKey, labelValue).default({}).describe("Labels of the nodes."),
+  annotations: z.record(labelKey, z.string()).default({}).describe("Annotations of the nodes."),
+  taints: z.array(z.strictObject({
+    key: labelKey.describe("The taint's key."),
+    value: labelValue.optional().describe("Its value."),
+    effect: z.enum(["NoSchedule", "PreferNoSchedule", "NoExecute"]).describe("What it does to pods that do not tolerate it."),
+  })).default([]).describe("Taints of the nodes."),
+  maxSurge: countOrPercent.default(1).describe("How many extra machines a rolling update may start; a number or a percentage."),
+  maxUnavailable: countOrPercent.default(0).describe("How many machines a rolling update may do without; a number or a percentage."),
+  capacity: z.strictObject({
+    cpu: quantity.describe("Cores of one machine."),
+    memory: quantity.describe("Memory of one machine."),
+  }).optional().describe("What one machine offers. The autoscaler needs it to grow a pool from zero."),
+  readyTimeout: duration.default("30m").describe("How long `up` waits for the pool to be rolled out."),
+});
+
+export const teardownSchema = z.strictObject({
+  timeout: duration.default("30m").describe("How long removing a pool, hibernating or destroying waits for the cloud's resources to go."),
+  abandon: z.boolean().default(false).describe("Let hibernating and destroying leave machines, disks and load balancers running in the cloud."),
+});
+
+/** Keys of a shoot. */
+export const workerFields = {
+  workers: z.record(dnsLabel, poolSchema).default({}).describe("Pools of machines in the shoot's cloud, by name."),
+  nodeSettings: nodeSettingsSchema.prefault({}),
+  teardown: teardownSchema.prefault({}),
+};
+
+export type NodeSettings = z.input<typeof nodeSettingsSchema>;
+export type PoolSpec = z.output<typeof poolSchema>;
+
+export function maximumOf({ minimum, maximum = minimum }: PoolSpec): number {
+  return maximum;
+}
+
+export function isAutoscaled(pool: PoolSpec): boolean {
+  return maximumOf(pool) > pool.minimum;
+}
+
+/** Begins the names of the pool's machines, in the cloud too. Changing it would replace every machine. */
+export function machineDeploymentName(shoot: string, pool: string): string {
+  return `${shoot}-${pool}`;
+}
