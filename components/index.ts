@@ -1,6 +1,10 @@
+export { CoreAddons, type CoreAddonsArgs } from "./addons/core";
+export { OptionalAddons, type OptionalAddonsArgs } from "./addons/optional";
 export { KubeControllerManager } from "./control-plane/controller-manager";
 export type { ControllerManagerSecrets, KubeControllerManagerArgs } from "./control-plane/controller-manager";
 export { type ControllerManagerCommandArgs, kubeControllerManagerCommand } from "./control-plane/controller-manager/command";
+export { machineControllerArgs, type MachineControllerSettings } from "./machines/arguments";
+export { MachineController, type MachineControllerArgs } from "./machines/controller";
 export { Seed, type SeedArgs } from "./seed/seed";
 export { SeedSystem, type SeedSystemArgs } from "./seed/system";
 export { Shoot } from "./shoot";

@@ -23,7 +23,7 @@ export class Shoot extends pulumi.ComponentResource {
   readonly kubeconfig: pulumi.Output<string>;
   /** The API's URL. */
   readonly endpoint: pulumi.Output<string>;
-  /** Deploys into the shoot, once its control plane works. */
+  /** Deploys into the shoot, once its API answers. */
   readonly provider: ClusterProvider;
   /** The control plane's namespace on the seed. */
   readonly namespace: string;
@@ -41,9 +41,10 @@ export class Shoot extends pulumi.ComponentResource {
     const plan = addFoundation(this, { name, spec, facts, seed: args.seed, addresses, credentials: args.credentials ?? {} });
     addIsolation(plan);
     addAPIServer(plan, addEtcd(plan));
+    // The provider takes seconds to load the API's schema, which it does while the controllers start.
+    this.provider = addShootProvider(this, plan);
     addControllers(plan);
 
-    this.provider = addShootProvider(this, plan);
     const running: RunningPlan = { ...plan, inside: (dependsOn) => ({ parent: this, providers: [this.provider], dependsOn, deletedWith: plan.namespace }) };
     addAccess(running);
     addCoreAddons(running);

@@ -27,6 +27,8 @@ export interface Facts {
   readonly oldestKubelet: number;
   readonly rotation: Rotations;
   readonly hibernated: boolean;
+  /** The shoot is being given up, so its run waits for nothing and proves nothing. */
+  readonly abandoned: boolean;
 }
 
 /** The ConfigMap in the shoot's namespace that holds, under `facts`, those of the last run that finished. */
@@ -53,5 +55,6 @@ export function factsOf(spec: ShootSpec, namespace: string): Facts {
     oldestKubelet: kubelets.length > 0 ? Math.min(...kubelets) : 0,
     rotation: spec.rotation,
     hibernated: spec.hibernated,
+    abandoned: spec.hibernated && spec.teardown.abandon,
   };
 }

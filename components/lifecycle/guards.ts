@@ -101,7 +101,7 @@ function rotationObjections(now: Facts, { tried, finished }: History): Problem[]
 }
 
 function sleepObjections(now: Facts, { finished }: History): Problem[] {
-  if (!now.hibernated) return [];
+  if (!now.hibernated || now.abandoned) return [];
   if (!finished) return [{ path: "hibernated", message: "a shoot must come up before it can sleep; deploy it with hibernated: false first" }];
   const pending = (["version", "etcdVersion", "etcdMembers", "rotation"] as const).filter((key) => !isDeepStrictEqual(now[key], finished[key]));
   if (pending.length === 0) return [];

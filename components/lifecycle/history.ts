@@ -12,7 +12,8 @@ const REJECTED_WITHIN_MS = 2000;
 /** The facts of the last run that finished. */
 export async function finishedFacts(api: KubeApi, namespace: string): Promise<Facts | undefined> {
   const facts = (await api.get<V1ConfigMap>(`/api/v1/namespaces/${namespace}/configmaps/${PROGRESS}`))?.data?.facts;
-  return facts ? (JSON.parse(facts) as Facts) : undefined;
+  const parsed = facts ? (JSON.parse(facts) as Facts) : undefined;
+  return parsed?.abandoned ? undefined : parsed;
 }
 
 /** The state knows what was asked for; only the seed knows how far a failed or killed run got. */

@@ -1,15 +1,10 @@
 import type { KubeConfig } from "@kubernetes/client-node";
 import * as http from "node:http";
 import * as https from "node:https";
-import { homedir } from "node:os";
 import { setTimeout as sleep } from "node:timers/promises";
+import { type Connection, loadKubeconfig } from "./kubeconfig";
 
-/** How to reach a cluster. */
-export interface Connection {
-  /** A path or the file's content. Without it, `$KUBECONFIG` or `~/.kube/config` is searched for `context`. */
-  readonly kubeconfig?: string;
-  readonly context?: string;
-}
+export type { Connection };
 
 export class ApiError extends Error {
   constructor(readonly status: number, message: string) {
@@ -18,10 +13,8 @@ export class ApiError extends Error {
 }
 
 const REQUEST_TIMEOUT_MS = 15_000;
-
-export function isKubeconfigContent(kubeconfig: string): boolean {
-  return /\n|^\s*\{/.test(kubeconfig);
-}
+/** The client library makes an agent, and so a TLS handshake, for every request. */
+const KEEP_ALIVE = new https.Agent({ keepAlive: true, timeout: 2000 });
 
 /** A cluster's REST API, for what the Pulumi provider cannot do: reading live state and waiting on it. */
 export class KubeApi {
@@ -32,7 +25,7 @@ export class KubeApi {
   /** Connections are shared, so that a credential plugin runs once. */
   static connect(connection: Connection): Promise<KubeApi> {
     const key = JSON.stringify([connection.kubeconfig, connection.context]);
-    const api = KubeApi.known.get(key) ?? loadConfig(connection).then((config) => new KubeApi(config));
+    const api = KubeApi.known.get(key) ?? loadKubeconfig(connection).then((config) => new KubeApi(config));
     KubeApi.known.set(key, api);
     return api;
   }
@@ -79,6 +72,7 @@ export class KubeApi {
     const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
     const options: https.RequestOptions = { method, headers: { "content-type": type }, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) };
     await this.config.applyToHTTPSOptions(options);
+    if (options.agent?.constructor === https.Agent) options.agent = KEEP_ALIVE;
     const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
       const request = (url.protocol === "http:" ? http : https).request(url, options, resolve);
       request.on("error", (error) => reject(error.name === "AbortError" ? new Error(`${url.host} did not answer in time`) : error));
@@ -97,28 +91,6 @@ function statusMessage(body: string): string {
   } catch {
     return body.slice(0, 200).trim();
   }
-}
-
-async function loadConfig({ kubeconfig, context }: Connection): Promise<KubeConfig> {
-  // Loaded late and by file: the whole client takes longer to load than a shoot takes to render.
-  const config = new (await import("@kubernetes/client-node/dist/config.js")).KubeConfig();
-  const inline = kubeconfig !== undefined && isKubeconfigContent(kubeconfig);
-  try {
-    if (!kubeconfig) config.loadFromDefault();
-    else if (inline) config.loadFromString(kubeconfig);
-    else config.loadFromFile(kubeconfig.replace(/^~(?=\/)/, homedir()));
-  } catch (error) {
-    // The parser's own message quotes the file, keys included.
-    const code = (error as NodeJS.ErrnoException).code;
-    const reason = code === "ENOENT" ? "does not exist" : `cannot be read as a kubeconfig${code ? ` (${code})` : ""}`;
-    throw new Error(`${inline || !kubeconfig ? "the kubeconfig" : kubeconfig} ${reason}`);
-  }
-  if (context) config.setCurrentContext(context);
-  if (!config.getCurrentCluster()) {
-    const known = config.getContexts().map(({ name }) => name).join(", ") || "none";
-    throw new Error(`the kubeconfig has no context "${config.getCurrentContext() ?? ""}" (it has: ${known})`);
-  }
-  return config;
 }
 
 /** Thrown by a check to end the wait at once. */

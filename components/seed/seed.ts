@@ -1,9 +1,10 @@
 import type { V1Namespace } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
-import { type Connection, isKubeconfigContent, KubeApi } from "../runtime/api";
+import { type Connection, KubeApi } from "../runtime/api";
+import { addGuard } from "../runtime/guard";
+import { isKubeconfigContent } from "../runtime/kubeconfig";
 import { failure, isOffline, placeholder } from "../runtime/mode";
 import { ClusterProvider } from "../runtime/provider";
-import { addGuard } from "../runtime/guard";
 import { parseBlock } from "../spec/parse";
 import { type SeedConfig, seedSchema, type SeedSpec } from "../spec/seed";
 

@@ -42,6 +42,7 @@ describe("guards", () => {
     ["refuse removing the rotation block", settled(keys(2, "complete")), {}, /^rotation\.encryptionKey: /],
     ["allow sleeping", settled(), { hibernated: true }],
     ["refuse a shoot that is born asleep", failed({}, false, null), { hibernated: true }, /^hibernated: .*come up/],
+    ["allow abandoning a shoot that never came up", failed({}, false, null), { hibernated: true, teardown: { abandon: true } }],
     ["refuse an upgrade while asleep", settled({ hibernated: true }), { hibernated: true, version: "1.34.3" }, /^hibernated: a change of version/],
   ] as any) {
     it(title, () => {

@@ -4,7 +4,7 @@ import { renderFlags } from "../../kubernetes/flags";
 import { type Hosting, proxyVariables } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
 import { KUBELET_CLIENT_USER, type NetworkPath, SELECTORS, serviceNames, VERSION_LABEL } from "../../kubernetes/names";
-import { type Container, type Content, POD_SECURITY, probes } from "../../kubernetes/pod";
+import { type Container, type Content, POD_SECURITY, probes, SMALL_HEAP } from "../../kubernetes/pod";
 import type { Certificate, Pki } from "../../pki/pki";
 import { Component } from "../../runtime/component";
 import type { Gate } from "../../runtime/gate";
@@ -15,6 +15,7 @@ import { apiServerFlags, type ApiServerSettings, CONFIG, KEYS } from "./flags";
 import { SOCKET_MOUNT, tunnelSidecar } from "./tunnel";
 
 const NAME = "kube-apiserver";
+const DIRECT_HOSTS = ["etcd-client", ".svc", ".cluster.local", "localhost", "127.0.0.1", "::1"];
 
 export interface KubeAPIServerArgs extends Hosting, ApiServerSettings {
   readonly pki: Pki;
@@ -58,7 +59,7 @@ export class KubeAPIServer extends Component {
         ...renderFlags({ "secure-port": endpoint.port, ...apiServerFlags(args) }, args.config.extraArgs),
         ...(workerless ? [] : [pulumi.interpolate`--advertise-address=${endpoint.location.address}`]),
       ],
-      env: args.config.oidc && proxyVariables(args.proxy, ["etcd-client", ".svc", ".cluster.local", "localhost", "127.0.0.1", "::1"]),
+      env: [SMALL_HEAP, ...(args.config.oidc ? proxyVariables(args.proxy, DIRECT_HOSTS) : [])],
       ports: [{ name: "https", containerPort: endpoint.port }],
       ...probes({ port: "https", scheme: "HTTPS", live: "/livez?exclude=etcd", ready: "/readyz" }),
       resources: { requests: { cpu: "100m", memory: "320Mi" } },

@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { type Hosting, replicasOf } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
 import { SELECTORS } from "../../kubernetes/names";
-import { type Container, type Content, probes } from "../../kubernetes/pod";
+import { type Container, type Content, probes, SMALL_HEAP } from "../../kubernetes/pod";
 import { minorOf } from "../../kubernetes/versions";
 import { KubeApi } from "../../runtime/api";
 import { Component } from "../../runtime/component";
@@ -94,9 +94,10 @@ function containerOf(args: KubeControllerManagerArgs): Container {
     name: NAME,
     image: imageFor("kubeControllerManager", args),
     command: kubeControllerManagerCommand(args),
+    env: [SMALL_HEAP],
     ports: [{ name: "metrics", containerPort: PORT, protocol: "TCP" }],
+    ...probes({ port: PORT, scheme: "HTTPS", live: httpGet.path }),
     livenessProbe: { httpGet, successThreshold: 1, failureThreshold: 2, initialDelaySeconds: 15, periodSeconds: 10, timeoutSeconds: 15 },
-    readinessProbe: probes({ port: PORT, scheme: "HTTPS", live: "/healthz" }).readinessProbe,
     resources: { requests: { cpu: "100m", memory: "128Mi" }, limits: { cpu: "400m", memory: "512Mi" } },
     mounts: Object.fromEntries(secrets.map(({ key, secret }) => [MOUNTS[key], { secret: secret as Content }])),
   };
