@@ -29,7 +29,8 @@ export function refusalsOf<Schema extends z.ZodType>(schema: Schema, input: unkn
     reportInput: true,
     error(issue) {
       if (issue.code === "unrecognized_keys") knownKeys.set(issue.keys, Object.keys((issue.inst as z.ZodObject).shape));
-      return OURS;
+      const meaning = issue.code === "invalid_type" && issue.input === undefined ? (issue.inst as z.ZodType | undefined)?.description : undefined;
+      return meaning ? `is missing; set it. ${meaning}` : OURS;
     },
   });
   return result.success ? { value: result.data } : { refusals: result.error.issues.flatMap((issue) => explain(issue, [], knownKeys)) };

@@ -25,8 +25,10 @@ export function hasErrors(problems: readonly Problem[]): boolean {
 
 /** Leaves out each verdict that rests on a field which is itself invalid: it was reached with a stand-in. */
 export function withoutGuesses(problems: readonly Problem[], invalid: readonly string[]): Problem[] {
-  const related = (a: string, b: string) => a === b || a.startsWith(`${b}.`) || b.startsWith(`${a}.`);
-  return problems.filter(({ path, reads = [] }) => ![path, ...reads].some((read) => invalid.some((other) => related(read, other))));
+  const lineage = (path: string) => path.split(".").map((_, index, keys) => keys.slice(0, index + 1).join("."));
+  const [exact, holders] = [new Set(invalid), new Set(invalid.flatMap(lineage))];
+  const isSpoiled = (path: string) => holders.has(path) || lineage(path).some((holder) => exact.has(holder));
+  return problems.filter(({ path, reads = [] }) => ![path, ...reads].some(isSpoiled));
 }
 
 export function formatProblem({ path, message, warning }: Problem): string {

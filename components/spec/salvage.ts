@@ -29,7 +29,7 @@ export function salvage<Schema extends z.ZodType>(root: string, schema: Schema, 
     const refusals = empty.length > 0 ? [] : result.refusals;
     // A later round also finds what the removals caused, such as a required key that is now missing.
     const fresh = refusals.filter(({ path }) => !invalid.has(dotted(root, ...path)) && !spoiled.has(dotted(root, ...path)));
-    problems.push(...fresh.map(({ path, message }) => ({ path: dotted(root, ...path), message })));
+    for (const { path, message } of fresh) problems.push({ path: dotted(root, ...path), message });
 
     const edits = new Edits();
     for (const refusal of empty) edits.set(refusal.path, refusal.empty);

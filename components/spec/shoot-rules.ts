@@ -1,6 +1,5 @@
-import { IMAGE_NAMES } from "../kubernetes/images";
 import { minorOf, NEWEST_MINOR, OLDEST_MINOR, SUGGESTED_PATCHES } from "../kubernetes/versions";
-import { CLOUD_IMAGE_NAMES, CONTAINER_NAMES } from "./override-names";
+import { ALL_IMAGE_NAMES, CONTAINER_NAMES } from "./override-names";
 import { dotted, type Problem } from "./problems";
 import type { ShootRule } from "./rule";
 import type { ShootSpec } from "./shoot";
@@ -38,7 +37,7 @@ const overridesHaveTargets: ShootRule = (shoot, { path }) => {
       path: dotted(path, block, name),
       message: `Seedbed has no ${what} of this name; ${didYouMean(name, known)}`,
     }));
-  return [...unknown("images", "image", [...IMAGE_NAMES, ...CLOUD_IMAGE_NAMES]), ...unknown("resources", "container", CONTAINER_NAMES)];
+  return [...unknown("images", "image", ALL_IMAGE_NAMES), ...unknown("resources", "container", CONTAINER_NAMES)];
 };
 
 export const shootRules: readonly ShootRule[] = [zonesSuffice, overridesHaveTargets];

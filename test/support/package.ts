@@ -1,0 +1,31 @@
+import { cpSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { ROOT, run, succeeds } from "./stack";
+
+/** A copy of the library example outside the checkout. */
+export function copyExample() {
+  const folder = mkdtempSync(join(tmpdir(), "seedbed-library-"));
+  cpSync(join(ROOT, "examples/library"), folder, { recursive: true });
+  return folder;
+}
+
+/** Installs Seedbed there with no network: given this project's lock, npm finds each dependency by its digest in the cache that `npm ci` filled. */
+export async function install(folder, source) {
+  const read = (...path) => JSON.parse(readFileSync(join(...path), "utf8"));
+  const [manifest, lock] = [read(folder, "package.json"), read(ROOT, "package-lock.json")];
+  manifest.dependencies.seedbed = source;
+  const located = Object.fromEntries(Object.entries<any>(lock.packages).map(([path, entry]) => [path, { resolved: tarballOf(path, entry), ...entry }]));
+  const packages = { ...located, "": manifest, "node_modules/seedbed": { ...lock.packages[""], devDependencies: undefined, resolved: source } };
+  writeFileSync(join(folder, "package.json"), JSON.stringify(manifest));
+  writeFileSync(join(folder, "package-lock.json"), JSON.stringify({ ...lock, name: manifest.name, packages }));
+  // The Kubernetes SDK's install script would download a plugin. A git dependency's `prepare` runs regardless.
+  await succeeds(run("npm", ["install", "--offline", "--ignore-scripts", "--no-audit", "--no-fund"], { cwd: folder }));
+}
+
+/** Without an address in the lock, npm would first ask the registry for one. */
+function tarballOf(path, { name = path.split("node_modules/").at(-1), version }) {
+  return `https://registry.npmjs.org/${name}/-/${name.split("/").at(-1)}-${version}.tgz`;
+}
+
+export const installedCommand = (folder) => (...args) => run(join(folder, "node_modules/.bin/seedbed"), args, { cwd: folder });
