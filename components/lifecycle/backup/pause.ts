@@ -1,0 +1,66 @@
+import { CONTROL_PLANE_ROLE } from "../../kubernetes/names";
+import { type KubeApi, waitUntil } from "../../runtime/api";
+import { podsOf, START_SECONDS, waitForRollout, type Workload, workloadPath, type WorkloadRef } from "../../runtime/rollout";
+
+/** Set in the same write that stops a workload, so that any later run knows to start it again. */
+const REPLICAS = "seedbed.io/replicas-before-restore";
+const API_SERVER = "kube-apiserver";
+
+/** Stops a shoot's workloads for a restore, behind Pulumi's back, and starts them again. */
+export class ControlPlaneSwitch {
+  constructor(private readonly seed: KubeApi, private readonly namespace: string) {}
+
+  /** Stops everything that caches the shoot's objects, then etcd. Returns what is still running. */
+  async stop(): Promise<string | undefined> {
+    return (await this.stopAll("Deployment")) ?? (await this.stopAll("StatefulSet"));
+  }
+
+  async startEtcd(): Promise<void> {
+    for (const workload of await this.stopped("StatefulSet")) await this.start("StatefulSet", workload);
+  }
+
+  /** The API server goes first, or the others would crash and back off. Its own step reports it if it fails. */
+  async startClients(): Promise<void> {
+    const stopped = await this.stopped("Deployment");
+    const apiServer = stopped.find(({ metadata }) => metadata?.name === API_SERVER);
+    const replicas = apiServer ? await this.start("Deployment", apiServer) : 0;
+    if (apiServer && replicas > 0) await waitForRollout(this.seed, this.refOf("Deployment", apiServer), replicas);
+    for (const workload of stopped) if (workload !== apiServer) await this.start("Deployment", workload);
+  }
+
+  private async stopAll(kind: WorkloadRef["kind"]): Promise<string | undefined> {
+    const workloads = await this.list(kind);
+    for (const workload of workloads) {
+      const replicas = workload.spec?.replicas ?? 1;
+      if (replicas > 0) await this.scale(kind, workload, 0, String(replicas));
+    }
+    return waitUntil(2 * START_SECONDS, async () => {
+      const pods = (await Promise.all(workloads.map((workload) => podsOf(this.seed, workload)))).flat();
+      // An evicted pod of a Deployment stays listed, with nothing running in it.
+      const running = pods.find(({ status }) => status?.phase !== "Failed" && status?.phase !== "Succeeded");
+      return running && `pod ${running.metadata?.name} does not stop; if its node is dead, delete that Node from the seed`;
+    });
+  }
+
+  private async start(kind: WorkloadRef["kind"], workload: Workload): Promise<number> {
+    const replicas = Number(workload.metadata?.annotations?.[REPLICAS]);
+    await this.scale(kind, workload, replicas, null);
+    return replicas;
+  }
+
+  private async scale(kind: WorkloadRef["kind"], workload: Workload, replicas: number, before: string | null): Promise<void> {
+    await this.seed.send("PATCH", workloadPath(this.refOf(kind, workload)), { metadata: { annotations: { [REPLICAS]: before } }, spec: { replicas } });
+  }
+
+  private async stopped(kind: WorkloadRef["kind"]): Promise<Workload[]> {
+    return (await this.list(kind)).filter(({ metadata }) => metadata?.annotations?.[REPLICAS]);
+  }
+
+  private list(kind: WorkloadRef["kind"]): Promise<Workload[]> {
+    return this.seed.list<Workload>(`/apis/apps/v1/namespaces/${this.namespace}/${kind.toLowerCase()}s`, CONTROL_PLANE_ROLE);
+  }
+
+  private refOf(kind: WorkloadRef["kind"], { metadata }: Workload): WorkloadRef {
+    return { kind, namespace: this.namespace, name: metadata?.name ?? "" };
+  }
+}

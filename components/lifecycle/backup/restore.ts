@@ -1,0 +1,92 @@
+import type { V1JobSpec, V1Namespace, V1PersistentVolumeClaim } from "@kubernetes/client-node";
+import * as pulumi from "@pulumi/pulumi";
+import { claimOf, MAX_MEMBERS, memberNames } from "../../kubernetes/etcd";
+import type { Hosting } from "../../kubernetes/hosting";
+import type { ControlPlanePod } from "../../kubernetes/pod";
+import { KubeApi } from "../../runtime/api";
+import type { Component } from "../../runtime/component";
+import { allOf, type Gate, gateOn } from "../../runtime/gate";
+import { jobSpec, runJob, valueOf } from "../../runtime/job";
+import { failure, isDeploying, placeholder } from "../../runtime/mode";
+import type { RestoreSpec } from "../../spec/etcd";
+import { readLedger, writeLedger } from "./ledger";
+import { ControlPlaneSwitch } from "./pause";
+import { type Store, swapPod, unpackPod } from "./pods";
+import { restore, type RestoreActions } from "./procedure";
+
+export interface RestoreArgs extends Hosting {
+  /** Without one, only a restore that an earlier run left unfinished is carried on. */
+  readonly request?: RestoreSpec & { readonly store: Store };
+}
+
+/** Opens when the volumes hold the data that etcd is to run on. `scope` is a component on the seed that `after` waits for. */
+export function restored(scope: Component, args: RestoreArgs, after: Gate, parent: pulumi.Resource | undefined): Gate {
+  const { namespace, request } = args;
+  const record = request && recordRequest(scope, request, { parent, dependsOn: after });
+  if (args.hibernated) return after;
+  return gateOn(allOf(after, record), scope.connection, async (seed) => {
+    const firstAskedIn = record && (await valueOf(record.output as pulumi.Output<{ namespaceUID: string }>)).namespaceUID;
+    const wanted = request && { ...request, isFromLostNamespace: firstAskedIn !== (await namespaceUID(seed, namespace)) };
+    const problem = await restore(actionsOn(seed, scope, args), wanted);
+    if (problem) throw failure(`shoots.${scope.label}.etcd.restore: ${problem}`, scope);
+    await new ControlPlaneSwitch(seed, namespace).startEtcd();
+  });
+}
+
+/** Opens when the API server and the controllers that a restore stopped are started again. `after` must wait for etcd. */
+export function resumed(scope: Component, after: Gate): Gate {
+  return gateOn(after, scope.connection, (seed) => new ControlPlaneSwitch(seed, scope.namespace).startClients());
+}
+
+/** Shows the restore in previews. It outlives the ledger, so that a forgotten block does not run again on an emptied seed. */
+function recordRequest(scope: Component, { id, snapshot }: RestoreSpec, opts: pulumi.CustomResourceOptions): pulumi.Stash {
+  const { connection, namespace } = scope;
+  const uid = connection && isDeploying()
+    ? pulumi.unsecret(scope.urn.apply(() => connection.apply(async (known) => namespaceUID(await KubeApi.connect(known), namespace))))
+    : placeholder("namespace UID");
+  return new pulumi.Stash(`${scope.label}/etcd-restore/${id}`, { input: { snapshot, namespaceUID: uid } }, { ...opts, ignoreChanges: ["input"] });
+}
+
+async function namespaceUID(seed: KubeApi, namespace: string): Promise<string> {
+  const uid = (await seed.get<V1Namespace>(`/api/v1/namespaces/${namespace}`))?.metadata?.uid;
+  if (!uid) throw failure(`the seed has no namespace ${namespace}; run \`pulumi up --refresh\` to create it again`);
+  return uid;
+}
+
+function actionsOn(seed: KubeApi, scope: Component, { request, ...hosting }: RestoreArgs): RestoreActions {
+  const { namespace } = hosting;
+  const controlPlane = new ControlPlaneSwitch(seed, namespace);
+  const announce = (step: string) => pulumi.log.info(`restore: ${step}`, scope);
+  const run = async (name: string, pod: ControlPlanePod) =>
+    runJob(seed, namespace, `etcd-restore-${name}`, (await valueOf(pulumi.output(jobSpec(hosting, pod)))) as V1JobSpec);
+  const unpack = async (name: string, onto: "volume" | "scratch", step: string) => {
+    await announce(`${step} snapshot ${request?.snapshot}`);
+    return request ? run(name, unpackPod(hosting, request.store, request, onto)) : "no snapshot is named";
+  };
+  return {
+    read: () => readLedger(seed, namespace),
+    write: (entries) => writeLedger(seed, namespace, entries),
+    rehearse: () => unpack("check", "scratch", "checking"),
+    stop: () => controlPlane.stop(),
+    unpack: () => unpack("unpack", "volume", "the control plane is stopped; unpacking"),
+    async swap(id) {
+      await announce(`setting the old data aside, as replaced-${id} on each volume`);
+      for (const member of await membersWithVolumes(seed, namespace)) {
+        const problem = await run(member, swapPod(hosting, id, member));
+        if (problem) return `${member}: ${problem}`;
+      }
+      return undefined;
+    },
+    async resume() {
+      await controlPlane.startEtcd();
+      await controlPlane.startClients();
+    },
+  };
+}
+
+/** An unbound claim holds nothing, and a job would bind it to a zone with no regard for the members' spread. */
+async function membersWithVolumes(seed: KubeApi, namespace: string): Promise<string[]> {
+  const claims = await seed.list<V1PersistentVolumeClaim>(`/api/v1/namespaces/${namespace}/persistentvolumeclaims`);
+  const isBound = (member: string) => claims.some(({ metadata, spec }) => metadata?.name === claimOf(member) && spec?.volumeName);
+  return memberNames(MAX_MEMBERS).filter((member, index) => index === 0 || isBound(member));
+}

@@ -1,0 +1,73 @@
+import type { V1Job, V1JobSpec, V1Pod } from "@kubernetes/client-node";
+import * as k8s from "@pulumi/kubernetes";
+import type * as pulumi from "@pulumi/pulumi";
+import type { Hosting } from "../kubernetes/hosting";
+import { CONTROL_PLANE_ROLE } from "../kubernetes/names";
+import { type ControlPlanePod, controlPlanePod } from "../kubernetes/pod";
+import { ApiError, Hopeless, type KubeApi, waitUntil } from "./api";
+import type { Component } from "./component";
+import { START_SECONDS, troubleOf } from "./rollout";
+
+/** Ends a job that hangs, which would otherwise keep all later ones from starting. */
+const DEADLINE_SECONDS = 3600;
+
+export function jobSpec(hosting: Hosting, pod: ControlPlanePod, retries = 0): k8s.types.input.batch.v1.JobSpec {
+  // A lone pod has nothing to be spread from.
+  const spec = { restartPolicy: "Never", terminationGracePeriodSeconds: 5, topologySpreadConstraints: undefined, ...pod.spec };
+  return { backoffLimit: retries, activeDeadlineSeconds: DEADLINE_SECONDS, template: controlPlanePod(hosting, { ...pod, spec }) };
+}
+
+/** A control-plane CronJob. It runs in UTC, one job at a time, and not while the shoot sleeps. */
+export function addCronJob(
+  scope: Component,
+  hosting: Hosting,
+  { name, schedule, pod }: { name: string; schedule: string; pod: ControlPlanePod },
+): k8s.batch.v1.CronJob {
+  return scope.add(k8s.batch.v1.CronJob, {
+    metadata: { name, namespace: scope.namespace, labels: { ...pod.selector, ...CONTROL_PLANE_ROLE } },
+    spec: {
+      schedule,
+      timeZone: "Etc/UTC",
+      suspend: hosting.hibernated ?? false,
+      concurrencyPolicy: "Forbid",
+      startingDeadlineSeconds: 600,
+      successfulJobsHistoryLimit: 1,
+      failedJobsHistoryLimit: 1,
+      jobTemplate: { spec: jobSpec(hosting, pod, 3) },
+    },
+  });
+}
+
+/** Runs a job once and removes it. Undefined if it succeeded; otherwise the end of its log, or why it did not start. */
+export async function runJob(api: KubeApi, namespace: string, name: string, spec: V1JobSpec): Promise<string | undefined> {
+  const jobs = `/apis/batch/v1/namespaces/${namespace}/jobs`;
+  const pods = () => api.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, { "batch.kubernetes.io/job-name": name });
+  const remove = () => api.send("DELETE", `${jobs}/${name}?propagationPolicy=Background`).catch((error: unknown) => {
+    if (!(error instanceof ApiError && error.status === 404)) throw error;
+  });
+  // A killed run may have left one that still works on the same files.
+  await remove();
+  const lingering = await waitUntil(START_SECONDS, async () => ((await pods()).length > 0 ? `the pod of an earlier ${name} has not stopped` : undefined));
+  if (lingering) return lingering;
+
+  await api.send("POST", jobs, { metadata: { name }, spec: { ...spec, backoffLimit: 0 } });
+  let lastRunning = Date.now();
+  const problem = await waitUntil(DEADLINE_SECONDS, async () => {
+    const { status } = await api.send<V1Job>("GET", `${jobs}/${name}`);
+    if (status?.succeeded) return undefined;
+    const [pod] = await pods();
+    const trouble = pod && troubleOf(pod);
+    if (status?.failed) throw new Hopeless(trouble?.log || `job ${name} failed: ${trouble?.reason ?? "its pod was deleted"}`);
+    const containers = [...(pod?.status?.initContainerStatuses ?? []), ...(pod?.status?.containerStatuses ?? [])];
+    if (containers.some(({ state }) => state?.running)) lastRunning = Date.now();
+    if (Date.now() - lastRunning < 2 * START_SECONDS * 1000) return `job ${name} has not finished`;
+    throw new Hopeless(`job ${name} does not start: ${trouble?.reason ?? `it has no pod; see \`kubectl --namespace ${namespace} events\``}`);
+  });
+  await remove();
+  return problem;
+}
+
+/** The value of an Output, inside a gate. */
+export function valueOf<T>(output: pulumi.Output<T>): Promise<T> {
+  return new Promise((resolve) => void output.apply(resolve));
+}
