@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import type { ControllerManager, Storage } from "./parts";
 
 export type OperatingSystem = "ubuntu" | "flatcar" | "rhel" | "rockylinux" | "amzn2";
 
@@ -23,6 +24,13 @@ export interface Account<Settings = CloudSettings> {
   legacyVariables?<Value>(settings: Settings, credentials: Credentials<Value>): Variables<Value>;
 }
 
+/** What a cloud's controllers are told of the shoot that they serve. */
+export interface Cluster {
+  /** Marks what the shoot owns in the cloud. It is the shoot's namespace on the seed. */
+  readonly id: string;
+  readonly dualStack: boolean;
+}
+
 /** All that Seedbed knows of one cloud. */
 export interface Cloud<Settings = CloudSettings, Machine = Fields> extends Account<Settings> {
   /** The `cloud` block. */
@@ -37,6 +45,16 @@ export interface Cloud<Settings = CloudSettings, Machine = Fields> extends Accou
   providerSpec(settings: Settings, machine: Machine, clusterID: string): Fields;
   /** Whether kubelets leave it to a cloud controller manager to initialise their nodes. */
   readonly externalCloudProvider: boolean;
+  /** Its API is usually on a private network. Default false. */
+  readonly onPremises?: boolean;
+  controllerManager(settings: Settings, cluster: Cluster): ControllerManager;
+  readonly storage: Storage<Settings>;
+  /** What is allowed but probably not meant, by field of the `cloud` block. */
+  doubts?(settings: Settings): Readonly<Record<string, string | undefined>>;
+  /** For a cloud that can carry pod traffic without an overlay: the field that this needs, and what else it does. */
+  readonly routes?: { readonly field: string; readonly caveat: string };
+  /** The form of a credential, for those whose controllers refuse any other. */
+  readonly credentialForms?: Readonly<Record<string, { readonly test: (value: string) => boolean; readonly form: string }>>;
 }
 
 /** Infers a cloud's types from its schemas. */

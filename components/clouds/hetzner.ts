@@ -1,17 +1,69 @@
 import { z } from "zod";
 import { defineCloud } from "./cloud";
+import { labels, settingsOf, word, words } from "./fields";
+import { CSI_ENDPOINT } from "./parts";
+
+// Checked against hetznercloud/hcloud-cloud-controller-manager v1.34.0 and hetznercloud/csi-driver v2.21.2.
+const CONTROLLER_MANAGER = "docker.io/hetznercloud/hcloud-cloud-controller-manager:v1.34.0";
+const DRIVER = "docker.io/hetznercloud/hcloud-csi-driver:v2.21.2";
 
 export const hetzner = defineCloud({
-  settings: z.strictObject({
-    provider: z.literal("hetzner"),
-    location: z.string().min(1).optional().describe("Where servers and load balancers go, such as `fsn1`."),
-    network: z.string().min(1).optional().describe("Name or ID of the private network that the servers join."),
+  settings: settingsOf("hetzner", {
+    location: word.default("fsn1").describe("Where servers and load balancers go."),
+    network: word.optional().describe("Name or ID of the private network that servers and load balancers join."),
+  }),
+  doubts: ({ network }) => ({
+    network: network ? undefined : "is not set, so nodes reach each other over their public addresses; name a private network of the project",
   }),
   credentials: [["token"]],
   variables: (_, { token }) => ({ HZ_TOKEN: token }),
-  machine: z.strictObject({ serverType: z.string().min(1), location: z.string().min(1).optional() }),
+
+  machine: z.strictObject({
+    serverType: word.describe("Such as `cx33`."),
+    location: word.optional().describe("Default: the cloud's."),
+    image: word.optional().describe("Default: the operating system's."),
+    networks: words.optional().describe("More networks, beside the cloud's."),
+    firewalls: words.optional().describe("Names or IDs of firewalls."),
+    placementGroupPrefix: word.optional().describe("Spread the servers over placement groups whose names begin with this."),
+    assignPublicIPv4: z.boolean().optional().describe("Default: true."),
+    assignPublicIPv6: z.boolean().optional().describe("Default: true."),
+    labels: labels.optional().describe("Labels of the servers."),
+  }),
   machineProvider: "hetzner",
   operatingSystems: ["ubuntu", "rockylinux"],
-  providerSpec: ({ location, network }, machine) => ({ location, networks: network && [network], ...machine }),
+  providerSpec: ({ location, network }, machine) => ({
+    location,
+    ...machine,
+    networks: network ? [...new Set([network, ...(machine.networks ?? [])])] : machine.networks,
+  }),
+
   externalCloudProvider: true,
+  controllerManager: ({ location, network }, { dualStack }) => ({
+    image: CONTROLLER_MANAGER,
+    flags: { "cloud-provider": "hcloud", "allow-untagged-cloud": true },
+    secretVariables: { HCLOUD_TOKEN: "token" },
+    variables: {
+      HCLOUD_NETWORK: network,
+      // It would ask the seed's node whether that is attached to the network.
+      HCLOUD_NETWORK_DISABLE_ATTACHED_CHECK: "true",
+      HCLOUD_NETWORK_ROUTES_ENABLED: "false",
+      HCLOUD_LOAD_BALANCERS_LOCATION: location,
+      HCLOUD_LOAD_BALANCERS_USE_PRIVATE_IP: String(network !== undefined),
+      HCLOUD_INSTANCES_ADDRESS_FAMILY: dualStack ? "dualstack" : undefined,
+      HCLOUD_METRICS_ENABLED: "false",
+    },
+  }),
+
+  storage: {
+    driver: "csi.hetzner.cloud",
+    spec: { podInfoOnMount: true, fsGroupPolicy: "File" },
+    classes: () => [{ name: "hcloud-volumes" }],
+    controller: ({ location }) => ({
+      image: DRIVER,
+      args: ["-controller"],
+      secretVariables: { HCLOUD_TOKEN: "token" },
+      variables: { CSI_ENDPOINT, ENABLE_METRICS: "false", HCLOUD_VOLUME_DEFAULT_LOCATION: location },
+    }),
+    node: () => ({ image: DRIVER, args: ["-node"], variables: { CSI_ENDPOINT, ENABLE_METRICS: "false" } }),
+  },
 });

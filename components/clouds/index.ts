@@ -1,11 +1,19 @@
+import { alibaba } from "./alibaba";
+import { aws } from "./aws";
+import { azure } from "./azure";
 import type { Account, Cloud, CloudSettings, Credentials, Fields } from "./cloud";
+import { digitalocean } from "./digitalocean";
+import { gcp } from "./gcp";
 import { hetzner } from "./hetzner";
+import { kubevirt } from "./kubevirt";
+import { openstack } from "./openstack";
 import { packet } from "./packet";
+import { vsphere } from "./vsphere";
 
-export type { Account, Cloud, CloudSettings, Credentials, OperatingSystem } from "./cloud";
+export type { Account, Cloud, CloudSettings, Cluster, Credentials, OperatingSystem } from "./cloud";
 
 /** The clouds that a shoot can run on, by `cloud.provider`. */
-export const CLOUDS = { hetzner };
+export const CLOUDS = { aws, azure, openstack, hetzner, digitalocean, vsphere, gcp, kubevirt, alibaba };
 
 /** The clouds that machine-controller can be given credentials for. */
 export const ACCOUNTS: Readonly<Record<string, Account>> = { ...CLOUDS, packet };

@@ -1,0 +1,91 @@
+import * as k8s from "@pulumi/kubernetes";
+import * as pulumi from "@pulumi/pulumi";
+import type { Cloud, CloudSettings, Cluster } from "../../clouds";
+import { controllerContainers, CSI_CONTROLLER, CSI_PERMISSIONS, CSI_USER, LEADER_PERMISSIONS } from "../../clouds/csi";
+import type { NodePlugin, Process, StorageController } from "../../clouds/parts";
+import { rulesOf, secretEntries } from "../../clouds/process";
+import type { PodSettings } from "../../kubernetes/hosting";
+import { type Content, hardenedPod } from "../../kubernetes/pod";
+import { Component, NO_WAIT } from "../../runtime/component";
+import { grant, serviceAccount, type Subject, user } from "../../runtime/rbac";
+import { addChart } from "../helm";
+import { nodeChartValues, nodePod } from "./node-plugin";
+
+export interface CSIDriverArgs extends PodSettings {
+  readonly storage: Cloud["storage"];
+  readonly settings: CloudSettings;
+  readonly cluster: Cluster;
+  /** Only the driver's own, if it has any: they are stored inside the shoot. */
+  readonly credentials: Readonly<Record<string, pulumi.Input<string>>>;
+  /** For their checksum. */
+  readonly salt: pulumi.Input<string>;
+  readonly chartRepository?: string;
+}
+
+/** What a CSI driver has inside the shoot. Its pods are not awaited: there may be no node yet. */
+export class CSIDriver extends Component {
+  constructor(name: string, private readonly args: CSIDriverArgs, opts?: pulumi.ComponentResourceOptions) {
+    super("CSIDriver", name, "kube-system", opts);
+    const { storage, settings } = args;
+    this.add(k8s.storage.v1.CSIDriver, { metadata: { name: storage.driver }, spec: { attachRequired: true, ...storage.spec } });
+    for (const [configMap, data] of Object.entries(storage.configMaps ?? {})) this.addConfigMap(configMap, data);
+
+    const [controller, node] = [storage.controller(settings, args.cluster), storage.node(settings)];
+    const secret = storage.credentials && this.addCredentials(controller, node);
+    this.allowController(controller, secret ? this.addAccount(CSI_CONTROLLER) : user(CSI_USER));
+    if (secret) this.addController(controller, secret);
+    if ("source" in node) addChart(this, { name: node.source.chart, source: node.source, mirror: args.chartRepository, values: nodeChartValues(node, args) });
+    else this.addNodePlugin(node, secretEntries(node).length > 0 ? secret : undefined);
+  }
+
+  private addCredentials(...processes: Process[]): Content {
+    const credentials = pulumi.output(this.args.credentials);
+    const data = processes.flatMap(secretEntries).map(([key, make]) => [key, credentials.apply(make)] as const);
+    return this.addSecret("csi-driver-credentials", Object.fromEntries(data), { salt: this.args.salt });
+  }
+
+  private addAccount(name: string): Subject {
+    this.add(k8s.core.v1.ServiceAccount, { metadata: { name, namespace: this.namespace }, automountServiceAccountToken: false });
+    return serviceAccount(name);
+  }
+
+  private allowController({ permissions, systemPermissions }: Process, subject: Subject): void {
+    const binding = { name: CSI_USER, subjects: [subject] };
+    grant(this, binding, rulesOf(CSI_PERMISSIONS, permissions));
+    grant(this, { ...binding, namespace: this.namespace }, rulesOf(LEADER_PERMISSIONS, systemPermissions));
+  }
+
+  private addController(controller: StorageController, secret: Content): void {
+    const labels = { app: "csi", role: "controller" };
+    const spec = { serviceAccountName: CSI_CONTROLLER, automountServiceAccountToken: true, priorityClassName: "system-cluster-critical" };
+    this.add(k8s.apps.v1.Deployment, {
+      metadata: { name: CSI_CONTROLLER, namespace: this.namespace, labels, annotations: NO_WAIT },
+      spec: {
+        replicas: 1,
+        revisionHistoryLimit: 1,
+        selector: { matchLabels: labels },
+        template: hardenedPod(this.args, { labels, spec, containers: controllerContainers(controller, { secret }, this.args) }),
+      },
+    });
+  }
+
+  private addNodePlugin(plugin: NodePlugin, secret: Content | undefined): void {
+    const { name = "csi-driver-node", permissions, systemPermissions } = plugin;
+    if (permissions) {
+      const binding = { name: `system:${name}`, subjects: [this.addAccount(name)] };
+      grant(this, binding, rulesOf(permissions));
+      if (systemPermissions) grant(this, { ...binding, namespace: this.namespace }, rulesOf(systemPermissions));
+    }
+    const labels = { app: "csi", role: "node" };
+    const pod = nodePod(this.args.storage.driver, plugin, secret, this.args);
+    const account = permissions && { serviceAccountName: name, automountServiceAccountToken: true };
+    this.add(k8s.apps.v1.DaemonSet, {
+      metadata: { name, namespace: this.namespace, labels, annotations: NO_WAIT },
+      spec: {
+        revisionHistoryLimit: 1,
+        selector: { matchLabels: labels },
+        template: hardenedPod(this.args, { ...pod, labels, spec: { ...pod.spec, ...account } }),
+      },
+    });
+  }
+}

@@ -1,0 +1,97 @@
+import { z } from "zod";
+import { defineCloud } from "./cloud";
+import { gigabytes, labels, settingsOf, word, words } from "./fields";
+import { ini } from "./formats";
+import { perMinor } from "./images";
+import { CSI_ENDPOINT, FILES } from "./parts";
+
+// Checked against kubernetes/cloud-provider-aws at each tag below, and kubernetes-sigs/aws-ebs-csi-driver v1.63.1 with its chart.
+const CONTROLLER_MANAGER = perMinor("registry.k8s.io/provider-aws/cloud-controller-manager", {
+  30: "v1.30.8", 31: "v1.31.6", 32: "v1.32.8", 33: "v1.33.4", 34: "v1.34.3", 35: "v1.35.2", 36: "v1.36.1",
+});
+const DRIVER = "registry.k8s.io/provider-aws/aws-ebs-csi-driver:v1.63.1";
+const CHART = { repository: "https://kubernetes-sigs.github.io/aws-ebs-csi-driver", chart: "aws-ebs-csi-driver", version: "2.63.1" };
+
+const login = (region: string) => ({
+  secretVariables: { AWS_ACCESS_KEY_ID: "accessKeyID", AWS_SECRET_ACCESS_KEY: "secretAccessKey" },
+  // The instance metadata within reach would be that of the seed's node.
+  variables: { AWS_REGION: region, AWS_EC2_METADATA_DISABLED: "true" },
+});
+
+export const aws = defineCloud({
+  settings: settingsOf("aws", {
+    region: word.describe("Such as `eu-central-1`."),
+    vpcId: word.describe("The VPC, with DNS host names turned on."),
+    subnetId: word.describe("The subnet of pools that name none."),
+  }),
+  credentials: [["accessKeyID", "secretAccessKey"]],
+  variables: (_, { accessKeyID, secretAccessKey }) => ({ AWS_ACCESS_KEY_ID: accessKeyID, AWS_SECRET_ACCESS_KEY: secretAccessKey }),
+
+  machine: z.strictObject({
+    instanceType: word.describe("Such as `m6i.large`."),
+    availabilityZone: word.describe("The subnet's zone."),
+    subnetId: word.optional().describe("Default: the cloud's."),
+    securityGroupIDs: words.min(1).describe("The instances' security groups."),
+    instanceProfile: word.describe("Every pod on the node can use its role, which needs no permissions."),
+    diskSize: gigabytes.default(50).describe("Of the root disk, in GB."),
+    diskType: z.enum(["gp3", "gp2", "io1", "standard", "sc1", "st1"]).default("gp3").describe("Of the root disk."),
+    diskIops: z.int().min(100).optional().describe("For `io1` and `gp3`."),
+    ebsVolumeEncrypted: z.boolean().default(true).describe("Encrypt the root disk."),
+    ami: word.optional().describe("Default: the operating system's newest."),
+    assignPublicIP: z.boolean().optional().describe("Default: true."),
+    isSpotInstance: z.boolean().optional().describe("Default: false."),
+    spotInstanceConfig: z.strictObject({
+      maxPrice: word.optional().describe("In dollars an hour."),
+      persistentRequest: z.boolean().optional().describe("Ask again after an interruption."),
+      interruptionBehavior: z.enum(["terminate", "stop", "hibernate"]).optional().describe("For a persistent request."),
+    }).optional().describe("With `isSpotInstance`."),
+    tags: labels.optional().describe("Tags of the instances."),
+  }),
+  machineProvider: "aws",
+  operatingSystems: ["ubuntu", "flatcar", "rhel", "rockylinux", "amzn2"],
+  providerSpec: ({ region, vpcId, subnetId }, machine, clusterID) => ({
+    region, vpcId, subnetId, ...machine,
+    // The cloud controller manager sees only instances with this tag.
+    tags: { ...machine.tags, [`kubernetes.io/cluster/${clusterID}`]: "owned" },
+  }),
+
+  externalCloudProvider: true,
+  controllerManager: ({ region, vpcId, subnetId }, { id, dualStack }) => ({
+    image: CONTROLLER_MANAGER,
+    command: ["/bin/aws-cloud-controller-manager"],
+    flags: { "cloud-provider": "aws", "cloud-config": `${FILES}/cloud.conf` },
+    ...login(region),
+    files: {
+      // Only with a VPC, a subnet and an ID does it accept that it runs outside the cluster.
+      "cloud.conf": () => ini({
+        Global: { Region: region, VPC: vpcId, SubnetID: subnetId, KubernetesClusterID: id, NodeIPFamilies: dualStack ? ["ipv4", "ipv6"] : [] },
+      }),
+    },
+  }),
+
+  storage: {
+    driver: "ebs.csi.aws.com",
+    spec: { podInfoOnMount: false, fsGroupPolicy: "File" },
+    classes: () => [
+      { name: "default", parameters: { type: "gp3", encrypted: "true" } },
+      { name: "gp2", parameters: { type: "gp2", encrypted: "true" } },
+    ],
+    controller: ({ region }, { id }) => ({
+      image: DRIVER,
+      args: ["controller"],
+      flags: { endpoint: CSI_ENDPOINT, "k8s-tag-cluster-id": id },
+      ...login(region),
+    }),
+    node: () => ({
+      source: CHART,
+      image: DRIVER,
+      values: ({ driver, registrar, livenessProbe }, pullSecrets) => ({
+        nodeComponentOnly: true,
+        image: driver,
+        sidecars: { nodeDriverRegistrar: { image: registrar }, livenessProbe: { image: livenessProbe } },
+        imagePullSecrets: pullSecrets,
+        node: { enableWindows: false },
+      }),
+    }),
+  },
+});

@@ -1,0 +1,92 @@
+import { z } from "zod";
+import { type Credentials, defineCloud } from "./cloud";
+import { gigabytes, labels, settingsOf, word, words } from "./fields";
+import { decoded, ini } from "./formats";
+import { perMinor } from "./images";
+import { CSI_ENDPOINT, FILES, READ } from "./parts";
+
+// Checked against kubernetes/cloud-provider-gcp at each tag below, and kubernetes-sigs/gcp-compute-persistent-disk-csi-driver v1.26.0.
+const CONTROLLER_MANAGER = perMinor("registry.k8s.io/cloud-provider-gcp/cloud-controller-manager", {
+  30: "v30.0.0", 32: "v32.2.4", 33: "v33.4.0", 34: "v34.2.0", 35: "v35.0.8", 36: "v36.0.7",
+});
+const DRIVER = "registry.k8s.io/cloud-provider-gcp/gcp-compute-persistent-disk-csi-driver:v1.26.0";
+const CONFIG = `${FILES}/gce.conf`;
+
+/** A `token-url` of `nil` makes a controller log in with the key, not as the seed's node. */
+const login = (projectID: string, config: Readonly<Record<string, string | boolean | undefined>>) => ({
+  variables: { GOOGLE_APPLICATION_CREDENTIALS: `${FILES}/service-account.json` },
+  files: {
+    "service-account.json": ({ serviceAccount }: Credentials) => decoded(serviceAccount),
+    "gce.conf": () => ini({ global: { "project-id": projectID, "token-url": "nil", ...config } }),
+  },
+});
+
+/** The firewall rules of load balancers select nodes by this network tag, which must begin with a letter. */
+const nodeTag = (clusterID: string) => (/^[a-z]/.test(clusterID) ? clusterID : `k${clusterID.slice(-62)}`);
+
+export const gcp = defineCloud({
+  settings: settingsOf("gcp", {
+    projectID: word.describe("The project's ID."),
+    zone: word.describe("The zone of pools that name none, such as `europe-west3-a`. All pools must be in its region."),
+    network: word.default("default").describe("Name of the VPC network."),
+    subnetwork: word.optional().describe("Name of the subnetwork. Default: the network's automatic one."),
+  }),
+  credentials: [["serviceAccount"]],
+  credentialForms: { serviceAccount: { test: (value) => /^\s*\{.*\}\s*$/s.test(decoded(value)), form: "the content of a JSON key file, plain or in base64" } },
+  variables: (_, { serviceAccount }) => ({ GOOGLE_SERVICE_ACCOUNT: serviceAccount }),
+
+  machine: z.strictObject({
+    machineType: word.describe("Such as `e2-standard-2`."),
+    zone: word.optional().describe("Default: the cloud's."),
+    diskSize: gigabytes.default(50).describe("Of the boot disk, in GB."),
+    diskType: z.enum(["pd-ssd", "pd-standard"]).default("pd-ssd").describe("Of the boot disk."),
+    customImage: word.optional().describe("Default: the operating system's."),
+    assignPublicIPAddress: z.boolean().optional().describe("Default: true."),
+    preemptible: z.boolean().optional().describe("Default: false."),
+    provisioningModel: z.enum(["STANDARD", "SPOT"]).optional().describe("Default: `STANDARD`."),
+    disableMachineServiceAccount: z.boolean().default(true).describe("With false, every pod on the node can act as the shoot's service account."),
+    enableNestedVirtualization: z.boolean().optional().describe("Default: false."),
+    minCPUPlatform: word.optional().describe("Such as `Intel Ice Lake`."),
+    labels: labels.optional().describe("Labels of the instances."),
+    tags: words.optional().describe("More network tags."),
+  }),
+  machineProvider: "gce",
+  operatingSystems: ["ubuntu", "flatcar"],
+  providerSpec: ({ projectID, zone, network, subnetwork }, machine, clusterID) => ({
+    projectID, zone, ...machine,
+    network: `global/networks/${network}`,
+    subnetwork: subnetwork && `regions/${zone.replace(/-[a-z]$/, "")}/subnetworks/${subnetwork}`,
+    tags: [nodeTag(clusterID), ...(machine.tags ?? [])],
+  }),
+
+  externalCloudProvider: true,
+  controllerManager: ({ projectID, zone, network, subnetwork }, { id }) => ({
+    image: CONTROLLER_MANAGER,
+    flags: { "cloud-provider": "gce", "cloud-config": CONFIG },
+    ...login(projectID, { "local-zone": zone, multizone: true, "network-name": network, "subnetwork-name": subnetwork, "node-tags": nodeTag(id) }),
+    // It keeps an ID of its own in the ConfigMap `ingress-uid`.
+    systemPermissions: { configmaps: [...READ, "create"] },
+  }),
+
+  storage: {
+    driver: "pd.csi.storage.gke.io",
+    spec: { podInfoOnMount: false },
+    classes: () => [
+      { name: "default", parameters: { type: "pd-balanced" } },
+      { name: "gce-sc-hdd", parameters: { type: "pd-standard" } },
+      { name: "gce-sc-fast", parameters: { type: "pd-ssd" } },
+    ],
+    controller: ({ projectID, zone }, { id }) => ({
+      image: DRIVER,
+      flags: { endpoint: CSI_ENDPOINT, "cloud-config": CONFIG, "run-node-service": false, "extra-labels": `k8s-cluster-name=${id}` },
+      ...login(projectID, { zone }),
+    }),
+    node: () => ({
+      image: DRIVER,
+      args: ["--node-name=$(KUBE_NODE_NAME)"],
+      flags: { endpoint: CSI_ENDPOINT, "run-controller-service": false },
+      hostPaths: { "/etc/udev": "/etc/udev", "/lib/udev": "/lib/udev", "/run/udev": "/run/udev", "/sys": "/sys" },
+      permissions: { nodes: ["get", "list"] },
+    }),
+  },
+});
