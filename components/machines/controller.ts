@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { type CloudSettings, credentialVariables } from "../clouds";
+import { ACCOUNTS, cloudOf, type CloudSettings, credentialVariables } from "../clouds";
 import { clusterDNSAddress, NODE_LOCAL_DNS_ADDRESS, type Ranges } from "../kubernetes/addresses";
 import { type Hosting, proxyVariables } from "../kubernetes/hosting";
 import { imageFor, resolveImage } from "../kubernetes/images";
@@ -10,6 +10,10 @@ import { minorOf, normalizeVersion, OLDEST_MINOR, SUGGESTED_PATCHES } from "../k
 import { Component } from "../runtime/component";
 import type { Gate } from "../runtime/gate";
 import { addDeployment } from "../runtime/workload";
+import { credentialProblems } from "../spec/cloud-credentials";
+import { BACKUP_CREDENTIALS } from "../spec/etcd";
+import { SpecError } from "../spec/problems";
+import { didYouMean, show } from "../spec/wording";
 import { HEALTH_PORT, isLegacyRelease, machineControllerArgs, METRICS_PORT, type NodeConfig } from "./arguments";
 import { KUBECONFIG, KUBECONFIG_FOLDER, MACHINE_CONTROLLER, machinePath } from "./names";
 
@@ -52,6 +56,7 @@ export class MachineController extends Component {
     const { release = machineControllerRelease(args.version), waitForAPI = true, nodeSettings, externalCloudProvider } = args;
     const clusterDNS = args.nodeLocalDNS ? NODE_LOCAL_DNS_ADDRESS : clusterDNSAddress(args.services);
     const words = machineControllerArgs({ version: release, clusterDNS, nodeSettings, externalCloudProvider });
+    judgeAccount(args);
     super("MachineController", name, args.namespace, opts);
 
     const legacy = isLegacyRelease(release);
@@ -89,6 +94,15 @@ export class MachineController extends Component {
       ],
     };
   }
+}
+
+/** A shoot's whole block of credentials may be given; only the cloud's own reach the controller. */
+function judgeAccount({ cloud, credentials }: MachineControllerArgs): void {
+  const { provider } = cloud;
+  const problems = Object.hasOwn(ACCOUNTS, provider)
+    ? credentialProblems(provider, credentials, "credentials", [...(cloudOf(cloud)?.storage.credentials ?? []), ...BACKUP_CREDENTIALS])
+    : [{ path: "cloud.provider", message: `${show(provider)} is not a known cloud; ${didYouMean(String(provider), Object.keys(ACCOUNTS))}` }];
+  if (problems.length > 0) throw new SpecError(problems);
 }
 
 function metricsPort(legacy: boolean): number {

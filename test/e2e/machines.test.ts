@@ -1,0 +1,65 @@
+import assert from "node:assert/strict";
+import { claim, CREDENTIALS, hold, loadBalancer, machinesOf, pool, shootWithStandIns, userOf, volume } from "../support/machines";
+import { eventually, seed, succeeds, TestStack } from "../support/stack";
+
+describe("worker pools, with stand-ins for the controllers", () => {
+  let stack, base, shoot;
+  const configure = (workers) => stack.configure({ shoots: { web: { ...base, workers } }, credentials: CREDENTIALS });
+  const onSeed = (...args) => seed.get(...args, "-n", stack.namespace("web"));
+
+  before(async () => {
+    base = await shootWithStandIns();
+    stack = await TestStack.create("machines");
+    await configure({ scaled: pool(1, { maximum: 4 }), spare: pool(2) }).up();
+    shoot = await stack.shoot("web");
+  });
+
+  after(() => stack?.remove());
+
+  it("ends `up` with each pool's minimum, admitted through the webhooks on the seed", async () => {
+    assert.deepEqual([(await machinesOf(shoot, "scaled")).length, (await machinesOf(shoot, "spare")).length], [1, 2]);
+    assert.ok((await shoot.get("secret", "cloud-init-getter-token", "-n", "cloud-init-settings")).data.token);
+    assert.equal((await onSeed("cronjob", "seedbed-teardown")).spec.suspend, true);
+  });
+
+  it("removes a pool's machines with it, and leaves volumes, other machines and the autoscaler's choice alone", async () => {
+    await shoot.apply({ apiVersion: "v1", kind: "Node", metadata: { name: "server" } }, loadBalancer("site"), ...volume("data", "Delete"), ...volume("kept", "Retain"));
+    await shoot.text("scale", "machinedeployment/web-scaled", "-n", "kube-system", "--replicas=3", "--as=cluster-autoscaler");
+    await eventually(async () => (await machinesOf(shoot, "scaled")).length === 3);
+    const before = await machinesOf(shoot, "scaled");
+    await configure({ scaled: pool(2, { maximum: 5 }) }).up();
+    assert.deepEqual(await machinesOf(shoot), before);
+    const { metadata, spec } = await shoot.get("machinedeployment/web-scaled", "-n", "kube-system");
+    assert.deepEqual([spec.replicas, metadata.annotations["cluster.k8s.io/cluster-api-autoscaler-node-group-max-size"]], [3, "5"]);
+    assert.deepEqual((await shoot.get("pvc")).items.map((item) => item.metadata.deletionTimestamp), [undefined, undefined]);
+  });
+
+  it("destroys load balancers, then disks, then machines, and only then the control plane", async () => {
+    await shoot.apply(userOf("data"));
+    const balancer = await hold(shoot, "service/site");
+    const machine = await hold(shoot, `machine/${(await machinesOf(shoot))[0]}`, "-n", "kube-system");
+    const destroying = stack.attempt("destroy");
+
+    await balancer.deletion();
+    assert.equal((await shoot.get("node/server")).metadata.annotations["kubermatic.io/skip-eviction"], "true");
+    for (const object of [claim("again"), loadBalancer("again")]) {
+      await eventually(async () => assert.match((await shoot.attempt(["create", "--dry-run=server", "-f", "-"], JSON.stringify(object))).output, /being destroyed/));
+    }
+    await balancer.release();
+
+    await eventually(async () => (await shoot.get("pv/data")).status.phase === "Released");
+    await eventually(async () => (await onSeed("jobs", "--field-selector=status.successful=0")).items.some(({ status }) => status.failed));
+    assert.equal(await machine.isDeleted(), false);
+    // What the CSI driver does once the disk is gone.
+    await shoot.text("delete", "pv/data");
+
+    await machine.deletion();
+    assert.equal((await shoot.get("pv/kept")).status.phase, "Released");
+    const running = (await onSeed("deployments")).items.filter(({ status }) => status.readyReplicas).map(({ metadata }) => metadata.name);
+    for (const name of ["kube-apiserver", "machine-controller", "machine-controller-webhook", "operating-system-manager"]) assert.ok(running.includes(name), name);
+    await machine.release();
+
+    await succeeds(destroying);
+    assert.match((await seed.attempt(["get", "namespace", stack.namespace("web")])).output, /NotFound/);
+  });
+});
