@@ -39,9 +39,10 @@ export function objectOf<Shape>(resource: Resource, ...kinds: string[]): Shape |
 
 export type Fields = Readonly<Record<string, unknown>>;
 
-/** Every map among a chart's values, with its dotted path. A chart's own objects are hidden from policies. */
-export function* chartValues(resource: Resource): Generator<[string, Fields]> {
+/** Every map, with its dotted path, in settings from which Helm or an operator makes objects that policies never see. */
+export function* blueprintOf(resource: Resource): Generator<[string, Fields]> {
   yield* mapsIn("values", objectOf<{ values?: unknown }>(resource, "HelmChart")?.values);
+  yield* mapsIn("spec", objectOf<{ spec?: unknown }>(resource, "EnvoyProxy")?.spec);
 }
 
 function* mapsIn(path: string, value: unknown): Generator<[string, Fields]> {

@@ -39,7 +39,8 @@ export function defineRule<Shape extends z.ZodRawShape>({ name, level = "mandato
     description,
     schema,
     configure(given) {
-      const parsed = schema.parse(given);
+      const { data: parsed, error } = schema.safeParse(given);
+      if (error) throw new Error(`the settings of ${name} are wrong; docs/policy.md describes them\n${z.prettifyError(error)}`);
       return (resource) => (parsed.waivers.some((entry) => entry.resource === resource.id) ? [] : check(resource, parsed as never));
     },
   };

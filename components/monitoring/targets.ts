@@ -44,6 +44,7 @@ export const TARGETS = {
   },
   controllerManager: { job: "kube-controller-manager", alert: "KubeControllerManagerDown", authenticated: true },
   scheduler: { job: "kube-scheduler", alert: "KubeSchedulerDown", authenticated: true, metrics: ["scheduler_pending_pods"] },
+  cloudControllerManager: { job: "cloud-controller-manager", alert: "CloudControllerManagerDown", authenticated: true },
   machineController: { job: "machine-controller", alert: "MachineControllerDown", metrics: ["machine_controller_machines", "machine_controller_errors_total"] },
   operatingSystemManager: { job: "operating-system-manager", alert: "OperatingSystemManagerDown" },
   clusterAutoscaler: { job: "cluster-autoscaler", alert: "ClusterAutoscalerDown", metrics: ["cluster_autoscaler_unschedulable_pods_count"] },

@@ -7,7 +7,7 @@ export function addIsolation({ name, spec, seed, hosting, sequence, onSeed }: Pl
     namespace: hosting.namespace,
     seedNetworks: seed.networks,
     proxy: seed.proxy?.url,
-    servers: [oidc?.issuerURL].filter((url) => url !== undefined),
+    servers: [oidc?.issuerURL, spec.etcd.backup?.s3.endpoint].filter((url) => url !== undefined),
     apiServerUsesProxy: oidc !== undefined,
     webhooks: spec.cloud.provider !== "none",
     monitoring: seed.monitoring,

@@ -1,6 +1,8 @@
+import { cloudOf } from "../clouds";
 import { MetricsAccess, Monitoring } from "../monitoring";
 import { type Target, TARGETS } from "../monitoring/targets";
 import type { ShootSpec } from "../spec/shoot";
+import { isAutoscaled } from "../spec/workers-fields";
 import type { RunningPlan } from "./plan";
 
 /** Comes last, so that it knows every certificate and is the first to fall silent when the shoot goes to sleep. */
@@ -12,13 +14,20 @@ export function addMonitoring({ name, spec, seed, hosting, pki, sequence, onSeed
       namespace: hosting.namespace,
       pki,
       targets: targetsOf(spec),
-      backups: false,
+      backups: spec.etcd.backup !== undefined,
       validity: spec.certificates.validity,
       hibernated: spec.hibernated,
     }, onSeed(after)),
   ]);
 }
 
-function targetsOf(spec: ShootSpec): Target[] {
-  return [TARGETS.etcd, TARGETS.apiServer, TARGETS.controllerManager, ...(spec.workerless ? [] : [TARGETS.scheduler])];
+function targetsOf({ workerless, cloud, workers }: ShootSpec): Target[] {
+  const core = [TARGETS.etcd, TARGETS.apiServer, TARGETS.controllerManager];
+  if (workerless) return core;
+  return [
+    ...core,
+    TARGETS.scheduler,
+    ...(cloudOf(cloud) ? [TARGETS.cloudControllerManager, TARGETS.machineController, TARGETS.operatingSystemManager] : []),
+    ...(Object.values(workers).some(isAutoscaled) ? [TARGETS.clusterAutoscaler] : []),
+  ];
 }

@@ -1,7 +1,7 @@
 import type { V1ClusterRole, V1ClusterRoleBinding, V1Service } from "@kubernetes/client-node";
 import { z } from "zod";
 import { parseRange } from "../../components/kubernetes/addresses";
-import { chartValues, objectOf, type Resource } from "../resource";
+import { blueprintOf, objectOf, type Resource } from "../resource";
 import { defineRule } from "../rule";
 
 export const noWildcardRoles = defineRule({
@@ -42,7 +42,7 @@ function* loadBalancersOf(resource: Resource): Generator<[string, readonly strin
     const isEndpoint = resource.cluster === "seed" && service.metadata?.name === "kube-apiserver";
     yield [isEndpoint ? "the shoot's endpoint.sourceRanges" : "loadBalancerSourceRanges", service.spec.loadBalancerSourceRanges ?? []];
   }
-  for (const [path, { type, loadBalancerSourceRanges: ranges }] of chartValues(resource)) {
+  for (const [path, { type, loadBalancerSourceRanges: ranges }] of blueprintOf(resource)) {
     if (type === "LoadBalancer") yield [`the addon's loadBalancerSourceRanges (${path})`, Array.isArray(ranges) ? (ranges as string[]) : []];
   }
 }

@@ -18,7 +18,9 @@ export const seedPodsUnprivileged = defineRule({
         "allowPrivilegeEscalation: false": own.allowPrivilegeEscalation === false,
         "capabilities that drop ALL and add none": own.capabilities?.drop?.includes("ALL") && !own.capabilities.add?.length,
       };
-      for (const [demand, met] of Object.entries(demands)) if (!met) yield `container ${name} has more rights than it needs; give its securityContext ${demand}`;
+      for (const [demand, met] of Object.entries(demands)) {
+        if (!met) yield `container ${name} has more rights than it needs; give its securityContext ${demand}`;
+      }
     }
   },
 });
@@ -40,7 +42,10 @@ function hostAccessOf({ spec, containers }: Pod): string[] {
   ];
 }
 
-const NODE_AGENTS = ["calico-node", "calico-typha", "konnectivity-node-agent", "kube-proxy", "kube2iam", "node-exporter", "node-local-dns"];
+const NODE_AGENTS = [
+  "calico-node", "calico-typha", "csi-disk-plugin-alicloud", "csi-driver-node", "konnectivity-node-agent", "kube-proxy", "kube2iam", "node-exporter",
+  "node-local-dns",
+];
 
 export const noHostAccess = defineRule({
   name: "no-host-access",

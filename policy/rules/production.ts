@@ -70,7 +70,8 @@ export const supportedVersion = defineRule({
   *check(resource, { oldest }) {
     const facts = factsOf(resource);
     if (!facts) return;
-    if (lessThan(facts.version, oldest)) yield `version ${facts.version} is older than ${oldest}; upgrade, one minor at a time`;
-    else if (facts.oldestKubelet > 0 && facts.oldestKubelet < minorOf(oldest)) yield `a pool runs 1.${facts.oldestKubelet}, older than ${oldest}; raise its version`;
+    const { version, oldestKubelet } = facts;
+    if (lessThan(version, oldest)) yield `version ${version} is older than ${oldest}; upgrade, one minor at a time`;
+    else if (oldestKubelet > 0 && oldestKubelet < minorOf(oldest)) yield `a pool runs 1.${oldestKubelet}, older than ${oldest}; raise its version`;
   },
 });

@@ -1,6 +1,6 @@
 import type { V1ConfigMap } from "@kubernetes/client-node";
 import { flagsOf, type Pod, podOf, wordsOf } from "../pods";
-import { chartValues, objectOf, type Resource, UNKNOWN } from "../resource";
+import { blueprintOf, objectOf, type Resource, UNKNOWN } from "../resource";
 import { defineRule } from "../rule";
 
 /** A name that merely ends in "secret" is usually that of a Secret, so only the compounds count. */
@@ -41,7 +41,7 @@ function* plainTexts(resource: Resource): Generator<[place: string, name: string
     }
   }
   // A chart may well put a value into a Secret, so a name proves nothing here.
-  for (const [path, { name, value }] of chartValues(resource)) {
+  for (const [path, { name, value }] of blueprintOf(resource)) {
     if (/env(vars)?\.\d+$/i.test(path) && typeof name === "string" && typeof value === "string") yield [`variable ${name} in ${path}`, name, value];
   }
 }
@@ -58,7 +58,10 @@ export const noPlainCredentials = defineRule({
 });
 
 function secretsOf({ spec, containers }: Pod): Set<string> {
-  const mounted = (spec.volumes ?? []).flatMap(({ secret, projected }) => [secret?.secretName, ...(projected?.sources ?? []).map((source) => source.secret?.name)]);
+  const mounted = (spec.volumes ?? []).flatMap(({ secret, projected }) => [
+    secret?.secretName,
+    ...(projected?.sources ?? []).map((source) => source.secret?.name),
+  ]);
   const read = containers.flatMap(({ env = [], envFrom = [] }) => [
     ...env.map(({ valueFrom }) => valueFrom?.secretKeyRef?.name),
     ...envFrom.map(({ secretRef }) => secretRef?.name),
@@ -74,7 +77,8 @@ export const secretsHaveChecksums = defineRule({
     if (!pod || pod.isJob || resource.partial) return;
     for (const name of secretsOf(pod)) {
       const key = `checksum/secret-${name}`;
-      if (!pod.template.metadata?.annotations?.[key]) yield `the pod would keep using an old Secret ${name}; annotate its template with ${key}, a hash of the content`;
+      if (pod.template.metadata?.annotations?.[key]) continue;
+      yield `the pod would keep using an old Secret ${name}; annotate its template with ${key}, a hash of the content`;
     }
   },
 });
