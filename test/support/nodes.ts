@@ -31,6 +31,25 @@ export function addonsReady(shoot) {
   }, 150);
 }
 
+/** Asks for a client certificate as a kubelet does when its own grows old. */
+export async function requestCertificate(shoot, name, node) {
+  await import("reflect-metadata");
+  const { Pkcs10CertificateRequestGenerator } = await import("@peculiar/x509");
+  const signingAlgorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
+  const keys = await crypto.subtle.generateKey(signingAlgorithm, false, ["sign", "verify"]);
+  const request = await Pkcs10CertificateRequestGenerator.create({ name: `O=system:nodes, CN=system:node:${node}`, keys, signingAlgorithm });
+  await succeeds(shoot.attempt(["create", "--validate=false", `--as=system:node:${node}`, "--as-group=system:nodes", "-f", "-"], JSON.stringify({
+    apiVersion: "certificates.k8s.io/v1",
+    kind: "CertificateSigningRequest",
+    metadata: { name },
+    spec: {
+      request: Buffer.from(request.toString("pem")).toString("base64"),
+      signerName: "kubernetes.io/kube-apiserver-client-kubelet",
+      usages: ["digital signature", "client auth"],
+    },
+  })));
+}
+
 const WEBHOOK = `require("https").createServer({ cert: process.env.CERT, key: process.env.KEY }, async (request, reply) => {
   const { apiVersion, kind, request: { uid } } = JSON.parse(Buffer.concat(await request.toArray()));
   reply.setHeader("content-type", "application/json");
@@ -66,5 +85,7 @@ export async function serveWebhook(shoot, busybox) {
       }],
     },
   );
-  return async () => assert.match((await shoot.attempt(["create", "quota", "any", "--dry-run=server"])).output, /refused from inside the shoot/);
+  return async (...flags) => {
+    assert.match((await shoot.attempt([...flags, "create", "quota", "any", "--dry-run=server"])).output, /refused from inside the shoot/);
+  };
 }

@@ -19,7 +19,7 @@ import { addTunnelAgents } from "./tunnel";
 export type { NodeEndpoint };
 
 /** `networks`, `clusterDomain`, `cloud`, `kubeProxy` and `addons` are a shoot's blocks of those names. */
-export interface CoreAddonsArgs extends CoreAddonsConfig, PodSettings {
+export interface CoreAddonsArgs extends Omit<CoreAddonsConfig, "version">, PodSettings {
   readonly api: NodeEndpoint;
   /** The certificates, in PEM, that verify kubelets. With them, joining kubelets ask for a serving certificate. Default: none is verified. */
   readonly kubeletAuthorities?: pulumi.Input<string>;

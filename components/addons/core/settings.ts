@@ -14,7 +14,7 @@ export interface NodeEndpoint {
 }
 
 /** What every core addon is built from: the judged config and the way to the API. */
-export interface Settings extends CoreAddonsSpec, PodSettings {
+export interface Settings extends Omit<CoreAddonsSpec, "version">, PodSettings {
   readonly api: NodeEndpoint;
   readonly kubeletAuthorities?: pulumi.Input<string>;
 }

@@ -61,6 +61,8 @@ function agent(settings: Settings, port: pulumi.Input<number>, { identifiers, he
     // Load balancers drop idle connections without a word. The servers allow a ping every 30 seconds.
     "keepalive-time": "40s",
     "sync-interval-cap": "3s",
+    // Its default logs every packet.
+    v: 1,
     ...flags,
   }), `--agent-identifiers=${identifiers}`]);
   const get = (path: string) => ({ httpGet: { path, port: HEALTH_PORT, host: healthHost }, timeoutSeconds: 15 });

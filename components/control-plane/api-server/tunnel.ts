@@ -55,6 +55,8 @@ export function tunnelSidecar(scope: Component, args: TunnelArgs): Container {
       "authentication-audience": TUNNEL.audience,
       // Agents keep dialling the load balancer until they have reached this many different servers.
       "server-count": replicasOf({ ...args, hibernated: false }),
+      // Its default logs every connection.
+      v: 1,
     })],
     ports: [{ name: "tunnel", containerPort: 8132 }, { name: "tunnel-health", containerPort: 8134 }],
     // Its own /readyz waits for an agent, and agents can dial only a ready pod.
