@@ -38,6 +38,7 @@ export function readStackText(text: string, path: string): Omit<StackFile, "stac
     const remedy = /^(seedbed:|seed$|shoots$|credentials$)/.test(key) ? "indent it under config" : didYouMean(key, FILE_KEYS);
     problems.push({ path: key.startsWith("seedbed:") || isPrintableKey(key, file[key]) ? dotted("", key) : path, message: `Pulumi ignores this top-level key; ${remedy}` });
   }
+  if (Object.keys(file).length === 0) problems.push({ path, warning: true, message: "is empty, so deploying it would remove every shoot; see docs/config.md" });
   if (file.environment) problems.push({ path: "environment", warning: true, message: "config from Pulumi ESC is not read here; only `pulumi preview` shows its effect" });
   const { credentials, ...rest } = stackConfigOf((file.config ?? {}) as Record<string, unknown>);
   const config = mapValues(rest, (block, key) => withStandIns(block, dotted("", key), problems));

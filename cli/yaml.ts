@@ -35,13 +35,18 @@ export function readYaml(source: string): { value: unknown; warnings: Remark[] }
   // The library's own checks of keys and aliases take quadratic time, so `Reader` makes them.
   const documents = parseAllDocuments(text, { schema: "failsafe", uniqueKeys: false, prettyErrors: false, lineCounter });
   const [error] = documents.flatMap(({ errors }) => errors);
-  if (error) throw new YamlError([{ line: lineAt(error.pos[0]), message: SYNTAX[error.code] ?? "this is not valid YAML; check its quotes, brackets and indentation" }]);
+  if (error) throw new YamlError([syntaxRemark(error.code, text, lineAt(error.pos[0]))]);
   const second = documents.slice(1).find(({ contents }) => contents && !(isScalar(contents) && contents.source === ""));
   if (second) throw new YamlError([{ line: lineAt(second.range[0]), message: "a second document begins here, and Pulumi would ignore it; remove the ---" }]);
   const reader = new Reader(lineAt);
   const { value } = reader.read(documents[0]?.contents, 0);
   if (reader.errors.length > 0) throw new YamlError(reader.errors);
   return { value, warnings: reader.warnings };
+}
+
+function syntaxRemark(code: ErrorCode, text: string, line: number): Remark {
+  if (text.split("\n")[line - 1]?.includes("\u00a0")) return { line, message: "this line has a no-break space, as text pasted from a web page does; type a plain one" };
+  return { line, message: SYNTAX[code] ?? "this is not valid YAML; check its quotes, brackets and indentation" };
 }
 
 /** Before parsing, which for a megabyte of brackets takes long. */

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { isPending } from "./values";
 import { didYouMean, nearest, show } from "./wording";
 
 type Issue = z.core.$ZodIssue;
@@ -85,6 +86,7 @@ function wordsFor(issue: Issue): string {
 
 function wrongType(input: unknown, expected: readonly string[]): string {
   const wanted = [...new Set(expected.map((type) => TYPES[type] ?? type))].join(", or ");
+  if (isPending(input)) return `an Output cannot be judged before resources exist; give ${wanted} as a plain value`;
   if (input === undefined) return `is missing; it takes ${wanted}`;
   if (input === null) return `is empty; give it ${wanted}, or remove the key`;
   // Text where a block belongs may be a credential that slipped in its indentation.
@@ -99,6 +101,7 @@ function notAmong(input: unknown, values: readonly unknown[]): string {
   const known = values.filter((value) => value !== undefined).map(String);
   const choices = known.length > 1 ? `one of ${known.join(", ")}` : known.join("");
   if (input === undefined || input === null) return `is missing; use ${choices}`;
+  if (isPending(input)) return wrongType(input, ["string"]);
   const close = nearest(String(typeof input === "object" ? "" : input), known);
   return `${show(input)} is not known; ${close ? `did you mean ${close}?` : `use ${choices}`}`;
 }

@@ -10,7 +10,7 @@ import { seedProblems, seedSchema, type SeedSpec } from "./seed";
 import { shootSchema, type ShootSpec } from "./shoot";
 import { versionProblems } from "./shoot-rules";
 import { Claims, nameProblems, namespaceProblems, sizeProblems } from "./stack-rules";
-import { isMap } from "./values";
+import { isMap, markPending } from "./values";
 import { nearest } from "./wording";
 
 /** The three top-level keys of a stack's config, as they were written. */
@@ -64,7 +64,7 @@ export function parseStack(config: StackConfig, stack: string, found: readonly P
   if (inputs.length > LIMITS.shoots) {
     throw new SpecError([{ path: "shoots", message: `${inputs.length} shoots are more than the ${LIMITS.shoots} that one stack may hold; give each a stack of its own` }]);
   }
-  const salvaged = salvage("seed", seedSchema, config.seed ?? {});
+  const salvaged = salvage("seed", seedSchema, markPending(config.seed ?? {}));
   const seed = salvaged.value ?? seedSchema.parse({});
   const given = new Map(isMap(config.credentials) ? Object.entries(config.credentials) : []);
   const invalid = [...salvaged.invalid, ...(isMap(config.credentials ?? {}) ? [] : ["credentials"])];
@@ -108,7 +108,7 @@ const [OLDEST, NEWEST] = [SUGGESTED_PATCHES[OLDEST_MINOR] ?? "", SUGGESTED_PATCH
 function judgeShoot(name: string, input: unknown, { stack, seed, claims, ...context }: ShootContext, invalidElsewhere: readonly string[]) {
   const path = dotted("shoots", name);
   const credentials = judgeCredentials(dotted("credentials", name), context.credentials);
-  const shoot = withSupportedVersion(path, salvage(path, shootSchema, input, { version: NEWEST }));
+  const shoot = withSupportedVersion(path, salvage(path, shootSchema, markPending(input), { version: NEWEST }));
   const invalid = [...invalidElsewhere, ...shoot.invalid, ...credentials.invalid];
   const spec = shoot.value;
   const verdicts = spec === undefined ? [] : [

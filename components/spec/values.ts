@@ -1,6 +1,14 @@
+const PENDING = Symbol("pending");
+
 /** A value that exists but cannot be read yet: an encrypted one in a file, or an Output of another resource. */
 export function isPending(value: unknown): boolean {
-  return value instanceof Promise || (typeof value === "object" && value !== null && (value as { __pulumiOutput?: unknown }).__pulumiOutput === true);
+  return value === PENDING || value instanceof Promise || (typeof value === "object" && value !== null && (value as { __pulumiOutput?: unknown }).__pulumiOutput === true);
+}
+
+/** A schema takes any object for a block, so it would read a promise as an empty one. Blocks lie at most three levels down. */
+export function markPending(value: unknown, levels = 3): unknown {
+  if (isPending(value)) return PENDING;
+  return levels > 0 && isMap(value) ? mapValues(value, (inner) => markPending(inner, levels - 1)) : value;
 }
 
 export function isMap(value: unknown): value is Record<string, unknown> {

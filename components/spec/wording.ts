@@ -1,10 +1,12 @@
 import { distance } from "fastest-levenshtein";
+import { isPending } from "./values";
 
 const LONGEST_VALUE = 80;
 const LONGEST_LIST = 12;
 
 /** A value as a message may quote it: on one line, cut short, and without a URL's password. */
 export function show(value: unknown): string {
+  if (isPending(value)) return "an Output";
   if (Array.isArray(value)) return "a list";
   if (typeof value === "object" && value !== null) return "a map";
   if (typeof value !== "string") return typeof value === "function" ? "a function" : String(value);

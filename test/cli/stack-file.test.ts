@@ -57,6 +57,7 @@ describe("reading a stack file", () => {
   const bomb = Array.from({ length: 9 }, (_, level) => `a${level + 1}: &a${level + 1} [${`*a${level}, `.repeat(9)}]\n`).join("");
   const refusals: [string, string, RegExp][] = [
     ["a tab", "config:\n\tseedbed:seed: {}\n", /^FILE:2: a tab/],
+    ["a no-break space", "config:\n  seedbed:seed:\u00a0{}\n  a: b\n", /^FILE:2: .*no-break space/],
     ["a key given twice", `${CLEAN}    a: {}\n`, /^FILE:5: .*already on line 3/],
     ["a second document", `${CLEAN}---\nconfig: {}\n`, /^FILE:5: a second document/],
     ["aliases that multiply", `a0: &a0 x\n${bomb}`, /more than 200000 values/],
@@ -67,6 +68,8 @@ describe("reading a stack file", () => {
     ["a project file", "name: seedbed\nruntime: nodejs\n", /^FILE: is a project file/],
   ];
   for (const [what, text, expected] of refusals) it(`refuses ${what}`, () => assertLines(lines(text), expected));
+
+  it("warns of an empty file", () => assertLines(lines("# nothing\n"), /^warning: FILE: is empty/));
 
   it("never quotes a credential, however it is mistyped", () => {
     for (const value of ['"canary', "*canary", "!canary x", "canary: x", "@canary", '"\\canary"', "[canary", "|canary", "{{canary}}"]) {
