@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { addonsReady, FOR_WORKERS, imageOf, joinWorker, serveWebhook, ticketFor } from "../support/nodes";
 import { eventually, sandbox, seed, succeeds, TestStack } from "../support/stack";
 
-describe("a node behind two API servers that verify kubelets", () => {
+describe("a node that joins, during a rotation, two API servers that verify kubelets", () => {
   let stack, shoot, webhookAnswers;
   const LOGS = ["logs", "daemonset/kube-proxy", "-n", "kube-system", "--tail=1"];
 
@@ -23,7 +23,9 @@ describe("a node behind two API servers that verify kubelets", () => {
 
   before(async () => {
     stack = await TestStack.create("tunnel");
-    await stack.configure({ shoots: { web: { ...FOR_WORKERS, highAvailability: "node", kubeAPIServer: { verifyKubelets: true } } } }).up();
+    // In this phase the node pins the new authority, while the old one still signs for the API.
+    const rotation = { authorities: { generation: 2, phase: "prepare" } };
+    await stack.configure({ shoots: { web: { ...FOR_WORKERS, rotation, highAvailability: "node", kubeAPIServer: { verifyKubelets: true } } } }).up();
     shoot = await stack.shoot("web");
     await succeeds(joinWorker(stack.name, await ticketFor(stack, "web")));
     webhookAnswers = await serveWebhook(shoot, await imageOf("busybox"));

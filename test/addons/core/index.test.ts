@@ -108,8 +108,8 @@ describe("CoreAddons", () => {
     });
 
     it("otherwise has the cache take the kube-dns address and use a second Service", () => {
-      assert.equal(cacheFlags(bare).localip, "fd00:20::a");
-      assert.deepEqual(one(bare, "Service", cacheFlags(bare).upstreamsvc).spec.selector, podOf(bare, "coredns").metadata.labels);
+      assert.deepEqual([cacheFlags(bare).localip, cacheFlags(bare).upstreamsvc], ["fd00:20::a", "kube-dns-upstream"]);
+      assert.deepEqual(one(bare, "Service", "kube-dns-upstream").spec.selector, podOf(bare, "coredns").metadata.labels);
       assert.equal(podOf(bare, "node-local-dns").spec.enableServiceLinks, true);
     });
   });
