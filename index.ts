@@ -1,10 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
-import { buildStack } from "./components";
+import { buildStack, stackConfigOf } from "./components";
 
-const config = new pulumi.Config("seedbed");
+// The SDK formats a stack trace for every promise that it makes, which would be half of this program's work.
+if (!process.env.SEEDBED_STACK_TRACES) Error.stackTraceLimit = 0;
+process.setSourceMapsEnabled(false);
 
-export const { shoots, kubeconfigs } = buildStack({
-  seed: config.getObject("seed"),
-  shoots: config.getObject("shoots"),
-  credentials: config.getObject("credentials"),
-});
+export const { shoots, kubeconfigs } = buildStack(stackConfigOf(pulumi.runtime.allConfig()));

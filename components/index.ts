@@ -1,5 +1,6 @@
 export { CoreAddons, type CoreAddonsArgs } from "./addons/core";
 export { OptionalAddons, type OptionalAddonsArgs } from "./addons/optional";
+export { StorageClasses, type StorageClassesArgs } from "./addons/storage/classes";
 export { KubeControllerManager } from "./control-plane/controller-manager";
 export type { ControllerManagerSecrets, KubeControllerManagerArgs } from "./control-plane/controller-manager";
 export { type ControllerManagerCommandArgs, kubeControllerManagerCommand } from "./control-plane/controller-manager/command";
@@ -11,4 +12,5 @@ export { Shoot } from "./shoot";
 export type { ShootArgs } from "./shoot-args";
 export { parseStack, type StackConfig, type StackSpec } from "./spec/parse";
 export { formatProblem, type Problem, SpecError } from "./spec/problems";
+export { stackConfigOf } from "./spec/stack-config";
 export { buildStack, type StackOutputs } from "./stack";

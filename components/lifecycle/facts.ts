@@ -50,7 +50,7 @@ export function factsOf(spec: ShootSpec, namespace: string): Facts {
     storageClass: spec.etcd.storageClass ?? "",
     etcdMembers: isHighlyAvailable(spec) ? 3 : 1,
     etcdVersion: /:v?(\d+\.\d+\.\d+)[^/]*$/.exec(imageFor("etcd", spec))?.[1] ?? "",
-    backups: "backup" in spec.etcd && spec.etcd.backup !== undefined,
+    backups: spec.etcd.backup !== undefined,
     version: spec.version,
     oldestKubelet: kubelets.length > 0 ? Math.min(...kubelets) : 0,
     rotation: spec.rotation,

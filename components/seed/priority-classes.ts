@@ -19,14 +19,19 @@ type OwnerReference = k8s.types.input.meta.v1.OwnerReference;
 
 /** Keeps the seed's shared objects for as long as `holder` exists. Returns the reference by which they belong to the anchor. */
 export function holdSeedSystem(scope: Component, holder: k8s.core.v1.Namespace | k8s.rbac.v1.ClusterRole): OwnerReference {
-  const reference = { apiVersion: holder.apiVersion, kind: holder.kind, name: holder.metadata.name, uid: holder.metadata.uid };
+  const reference = { apiVersion: holder.apiVersion, kind: holder.kind, name: holder.metadata.name, uid: uidOf(holder) };
   const anchor = scope.add(k8s.rbac.v1.ClusterRolePatch, { metadata: { name: ANCHOR, ownerReferences: [reference] } }, {
     retainOnDelete: true,
     // The provider compares the list by position, and would take other holders' entries for drift.
     ignoreChanges: ["metadata.ownerReferences"],
-    replacementTrigger: holder.metadata.uid,
+    replacementTrigger: reference.uid,
   });
-  return { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole", name: ANCHOR, uid: anchor.metadata.uid };
+  return { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole", name: ANCHOR, uid: uidOf(anchor) };
+}
+
+/** Previewing a create, the provider reports no UID rather than an unknown one; the id is unknown then. */
+function uidOf(object: k8s.core.v1.Namespace | k8s.rbac.v1.ClusterRole | k8s.rbac.v1.ClusterRolePatch): pulumi.Output<string> {
+  return object.id.apply(() => object.metadata.uid);
 }
 
 /** The owners for a shared object: the anchor, or none for an object that someone else made, which is adopted and never deleted. */

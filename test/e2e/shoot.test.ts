@@ -30,6 +30,12 @@ describe("a shoot on the sandbox", () => {
     configure();
   });
 
+  it("can be previewed from nothing, which leaves the seed untouched", async () => {
+    const { output } = await succeeds(attempt("preview", "--diff"));
+    assert.match(output, /--etcd-servers=/);
+    assert.doesNotMatch(await seed.text("get", "namespaces,clusterroles"), new RegExp(stack.name));
+  });
+
   it("comes up from nothing, with a controller manager that leads", async () => {
     await up("--diff");
     shoot = await stack.shoot("web");
