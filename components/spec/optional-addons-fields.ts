@@ -2,6 +2,8 @@ import { z } from "zod";
 import { cidr, objectName, setOf, stringMap, text } from "./fields";
 import { chartRepository, ownAddonFields } from "./optional-addons-own";
 
+const BASE_ROLE = /^arn:[\w-]+:iam::\d{12}:role\/[\w./-]*$/;
+
 const enabled = (description: string) => z.boolean().default(false).describe(description);
 
 const loadBalancer = {
@@ -22,12 +24,13 @@ const certManager = z.strictObject({
   staging: z.boolean().default(false).describe("Use Let's Encrypt's staging service, whose certificates no browser trusts."),
   solver: z.enum(["ingress", "gateway"]).optional()
     .describe("What answers HTTP challenges. Default: `ingress`, or `gateway` if that addon is on and there is no `nginxIngress` or `ingressClass`."),
-  ingressClass: objectName.optional().describe("The IngressClass that answers them. Default: `nginx` with `nginxIngress`, else the cluster's default class."),
+  ingressClass: objectName.optional()
+    .describe("The IngressClass that answers them. Default: `nginx` with `nginxIngress`, else the cluster's default class."),
 });
 
 const kube2iam = z.strictObject({
   enabled: enabled("Give pods the AWS role that their `iam.amazonaws.com/role` annotation names."),
-  baseRoleARN: text((value) => /^arn:[\w-]+:iam::\d{12}:role\/[\w./-]*$/.test(value), "is not a base role; write one such as arn:aws:iam::123456789012:role/")
+  baseRoleARN: text((value) => BASE_ROLE.test(value), "is not a base role; write one such as arn:aws:iam::123456789012:role/")
     .optional().describe("What precedes a role's name. Default: that of the node's own account."),
   hostInterface: text((value) => /^[\w.-]{1,14}[\w+]$/.test(value), "is not an interface; write one such as lxc+ or cni0").optional()
     .describe("The nodes' interfaces that pod traffic arrives on. Default: `cali+` with Calico."),
@@ -45,7 +48,8 @@ export const optionalAddonFields = {
   kubernetesDashboard: z.strictObject({ enabled: enabled("Run the Kubernetes Dashboard, which is retired. Its successor is `headlamp`.") }).prefault({}),
   kube2iam: kube2iam.prefault({}),
   ...ownAddonFields,
-  chartRepository: chartRepository.optional().describe("A mirror, `https://…` or `oci://…`, that replaces the repository of every chart that Seedbed pins."),
+  chartRepository: chartRepository.optional()
+    .describe("A mirror, `https://…` or `oci://…`, that replaces the repository of every chart that Seedbed pins."),
 };
 
 export const optionalAddonsSchema = z.strictObject(optionalAddonFields);

@@ -23,7 +23,8 @@ const chart = z.strictObject({
     .describe("The chart's exact version. Required with `repository`."),
   path: z.string().min(1).optional().describe("In place of `repository`: a chart's folder or archive, from the project's folder."),
   values: z.record(z.string(), z.unknown()).default({}).describe("The chart's values."),
-  secretValues: stringMap.default({}).describe("Values that stay secret. Each dotted path, such as `auth.password`, names a key of the shoot's credentials."),
+  secretValues: stringMap.default({})
+    .describe("Values that stay secret. Each dotted path, such as `auth.password`, names a key of the shoot's credentials."),
   hooks: z.boolean().default(true).describe("Run the chart's install and upgrade hooks. One that starts a pod needs a node."),
 });
 

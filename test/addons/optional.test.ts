@@ -16,21 +16,11 @@ const CONTROLLER = "addons-nginx-ingress-controller";
 const on = { enabled: true };
 const certificate = { apiVersion: "cert-manager.io/v1", kind: "Certificate", metadata: { name: "web" } };
 
-/** `OptionalAddons` alone, with the names of the objects that are deleted one by one when their cluster goes. */
 async function render(addons, args = {}) {
-  const deletedAlone = [];
-  const { all, resources } = await renderProgram(() => {
-    const provider = new k8s.Provider("shoot", { kubeconfig: "unused" });
-    const inherits = new Set();
-    const note = ({ resource, type, props, opts }) => {
-      if (opts.deletedWith || inherits.has(opts.parent)) inherits.add(resource);
-      else if (type.startsWith("kubernetes:")) deletedAlone.push(`${props.kind} ${props.metadata?.name}`);
-      return undefined;
-    };
-    return new OptionalAddons("web", { version: "1.34.3", addons, quiet: true, ...args }, { providers: [provider], deletedWith: provider, transformations: [note] });
-  });
+  const { all, resources } = await renderProgram(() =>
+    new OptionalAddons("web", { version: "1.34.3", addons, quiet: true, ...args }, { providers: [new k8s.Provider("shoot", { kubeconfig: "unused" })] }));
   const chart = (name): any => resources.find(({ type, inputs }) => type.endsWith(":Release") && inputs.name === name).inputs;
-  return { all, chart, deletedAlone };
+  return { all, chart };
 }
 
 describe("OptionalAddons", () => {
@@ -101,12 +91,6 @@ describe("OptionalAddons", () => {
   it("restricts both load balancers to the source ranges", () => {
     assert.deepEqual(one(aws.all, "Service", CONTROLLER).spec.loadBalancerSourceRanges, RANGES);
     assert.deepEqual(one(aws.all, "EnvoyProxy", "envoy").spec.provider.kubernetes.envoyService.loadBalancerSourceRanges, RANGES);
-  });
-
-  it("releases load balancers before their cluster goes, if it has a cloud and is awake", async () => {
-    assert.deepEqual(aws.deletedAlone, [`Service ${CONTROLLER}`, "Gateway http"]);
-    assert.deepEqual(plain.deletedAlone, []);
-    assert.deepEqual((await render({ nginxIngress: on }, { cloud: "aws", hibernated: true })).deletedAlone, []);
   });
 
   it("speaks the proxy protocol at both ends on AWS, and at neither elsewhere", () => {

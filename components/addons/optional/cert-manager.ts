@@ -49,7 +49,9 @@ export function issuersOf(addons: OptionalAddonsSpec): Manifest[] {
   const { enabled, email, staging, ingressClass } = addons.certManager;
   if (!enabled || !email) return [];
   const ingressClassName = ingressClass ?? (addons.nginxIngress.enabled ? INGRESS_CLASS : undefined);
-  const http01 = solverOf(addons) === "gateway" ? { gatewayHTTPRoute: { parentRefs: [{ kind: "Gateway", ...HTTP_GATEWAY }] } } : { ingress: { ingressClassName } };
+  const http01 = solverOf(addons) === "gateway"
+    ? { gatewayHTTPRoute: { parentRefs: [{ kind: "Gateway", ...HTTP_GATEWAY }] } }
+    : { ingress: { ingressClassName } };
   const suffix = staging ? "-staging" : "";
   return [{
     apiVersion: "cert-manager.io/v1",

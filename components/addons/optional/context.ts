@@ -15,8 +15,6 @@ export interface AddonContext extends PodSettings, AddonCluster {
   readonly hibernated: boolean;
   /** Makes the component that holds one addon's objects. */
   component(type: string, namespace?: string): Component;
-  /** Options for an object that has a load balancer in the cloud, which only its own deletion releases. */
-  readonly withLoadBalancer: pulumi.CustomResourceOptions;
 }
 
 /** The shoot's pull secrets, as pods and most charts take them. */

@@ -99,5 +99,5 @@ function addClass(scope: Component, context: AddonContext, chart: pulumi.Resourc
     kind: "Gateway",
     metadata: { ...HTTP_GATEWAY, annotations: NO_WAIT },
     spec: { gatewayClassName: CLASS, listeners: [{ name: "http", protocol: "HTTP", port: 80, allowedRoutes: { namespaces: { from: "All" } } }] },
-  }, { dependsOn: [gatewayClass], ...context.withLoadBalancer });
+  }, { dependsOn: [gatewayClass] });
 }

@@ -40,17 +40,11 @@ export interface OptionalAddonsArgs extends PodSettings {
 
 /** Ingress, certificates, a web interface, AWS roles, and the user's own charts and objects. It waits for no pod. */
 export class OptionalAddons extends Component {
-  constructor(name: string, args: OptionalAddonsArgs, { deletedWith, ...opts }: pulumi.ComponentResourceOptions = {}) {
+  constructor(name: string, args: OptionalAddonsArgs, opts?: pulumi.ComponentResourceOptions) {
     const { settings, warnings } = judge(name, args);
-    // A child cannot drop an inherited `deletedWith`, so each addon gets it, and load balancers sit beside them.
     super("OptionalAddons", name, NAMESPACE, opts);
     if (!args.quiet) warnings.forEach((problem) => void pulumi.log.warn(formatProblem({ ...problem, warning: false }), this));
-    const canRelease = settings.cloud !== "none" && !settings.hibernated;
-    addAll({
-      ...settings,
-      component: (type, namespace = NAMESPACE) => new Component(type, name, namespace, { parent: this, deletedWith }),
-      withLoadBalancer: { parent: this, deletedWith: canRelease ? undefined : deletedWith },
-    });
+    addAll({ ...settings, component: (type, namespace = NAMESPACE) => new Component(type, name, namespace, { parent: this }) });
   }
 }
 
@@ -67,13 +61,13 @@ function addAll(context: AddonContext): void {
   let after = [...gateway, ...certManager];
   if (first.length + addons.charts.length + last.length > 0) {
     const scope = context.component("OwnAddons");
-    after = addOwnCharts(scope, context, [...after, ...first.map((object) => addManifest(scope, context, object, []))]);
-    for (const object of last) addManifest(scope, context, object, after);
+    after = addOwnCharts(scope, context, [...after, ...first.map((object) => addManifest(scope, object, []))]);
+    for (const object of last) addManifest(scope, object, after);
   }
   addDeferred(context, [...issuersOf(addons), ...deferred], after);
 }
 
-function judge(name: string, args: OptionalAddonsArgs): { settings: Omit<AddonContext, "component" | "withLoadBalancer">; warnings: Problem[] } {
+function judge(name: string, args: OptionalAddonsArgs): { settings: Omit<AddonContext, "component">; warnings: Problem[] } {
   const { cloud = "none", networkPlugin = "calico", clusterDomain = "cluster.local", credentials = {}, workerless = false, hibernated = false } = args;
   const version = parseBlock(`${name}.version`, versionField, args.version);
   const addons = parseBlock(`${name}.addons`, optionalAddonsSchema, args.addons);

@@ -29,12 +29,11 @@ export function stagesOf({ addons: { manifests, deferredManifests }, workerless 
 class AnyObject extends pulumi.CustomResource {}
 
 /** It is not awaited, unless its own annotations ask for that. */
-export function addManifest(scope: Component, context: AddonContext, object: Manifest, dependsOn: pulumi.Resource[]): pulumi.Resource {
+export function addManifest(scope: Component, object: Manifest, dependsOn: pulumi.Resource[]): pulumi.Resource {
   const type = (version: string) => `kubernetes:${groupOf(object) || "core"}/${version}:${object.kind}`;
   const version = object.apiVersion.split("/").at(-1) ?? "";
   const identity = identityOf(object);
   const secret = identity.startsWith("secret/") ? ["data", "stringData"].filter((field) => object[field]) : [];
-  const hasLoadBalancer = identity.startsWith("service/") || identity.startsWith("gateway.gateway.networking.k8s.io/");
   return new AnyObject(type(version), `${scope.label}/manifests/${identity}`, {
     ...object,
     ...Object.fromEntries(secret.map((field) => [field, pulumi.secret(object[field])])),
@@ -44,6 +43,5 @@ export function addManifest(scope: Component, context: AddonContext, object: Man
     dependsOn,
     // The version is part of the type. Without these, moving to another would write the object and then delete it.
     aliases: VERSIONS.filter((other) => other !== version).map((other) => ({ type: type(other) })),
-    ...(hasLoadBalancer ? context.withLoadBalancer : {}),
   });
 }

@@ -78,7 +78,7 @@ function addLoadBalancer(scope: Component, context: AddonContext, proxyProtocol:
       externalTrafficPolicy: proxyProtocol ? "Cluster" : "Local",
       loadBalancerSourceRanges: unlessEmpty(loadBalancerSourceRanges),
     },
-  }, context.withLoadBalancer);
+  });
 }
 
 function addDefaultBackend(scope: Component, context: AddonContext): void {
