@@ -1,6 +1,4 @@
-import "reflect-metadata";
 import type { V1CertificateSigningRequest } from "@kubernetes/client-node";
-import { Pkcs10CertificateRequestGenerator } from "@peculiar/x509";
 import { KeyObject, webcrypto } from "node:crypto";
 import type { KeyPair } from "../components/pki/certificates";
 import { Hopeless, type KubeApi, waitUntil } from "../components/runtime/api";
@@ -11,6 +9,9 @@ const SIGNING_SECONDS = 30;
 
 /** Has a cluster sign a client certificate for a new key, which never leaves this process. */
 export async function requestCertificate(api: KubeApi, { user, group, seconds }: { user: string; group: string; seconds: number }): Promise<KeyPair> {
+  // Imported as the PKI does it: under tsx, `require` would make second copies of its ASN.1 schemas.
+  await import("reflect-metadata");
+  const { Pkcs10CertificateRequestGenerator } = await import("@peculiar/x509");
   const keys = await webcrypto.subtle.generateKey(ALGORITHM, true, ["sign", "verify"]);
   const request = await Pkcs10CertificateRequestGenerator.create({ name: [{ O: [group] }, { CN: [user] }], keys: keys as CryptoKeyPair, signingAlgorithm: ALGORITHM });
   const created = await api.send<V1CertificateSigningRequest>("POST", REQUESTS, {

@@ -29,7 +29,7 @@ const SYNTAX: Readonly<Partial<Record<ErrorCode, string>>> = {
 /** Reads one document as Pulumi does, with its keys sorted. Throws a YamlError. */
 export function readYaml(source: string): { value: unknown; warnings: Remark[] } {
   const text = source.replace(/\r\n?/g, "\n");
-  refuseDeepBrackets(text);
+  refuseDeepNesting(text);
   const lineCounter = new LineCounter();
   const lineAt = (offset = 0) => lineCounter.linePos(offset).line;
   // The library's own checks of keys and aliases take quadratic time, so `Reader` makes them.
@@ -49,14 +49,16 @@ function syntaxRemark(code: ErrorCode, text: string, line: number): Remark {
   return { line, message: SYNTAX[code] ?? "this is not valid YAML; check its quotes, brackets and indentation" };
 }
 
-/** Before parsing, which for a megabyte of brackets takes long. */
-function refuseDeepBrackets(text: string): void {
-  let [depth, line] = [0, 1];
+/** Before parsing, which takes long over a megabyte of brackets or of `- - -`. */
+function refuseDeepNesting(text: string): void {
+  let [depth, marks, line] = [0, 0, 1];
   for (const token of new Lexer().lex(text)) {
     if (token === "[" || token === "{") depth++;
     else if (token === "]" || token === "}") depth--;
-    else if (token.includes("\n")) line += token.split("\n").length - 1;
-    if (depth > LIMITS.depth) throw new YamlError([{ line, message: SYNTAX.RESOURCE_EXHAUSTION ?? "" }]);
+    else if (token === "-" || token === "?") marks += Number(depth === 0);
+    else if (token.includes("\n")) [marks, line] = [0, line + token.split("\n").length - 1];
+    if (depth < -LIMITS.depth) throw new YamlError([{ line, message: "brackets are closed that were not opened; remove them" }]);
+    if (depth + marks > LIMITS.depth) throw new YamlError([{ line, message: SYNTAX.RESOURCE_EXHAUSTION ?? "" }]);
   }
 }
 

@@ -5,6 +5,8 @@ export const LIMITS = {
   shoots: 200,
   /** Maps and lists inside one another. */
   depth: 40,
+  /** In one map or list. */
+  entries: 2000,
   /** Values in all, with every alias expanded. */
   values: 200_000,
   fileBytes: 1024 * 1024,
@@ -22,7 +24,9 @@ export function structureProblem(root: string, input: unknown): Problem | undefi
     if (keys.length > LIMITS.depth) return at(4, `is nested more than ${LIMITS.depth} levels deep, or contains itself; flatten it`);
     if (keys.at(-1) === "__proto__") return at(keys.length, "cannot be a key; rename it");
     if (!isMap(value) && !Array.isArray(value)) return undefined;
-    for (const [key, inner] of Object.entries(value)) {
+    const entries = Object.entries(value);
+    if (entries.length > LIMITS.entries) return at(keys.length, `has ${entries.length} entries, and ${LIMITS.entries} are allowed; remove some`);
+    for (const [key, inner] of entries) {
       const problem = visit(inner, [...keys, key]);
       if (problem) return problem;
     }

@@ -47,6 +47,10 @@ describe("judging a stack", () => {
     assertLines(stackLines({ shoots: many(201) }), /^shoots: 201 shoots are more than the 200/);
   });
 
+  it("refuses a list past its limit without judging each entry", () => {
+    assertLines(shootLines({ kubeAPIServer: { extraSANs: Array(2001).fill(1) } }), /^kubeAPIServer\.extraSANs: has 2001 entries/);
+  });
+
   it("refuses a config that contains itself", () => {
     const loop: any = { ...web };
     loop.endpoint = loop;
