@@ -54,7 +54,7 @@ export const alibaba = defineCloud({
         },
       }),
     },
-    permissions: { endpoints: READ, "discovery.k8s.io:endpointslices": READ },
+    permissions: { pods: READ, endpoints: READ, "discovery.k8s.io:endpointslices": READ },
   }),
 
   storage: {

@@ -41,7 +41,10 @@ const disk = (name: string, skuName: string) => ({ name, parameters: { kind: "ma
 
 export const azure = defineCloud({
   settings,
-  routes: { field: "routeTableName", caveat: "Azure drops routed pod traffic unless the machines' interfaces forward IP, which machine-controller does not turn on" },
+  routes: {
+    field: "routeTableName",
+    caveat: "Azure drops routed pod traffic unless the machines' interfaces forward IP, which machine-controller does not turn on",
+  },
   credentials: [["clientID", "clientSecret", "tenantID", "subscriptionID"]],
   variables: (_, { clientID, clientSecret, tenantID, subscriptionID }) => ({
     AZURE_CLIENT_ID: clientID, AZURE_CLIENT_SECRET: clientSecret, AZURE_TENANT_ID: tenantID, AZURE_SUBSCRIPTION_ID: subscriptionID,

@@ -15,5 +15,5 @@ export const storageSchema = z.strictObject({
 
 /** A `cloud` block with these fields of its own. */
 export function settingsOf<Name extends string, Shape extends z.ZodRawShape>(provider: Name, shape: Shape) {
-  return z.strictObject({ provider: z.literal(provider).describe("The cloud that machines, load balancers and volumes come from."), ...shape, storage: storageSchema });
+  return z.strictObject({ provider: z.literal(provider).describe("The cloud."), ...shape, storage: storageSchema });
 }

@@ -34,7 +34,7 @@ export const vsphere = defineCloud({
   }),
   onPremises: true,
   credentials: [["username", "password"]],
-  credentialForms: { username: { test: (value) => /^([\w.-]+\\[\w.-]+|[\w.-]+@[\w.-]+)$/.test(value), form: "a user with its domain, as in name@vsphere.local" } },
+  credentialForms: { username: { test: (value) => /^[\w.-]+[\\@][\w.-]+$/.test(value), form: "a user with its domain, as in name@vsphere.local" } },
   variables: ({ endpoint, allowInsecure }, { username, password }) => ({
     VSPHERE_ADDRESS: endpoint, VSPHERE_USERNAME: username, VSPHERE_PASSWORD: password, VSPHERE_ALLOW_INSECURE: allowInsecure ? "true" : undefined,
   }),

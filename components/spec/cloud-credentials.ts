@@ -24,9 +24,10 @@ export function credentialProblems(provider: string, credentials: Given, path: s
     if (!isPrintableKey(key, credentials[key])) return { path, message: `has an entry with no plain name; ${takes}` };
     const meant = nearest(key, [...missing, ...alsoAllowed]);
     const owners = Object.keys(ACCOUNTS).filter((name) => ACCOUNTS[name]?.credentials.flat().includes(key));
-    if (owners.includes(provider)) return { path: dotted(path, key), message: `does not go with the other keys; ${takes}` };
-    if (owners.length > 0) return { path: dotted(path, key), message: `is a credential of ${owners.join(" or ")}, but ${takes}; remove it, or change the provider` };
-    return { path: dotted(path, key), message: `is not a known key; ${meant ? `did you mean ${meant}?` : `remove it, as ${takes}`}` };
+    const problem = (message: string) => ({ path: dotted(path, key), message });
+    if (owners.includes(provider)) return problem(`does not go with the other keys; ${takes}`);
+    if (owners.length > 0) return problem(`is a credential of ${owners.join(" or ")}, but ${takes}; remove it, or change the provider`);
+    return problem(`is not a known key; ${meant ? `did you mean ${meant}?` : `remove it, as ${takes}`}`);
   };
   return [
     ...unknown.map(refuse),
@@ -54,9 +55,10 @@ function storageProblems(keys: readonly string[], own: readonly string[], creden
     }));
   }
   return keys.flatMap((key) => {
-    if (missing.includes(key)) return [{ path: dotted(path, key), message: `is missing, and the driver needs ${keys.join(" and ")}; ${howToSet(path, key)}` }];
+    const problem = (message: string) => [{ path: dotted(path, key), message }];
+    if (missing.includes(key)) return problem(`is missing, and the driver needs ${keys.join(" and ")}; ${howToSet(path, key)}`);
     const same = own.find((other) => credentials[other] === credentials[key]);
-    return same ? [{ path: dotted(path, key), message: `is the same as ${same}, which the shoot's administrators could then read; make one for volumes alone` }] : [];
+    return same ? problem(`is the same as ${same}, which the shoot's administrators could then read; make one for volumes alone`) : [];
   });
 }
 

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { cloudOf, CLOUDS } from "../clouds";
+import { cloudOf, CLOUDS, type CloudSettings } from "../clouds";
 import { credentialsRule } from "./cloud-credentials";
 import { usesCloudRoutes } from "./core-addons";
 import { dotted, type Problem } from "./problems";
@@ -54,11 +54,11 @@ const routesRule: ShootRule = (shoot, { path }) => {
   const cloud = cloudOf(shoot.cloud);
   if (!cloud || shoot.workerless || !usesCloudRoutes(shoot)) return [];
   const [encapsulation, reads] = [`${path}.addons.calico.encapsulation`, [`${path}.addons.calico`, `${path}.addons.networkPlugin`]];
-  if (!cloud.routes) return [{ path: encapsulation, reads, message: `none needs routes to the nodes, which are not made on ${shoot.cloud.provider}; use vxlan` }];
+  if (!cloud.routes) return [{ path: encapsulation, reads, message: `none needs routes, which are not made on ${shoot.cloud.provider}; use vxlan` }];
   const { field, caveat } = cloud.routes;
-  return Object.hasOwn(shoot.cloud, field)
-    ? [{ path: encapsulation, reads, warning: true, message: `${caveat}; see to that yourself, or use vxlan` }]
-    : [{ path: `${path}.cloud.${field}`, reads, message: "is missing, and pods without an overlay need it; set it, or set addons.calico.encapsulation to vxlan" }];
+  if ((shoot.cloud as CloudSettings)[field]) return [{ path: encapsulation, reads, warning: true, message: `${caveat}; see to that, or use vxlan` }];
+  const message = "is missing, and pods without an overlay need it; set it, or set addons.calico.encapsulation to vxlan";
+  return [{ path: `${path}.cloud.${field}`, reads, message }];
 };
 
 export const cloudRules: readonly ShootRule[] = [settingsRule, credentialsRule, defaultClassRule, machineRule, routesRule];

@@ -7,6 +7,7 @@ import { renderFlags } from "../../kubernetes/flags";
 import type { PodSettings } from "../../kubernetes/hosting";
 import { resolveImage } from "../../kubernetes/images";
 import type { Container, Content, Mount, Pod } from "../../kubernetes/pod";
+import { mapValues } from "../../spec/values";
 import { imageParts } from "../helm";
 
 const KUBELET = "/var/lib/kubelet";
@@ -20,7 +21,7 @@ function host(name: string, path: string, type = "DirectoryOrCreate"): Extract<M
 export function nodePod(driver: string, plugin: NodePlugin, secret: Content | undefined, settings: PodSettings): Omit<Pod, "labels"> {
   const home = `${KUBELET}/plugins/${driver}`;
   const socket = { "/csi": host("socket", home) };
-  const more = Object.entries(plugin.hostPaths ?? {}).map(([inside, path]) => [inside, host(`host${path.replace(/\W/g, "-")}`, path)] as const);
+  const more = mapValues(plugin.hostPaths ?? {}, (path) => host(`host${path.replace(/\W/g, "-")}`, path));
   const main: Container = {
     ...containerOf(plugin, {
       name: "csi-node-driver",
@@ -31,7 +32,7 @@ export function nodePod(driver: string, plugin: NodePlugin, secret: Content | un
         ...socket,
         [KUBELET]: { ...host("kubelet", KUBELET, "Directory"), propagation: "Bidirectional" },
         "/dev": { ...host("devices", "/dev", "Directory"), propagation: "HostToContainer" },
-        ...Object.fromEntries(more),
+        ...more,
       },
     }, settings),
     securityContext: { privileged: true },
@@ -48,7 +49,7 @@ export function nodePod(driver: string, plugin: NodePlugin, secret: Content | un
     httpGet: { host: LOOPBACK, port: CSI_HEALTH_PORT, path: "/healthz" }, periodSeconds: 10, timeoutSeconds: 15, failureThreshold: 8,
   };
   return {
-    initContainers: plugin.prepare && [{ name: "prepare", image: main.image, command: [...plugin.prepare], resources: SIDECAR_RESOURCES, mounts: Object.fromEntries(more) }],
+    initContainers: plugin.prepare && [{ name: "prepare", image: main.image, command: [...plugin.prepare], resources: SIDECAR_RESOURCES, mounts: more }],
     containers: [{ ...main, livenessProbe }, registrar, { ...livenessContainer(LOOPBACK, settings), mounts: socket }],
     spec: {
       // Drivers learn which machine they are on from its metadata service.
