@@ -49,10 +49,12 @@ function replicasOf(plan: RunningPlan): number | undefined {
 }
 
 function nodeConfigOf({ spec, hosting }: RunningPlan, { externalCloudProvider }: Cloud): NodeConfig {
-  const { pauseImage } = spec.nodeSettings;
+  const { services } = spec.networks;
+  // The container runtime's own default would bypass the mirror.
+  const { pauseImage = hosting.registry && imageFor("pause", hosting) } = spec.nodeSettings;
   return {
-    clusterDNS: kubeletDNSAddress({ services: spec.networks.services, nodeLocalDNS: spec.addons.nodeLocalDNS.enabled, proxyMode: spec.kubeProxy.mode }),
-    nodeSettings: { ...spec.nodeSettings, pauseImage: pauseImage ? withRegistry(pauseImage, hosting.registry) : hosting.registry && imageFor("pause", hosting) },
+    clusterDNS: kubeletDNSAddress({ services, nodeLocalDNS: spec.addons.nodeLocalDNS.enabled, proxyMode: spec.kubeProxy.mode }),
+    nodeSettings: { ...spec.nodeSettings, pauseImage: pauseImage && withRegistry(pauseImage, hosting.registry) },
     externalCloudProvider,
   };
 }
@@ -89,13 +91,16 @@ function addPools(plan: RunningPlan, cloud: Cloud, nodes: NodeConfig, controller
   const home = onSeed().deletedWith;
   // Asleep there is no machine to delete and no API to ask.
   const deletion = { deletedWith: spec.hibernated || abandon ? home : undefined };
+  const authorityGeneration = spec.rotation.authorities.generation;
   const frozen = spec.hibernated && abandon;
   const userData = pulumi.all([pki.bundle("cluster"), endpoint.url])
     .apply((shoot) => sha256([shoot, nodes, activeGeneration(spec.rotation.serviceAccountKey)]));
   sequence.step((after) => {
+    // Abandoning must be recorded even if the steps before it fail on a dead API.
+    const start = frozen ? allOf(home) : after;
     const pools = new WorkerPools(name, {
       pools: spec.workers,
-      fleet: { cloud, settings: spec.cloud, clusterID: hosting.namespace, version: spec.version, authorityGeneration: spec.rotation.authorities.generation },
+      fleet: { cloud, settings: spec.cloud, clusterID: hosting.namespace, version: spec.version, authorityGeneration },
       userData: pulumi.unsecret(userData),
       state: frozen ? "frozen" : spec.hibernated ? "empty" : "running",
       controlled: mayControl(plan),
@@ -103,8 +108,7 @@ function addPools(plan: RunningPlan, cloud: Cloud, nodes: NodeConfig, controller
       deletionProtection: spec.deletionProtection,
       timeout,
       seed: { connection: controller.connection, namespace: hosting.namespace },
-      // Abandoning must be recorded even if what comes before it fails on a dead API.
-    }, { ...inside(frozen ? allOf(home) : after), ...deletion });
+    }, { ...inside(start), ...deletion });
     // After the pools' gate, so that a hibernation which left machines behind still has a teardown that runs.
     const teardown = new Teardown(name, {
       ...hosting,

@@ -48,17 +48,13 @@ export class WorkerPools extends Component {
   private addPool(name: string, pool: PoolSpec): pulumi.CustomResource {
     const { fleet, state, userData, deletionProtection, timeout } = this.args;
     const { maxSurge, maxUnavailable } = pool;
+    // Forced, since whoever scaled it last owns the replicas.
+    const annotations = { ...poolAnnotations(name, pool, fleet), "checksum/user-data": userData, "pulumi.com/patchForce": "true" };
     const autoscaled = state === "running" && isAutoscaled(pool);
     return this.add(k8s.apiextensions.CustomResource, {
       apiVersion: MACHINE_API_VERSION,
       kind: "MachineDeployment",
-      metadata: {
-        name: machineDeploymentName(this.label, name),
-        namespace: this.namespace,
-        labels: selectorOf(name),
-        // Forced, since whoever scaled it last owns the replicas.
-        annotations: { ...poolAnnotations(name, pool, fleet), "checksum/user-data": userData, "pulumi.com/patchForce": "true" } as Record<string, string>,
-      },
+      metadata: { name: machineDeploymentName(this.label, name), namespace: this.namespace, labels: selectorOf(name), annotations },
       spec: {
         replicas: state === "empty" ? 0 : pool.minimum,
         selector: { matchLabels: selectorOf(name) },
@@ -73,10 +69,12 @@ export class WorkerPools extends Component {
   }
 
   private rolledOut(name: string, pool: PoolSpec, deployment: pulumi.CustomResource): Gate {
-    const target = { name: machineDeploymentName(this.label, name), minimum: pool.minimum, maximum: maximumOf(pool), expectReady: this.args.expectReady };
+    const { expectReady } = this.args;
+    const target = { name: machineDeploymentName(this.label, name), minimum: pool.minimum, maximum: maximumOf(pool), expectReady };
     return gateOn([deployment], this.connection, async (api) => {
       const missing = await waitUntil(secondsOf(pool.readyTimeout), reported(deployment, () => checkRollout(api, target)));
-      if (missing) throw failure(`shoots.${this.label}.workers.${name}: not rolled out: ${missing}\n${this.advice(`workers.${name}.readyTimeout`)}`, deployment);
+      if (!missing) return;
+      throw failure(`shoots.${this.label}.workers.${name}: not rolled out: ${missing}\n${this.advice(`workers.${name}.readyTimeout`)}`, deployment);
     });
   }
 
@@ -87,17 +85,19 @@ export class WorkerPools extends Component {
     return gateOn(pools, connections, async (api, { host }) => {
       if (host && (await isStopped(await KubeApi.connect(host), seed.namespace))) return;
       const silent = await waitUntil(API_SECONDS, async () => void (await api.text("/readyz")));
-      if (silent) throw problem(`the machines cannot be removed, as the API does not answer (${silent}); mend it, or leave them running with teardown.abandon: true`);
+      if (silent) throw problem(`the API does not answer (${silent}); mend it, or leave the machines running with teardown.abandon: true`);
       const names = Object.keys(this.args.pools).map((pool) => machineDeploymentName(this.label, pool));
       const left = await waitUntil(controlled ? secondsOf(timeout) : 0, reported(this, emptying(api, names)));
-      if (left) throw problem(`${left}\n${controlled ? this.advice("teardown.timeout") : "Nothing can delete them until seed.previousSeedFenced is true."}`);
+      const advice = controlled ? this.advice("teardown.timeout") : "Nothing can delete them until seed.previousSeedFenced is true.";
+      if (left) throw problem(`${left}\n${advice}`);
       const kept = await keptInCloud(api);
-      if (kept) await pulumi.log.warn(`shoots.${this.label}: the cloud keeps ${kept}. Wake the shoot before destroying it, or they stay behind.`, this);
+      if (!kept) return;
+      await pulumi.log.warn(`shoots.${this.label}: the cloud keeps ${kept}. Wake the shoot before destroying it, or they stay behind.`, this);
     });
   }
 
   private advice(timeoutField: string): string {
-    return `The control plane goes on with it. See the log on the seed with: kubectl --namespace ${this.args.seed.namespace} logs deployment/${MACHINE_CONTROLLER}\n` +
+    return `See the log on the seed with: kubectl --namespace ${this.args.seed.namespace} logs deployment/${MACHINE_CONTROLLER}\n` +
       `Mend the cause or raise ${timeoutField}, then run \`pulumi up\` again.`;
   }
 }

@@ -8,7 +8,7 @@ import { allOf, type Gate, gateOn } from "../../runtime/gate";
 import { failure } from "../../runtime/mode";
 import { grant, user } from "../../runtime/rbac";
 import { MACHINE_NAMESPACE } from "../names";
-import { TeardownJob } from "./job";
+import { SOLE_OWNER, TeardownJob } from "./job";
 import { TEARDOWN, TEARDOWN_RULES } from "./steps";
 
 export interface TeardownArgs extends Hosting {
@@ -39,17 +39,17 @@ export class Teardown extends Component {
   constructor(name: string, args: TeardownArgs, opts?: pulumi.ComponentResourceOptions) {
     super("Teardown", name, MACHINE_NAMESPACE, opts);
     const lasting = { deletedWith: args.home };
-    const metadata = { name: TEARDOWN, namespace: this.namespace };
+    // Deleted in the foreground, the marker would linger for a moment even without the finalizer.
+    const metadata = { name: TEARDOWN, namespace: this.namespace, annotations: { "pulumi.com/deletionPropagationPolicy": "background" } };
     grant(this, { name: TEARDOWN, subjects: [user(TEARDOWN)] }, TEARDOWN_RULES, lasting);
-    const marker = this.add(k8s.core.v1.ConfigMap, {
-      // Deleted in the foreground, it would linger for a moment even without the finalizer.
-      metadata: { ...metadata, annotations: { "pulumi.com/deletionPropagationPolicy": "background" } },
-    }, { customTimeouts: { delete: args.timeout } });
+    const marker = this.add(k8s.core.v1.ConfigMap, { metadata }, { customTimeouts: { delete: args.timeout } });
     const kubeconfig = args.pki.kubeconfig(TEARDOWN, { user: TEARDOWN, server: args.internalURL });
     const job = new TeardownJob(name, { ...args, kubeconfig, lasting }, args.onSeed(args.hibernated ? allOf(marker) : this.intact(marker)));
-    const finalizer = this.add(k8s.core.v1.ConfigMapPatch, { metadata: { ...metadata, finalizers: ["seedbed.io/teardown"] } }, { ...lasting, dependsOn: [job] });
+    const finalizer = this.add(k8s.core.v1.ConfigMapPatch, {
+      metadata: { ...metadata, annotations: SOLE_OWNER, finalizers: ["seedbed.io/teardown"] },
+    }, { ...lasting, dependsOn: [job] });
     // Its name is all that the engine's error can say about what a dead API leaves behind.
-    const probe = { name: "machines-disks-and-load-balancers", namespace: this.namespace, annotations: { "pulumi.com/deletionPropagationPolicy": "background" } };
+    const probe = { ...metadata, name: "machines-disks-and-load-balancers" };
     this.ready = allOf(job, this.add(k8s.core.v1.ConfigMap, { metadata: probe }, { dependsOn: [finalizer] }));
   }
 

@@ -8,6 +8,9 @@ import { Component } from "../../runtime/component";
 import { KUBECONFIG, KUBECONFIG_FOLDER } from "../names";
 import { POLICY_FOLDER, REFUSE_NEW, TEARDOWN, teardownSteps } from "./steps";
 
+/** For a patch. Made again after a killed run, it would otherwise share its fields with a manager that never lets go. */
+export const SOLE_OWNER = { "pulumi.com/patchFieldManager": TEARDOWN, "pulumi.com/patchForce": "true" };
+
 export interface TeardownJobArgs extends Hosting {
   readonly kubeconfig: pulumi.Input<string>;
   /** Options for what must still be there while the shoot is destroyed. */
@@ -51,6 +54,6 @@ export class TeardownJob extends Component {
       },
     }, args.lasting);
     // Deleting a patch takes its fields away again.
-    this.add(k8s.batch.v1.CronJobPatch, { metadata: { ...metadata, annotations: { "pulumi.com/patchForce": "true" } }, spec: { suspend: true } }, { dependsOn: [job] });
+    this.add(k8s.batch.v1.CronJobPatch, { metadata: { ...metadata, annotations: SOLE_OWNER }, spec: { suspend: true } }, { dependsOn: [job] });
   }
 }
