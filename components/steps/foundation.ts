@@ -52,7 +52,7 @@ export function addFoundation(parent: pulumi.Resource, { name, spec, facts, seed
     name, spec, hosting, pki, endpoint, kubeconfig, onSeed,
     seed: seed.spec,
     namespace: home.resource,
-    credentials: Object.fromEntries(Object.entries(credentials).map(([key, value]) => [key, pulumi.secret(value)])),
+    credentials: Object.fromEntries(Object.entries(credentials).filter(([, value]) => value !== undefined).map(([key, value]) => [key, pulumi.secret(value)])),
     podSettings: podSettingsOf(spec, seed.spec),
     admin: kubeconfig.apply((content) => ({ kubeconfig: content })),
     sequence: new Sequence(allOf(home.ready, endpoint), spec.hibernated),
