@@ -50,6 +50,15 @@ export function lendShell(settings: ImageSettings): Container {
   };
 }
 
+export function etcdctlLogin(pair: string): Variables {
+  return {
+    ETCDCTL_CACERT: `${ETCD_TLS}/ca.crt`,
+    ETCDCTL_CERT: `${ETCD_TLS}/${pair}.crt`,
+    ETCDCTL_KEY: `${ETCD_TLS}/${pair}.key`,
+    ETCDCTL_DIAL_TIMEOUT: "10s",
+  };
+}
+
 export interface EtcdScript extends Pick<Container, "name" | "mounts" | "workingDir"> {
   readonly script: string;
   readonly values: Variables;
@@ -59,13 +68,7 @@ export interface EtcdScript extends Pick<Container, "name" | "mounts" | "working
 
 /** A container of etcd's image that runs a script. */
 export function etcdScript(settings: ImageSettings, { script, values, login, mounts, ...container }: EtcdScript) {
-  const client = login && {
-    ETCDCTL_CACERT: `${ETCD_TLS}/ca.crt`,
-    ETCDCTL_CERT: `${ETCD_TLS}/${login.pair}.crt`,
-    ETCDCTL_KEY: `${ETCD_TLS}/${login.pair}.key`,
-    ETCDCTL_DIAL_TIMEOUT: "10s",
-    ENDPOINT: ETCD_URL,
-  };
+  const client = login && { ...etcdctlLogin(login.pair), ENDPOINT: ETCD_URL };
   return {
     ...container,
     image: imageFor("etcd", settings),

@@ -12,10 +12,10 @@ export const DEFRAGMENT = "etcd-defragment";
 const QUOTA = "seedbed.io/quota-bytes";
 
 /** A full etcd also refuses the write with which the API server starts a compaction, so the script compacts it then. */
-const SCRIPT = String.raw`
+export const DEFRAGMENT_SCRIPT = String.raw`
 ${FIELD_FUNCTION}
-cluster() { etcdctl --endpoints="$ENDPOINT" --command-timeout=10m "$@"; }
-revision_at() { etcdctl --endpoints="$1" --command-timeout=30s get health --write-out=fields | field Revision; }
+cluster() { etcdctl --endpoints="$ENDPOINT" --command-timeout=2m "$@"; }
+revision_at() { etcdctl --endpoints="$1" --command-timeout=10s get health --write-out=fields | field Revision; }
 
 alarms=$(cluster alarm list)
 if echo "$alarms" | grep -q CORRUPT; then
@@ -41,7 +41,7 @@ export function defragmentationPod(hosting: Hosting, secret: Content): ControlPl
     priority: "gardener-system-200",
     network: ["to-dns", "to-etcd"],
     initContainers: [lendShell(hosting)],
-    containers: [etcdScript(hosting, { name: DEFRAGMENT, script: SCRIPT, values: { MEMBERS: members.join(" ") }, login: { secret, pair: "server" } })],
+    containers: [etcdScript(hosting, { name: DEFRAGMENT, script: DEFRAGMENT_SCRIPT, values: { MEMBERS: members.join(" ") }, login: { secret, pair: "server" } })],
   };
 }
 

@@ -11,9 +11,9 @@ others=$(echo "$MEMBERS" | tr , '\n' | sed "/^$POD_NAME=/d; s/^[^=]*=//")
 cluster() { etcdctl --endpoints="$ENDPOINT" "$@"; }
 own_entry() { cluster member list 2>/dev/null | sed -n "\|, $self, |p"; }
 
-others_are_empty() {
-  for other in $others; do
-    [ "$(wget -qO- -T 2 "$(echo "$other" | sed s/^https/http/)/empty" 2>/dev/null)" = "$other" ] || return 1
+say_empty() {
+  for peer; do
+    [ "$(timeout 5 wget -qO- "$(echo "$peer" | sed s/^https/http/)/empty" 2>/dev/null)" = "$peer" ] || return 1
   done
 }
 
@@ -38,11 +38,12 @@ if ! ls data/member/wal/*.wal >/dev/null 2>&1; then
   httpd -f -p "$PEER_PORT" -h "$NOTICES" &
   notice=$!
   while true; do
-    if [ "$POD_NAME" = "$FOUNDER" ] && others_are_empty; then
+    if [ "$POD_NAME" = "$FOUNDER" ] && say_empty $others; then
       echo "no member has data: starting a new cluster"
       set -- "$@" --initial-cluster-state=new --initial-cluster="$POD_NAME=$self"
       break
-    elif enrol; then
+    # Peers turn a member away until its name leads to it, which asking itself finds out.
+    elif say_empty "$self" && enrol; then
       rm -rf data
       set -- "$@" --initial-cluster-state=existing --initial-cluster="$members"
       break

@@ -1,4 +1,4 @@
-import { ETCD_TLS, ETCD_VOLUME, etcdScript, lendShell, MAX_MEMBERS, memberHost, memberNames, peerURL } from "../../kubernetes/etcd";
+import { ETCD_TLS, ETCD_VOLUME, etcdctlLogin, etcdScript, lendShell, MAX_MEMBERS, memberHost, memberNames, peerURL, variables } from "../../kubernetes/etcd";
 import { renderFlags } from "../../kubernetes/flags";
 import { type Hosting, isHighlyAvailable } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
@@ -29,7 +29,9 @@ export function memberPod(hosting: Hosting, quotaBytes: number, secret: Content)
   } satisfies Container;
   if (!isHighlyAvailable(hosting)) {
     const command = ["/usr/local/bin/etcd", ...flags, `--initial-cluster=${cluster}`];
-    return { ...pod, network: ["to-dns", "from-prometheus"], containers: [{ ...container, command, env: [POD_NAME] }] };
+    // For `kubectl exec`, so that etcdctl is called the same way with one member as with three.
+    const env = [POD_NAME, ...variables(etcdctlLogin("server"))];
+    return { ...pod, network: ["to-dns", "from-prometheus"], containers: [{ ...container, command, env }] };
   }
   const { command, env, mounts } = etcdScript(hosting, {
     name: container.name,

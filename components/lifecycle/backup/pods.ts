@@ -39,7 +39,7 @@ export function backupPod(hosting: Hosting, store: Store, client: Content, pinne
     priority: "gardener-system-400",
     network: [...TO_BUCKET, "to-etcd"],
     initContainers: [lendShell(hosting), { ...save, env: [...save.env, { name: "FINGERPRINTS", value: store.fingerprints }] }],
-    containers: [bucketScript(hosting, store, BACKUP, UPLOAD_SCRIPT, variables({ KEEP: store.config.keep, PINNED: pinned }))],
+    containers: [bucketScript(hosting, store, BACKUP, UPLOAD_SCRIPT, variables({ KEEP: store.config.keep, PINNED: pinned ?? "none" }))],
   };
 }
 

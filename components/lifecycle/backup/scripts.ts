@@ -51,7 +51,7 @@ history=$(cat history)
 manifest=$name.$history.manifest
 
 rclone copyto manifest "$FOLDER/$manifest"
-if [ "$(rclone lsf "$FOLDER" --include "/$name.*")" != "$manifest" ]; then
+if [ "$(rclone lsf "$FOLDER/" --include "/$name.*")" != "$manifest" ]; then
   rclone deletefile "$FOLDER/$manifest"
   refuse "another snapshot is already named $name"
 fi
@@ -59,11 +59,11 @@ rclone copyto snapshot.db "$FOLDER/$name.db"
 echo "saved $name"
 
 # A manifest without its file is what a failed upload left. It does not count, and goes once it is older than all that are kept.
-rclone lsf "$FOLDER" >listing
+rclone lsf "$FOLDER/" >listing
 grep -qxF "$name.db" listing || refuse "the bucket does not list $name, so nothing is deleted"
 kept=0
 for old in $(sed -n "s/\.$history\.manifest$//p" listing | sort -r); do
-  if [ $kept -lt "$KEEP" ] || [ "$old" = "$name" ] || [ "$old" = "$(printenv PINNED)" ]; then
+  if [ $kept -lt "$KEEP" ] || [ "$old" = "$name" ] || [ "$old" = "$PINNED" ]; then
     if grep -qxF "$old.db" listing; then kept=$((kept + 1)); fi
   else
     if grep -qxF "$old.db" listing; then rclone deletefile "$FOLDER/$old.db"; fi
@@ -72,13 +72,13 @@ for old in $(sed -n "s/\.$history\.manifest$//p" listing | sort -r); do
   fi
 done
 echo "snapshots in the bucket:"
-rclone lsf "$FOLDER" --include '/*.db' | sed 's/\.db$//'
+rclone lsf "$FOLDER/" --include '/*.db' | sed 's/\.db$//'
 `;
 
 /** Leaves `snapshot.db` in the working folder, if it is whole and the shoot has its keys. */
 export const DOWNLOAD_SCRIPT = String.raw`
 ${REFUSE_FUNCTION}
-rclone lsf "$FOLDER" >listing 2>log || refuse "the bucket cannot be read; check etcd.backup.s3 and the credentials: $(tail -n 1 log)"
+rclone lsf "$FOLDER/" >listing 2>log || refuse "the bucket cannot be read; check etcd.backup.s3 and the credentials: $(tail -n 1 log)"
 if ! grep -qxF "$SNAPSHOT.db" listing; then
   newest=$(sed -n 's/\.db$//p' listing | sort -r | sed -n 1,5p | xargs)
   [ -n "$newest" ] || refuse "the bucket has no snapshots of this shoot; check etcd.backup.s3"

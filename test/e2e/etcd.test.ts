@@ -1,0 +1,82 @@
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { paths, seedNode } from "../../sandbox/layout";
+import { backUp, startBucket } from "../support/bucket";
+import { sandbox, seed, TestStack } from "../support/stack";
+import { startWriter } from "../support/writer";
+
+describe("backup and restore, with a real S3 server", () => {
+  let bucket, stack, namespace, shoot, writer, snapshot;
+  // A schedule that no test run meets, so that the only snapshots are those taken here.
+  const configure = (restore?) => stack.configure({
+    shoots: { web: { workerless: true, etcd: { backup: { schedule: "0 0 29 2 *", s3: bucket.s3 }, restore } } },
+    credentials: { web: bucket.credentials },
+  });
+  const pods = async () => (await seed.get("-n", namespace, "pods", "-l", "app in (etcd, kubernetes)")).items.map(({ metadata }) => metadata.uid);
+  const exists = async (name) => (await shoot.text("get", "configmap", name, "--ignore-not-found")) !== "";
+
+  before(async () => {
+    [bucket, stack] = await Promise.all([startBucket(seedNode.address), TestStack.create("backup"), sandbox("images", "rclone")]);
+    namespace = stack.namespace("web");
+    await configure().up();
+    shoot = await stack.shoot("web");
+    writer = startWriter(shoot.kubeconfig);
+  });
+
+  after(async () => {
+    await writer?.stop();
+    await bucket?.stop();
+    await stack?.remove();
+  });
+
+  it("stores a snapshot with a manifest that names its key", async () => {
+    await backUp(namespace);
+    await writer.stop();
+    snapshot = await backUp(namespace);
+    const [file, manifest] = (await bucket.list(namespace)).filter((name) => name.startsWith(snapshot)).sort((a, b) => a.length - b.length);
+    assert.equal(file, `${snapshot}.db`);
+    assert.match(await bucket.read(`${namespace}/${manifest}`), /^sha256 [0-9a-f]{64}\nkey key1:[0-9a-f]{16}\n$/);
+    await shoot.text("create", "configmap", "later");
+  });
+
+  it("refuses a damaged snapshot without stopping anything", async () => {
+    const damaged = (await bucket.list(namespace)).find((name) => name.endsWith(".db"));
+    await bucket.write(`${namespace}/${damaged}`, "not a database");
+    const before = await pods();
+    const { code, output } = await configure({ snapshot: damaged.replace(".db", ""), id: "first" }).attempt("up");
+    assert.notEqual(code, 0);
+    assert.match(output, /shoots\.web\.etcd\.restore: snapshot \S+ is refused, and nothing was changed: it is damaged/);
+    assert.deepEqual(await pods(), before);
+    assert.ok(await exists("later"));
+  });
+
+  it("restores in place, restarts every cache, expires old watches and keeps the replaced data", async () => {
+    const before = await pods();
+    const { resourceVersion } = (await shoot.get("configmap", "later")).metadata;
+    await configure({ snapshot, id: "first" }).up();
+    await writer.verify();
+    assert.equal(await exists("later"), false);
+    assert.deepEqual((await pods()).filter((uid) => before.includes(uid)), []);
+    assert.match(await shoot.text("get", "--raw", `/api/v1/configmaps?watch=1&timeoutSeconds=5&resourceVersion=${resourceVersion}`), /"code":410/);
+    const { volumeName } = (await seed.get("-n", namespace, "pvc", "data-etcd-0")).spec;
+    assert.ok(existsSync(join(paths.volumes, volumeName, "replaced-first/member/snap/db")));
+  });
+
+  it("does not repeat that restore on a seed that has lost the namespace and its volumes", async () => {
+    await shoot.text("create", "configmap", "after-the-first");
+    snapshot = await backUp(namespace);
+    await seed.text("delete", "namespace", namespace);
+    const { code, output } = await stack.attempt("up", "--refresh");
+    assert.notEqual(code, 0);
+    assert.match(output, /id first dates from before the shoot's volumes were lost/);
+  });
+
+  it("restores there from the state and the bucket alone", async () => {
+    await configure({ snapshot, id: "second" }).up("--refresh");
+    shoot = await stack.shoot("web");
+    writer.use(shoot.kubeconfig);
+    console.log(`      ${await writer.verify()}`);
+    assert.ok(await exists("after-the-first"));
+  });
+});
