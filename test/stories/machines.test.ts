@@ -97,8 +97,7 @@ story("a shoot that is not meant to lose its volumes", "pools-kept", (web) => {
 
 story("a shoot whose API is dead", "pools-dead", (web) => {
   it("is not destroyed while machines would be left", async () => {
-    await web.onSeed("patch", "deployment/kube-apiserver", "-p", '{"spec":{"strategy":{"type":"Recreate","rollingUpdate":null}}}');
-    await web.onSeed("patch", "deployment/kube-apiserver", "-p", '{"spec":{"template":{"spec":{"nodeSelector":{"example.com/none":"true"}}}}}');
+    await web.onSeed("scale", "deployment/kube-apiserver", "--replicas=0");
     await eventually(async () => (await web.shoot.attempt(["get", "--raw=/version", "--request-timeout=2s"])).code !== 0);
     const { code, output } = await web.stack.attempt("destroy");
     assert.notEqual(code, 0);

@@ -54,7 +54,8 @@ export function teardownSteps(version: string): Record<string, string[]> {
     "delete-pods": remove("pods", "--field-selector=metadata.namespace!=kube-system", "--force", "--grace-period=0", "--wait=false"),
     "await-claims": remove("persistentvolumeclaims", "--all"),
     "await-disks": ["get", "persistentvolumes", `--output=go-template=${FAIL_ON_DISKS}`],
-    "delete-machines": remove(MACHINE_KINDS.map((kind) => `${kind}.${MACHINE_GROUP}`).join(","), "--all"),
+    // In the foreground, so that a machine which its set was just creating is waited for too.
+    "delete-machines": remove(MACHINE_KINDS.map((kind) => `${kind}.${MACHINE_GROUP}`).join(","), "--all", "--cascade=foreground"),
     release: ["patch", ...marker, "--type=merge", '--patch={"metadata":{"finalizers":null}}'],
   };
 }
