@@ -1,6 +1,6 @@
-import { cpSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { delimiter, join } from "node:path";
 import { ROOT, run, succeeds } from "./stack";
 
 /** A copy of the library example outside the checkout. */
@@ -19,8 +19,9 @@ export async function install(folder, source) {
   const packages = { ...located, "": manifest, "node_modules/seedbed": { ...lock.packages[""], devDependencies: undefined, resolved: source } };
   writeFileSync(join(folder, "package.json"), JSON.stringify(manifest));
   writeFileSync(join(folder, "package-lock.json"), JSON.stringify({ ...lock, name: manifest.name, packages }));
-  // The Kubernetes SDK's install script would download a plugin. A git dependency's `prepare` runs regardless.
-  await succeeds(run("npm", ["install", "--offline", "--ignore-scripts", "--no-audit", "--no-fund"], { cwd: folder }));
+  // The Kubernetes SDK's install script would have Pulumi download a plugin, so Pulumi is hidden from it.
+  const PATH = process.env.PATH.split(delimiter).filter((entry) => !existsSync(join(entry, "pulumi"))).join(delimiter);
+  await succeeds(run("npm", ["install", "--offline", "--no-audit", "--no-fund"], { cwd: folder, env: { ...process.env, PATH } }));
 }
 
 /** Without an address in the lock, npm would first ask the registry for one. */
