@@ -38,13 +38,18 @@ function print(text: string): number {
 
 export function invocationOf(name: string, command: Command, words: readonly string[]): Invocation {
   const wrong = (what: string) => new InputError(`seedbed ${name}: ${what}\n${usage(name, command)}`);
-  const options = Object.entries(command.options).map(([long, { value, short }]) => [long, { type: value ? "string" : "boolean", ...(short && { short }) }] as const);
+  const options = Object.entries(command.options).map(([long, { value, short }]) => [
+    long,
+    { type: value ? "string" : "boolean", ...(short && { short }) },
+  ] as const);
   const { positionals, tokens } = parseArgs({ args: [...words], options: Object.fromEntries(options), strict: false, tokens: true });
   const values: Record<string, string> = {};
   const switches = new Set<string>();
   for (const token of tokens.filter((candidate) => candidate.kind === "option")) {
     const option = Object.hasOwn(command.options, token.name) ? command.options[token.name] : undefined;
-    if (!option) throw wrong(`${token.rawName} is not an option; ${didYouMean(token.rawName, [...Object.keys(command.options), "help"].map((long) => `--${long}`))}`);
+    if (!option) {
+      throw wrong(`${token.rawName} is not an option; ${didYouMean(token.rawName, [...Object.keys(command.options), "help"].map((long) => `--${long}`))}`);
+    }
     if (!option.value && token.value !== undefined) throw wrong(`${token.rawName} takes no value`);
     if (!option.value) switches.add(token.name);
     else if (!token.value || (!token.inlineValue && token.value.startsWith("--"))) throw wrong(`${token.rawName} needs a ${option.value}`);
@@ -65,7 +70,12 @@ function help(name: string, command: Command): string {
   const options = Object.entries(command.options).map(([long, { value, short, description }]) => {
     return [`${short ? `-${short}, ` : ""}--${long}${value ? ` ${value}` : ""}`, description] as const;
   });
-  return [usage(name, command), command.description, `Options:\n${columns([...options, ["-h, --help", "Show this text"]])}`, `Example:\n  ${command.example}`].join("\n\n");
+  return [
+    usage(name, command),
+    command.description,
+    `Options:\n${columns([...options, ["-h, --help", "Show this text"]])}`,
+    `Example:\n  ${command.example}`,
+  ].join("\n\n");
 }
 
 function overview(): string {

@@ -22,7 +22,9 @@ interface KubeconfigFile {
 
 export function secondsOfTTL(ttl: string): number {
   const seconds = parseDuration(ttl) ?? 0;
-  if (seconds < SHORTEST || seconds > LONGEST) throw new InputError(`--ttl: ${show(ttl)} is not a duration between 10m and 720h; use h and m, such as 30m or 8h`);
+  if (seconds < SHORTEST || seconds > LONGEST) {
+    throw new InputError(`--ttl: ${show(ttl)} is not a duration between 10m and 720h; use h and m, such as 30m or 8h`);
+  }
   return Math.round(seconds);
 }
 

@@ -33,7 +33,14 @@ function chartOf({ name: resourceName, inputs }: Captured): RenderedObject {
   };
   // An OCI reference carries its repository.
   const [, registry, inRegistry] = /^(oci:\/\/.+)\/([^/]+)$/.exec(chart) ?? [];
-  return { kind: "HelmChart", metadata: { name, namespace }, repository: repositoryOpts?.repo ?? registry, chart: inRegistry ?? chart, version, values };
+  return {
+    kind: "HelmChart",
+    metadata: { name, namespace },
+    repository: repositoryOpts?.repo ?? registry,
+    chart: inRegistry ?? chart,
+    version,
+    values,
+  };
 }
 
 function identityOf({ apiVersion = "", kind, metadata: { namespace = "", name } }: RenderedObject): string {

@@ -13,7 +13,11 @@ export async function requestCertificate(api: KubeApi, { user, group, seconds }:
   await import("reflect-metadata");
   const { Pkcs10CertificateRequestGenerator } = await import("@peculiar/x509");
   const keys = await webcrypto.subtle.generateKey(ALGORITHM, true, ["sign", "verify"]);
-  const request = await Pkcs10CertificateRequestGenerator.create({ name: [{ O: [group] }, { CN: [user] }], keys: keys as CryptoKeyPair, signingAlgorithm: ALGORITHM });
+  const request = await Pkcs10CertificateRequestGenerator.create({
+    name: [{ O: [group] }, { CN: [user] }],
+    keys: keys as CryptoKeyPair,
+    signingAlgorithm: ALGORITHM,
+  });
   const created = await api.send<V1CertificateSigningRequest>("POST", REQUESTS, {
     metadata: { generateName: "seedbed-admin-" },
     spec: {

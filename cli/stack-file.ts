@@ -32,14 +32,23 @@ export function readStackFile(path: string): StackFile {
 /** `path` is for messages. Throws a SpecError. */
 export function readStackText(text: string, path: string): Omit<StackFile, "stack"> {
   const { value: file, problems } = parse(text, path);
-  if (!isMap(file) || !isMap(file.config ?? {})) throw refusal(path, "is not a stack file; begin it with `config:`, and put seedbed:seed and seedbed:shoots under that");
+  if (!isMap(file) || !isMap(file.config ?? {})) {
+    throw refusal(path, "is not a stack file; begin it with `config:`, and put seedbed:seed and seedbed:shoots under that");
+  }
   if ("runtime" in file) throw refusal(path, "is a project file; give the path of a Pulumi.<stack>.yaml");
   for (const key of Object.keys(file).filter((name) => !FILE_KEYS.includes(name))) {
     const remedy = /^(seedbed:|seed$|shoots$|credentials$)/.test(key) ? "indent it under config" : didYouMean(key, FILE_KEYS);
-    problems.push({ path: key.startsWith("seedbed:") || isPrintableKey(key, file[key]) ? dotted("", key) : path, message: `Pulumi ignores this top-level key; ${remedy}` });
+    problems.push({
+      path: key.startsWith("seedbed:") || isPrintableKey(key, file[key]) ? dotted("", key) : path,
+      message: `Pulumi ignores this top-level key; ${remedy}`,
+    });
   }
-  if (Object.keys(file).length === 0) problems.push({ path, warning: true, message: "is empty, so deploying it would remove every shoot; see docs/config.md" });
-  if (file.environment) problems.push({ path: "environment", warning: true, message: "config from Pulumi ESC is not read here; only `pulumi preview` shows its effect" });
+  if (Object.keys(file).length === 0) {
+    problems.push({ path, warning: true, message: "is empty, so deploying it would remove every shoot; see docs/config.md" });
+  }
+  if (file.environment) {
+    problems.push({ path: "environment", warning: true, message: "config from Pulumi ESC is not read here; only `pulumi preview` shows its effect" });
+  }
   const { credentials, ...rest } = stackConfigOf((file.config ?? {}) as Record<string, unknown>);
   const config = mapValues(rest, (block, key) => withStandIns(block, dotted("", key), problems));
   return { config: { ...config, credentials: pendingCredentials(credentials, problems) }, problems };
@@ -64,7 +73,9 @@ function readBounded(path: string): Buffer {
     const { code = "" } = error as NodeJS.ErrnoException;
     throw refusal(path, UNREADABLE[code] ?? `cannot be read (${code}); check the path and its permissions`);
   }
-  if (length > LIMITS.fileBytes) throw refusal(path, `is larger than ${LIMITS.fileBytes / 2 ** 20} MiB; share settings with anchors, or split the stack`);
+  if (length > LIMITS.fileBytes) {
+    throw refusal(path, `is larger than ${LIMITS.fileBytes / 2 ** 20} MiB; share settings with anchors, or split the stack`);
+  }
   return buffer.subarray(0, length);
 }
 

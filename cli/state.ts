@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import type { Facts } from "../components/lifecycle/facts";
 import { expiryOf, type KeyPair } from "../components/pki/certificates";
-import { type Connection, isKubeconfigContent } from "../components/runtime/api";
+import { type Connection, isKubeconfigContent } from "../components/runtime/kubeconfig";
 import { isMap, mapValues } from "../components/spec/values";
 
 interface Resource {
@@ -73,7 +73,13 @@ function shootOf(name: string, own: readonly Resource[], connectionOf: (resource
   const onSeed = own.find((resource) => resource.type.startsWith("kubernetes:") && !isInside(resource));
   const workloads = own.filter(({ type }) => /^kubernetes:(apps\/v1:(Deployment|StatefulSet|DaemonSet)|batch\/v1:CronJob)$/.test(type)).map((resource) => {
     const { kind, metadata, spec } = reveal(resource.inputs) as { kind: DeployedWorkload["kind"]; metadata: DeployedWorkload; spec: { replicas?: number } };
-    return { cluster: isInside(resource) ? "shoot" : "seed", kind, namespace: metadata.namespace, name: metadata.name, resting: spec.replicas === 0 } as const;
+    return {
+      cluster: isInside(resource) ? "shoot" : "seed",
+      kind,
+      namespace: metadata.namespace,
+      name: metadata.name,
+      resting: spec.replicas === 0,
+    } as const;
   });
   return {
     name,

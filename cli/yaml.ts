@@ -37,7 +37,9 @@ export function readYaml(source: string): { value: unknown; warnings: Remark[] }
   const [error] = documents.flatMap(({ errors }) => errors);
   if (error) throw new YamlError([syntaxRemark(error.code, text, lineAt(error.pos[0]))]);
   const second = documents.slice(1).find(({ contents }) => contents && !(isScalar(contents) && contents.source === ""));
-  if (second) throw new YamlError([{ line: lineAt(second.range[0]), message: "a second document begins here, and Pulumi would ignore it; remove the ---" }]);
+  if (second) {
+    throw new YamlError([{ line: lineAt(second.range[0]), message: "a second document begins here, and Pulumi would ignore it; remove the ---" }]);
+  }
   const reader = new Reader(lineAt);
   const { value } = reader.read(documents[0]?.contents, 0);
   if (reader.errors.length > 0) throw new YamlError(reader.errors);
@@ -45,7 +47,9 @@ export function readYaml(source: string): { value: unknown; warnings: Remark[] }
 }
 
 function syntaxRemark(code: ErrorCode, text: string, line: number): Remark {
-  if (text.split("\n")[line - 1]?.includes("\u00a0")) return { line, message: "this line has a no-break space, as text pasted from a web page does; type a plain one" };
+  if (text.split("\n")[line - 1]?.includes("\u00a0")) {
+    return { line, message: "this line has a no-break space, as text pasted from a web page does; type a plain one" };
+  }
   return { line, message: SYNTAX[code] ?? "this is not valid YAML; check its quotes, brackets and indentation" };
 }
 
@@ -78,11 +82,18 @@ class Reader {
 
   read(node: unknown, depth: number): Read {
     if (depth > LIMITS.depth) this.stop(node, SYNTAX.RESOURCE_EXHAUSTION ?? "");
-    if (isAlias(node)) return this.anchors.get(node.source) ?? this.stop(node, "an alias has no complete anchor above it; define the anchor first, or quote a value that begins with *");
+    if (isAlias(node)) {
+      return this.anchors.get(node.source) ?? this.stop(
+        node,
+        "an alias has no complete anchor above it; define the anchor first, or quote a value that begins with *",
+      );
+    }
     if (!isScalar(node) && !isSeq(node) && !isMap(node)) return { value: null, size: 1, height: 0 };
     if (node.anchor) this.anchors.delete(node.anchor);
     const read = isScalar(node) ? { value: this.scalar(node), size: 1, height: 0 } : isSeq(node) ? this.list(node.items, depth) : this.map(node, depth);
-    if (read.size > LIMITS.values) this.stop(node, `with its aliases expanded, this holds more than ${LIMITS.values} values; use fewer, or split the stack`);
+    if (read.size > LIMITS.values) {
+      this.stop(node, `with its aliases expanded, this holds more than ${LIMITS.values} values; use fewer, or split the stack`);
+    }
     if (read.height > LIMITS.depth) this.stop(node, SYNTAX.RESOURCE_EXHAUSTION ?? "");
     if (node.anchor) this.anchors.set(node.anchor, read);
     return read;
@@ -92,7 +103,9 @@ class Reader {
     const text = node.source ?? "";
     const tag = node.tag?.replace("tag:yaml.org,2002:", "");
     if (tag === "str" || (tag === undefined && node.type !== "PLAIN")) return text;
-    if (tag !== undefined && !["int", "float", "bool", "null"].includes(tag)) this.errors.push(this.remark(node, "a value that begins with ! is a tag; put it in quotes"));
+    if (tag !== undefined && !["int", "float", "bool", "null"].includes(tag)) {
+      this.errors.push(this.remark(node, "a value that begins with ! is a tag; put it in quotes"));
+    }
     if (goTime(text)) this.warnings.push(this.remark(node, 'Pulumi rewrites an unquoted date, as "2026-12-01 00:00:00 +0000 UTC"; put it in quotes'));
     const value = plainScalar(text);
     if (Number.isNaN(value)) this.errors.push(this.remark(node, "Pulumi cannot pass on an infinite or undefined number; put it in quotes"));
@@ -110,7 +123,9 @@ class Reader {
     const reads = items.map(({ key: keyNode, value: valueNode }) => {
       const key = this.read(keyNode, depth + 1).value;
       const read = this.read(valueNode, depth + 1);
-      if (typeof key === "object") this.stop(keyNode ?? valueNode, "a key is empty, or is a list or map, as in a {{ template }} that was not filled in; write a name");
+      if (typeof key === "object") {
+        this.stop(keyNode ?? valueNode, "a key is empty, or is a list or map, as in a {{ template }} that was not filled in; write a name");
+      }
       const name = String(key);
       if (lines.has(name)) this.errors.push(this.remark(keyNode, `this key is already on line ${lines.get(name)}; merge the two`));
       lines.set(name, this.remark(keyNode, "").line);

@@ -62,12 +62,13 @@ function defaultOf(node: Schema, isRequired: boolean): string {
 export function fieldsOf(node: Schema, prefix = ""): Field[] {
   const options = optionsOf(node);
   const tag = options.length > 1 ? Object.keys(options[0]?.properties ?? {}).find((key) => options.every((option) => option.properties?.[key])) : undefined;
+  const choices = options.map((option) => typeOf(asSchema(option.properties?.[tag ?? ""]) ?? {})).join(", ");
   return options.flatMap((option): Field[] => {
     const only = tag && typeOf(asSchema(option.properties?.[tag]) ?? {});
     const own = Object.entries(option.properties ?? {}).flatMap(([key, child]) => {
       const [path, field] = [[prefix, key].filter(Boolean).join("."), asSchema(child) ?? {}];
       const description = [only && key !== tag && `With ${only}:`, field.description].filter(Boolean).join(" ");
-      if (key === tag) return option !== options[0] ? [] : [{ path, description: "Chooses which other keys there are.", default: "", type: options.map((each) => typeOf(asSchema(each.properties?.[tag]) ?? {})).join(", ") }];
+      if (key === tag) return option === options[0] ? [{ path, description: "Chooses which other keys there are.", default: "", type: choices }] : [];
       return [{ path, description, type: typeOf(field), default: defaultOf(field, option.required?.includes(key) ?? false) }, ...fieldsOf(field, path)];
     });
     const [items, values] = [asSchema(option.items), asSchema(option.additionalProperties)];
@@ -77,11 +78,19 @@ export function fieldsOf(node: Schema, prefix = ""): Field[] {
 
 export function sections(): Record<"seed" | "shoot", Field[]> {
   const keys = asSchema(jsonSchema().properties?.config)?.properties ?? {};
-  return { seed: fieldsOf(asSchema(keys["seedbed:seed"]) ?? {}), shoot: fieldsOf(asSchema(asSchema(keys["seedbed:shoots"])?.additionalProperties) ?? {}) };
+  return {
+    seed: fieldsOf(asSchema(keys["seedbed:seed"]) ?? {}),
+    shoot: fieldsOf(asSchema(asSchema(keys["seedbed:shoots"])?.additionalProperties) ?? {}),
+  };
 }
 
 function table(fields: readonly Field[]): string {
-  const rows = fields.map((field) => [`\`${field.path}\``, field.type, field.default, field.description].map((cell) => cell.replaceAll("|", "\\|")).join(" | "));
+  const rows = fields.map((field) => [
+    `\`${field.path}\``,
+    field.type,
+    field.default,
+    field.description,
+  ].map((cell) => cell.replaceAll("|", "\\|")).join(" | "));
   return ["| Key | Type | Default | Meaning |", "|---|---|---|---|", ...rows.map((row) => `| ${row} |`)].join("\n");
 }
 

@@ -40,7 +40,12 @@ async function gatesInMetrics(program: string): Promise<string[]> {
   try {
     for (let attempt = 0; attempt < 120; attempt++, await sleep(500)) {
       const body = await new Promise<string>((resolve) => {
-        get({ host: "127.0.0.1", port, path: "/metrics", rejectUnauthorized: false }, (response) => resolve(text(response))).on("error", () => resolve(""));
+        get({
+          host: "127.0.0.1",
+          port,
+          path: "/metrics",
+          rejectUnauthorized: false,
+        }, (response) => resolve(text(response))).on("error", () => resolve(""));
       });
       const names = matches(body, /^kubernetes_feature_enabled\{name="(\w+)"/gm);
       if (names.length > 0) return names;
@@ -58,7 +63,10 @@ function probeGates(apiServer: string, names: readonly string[]): Marks {
     for (let objected = true; objected;) {
       const open = [...marks].filter(([, mark]) => mark === "o").map(([name]) => `${name}=${value}`);
       const answer = output(apiServer, `--cert-dir=${folder}`, "--advertise-address=127.0.0.1", `--feature-gates=${open.join(",")}`);
-      const [unknown, locked] = [matches(answer, /unrecognized feature gate: (\w+)/g), matches(answer, /cannot set feature gate (\w+) to \w+, feature is locked/g)];
+      const [unknown, locked] = [
+        matches(answer, /unrecognized feature gate: (\w+)/g),
+        matches(answer, /cannot set feature gate (\w+) to \w+, feature is locked/g),
+      ];
       unknown.forEach((name) => marks.delete(name));
       locked.forEach((name) => marks.set(name, value ? "F" : "T"));
       objected = unknown.length + locked.length > 0;
@@ -87,7 +95,10 @@ async function main(): Promise<void> {
     const names = [...new Set(facts.flatMap((ofVersion) => [...(ofVersion[table]?.keys() ?? [])]))].sort();
     return [table, Object.fromEntries(names.map((name) => [name, facts.map((ofVersion) => ofVersion[table]?.get(name) ?? "-").join("")]))];
   });
-  writeFileSync(join(__dirname, "../components/spec/kubernetes-facts.json"), `${JSON.stringify({ versions: VERSIONS, ...Object.fromEntries(tables) }, undefined, 2)}\n`);
+  writeFileSync(
+    join(__dirname, "../components/spec/kubernetes-facts.json"),
+    `${JSON.stringify({ versions: VERSIONS, ...Object.fromEntries(tables) }, undefined, 2)}\n`,
+  );
 }
 
 void main().finally(() => rmSync(folder, { recursive: true }));

@@ -28,7 +28,14 @@ export async function componentHealth(api: KubeApi, { cluster, kind, namespace, 
     ? [status?.numberReady, status?.desiredNumberScheduled, status?.updatedNumberScheduled]
     : [status?.readyReplicas, spec?.replicas, status?.updatedReplicas];
   const counts = { name, cluster, ready, wanted };
-  if (wanted === 0) return resting || kind === "DaemonSet" ? { ...counts, healthy: true } : { ...counts, healthy: false, reason: "it is scaled to zero", cause: restore };
+  if (wanted === 0) {
+    return resting || kind === "DaemonSet" ? { ...counts, healthy: true } : {
+      ...counts,
+      healthy: false,
+      reason: "it is scaled to zero",
+      cause: restore,
+    };
+  }
 
   // An old pod may still serve while the new one crashes, so the counts alone do not tell.
   const pods = (await podsOf(api, workload)).filter((pod) => !pod.metadata?.deletionTimestamp && !["Failed", "Succeeded"].includes(pod.status?.phase ?? ""));

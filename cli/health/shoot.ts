@@ -35,7 +35,11 @@ export async function shootHealth(shoot: DeployedShoot, now = new Date(), connec
   const [nextExpiry] = Object.entries(shoot.certificateExpiry).map(([certificate, at]) => ({ certificate, at })).sort((a, b) => a.at.localeCompare(b.at));
   const expired = nextExpiry && new Date(nextExpiry.at) <= now && !facts.hibernated;
   const components = [...(seed.components ?? []), ...(inside.components ?? [])];
-  const problems = [...seed.problems, ...inside.problems, ...(expired ? [`certificate ${nextExpiry.certificate} has expired; run \`pulumi up\` to renew it`] : [])];
+  const problems = [
+    ...seed.problems,
+    ...inside.problems,
+    ...(expired ? [`certificate ${nextExpiry.certificate} has expired; run \`pulumi up\` to renew it`] : []),
+  ];
   const isSound = problems.length === 0 && components.every(({ healthy }) => healthy);
   return {
     name,
@@ -47,7 +51,7 @@ export async function shootHealth(shoot: DeployedShoot, now = new Date(), connec
     nodes: inside.nodes ?? null,
     nextExpiry: nextExpiry ?? null,
     backup: seed.backup ?? null,
-    rotations: Object.entries(facts.rotation).filter(([, { phase }]) => phase !== "complete").map(([key, { generation, phase }]) => ({ key, generation, phase })),
+    rotations: Object.entries(facts.rotation).map(([key, rotation]) => ({ key, ...rotation })).filter(({ phase }) => phase !== "complete"),
     problems,
   };
 }
@@ -105,7 +109,10 @@ async function askShoot(shoot: DeployedShoot, connect: Connect): Promise<Finding
     ];
     return { endpoint, components, nodes: { ready: nodes.length - down.length, total: nodes.length }, problems };
   } catch (error) {
-    return { endpoint, problems: [`the API at ${endpoint} does not answer (${(error as Error).message}); if its components are healthy, check the way to it from here`] };
+    return {
+      endpoint,
+      problems: [`the API at ${endpoint} does not answer (${(error as Error).message}); if its components are healthy, check the way to it from here`],
+    };
   }
 }
 

@@ -61,7 +61,8 @@ const KUBELET_HEARTBEAT_SECONDS = 10;
 const graceOutlastsHeartbeat: ShootRule = ({ kubeControllerManager: { nodeMonitorGracePeriod } }, { path }) =>
   secondsOf(nodeMonitorGracePeriod) > KUBELET_HEARTBEAT_SECONDS ? [] : [{
     path: `${path}.kubeControllerManager.nodeMonitorGracePeriod`,
-    message: `${nodeMonitorGracePeriod} is not above the ${KUBELET_HEARTBEAT_SECONDS}s between a kubelet's reports, so healthy nodes would count as lost; use 40s or more`,
+    message: `${nodeMonitorGracePeriod} is not above the ${KUBELET_HEARTBEAT_SECONDS}s between a kubelet's reports, ` +
+      "so healthy nodes would count as lost; use 40s or more",
   }];
 
 export const controlPlaneRules: readonly ShootRule[] = [gatesExist, flagsAreSound, pluginsAreSound, loginsAreApart, graceOutlastsHeartbeat];

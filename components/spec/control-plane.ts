@@ -48,7 +48,8 @@ export const apiServerSchema = z.strictObject({
 });
 
 export const controllerManagerSchema = z.strictObject({
-  nodeCIDRMaskSize: z.int().min(1).max(128).optional().describe("Prefix length of each node's pod range; with dual-stack, of the IPv4 one. Default: 24, or 64 with IPv6 alone."),
+  nodeCIDRMaskSize: z.int().min(1).max(128).optional()
+    .describe("Prefix length of each node's pod range; with dual-stack, of the IPv4 one. Default: 24, or 64 with IPv6 alone."),
   nodeCIDRMaskSizeIPv6: z.int().min(1).max(128).optional().describe("With dual-stack, the prefix length of each node's IPv6 pod range. Default: 64."),
   podEvictionTimeout: duration.default("2m").describe("How long pods stay on a node that is not ready."),
   nodeMonitorGracePeriod: duration.default("2m").describe("How long a node may be silent before it counts as not ready."),

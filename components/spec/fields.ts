@@ -56,8 +56,14 @@ export const version = z.string({ error: versionTypeError })
   .overwrite((value) => normalizeVersion(value) ?? value);
 export const dnsLabel = text(isDNSLabel, "is not a valid name; use at most 63 lower-case letters, digits and inner dashes");
 export const objectName = text(isDNSName, "is not a valid name; use lower-case letters, digits, dashes and dots");
-export const labelKey = text(isQualifiedName, "is not a valid key; use at most 63 letters, digits, dashes, dots and underscores, after an optional domain/");
-export const labelValue = text((value) => value === "" || LABEL_VALUE.test(value), "is not a label value; use at most 63 letters, digits, and inner dashes, dots and underscores");
+export const labelKey = text(
+  isQualifiedName,
+  "is not a valid key; use at most 63 letters, digits, dashes, dots and underscores, after an optional domain/",
+);
+export const labelValue = text(
+  (value) => value === "" || LABEL_VALUE.test(value),
+  "is not a label value; use at most 63 letters, digits, and inner dashes, dots and underscores",
+);
 export const ipAddress = text((value) => familyOf(value) !== undefined, "is not an IP address; write one such as 192.0.2.10");
 export const host = text(isHost, "is not a host; write a lower-case DNS name or an IP address, with no scheme or port");
 export const subjectName = text((value) => isHost(value) || (value.startsWith("*.") && isDNSName(value.slice(2))),
@@ -65,15 +71,20 @@ export const subjectName = text((value) => isHost(value) || (value.startsWith("*
 export const port = z.int().min(1).max(65535);
 export const duration = text((value) => (parseDuration(value) ?? 0) > 0, "is not a positive duration; use h, m and s, such as 90s or 24h");
 export const quantity = text((value) => parseQuantity(value) !== undefined, "is not a quantity; write one such as 500m or 10Gi");
-export const image = text((value) => value.length < 512 && IMAGE.test(value), "is not an image reference; write one such as registry.k8s.io/pause:3.10");
+export const image = text(
+  (value) => value.length < 512 && IMAGE.test(value),
+  "is not an image reference; write one such as registry.k8s.io/pause:3.10",
+);
 export const registry = text((value) => value.length < 256 && REGISTRY.test(value) && /^([^/]*[.:]|localhost(\/|$))/.test(value),
   "is not a registry; write a host and an optional path, with no scheme or closing slash, such as mirror.example.com:5000/k8s");
 export const url = text((value) => /^https?:\/\/\S+$/.test(value) && URL.canParse(value), "is not a URL; write one such as https://host.example.com");
 export const stringMap = z.record(z.string(), z.string());
 export const labels = z.record(labelKey, labelValue);
 export const annotations = z.record(labelKey, z.string());
-export const featureGates = z.record(text((name) => /^[A-Za-z][A-Za-z0-9]*$/.test(name), "is not a feature gate's name; write Name: true or Name: false"), z.boolean())
-  .default({}).describe("Feature gates by name.");
+export const featureGates = z.record(
+  text((name) => /^[A-Za-z][A-Za-z0-9]*$/.test(name), "is not a feature gate's name; write Name: true or Name: false"),
+  z.boolean(),
+).default({}).describe("Feature gates by name.");
 
 const flagName = text((name) => /^[a-z][a-z0-9]*(-[a-z0-9]+)*$/.test(name), (name) => {
   const bare = name.replace(/^-+|=.*/gs, "").replaceAll("_", "-").toLowerCase();
@@ -107,7 +118,9 @@ const resourceName = text((name) => /^(cpu|memory|ephemeral-storage|hugepages-\w
 export const resourceList = z.record(resourceName, z.union([z.string(), z.number()]).transform(String).pipe(quantity)).superRefine((list, context) => {
   for (const name of ["memory", "ephemeral-storage"]) {
     const amount = parseQuantity(list[name] ?? "") ?? 0;
-    if (amount > 0 && amount < 1e6) context.addIssue({ code: "custom", path: [name], message: `${show(list[name])} is ${amount} bytes; give a unit, such as 512Mi` });
+    if (amount > 0 && amount < 1e6) {
+      context.addIssue({ code: "custom", path: [name], message: `${show(list[name])} is ${amount} bytes; give a unit, such as 512Mi` });
+    }
   }
 });
 
@@ -117,7 +130,11 @@ export const resources = z.strictObject({
 }).superRefine(({ requests = {}, limits = {} }, context) => {
   for (const [name, limit] of Object.entries(limits)) {
     if ((parseQuantity(requests[name] ?? "") ?? 0) <= (parseQuantity(limit) ?? Infinity)) continue;
-    context.addIssue({ code: "custom", path: ["requests", name], message: `${requests[name]} is above its limit of ${limit}; lower the request or raise the limit` });
+    context.addIssue({
+      code: "custom",
+      path: ["requests", name],
+      message: `${requests[name]} is above its limit of ${limit}; lower the request or raise the limit`,
+    });
   }
 });
 
@@ -129,4 +146,7 @@ export const toleration = z.strictObject({
   tolerationSeconds: z.int().optional().describe("With `NoExecute`, how long the pod stays."),
 }).refine(({ key, operator }) => key !== undefined || operator === "Exists", "has no key; give one, or set operator: Exists to match every taint")
   .refine(({ value, operator }) => !value || operator !== "Exists", "has a value, which operator Exists does not take; remove one of them")
-  .refine(({ effect, tolerationSeconds }) => tolerationSeconds === undefined || effect === "NoExecute", "has tolerationSeconds; set effect: NoExecute, or remove it");
+  .refine(
+    ({ effect, tolerationSeconds }) => tolerationSeconds === undefined || effect === "NoExecute",
+    "has tolerationSeconds; set effect: NoExecute, or remove it",
+  );

@@ -45,7 +45,10 @@ export function featureGateProblems(path: string, gates: Readonly<Record<string,
     if (!isPresent && (isExact || wasRemoved)) return problem(`Kubernetes ${version} has no such feature gate; ${hint}`);
     if (isExact) return [];
     const newest = isPresent ? "has this one" : `lacks this one (${hint})`;
-    return problem(`the gates of ${version} are not known to Seedbed, and ${minor} ${newest}; check the release notes, as a wrong gate stops the program`, true);
+    return problem(
+      `the gates of ${version} are not known to Seedbed, and ${minor} ${newest}; check the release notes, as a wrong gate stops the program`,
+      true,
+    );
   });
 }
 
@@ -53,7 +56,11 @@ export function admissionPluginProblems(path: string, names: readonly string[], 
   return names.flatMap((name) => {
     const { isExact, isPresent, wasRemoved, minor, hint } = lookUp("admissionPlugins", name, version);
     const isCertain = isExact || wasRemoved;
-    return isPresent ? [] : [{ path, warning: !isCertain, message: `${name} is not an admission plugin of Kubernetes ${isCertain ? version : minor}; ${hint}` }];
+    return isPresent ? [] : [{
+      path,
+      warning: !isCertain,
+      message: `${name} is not an admission plugin of Kubernetes ${isCertain ? version : minor}; ${hint}`,
+    }];
   });
 }
 
@@ -61,6 +68,10 @@ export function admissionPluginProblems(path: string, names: readonly string[], 
 export function unknownFlagProblems(path: string, names: readonly string[], program: Program, version: string): Problem[] {
   return names.flatMap((name) => {
     const { isPresent, minor, hint } = lookUp(program, name, version);
-    return isPresent ? [] : [{ path: dotted(path, name), warning: true, message: `${program} ${minor} lists no such flag, and an unknown flag stops it; ${hint}` }];
+    return isPresent ? [] : [{
+      path: dotted(path, name),
+      warning: true,
+      message: `${program} ${minor} lists no such flag, and an unknown flag stops it; ${hint}`,
+    }];
   });
 }

@@ -28,7 +28,10 @@ const MANAGED: Readonly<Record<Program, Managed>> = {
     [/^(oidc-.*|authentication-config)$/, "cannot be combined with the authentication file that Seedbed writes; set kubeAPIServer.oidc instead"],
     [/^anonymous-auth$/, "is settled by the authentication file that Seedbed writes for kubeAPIServer.oidc, probes and joining nodes; remove it"],
     [/^authorization-config$/, "cannot be combined with the authorization mode that Seedbed sets; use authorization-mode instead"],
-    [/^admission-control(-config-file)?$/, "clashes with the admission settings that Seedbed writes; set kubeAPIServer.admissionPlugins or allowPrivilegedContainers instead"],
+    [
+      /^admission-control(-config-file)?$/,
+      "clashes with the admission settings that Seedbed writes; set kubeAPIServer.admissionPlugins or allowPrivilegedContainers instead",
+    ],
     [/^audit-(policy-file|log-path)$/, "names a file in a read-only container; set kubeAPIServer.auditPolicy instead, and events go to the log"],
     [/^secure-port$/, "must be the Service's port; set endpoint.port instead"],
     [/^(advertise-address|endpoint-reconciler-type)$/, "would break the address at which pods reach the API; set endpoint.address instead"],
@@ -40,11 +43,18 @@ const MANAGED: Readonly<Record<Program, Managed>> = {
     [/^(root-ca-file|service-account-private-key-file|cluster-signing-.*-file)$/, KEYS],
     [/^cluster-cidr$/, "must match the network plugin and kube-proxy; set networks.pods instead"],
     [/^service-cluster-ip-range$/, "must match the API server's; set networks.services instead"],
-    [/^node-cidr-mask-size(-ipv[46])?$/, "is checked against the pod range and cannot change later; set nodeCIDRMaskSize or nodeCIDRMaskSizeIPv6 instead"],
+    [
+      /^node-cidr-mask-size(-ipv[46])?$/,
+      "is checked against the pod range and cannot change later; set nodeCIDRMaskSize or nodeCIDRMaskSizeIPv6 instead",
+    ],
     [/^pod-eviction-timeout$/, "was removed in Kubernetes 1.27; set podEvictionTimeout instead, which takes effect on every version"],
     [/^leader-elect(-resource-(name|namespace|lock))?$/, "would move the lease by which Seedbed sees that the controllers run; remove it"],
   ],
-  "kube-scheduler": [...EVERY_PROGRAM, ...CONTROLLER, [/^config$/, "would replace the way to the shoot's API with a file that is not mounted; remove it"]],
+  "kube-scheduler": [
+    ...EVERY_PROGRAM,
+    ...CONTROLLER,
+    [/^config$/, "would replace the way to the shoot's API with a file that is not mounted; remove it"],
+  ],
 };
 
 export function extraArgsOf(program: Program) {

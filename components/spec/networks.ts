@@ -17,7 +17,10 @@ export interface Network {
   readonly ranges: readonly Range[];
 }
 
-export function networksOf(path: string, block: Partial<Record<"pods" | "services" | "nodes", Ranges>>): Record<"pods" | "services" | "nodes", Network> {
+export function networksOf(
+  path: string,
+  block: Partial<Record<"pods" | "services" | "nodes", Ranges>>,
+): Record<"pods" | "services" | "nodes", Network> {
   const network = (key: keyof typeof block) => ({ path: `${path}.networks.${key}`, ranges: rangeList(block[key] ?? []).map(rangeOf) });
   return { pods: network("pods"), services: network("services"), nodes: network("nodes") };
 }
@@ -40,7 +43,12 @@ const RESERVED = Object.entries({
 const noOverlaps: ShootRule = (shoot, { path }) => {
   const { pods, services, nodes } = networksOf(path, shoot.networks);
   const reserved = (network: Network) => RESERVED.flatMap((other) => overlapProblems(network, other, "choose a private range")).slice(0, 1);
-  return [...overlapProblems(services, pods), ...overlapProblems(nodes, pods), ...overlapProblems(nodes, services), ...[pods, services, nodes].flatMap(reserved)];
+  return [
+    ...overlapProblems(services, pods),
+    ...overlapProblems(nodes, pods),
+    ...overlapProblems(nodes, services),
+    ...[pods, services, nodes].flatMap(reserved),
+  ];
 };
 
 const sameFamilies: ShootRule = (shoot, { path }) => {
@@ -68,7 +76,9 @@ const serviceRangeFits: ShootRule = (shoot, { path }) => {
   return services.ranges.flatMap((range) => {
     const [bits, most, total] = [BITS[range.family] - range.prefix, mostServiceBits(shoot.version), BITS[range.family]];
     const problem = (message: string) => [{ path: services.path, message: `${formatRange(range)} ${message}` }];
-    if (bits < FEWEST_SERVICE_BITS) return problem(`has no room for the DNS address, which is its tenth; use a /${total - FEWEST_SERVICE_BITS} or a larger range`);
+    if (bits < FEWEST_SERVICE_BITS) {
+      return problem(`has no room for the DNS address, which is its tenth; use a /${total - FEWEST_SERVICE_BITS} or a larger range`);
+    }
     return bits > most ? problem(`is larger than the API server of ${shoot.version} accepts; use a /${total - most} or a smaller range`) : [];
   });
 };
@@ -96,7 +106,10 @@ const masksFit: ShootRule = ({ networks, kubeControllerManager: masks, workerles
   const isUnused = !hasIPv6 || (pods.ranges.length === 1 && masks.nodeCIDRMaskSize !== undefined);
   if (masks.nodeCIDRMaskSizeIPv6 === undefined || !isUnused) return problems;
   const reason = hasIPv6 ? "nodeCIDRMaskSize already sets the mask of the only range" : `${pods.path} has no IPv6 range`;
-  return [...problems, { path: `${block}.nodeCIDRMaskSizeIPv6`, message: `${masks.nodeCIDRMaskSizeIPv6} would have no effect, since ${reason}; remove it`, reads }];
+  return [
+    ...problems,
+    { path: `${block}.nodeCIDRMaskSizeIPv6`, message: `${masks.nodeCIDRMaskSizeIPv6} would have no effect, since ${reason}; remove it`, reads },
+  ];
 };
 
 /** The control plane reaches the shoot through the tunnel, so an overlap with the seed hurts only where nodes dial the seed's own addresses. */

@@ -62,7 +62,10 @@ export function parseStack(config: StackConfig, stack: string, found: readonly P
   refuseStructure("", config);
   const inputs = isMap(config.shoots) ? Object.entries(config.shoots) : [];
   if (inputs.length > LIMITS.shoots) {
-    throw new SpecError([{ path: "shoots", message: `${inputs.length} shoots are more than the ${LIMITS.shoots} that one stack may hold; give each a stack of its own` }]);
+    throw new SpecError([{
+      path: "shoots",
+      message: `${inputs.length} shoots are more than the ${LIMITS.shoots} that one stack may hold; give each a stack of its own`,
+    }]);
   }
   const salvaged = salvage("seed", seedSchema, markPending(config.seed ?? {}));
   const seed = salvaged.value ?? seedSchema.parse({});

@@ -15,7 +15,8 @@ const MOST_PRINTED = 500;
 
 /** A path from its keys. A key is the user's text, so it is cut short and cannot move the terminal's cursor. */
 export function dotted(root: string, ...keys: readonly PropertyKey[]): string {
-  const tame = (key: string) => (key.length > 260 ? `${key.slice(0, 260)}…` : key).replace(/\p{C}|[^\S ]/gu, (character) => `\\u{${character.codePointAt(0)?.toString(16)}}`);
+  const escape = (character: string) => `\\u{${character.codePointAt(0)?.toString(16)}}`;
+  const tame = (key: string) => (key.length > 260 ? `${key.slice(0, 260)}…` : key).replace(/\p{C}|[^\S ]/gu, escape);
   return [...(root ? [root] : []), ...keys.map((key) => tame(String(key)))].join(".");
 }
 

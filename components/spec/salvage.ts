@@ -17,7 +17,12 @@ const ROUNDS = 24;
 const REMOVED = Symbol("removed");
 
 /** `standIns` take the place of invalid top-level fields that have no default. */
-export function salvage<Schema extends z.ZodType>(root: string, schema: Schema, input: unknown, standIns: Record<string, unknown> = {}): Salvaged<z.output<Schema>> {
+export function salvage<Schema extends z.ZodType>(
+  root: string,
+  schema: Schema,
+  input: unknown,
+  standIns: Record<string, unknown> = {},
+): Salvaged<z.output<Schema>> {
   const problems: Problem[] = [];
   const invalid = new Set<string>();
   const spoiled = new Set<string>();

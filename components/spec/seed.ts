@@ -19,7 +19,8 @@ export const seedSchema = z.strictObject({
   kubeconfig: z.string().min(1).optional().describe("Path of the seed's kubeconfig. Deploying needs this or `context`."),
   context: z.string().min(1).optional().describe("The seed's context in that kubeconfig, or else in your own."),
   movedFrom: z.string().optional().describe("The identity of the stack's previous seed, to confirm a move to another."),
-  previousSeedFenced: z.boolean().default(false).describe("With `movedFrom`: the previous seed's controllers can no longer run. Until then, machine controllers stay stopped."),
+  previousSeedFenced: z.boolean().default(false)
+    .describe("With `movedFrom`: the previous seed's controllers can no longer run. Until then, machine controllers stay stopped."),
   namespace: dnsLabel.default("garden").describe("Namespace of the seed's own objects."),
   zones: setOf(labelValue.min(1)).default([]).describe("The seed's zones."),
   networks: z.strictObject({
@@ -28,7 +29,8 @@ export const seedSchema = z.strictObject({
     services: ranges.optional().describe("The seed's service range."),
   }).default({}).describe("The seed's own ranges."),
   imageRegistry: registry.optional().describe("Replaces the registry host of every image."),
-  imagePullSecrets: setOf(objectName).default([]).describe("Secrets in `seed.namespace` that images are pulled with. Each is copied into every shoot's namespace on the seed."),
+  imagePullSecrets: setOf(objectName).default([])
+    .describe("Secrets in `seed.namespace` that images are pulled with. Each is copied into every shoot's namespace on the seed."),
   proxy: z.strictObject({
     url: url.optional().describe("The proxy through which control planes reach the internet."),
     noProxy: setOf(text((entry) => /^[^\s,]+$/.test(entry), "is not one host, domain or range; give each its own entry"))
@@ -48,6 +50,14 @@ export type SeedSpec = z.output<typeof seedSchema>;
 export function seedProblems({ networks, movedFrom, previousSeedFenced }: SeedSpec): Problem[] {
   // Pods may share the nodes' range, as they do where the cloud's network gives them their addresses.
   const { pods, services, nodes } = networksOf("seed", networks);
-  const unfounded = { path: "seed.previousSeedFenced", message: "is true, but seed.movedFrom names no previous seed; remove it", reads: ["seed.movedFrom"] };
-  return [...overlapProblems(services, pods), ...overlapProblems(services, nodes), ...(previousSeedFenced && !movedFrom ? [{ ...unfounded, warning: true }] : [])];
+  const unfounded = {
+    path: "seed.previousSeedFenced",
+    message: "is true, but seed.movedFrom names no previous seed; remove it",
+    reads: ["seed.movedFrom"],
+  };
+  return [
+    ...overlapProblems(services, pods),
+    ...overlapProblems(services, nodes),
+    ...(previousSeedFenced && !movedFrom ? [{ ...unfounded, warning: true }] : []),
+  ];
 }

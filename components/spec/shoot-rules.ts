@@ -14,11 +14,17 @@ export function versionProblems({ version, allowUnsupportedMinor }: Pick<ShootSp
   // No opting in here: older API servers cannot read the authentication file that Seedbed writes.
   if (!version.startsWith("1.") || minor < OLDEST_MINOR) return refusal(use(version.startsWith("1.") ? OLDEST_MINOR : NEWEST_MINOR));
   if (minor > NEWEST_MINOR) {
-    if (allowUnsupportedMinor === `1.${minor}`) return refusal(`it gets the flags and addons of 1.${NEWEST_MINOR}, so try it on a shoot that you can lose`, true);
+    if (allowUnsupportedMinor === `1.${minor}`) {
+      return refusal(`it gets the flags and addons of 1.${NEWEST_MINOR}, so try it on a shoot that you can lose`, true);
+    }
     return refusal(`${use(NEWEST_MINOR)}, or try it at your own risk with allowUnsupportedMinor: "1.${minor}"`);
   }
   if (allowUnsupportedMinor === undefined) return [];
-  return [{ path: `${path}.allowUnsupportedMinor`, warning: true, message: `"${allowUnsupportedMinor}" has no effect on version ${version}; remove it` }];
+  return [{
+    path: `${path}.allowUnsupportedMinor`,
+    warning: true,
+    message: `"${allowUnsupportedMinor}" has no effect on version ${version}; remove it`,
+  }];
 }
 
 /** etcd keeps its majority through the loss of a zone only with a member in each of three. */

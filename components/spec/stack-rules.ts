@@ -20,9 +20,13 @@ export function namespaceProblems(name: string, shoot: ShootSpec, stack: string,
   const namespace = namespaceOf(name, shoot, stack);
   const problem = (message: string) => [{ path: dotted("shoots", name, "namespace"), message }];
   if (namespace === seed.namespace) return problem(`${namespace} is seed.namespace; give the shoot a namespace of its own`);
-  if (namespace === "default" || namespace.startsWith("kube-")) return problem(`${namespace} is reserved for Kubernetes; give the shoot a namespace of its own`);
+  if (namespace === "default" || namespace.startsWith("kube-")) {
+    return problem(`${namespace} is reserved for Kubernetes; give the shoot a namespace of its own`);
+  }
   if (isDNSLabel(namespace) || !isDNSLabel(name)) return [];
-  if (namespace.length > 63) return problem(`the default, ${namespace}, has ${namespace.length} characters, and 63 are allowed; shorten the shoot's name, or set this key`);
+  if (namespace.length > 63) {
+    return problem(`the default, ${namespace}, has ${namespace.length} characters, and 63 are allowed; shorten the shoot's name, or set this key`);
+  }
   return problem(`the default, ${show(namespace)}, is not a valid name, because of the stack's; set this key to lower-case letters, digits and inner dashes`);
 }
 
@@ -53,7 +57,11 @@ export class Claims {
     return claimsOf(name, shoot, stack).flatMap(({ key, what, warning }) => {
       const holder = this.holders.get(what) ?? name;
       this.holders.set(what, holder);
-      return holder === name ? [] : [{ path: dotted("shoots", name, key), warning, message: `${what} is already that of shoots.${holder}; give each shoot its own` }];
+      return holder === name ? [] : [{
+        path: dotted("shoots", name, key),
+        warning,
+        message: `${what} is already that of shoots.${holder}; give each shoot its own`,
+      }];
     });
   }
 }

@@ -2,7 +2,8 @@ const PENDING = Symbol("pending");
 
 /** A value that exists but cannot be read yet: an encrypted one in a file, or an Output of another resource. */
 export function isPending(value: unknown): boolean {
-  return value === PENDING || value instanceof Promise || (typeof value === "object" && value !== null && (value as { __pulumiOutput?: unknown }).__pulumiOutput === true);
+  const isOutput = (value as { __pulumiOutput?: unknown } | null | undefined)?.__pulumiOutput === true;
+  return isOutput || value === PENDING || value instanceof Promise;
 }
 
 /** A schema takes any object for a block, so it would read a promise as an empty one. Blocks lie at most three levels down. */
