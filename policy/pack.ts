@@ -3,7 +3,7 @@ import { z } from "zod";
 import { resourceOf } from "./resource";
 import type { Rule } from "./rule";
 import { RULES } from "./rules";
-import { readableInputs } from "./unknowns";
+import { readable } from "./unknowns";
 
 /** A resource policy, never a stack policy: in `up`, those run only after everything has been applied. */
 export function policyOf(rule: Rule): ResourceValidationPolicy {
@@ -16,7 +16,7 @@ export function policyOf(rule: Rule): ResourceValidationPolicy {
     configSchema: { properties } as PolicyConfigSchema,
     validateResource({ type, name, provider, opts, props, getConfig }, report) {
       check ??= rule.configure(getConfig());
-      const resource = resourceOf({ type, name, provider: provider?.name, protect: opts.protect, inputs: readableInputs(props) });
+      const resource = readable(resourceOf({ type, name, provider: provider?.name, protect: opts.protect, inputs: props }));
       for (const message of check(resource)) report(`${resource.id}: ${message}`);
     },
   };

@@ -10,10 +10,10 @@ import { RULES } from "../../policy/rules";
 const unknown = runtime.unknownValue;
 
 /** Calls a rule as the policy SDK does, on a Deployment of the API server. */
-function validate(name, container, { config = {}, spec = {}, annotations = {} } = {}) {
+function validate(name, container, { config = {}, spec = {}, annotations = {}, provider = "seed/seed" } = {}) {
   const messages = [];
   const props = unknownCheckingProxy({ spec: { template: { metadata: { annotations }, spec: { containers: [{ name: "kube-apiserver", ...container }], ...spec } } } });
-  const args = { type: "kubernetes:apps/v1:Deployment", name: "web/api", provider: { name: "seed/seed" }, opts: {}, props, getConfig: () => config };
+  const args = { type: "kubernetes:apps/v1:Deployment", name: "web/api", provider: { name: provider }, opts: {}, props, getConfig: () => config };
   (policyOf(RULES.find((rule) => rule.name === name)).validateResource as any)(args, (message) => messages.push(message));
   return messages;
 }
@@ -33,6 +33,11 @@ describe("the policy pack", () => {
   it("lets the SDK say that it cannot judge an unknown image or a whole unknown command", () => {
     assert.throws(() => validate("images-pinned", { image: unknown }), UnknownValueError);
     assert.throws(() => validate("no-profiling", { command: unknown }), UnknownValueError);
+  });
+
+  it("judges the rest of a pod inside a shoot whose whole command is unknown", () => {
+    const container = { command: unknown, env: [{ name: "TOKEN", value: "plain" }] };
+    assert.match(validate("no-plain-credentials", container, { provider: "web/shoot" }).join(), /variable TOKEN/);
   });
 
   it("waives only the resource that a waiver names", () => {
