@@ -4,6 +4,7 @@ import { imageFor } from "../kubernetes/images";
 import { minorOf } from "../kubernetes/versions";
 import type { Rotations } from "../pki/rotation";
 import { podEncapsulation } from "../spec/core-addons";
+import { nodeMasks } from "../spec/networks";
 import type { ShootSpec } from "../spec/shoot";
 
 /** What a run asks of a shoot, as far as later runs are judged by it. Stored: add fields, never change one. */
@@ -36,15 +37,12 @@ export const PROGRESS = "seedbed-progress";
 
 export function factsOf(spec: ShootSpec, namespace: string): Facts {
   const kubelets = Object.values(spec.workers).map(({ version }) => minorOf(version ?? spec.version));
-  const { nodeCIDRMaskSize, nodeCIDRMaskSizeIPv6 } = spec.kubeControllerManager;
-  const pods = rangeList(spec.networks.pods);
-  const masks = pods.map((range) => (range.includes(":") ? ((pods.length > 1 ? undefined : nodeCIDRMaskSize) ?? nodeCIDRMaskSizeIPv6 ?? 64) : (nodeCIDRMaskSize ?? 24)));
   return {
     namespace,
-    pods,
+    pods: rangeList(spec.networks.pods),
     services: rangeList(spec.networks.services),
     clusterDomain: spec.clusterDomain,
-    nodeMasks: masks.join(","),
+    nodeMasks: nodeMasks(spec).map(({ mask }) => mask).join(","),
     encapsulation: podEncapsulation(spec) ?? "",
     storage: spec.etcd.storage,
     storageClass: spec.etcd.storageClass ?? "",

@@ -4,6 +4,7 @@ import { minorOf } from "../kubernetes/versions";
 import { ranges } from "./fields";
 import type { Problem } from "./problems";
 import type { ShootRule } from "./rule";
+import type { ShootSpec } from "./shoot";
 
 export const networksSchema = z.strictObject({
   pods: ranges.default("100.96.0.0/11").describe("The pod range, or one for each IP family. It cannot change later."),
@@ -88,14 +89,22 @@ const MOST_NODE_BITS = 16;
 const FEWEST_POD_BITS = 2;
 const DEFAULT_MASKS: Readonly<Record<Family, number>> = { IPv4: 24, IPv6: 64 };
 
-const masksFit: ShootRule = ({ networks, kubeControllerManager: masks, workerless }, { path }) => {
+/** For each pod range, the prefix length of a node's part of it, and the key that sets it. */
+export function nodeMasks({ networks, kubeControllerManager: masks }: Pick<ShootSpec, "networks" | "kubeControllerManager">) {
+  const all = rangeList(networks.pods).map(rangeOf);
+  return all.map((range) => {
+    const isPlain = range.family === "IPv4" || (all.length === 1 && masks.nodeCIDRMaskSize !== undefined);
+    const key = isPlain ? "nodeCIDRMaskSize" : "nodeCIDRMaskSizeIPv6";
+    return { range, key, mask: masks[key] ?? DEFAULT_MASKS[range.family] } as const;
+  });
+}
+
+const masksFit: ShootRule = (shoot, { path }) => {
+  const { networks, kubeControllerManager: masks, workerless } = shoot;
   const { pods } = networksOf(path, networks);
   const block = `${path}.kubeControllerManager`;
   const reads = [pods.path, `${block}.nodeCIDRMaskSize`, `${block}.nodeCIDRMaskSizeIPv6`, `${path}.workerless`];
-  const problems = pods.ranges.flatMap((range): Problem[] => {
-    const isPlain = range.family === "IPv4" || (pods.ranges.length === 1 && masks.nodeCIDRMaskSize !== undefined);
-    const key = isPlain ? "nodeCIDRMaskSize" : "nodeCIDRMaskSizeIPv6";
-    const mask = masks[key] ?? DEFAULT_MASKS[range.family];
+  const problems = nodeMasks(shoot).flatMap(({ range, key, mask }): Problem[] => {
     const [least, most] = [range.prefix, Math.min(range.prefix + MOST_NODE_BITS, BITS[range.family] - FEWEST_POD_BITS)];
     if (workerless || (least <= mask && mask <= most)) return [];
     const remedy = least <= most ? `set it between ${least} and ${most}, or resize the range` : "choose a larger range";

@@ -1,7 +1,8 @@
 import isNewer from "semver/functions/gt";
 import { cloudOf } from "../clouds";
-import { rangeList, rangeOf } from "../kubernetes/addresses";
+import { formatRange } from "../kubernetes/addresses";
 import { minorOf } from "../kubernetes/versions";
+import { nodeMasks } from "./networks";
 import type { Problem } from "./problems";
 import type { ShootRule } from "./rule";
 import type { ShootSpec } from "./shoot";
@@ -75,13 +76,8 @@ const somewhereToRun: ShootRule = ({ workers, workerless, cloud }, { path }) => 
 };
 
 /** How many nodes get a part of each pod range. */
-function nodeRanges({ networks, kubeControllerManager: { nodeCIDRMaskSize, nodeCIDRMaskSizeIPv6 } }: ShootSpec) {
-  const ranges = rangeList(networks.pods);
-  return ranges.map((cidr) => {
-    const { family, prefix } = rangeOf(cidr);
-    const mask = family === "IPv4" ? (nodeCIDRMaskSize ?? 24) : ((ranges.length > 1 ? undefined : nodeCIDRMaskSize) ?? nodeCIDRMaskSizeIPv6 ?? 64);
-    return { cidr, mask, fit: 2 ** (mask - prefix) };
-  });
+function nodeRanges(shoot: ShootSpec) {
+  return nodeMasks(shoot).map(({ range, mask }) => ({ cidr: formatRange(range), mask, fit: 2 ** (mask - range.prefix) }));
 }
 
 function surgeOf(pool: PoolSpec): number {
