@@ -13,7 +13,7 @@ import { eventually, succeeds } from "../support/stack";
 const list = (...items) => JSON.stringify({ apiVersion: "v1", kind: "List", items });
 const isOurs = ({ name }) => /machine|operating-system|cluster-autoscaler|cloud-init|teardown|web-default/.test(name);
 
-for (const version of ["1.30.14", "1.34.3"]) {
+for (const version of ["1.30.3", "1.31.4", "1.34.3"]) {
   describe(`the machine objects on a real API server ${version}`, () => {
     let server, folder, objects;
     const create = (...items) => server.attempt(["create", "-f", "-"], list(...items));
