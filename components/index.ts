@@ -1,4 +1,4 @@
-export { CoreAddons, type CoreAddonsArgs } from "./addons/core";
+export { CoreAddons, type CoreAddonsArgs, type NodeEndpoint } from "./addons/core";
 export { OptionalAddons, type OptionalAddonsArgs } from "./addons/optional";
 export { StorageClasses, type StorageClassesArgs } from "./addons/storage/classes";
 export { KubeControllerManager } from "./control-plane/controller-manager";

@@ -24,9 +24,6 @@ config:
             vmSize: Standard_D2s_v5
             osDiskSize: 50
             assignPublicIP: true
-      addons:
-        calico:
-          encapsulation: vxlan # the machines' interfaces do not forward routed pod traffic
   seedbed:credentials:
     web:
       clientID: replace-me

@@ -18,7 +18,7 @@ export const coreAddonFields = {
   networkPlugin: z.enum(["calico", "none"]).default("calico").describe("The pod network; `none` if you bring another."),
   calico: z.strictObject({
     encapsulation: z.enum(["vxlan", "ipip", "none"]).optional()
-      .describe("How pod traffic crosses nodes; `none` leaves it to the cloud's routes. Default: `vxlan`, but `none` on Azure. It cannot change later."),
+      .describe("How pod traffic crosses nodes; `none` leaves it to the cloud's routes. Default: `vxlan`. It cannot change later."),
     typha: z.strictObject({
       enabled: z.boolean().default(false).describe("Put a cache between Calico's node agents and the API. It pays from about 50 nodes."),
       replicas: z.int().min(1).default(2).describe("Typha's pods, each on a node of its own."),
@@ -48,12 +48,12 @@ export type CoreAddonsConfig = z.input<typeof coreAddonsSchema>;
 export type CoreAddonsSpec = z.output<typeof coreAddonsSchema>;
 export type Encapsulation = NonNullable<CoreAddonsSpec["addons"]["calico"]["encapsulation"]>;
 
-type PodNetwork = Pick<CoreAddonsSpec, "addons" | "cloud">;
+type PodNetwork = Pick<CoreAddonsSpec, "addons">;
 
 /** How Calico carries pod traffic between nodes; undefined without Calico. */
-export function podEncapsulation({ addons, cloud }: PodNetwork): Encapsulation | undefined {
+export function podEncapsulation({ addons }: PodNetwork): Encapsulation | undefined {
   if (addons.networkPlugin !== "calico") return undefined;
-  return addons.calico.encapsulation ?? (cloud.provider === "azure" ? "none" : "vxlan");
+  return addons.calico.encapsulation ?? "vxlan";
 }
 
 /** Whether the cloud must route each node's pod range to it. */

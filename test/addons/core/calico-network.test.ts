@@ -5,7 +5,7 @@ import { coreAddonsSchema, podEncapsulation } from "../../../components/spec/cor
 const V4 = "100.96.0.0/11";
 const V6 = "fd00:10::/56";
 const CALICO_IPAM = { type: "calico-ipam", assign_ipv4: "true", assign_ipv6: "false" };
-const AZURE = { cloud: { provider: "azure" } };
+const AZURE = { cloud: { provider: "azure" }, addons: { calico: { encapsulation: "none" } } };
 const using = (encapsulation) => ({ addons: { calico: { encapsulation } } });
 
 const CASES: [string, any, object, object][] = [
@@ -13,10 +13,10 @@ const CASES: [string, any, object, object][] = [
     { CALICO_NETWORKING_BACKEND: "vxlan", CALICO_IPV4POOL_CIDR: V4, CALICO_IPV4POOL_VXLAN: "Always", CALICO_IPV4POOL_IPIP: "Never", IP6: undefined }, CALICO_IPAM],
   ["runs BGP for IP-in-IP", using("ipip"),
     { CALICO_NETWORKING_BACKEND: "bird", CALICO_IPV4POOL_VXLAN: "Never", CALICO_IPV4POOL_IPIP: "Always" }, CALICO_IPAM],
-  ["on Azure, has no overlay and uses the nodes' own ranges", AZURE,
+  ["with Azure's routes, has no overlay and uses the nodes' own ranges", AZURE,
     { CALICO_NETWORKING_BACKEND: "none", CALICO_IPV4POOL_VXLAN: "Never", CALICO_IPV4POOL_IPIP: "Never", USE_POD_CIDR: "true" },
     { type: "host-local", ranges: [[{ subnet: "usePodCidr" }]] }],
-  ["on Azure, uses VXLAN when asked", { ...AZURE, ...using("vxlan") }, { CALICO_NETWORKING_BACKEND: "vxlan", USE_POD_CIDR: "false" }, CALICO_IPAM],
+  ["on Azure, uses VXLAN by default", { cloud: AZURE.cloud }, { CALICO_NETWORKING_BACKEND: "vxlan", USE_POD_CIDR: "false" }, CALICO_IPAM],
   ["has a pool for each family", { networks: { pods: [V6, V4] } },
     { CALICO_IPV4POOL_CIDR: V4, CALICO_IPV6POOL_CIDR: V6, CALICO_IPV6POOL_VXLAN: "Always", IP: "autodetect", IP6: "autodetect", FELIX_IPV6SUPPORT: "true" },
     { ...CALICO_IPAM, assign_ipv6: "true" }],
