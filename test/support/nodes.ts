@@ -89,3 +89,6 @@ export async function serveWebhook(shoot, busybox) {
     assert.match((await shoot.attempt([...flags, "create", "quota", "any", "--dry-run=server"])).output, /refused from inside the shoot/);
   };
 }
+
+/** What a shoot sets to have workers from the sandbox. */
+export const WITH_WORKER = { kubeProxy: { conntrackMaxPerCore: 0 }, addons: { networkPlugin: "none" } };

@@ -1,0 +1,90 @@
+import { copyFileSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { KubeApi, waitUntil } from "../components/runtime/api";
+import { checkout, paths } from "../sandbox/layout";
+import { record, replay } from "./kubectl";
+import { run, times } from "./measure";
+import type { Row } from "./report";
+import { Stack } from "./stack";
+
+const FLEET = 10;
+
+/** One `up` from nothing, and then the same objects by kubectl. */
+function createOnce(shoot: object): Promise<{ up: number; firstAnswer: number; kubectl: number }> {
+  return Stack.with(shoot, async (stack) => {
+    const [{ seconds }, firstAnswer] = await Promise.all([stack.change("up"), secondsToFirstAnswer(stack)]);
+    const recording = await record(stack);
+    await stack.change("destroy");
+    return { up: seconds, firstAnswer, kubectl: await replay(recording, stack) };
+  });
+}
+
+async function secondsToFirstAnswer({ namespace }: Stack): Promise<number> {
+  const started = performance.now();
+  const seed = await KubeApi.connect({ kubeconfig: paths.seedKubeconfig });
+  const missing = await waitUntil(300, async () => void (await seed.text(`/api/v1/namespaces/${namespace}/services/https:kube-apiserver:https/proxy/readyz`)));
+  if (missing) throw new Error(`the shoot never answered: ${missing}`);
+  return (performance.now() - started) / 1000;
+}
+
+export async function create(runs: number): Promise<Row[]> {
+  const workerless = await times(runs, () => createOnce({ workerless: true }));
+  const full = await times(runs, () => createOnce({}));
+  const row = (work: string, results: typeof full, target: number): Row =>
+    ({ work, unit: "s", values: results.map(({ up }) => up), baseline: results.map(({ kubectl }) => kubectl), target });
+  return [
+    row("`up` of a workerless shoot, against kubectl", workerless, 1.5),
+    row("`up` of a full shoot, against kubectl", full, 2),
+    { work: "from `pulumi up` to the first answer", unit: "s", values: workerless.map(({ firstAnswer }) => firstAnswer) },
+  ];
+}
+
+export function unchanged(runs: number): Promise<Row[]> {
+  return Stack.with({}, async (stack) => withEmptyProgram(async (upEmpty) => {
+    await stack.change("up");
+    await upEmpty();
+    const pairs = await times(runs, async () => [(await stack.change("up")).seconds, await upEmpty()] as const);
+    const peaks = await times(runs, async () => (await stack.change("up", { memory: true })).peak);
+    return [
+      { work: "`up` with no change, against a program with no objects", unit: "s", values: pairs.map(([up]) => up), baseline: pairs.map(([, up]) => up), target: 2 },
+      { work: "its peak memory", unit: "MiB", values: peaks, target: 700 },
+    ];
+  }));
+}
+
+/** A project like ours whose program makes one Kubernetes provider and nothing else. */
+async function withEmptyProgram<T>(use: (up: () => Promise<number>) => Promise<T>): Promise<T> {
+  const cwd = mkdtempSync(join(tmpdir(), "seedbed-bench-"));
+  const stack = `bench-empty-${process.pid}`;
+  copyFileSync(join(checkout, "Pulumi.yaml"), join(cwd, "Pulumi.yaml"));
+  symlinkSync(join(checkout, "node_modules"), join(cwd, "node_modules"));
+  writeFileSync(join(cwd, "index.ts"), `import * as k8s from "@pulumi/kubernetes";\nnew k8s.Provider("seed", { kubeconfig: process.env.SEEDBED_SEED_KUBECONFIG });\n`);
+  await run(["pulumi", "stack", "init", stack], { cwd });
+  try {
+    return await use(async () => (await run(["pulumi", "up", "--yes", "--skip-preview", "--non-interactive"], { cwd })).seconds);
+  } finally {
+    await run(["pulumi", "stack", "rm", "--yes", "--force"], { cwd });
+    rmSync(cwd, { recursive: true });
+  }
+}
+
+/** The earlier shoots keep running while each further one comes up. The first of them is the baseline. */
+export async function fleet(): Promise<Row[]> {
+  const grow = (left: number): Promise<number[]> => Stack.with({}, async (stack) => [(await stack.change("up")).seconds, ...(left > 1 ? await grow(left - 1) : [])]);
+  const seconds = await grow(FLEET);
+  const total = seconds.reduce((sum, each) => sum + each);
+  return [{ work: "ten full shoots, a stack each, in turn, against one", unit: "s", values: [total], baseline: seconds.slice(0, 1), target: FLEET }];
+}
+
+export async function dayTwo(runs: number): Promise<Row[]> {
+  await run(["npm", "run", "-s", "sandbox", "--", "images", ...["kubeAPIServer", "kubeControllerManager", "kubeScheduler", "konnectivityServer"].map((name) => `${name}@1.33.4`)]);
+  const steps = { "upgrade from 1.33 to 1.34": {}, "fall asleep": { hibernated: true }, wake: {} };
+  const results = await times(runs, () => Stack.with({ version: "1.33.4" }, async (stack) => {
+    await stack.change("up");
+    const seconds: number[] = [];
+    for (const shoot of Object.values(steps)) seconds.push((await stack.configure(shoot).change("up")).seconds);
+    return seconds;
+  }));
+  return Object.keys(steps).map((work, index) => ({ work, unit: "s", values: results.map((seconds) => seconds[index] ?? NaN) }));
+}

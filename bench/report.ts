@@ -1,0 +1,38 @@
+export function median(values: readonly number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  const middle = (sorted.length - 1) / 2;
+  return ((sorted[Math.floor(middle)] ?? NaN) + (sorted[Math.ceil(middle)] ?? NaN)) / 2;
+}
+
+/** The median, with the least and the most in brackets. */
+export function summary(values: readonly number[], unit: string): string {
+  const show = (value: number) => value.toFixed(unit === "MiB" ? 0 : 1);
+  return `${show(median(values))} ${unit}${values.length > 1 ? ` (${show(Math.min(...values))}–${show(Math.max(...values))})` : ""}`;
+}
+
+export interface Row {
+  readonly work: string;
+  readonly unit: "s" | "ms" | "MiB";
+  readonly values: readonly number[];
+  readonly baseline?: readonly number[];
+  /** With a baseline, the highest ratio to it; without, the highest value. */
+  readonly target?: number;
+}
+
+export const HEADER = "| Work | Seedbed | Baseline | Ratio | Target | |\n|---|---|---|---|---|---|";
+
+export function isMet({ values, baseline, target = Infinity }: Row): boolean {
+  return median(values) / (baseline ? median(baseline) : 1) <= target;
+}
+
+export function formatRow(row: Row): string {
+  const { work, unit, values, baseline, target } = row;
+  const cells = [
+    work,
+    summary(values, unit),
+    baseline ? summary(baseline, unit) : "",
+    baseline ? (median(values) / median(baseline)).toFixed(2) : "",
+    ...(target === undefined ? ["", ""] : [baseline ? target : `${target} ${unit}`, isMet(row) ? "met" : "**missed**"]),
+  ];
+  return `| ${cells.join(" | ")} |`;
+}

@@ -1,0 +1,51 @@
+import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { parse, stringify } from "yaml";
+import { kubernetesVersion, paths, registry } from "../sandbox/layout";
+import { run, type Run, type RunOptions } from "./measure";
+
+/** A stack of this project on the sandbox, with at most one shoot, `web`. */
+export class Stack {
+  readonly folder = mkdtempSync(join(tmpdir(), "seedbed-bench-"));
+  readonly name = `bench-${Math.random().toString(36).slice(2, 7)}`;
+  readonly namespace = `shoot--${this.name}--web`;
+  private readonly file = join(this.folder, `Pulumi.${this.name}.yaml`);
+
+  /** Runs `use` with a new stack, and removes that afterwards. Without a shoot, the stack owns the seed's system objects. */
+  static async with<T>(shoot: object | undefined, use: (stack: Stack) => Promise<T>): Promise<T> {
+    const stack = new Stack();
+    writeFileSync(join(stack.folder, "Pulumi.yaml"), "name: seedbed\nruntime: nodejs\n");
+    await run(["pulumi", "stack", "init", stack.name, "--no-select"], { cwd: stack.folder });
+    try {
+      return await use(stack.configure(shoot));
+    } finally {
+      await stack.change("destroy");
+      await run(["pulumi", "stack", "rm", stack.name, "--yes"], { cwd: stack.folder });
+      rmSync(stack.folder, { recursive: true });
+    }
+  }
+
+  configure(shoot: object | undefined): this {
+    const { encryptionsalt } = parse(readFileSync(this.file, "utf8")) as { encryptionsalt: string };
+    const system = { enabled: !shoot, reserveExcessCapacity: { enabled: false } };
+    const config = {
+      "seedbed:seed": { kubeconfig: paths.seedKubeconfig, imageRegistry: registry, system },
+      "seedbed:shoots": shoot ? { web: { version: kubernetesVersion, deletionProtection: false, ...shoot } } : {},
+    };
+    writeFileSync(this.file, stringify({ encryptionsalt, config }));
+    return this;
+  }
+
+  change(verb: "up" | "destroy", options?: RunOptions): Promise<Run> {
+    return run(["pulumi", verb, "--yes", "--skip-preview", "--non-interactive", "--stack", this.name, "--config-file", this.file], options);
+  }
+
+  async read<T>(...args: string[]): Promise<T> {
+    return JSON.parse((await run(["pulumi", "stack", ...args, "--show-secrets", "--stack", this.name])).stdout) as T;
+  }
+
+  async kubeconfig(): Promise<string> {
+    return (await this.read<{ kubeconfigs: { web: string } }>("output", "--json")).kubeconfigs.web;
+  }
+}
