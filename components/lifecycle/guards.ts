@@ -14,6 +14,10 @@ export interface History {
   readonly finished: Facts | undefined;
   /** False only when the seed proves that no API server of the tried version can have written. */
   readonly triedMayHaveServed: boolean;
+  /** True when the seed proves that no etcd member of the tried version has started. */
+  readonly triedEtcdNeverRan?: boolean;
+  /** The first etcd member's claim, if the seed has it. */
+  readonly claim?: { readonly storage: string; readonly isBound: boolean };
 }
 
 const MAX_KUBELET_SKEW = 3;
@@ -22,25 +26,26 @@ const MAX_KUBELET_SKEW = 3;
 export function objectionsTo(now: Facts, history: History): Problem[] {
   const holdsData = history.finished !== undefined || history.triedMayHaveServed;
   return [
-    ...storageObjections(now, history.tried),
+    ...storageObjections(now, history),
     ...(holdsData ? [...networkObjections(now, history.tried), ...versionObjections(now, history), ...etcdObjections(now, history)] : []),
     ...rotationObjections(now, history),
     ...sleepObjections(now, history),
   ];
 }
 
-function fixed(path: string, now: unknown, before: unknown, reason: string): Problem[] {
+function fixed(path: string, now: unknown, before: unknown, reason: string, remedy = "set it back, or create a new shoot"): Problem[] {
   const show = (value: unknown) => [value].flat().join(", ") || "(not set)";
   if (isDeepStrictEqual(now, before)) return [];
-  return [{ path, message: `cannot change from ${show(before)} to ${show(now)}, ${reason}; set it back, or create a new shoot` }];
+  return [{ path, message: `cannot change from ${show(before)} to ${show(now)}, ${reason}; ${remedy}` }];
 }
 
-function storageObjections(now: Facts, before: Facts): Problem[] {
+function storageObjections(now: Facts, { tried: before, claim }: History): Problem[] {
+  const remedy = claim?.isBound ? undefined : "the claim has no volume yet, so set it back, deploy with deletionProtection: false, destroy, and start again";
   return [
     ...fixed("namespace", now.namespace, before.namespace, "as the volumes live there"),
-    ...fixed("etcd.storageClass", now.storageClass, before.storageClass, "as that would replace the volumes"),
-    ...(amountOf(now.storage) < amountOf(before.storage)
-      ? [{ path: "etcd.storage", message: `${now.storage} is less than the volumes' ${before.storage}, and a volume cannot shrink; set ${before.storage} or more` }]
+    ...(claim ? fixed("etcd.storageClass", now.storageClass, before.storageClass, "as that would replace the volumes", remedy) : []),
+    ...(claim && amountOf(now.storage) < amountOf(claim.storage)
+      ? [{ path: "etcd.storage", message: `${now.storage} is less than the volumes' ${claim.storage}, and a volume cannot shrink; set ${claim.storage} or more` }]
       : []),
     ...(now.etcdMembers < before.etcdMembers
       ? [{ path: "highAvailability", message: `none would take etcd from ${before.etcdMembers} members to one, which loses its quorum; keep node or zone` }]
@@ -78,8 +83,8 @@ function versionObjections(now: Facts, { tried, finished, triedMayHaveServed }: 
   return [];
 }
 
-function etcdObjections(now: Facts, { tried, finished }: History): Problem[] {
-  const [wanted, written, settled] = [now, tried, finished ?? tried].map(({ etcdVersion }) => parseVersion(etcdVersion));
+function etcdObjections(now: Facts, { tried, finished, triedEtcdNeverRan }: History): Problem[] {
+  const [wanted, written, settled] = [now, (triedEtcdNeverRan && finished) || tried, finished ?? tried].map(({ etcdVersion }) => parseVersion(etcdVersion));
   if (!wanted || !written || !settled) return [];
   const problem = (reason: string) => [{ path: "images.etcd", message: `etcd ${wanted.version} ${reason}` }];
   if (wanted.major !== settled.major || wanted.minor > settled.minor + 1) {
@@ -94,7 +99,9 @@ function rotationObjections(now: Facts, { tried, finished }: History): Problem[]
   return ROTATED.flatMap((key) => {
     const [wanted, current] = [now.rotation[key], tried.rotation[key]];
     const isSettled = isDeepStrictEqual(finished?.rotation[key], current);
-    if (isDeepStrictEqual(wanted, current) || (isSettled && isDeepStrictEqual(wanted, nextRotation(current)))) return [];
+    // The old key is deleted only after `complete` has finished, so until then there is a way back.
+    const allowed = [current, isSettled ? nextRotation(current) : current.phase === "complete" && finished?.rotation[key]];
+    if (allowed.some((step) => isDeepStrictEqual(wanted, step))) return [];
     const remedy = isSettled ? `keep that, or go on with ${show(nextRotation(current))}` : "that phase has not finished, so set it back and run `pulumi up` until it succeeds";
     return [{ path: `rotation.${key}`, message: `${show(wanted)} cannot follow ${show(current)}; ${remedy}` }];
   });

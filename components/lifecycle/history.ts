@@ -1,4 +1,5 @@
-import type { V1ConfigMap, V1Deployment, V1Pod } from "@kubernetes/client-node";
+import type { V1ConfigMap, V1Deployment, V1PersistentVolumeClaim, V1Pod } from "@kubernetes/client-node";
+import { claimOf } from "../kubernetes/etcd";
 import { SELECTORS, VERSION_LABEL } from "../kubernetes/names";
 import { minorOf } from "../kubernetes/versions";
 import type { KubeApi } from "../runtime/api";
@@ -23,8 +24,21 @@ export async function readHistory(api: KubeApi, tried: Facts): Promise<History> 
   if (!(await api.get(`/api/v1/namespaces/${namespace}`))) return { tried, finished: undefined, triedMayHaveServed: true };
   const finished = await finishedFacts(api, namespace);
   const deployment = await api.get<Workload>(workloadPath({ kind: "Deployment", namespace, name: "kube-apiserver" }));
-  if (!deployment) return { tried, finished, triedMayHaveServed: finished !== undefined };
-  return { tried, finished, triedMayHaveServed: mayHaveServed(tried.version, deployment, await podsOf(api, deployment), finished !== undefined) };
+  const claim = await api.get<V1PersistentVolumeClaim>(`/api/v1/namespaces/${namespace}/persistentvolumeclaims/${claimOf("etcd-0")}`);
+  const hasFinished = finished !== undefined;
+  return {
+    tried,
+    finished,
+    triedMayHaveServed: deployment ? mayHaveServed(tried.version, deployment, await podsOf(api, deployment), hasFinished) : hasFinished,
+    triedEtcdNeverRan: neverRan(tried.etcdVersion, await api.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, SELECTORS.etcd)),
+    claim: claim && { storage: claim.spec?.resources?.requests?.storage ?? tried.storage, isBound: claim.status?.phase === "Bound" },
+  };
+}
+
+/** Whether members have been given this etcd version, and none has got as far as starting it. */
+export function neverRan(version: string, pods: readonly V1Pod[]): boolean {
+  const own = pods.filter(({ spec }) => spec?.containers[0]?.image?.includes(version));
+  return own.length > 0 && own.every(({ status }) => (status?.containerStatuses ?? []).every(({ state, lastState }) => state?.waiting && !lastState?.terminated));
 }
 
 export function mayHaveServed(version: string, deployment: V1Deployment, pods: readonly V1Pod[], isUpgrade: boolean): boolean {

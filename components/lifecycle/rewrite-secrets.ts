@@ -1,7 +1,19 @@
-import type { V1Secret } from "@kubernetes/client-node";
-import { ApiError, type KubeApi } from "../runtime/api";
+import type { V1Pod, V1Secret } from "@kubernetes/client-node";
+import { SELECTORS } from "../kubernetes/names";
+import { ApiError, type KubeApi, waitUntil } from "../runtime/api";
 
 const AT_ONCE = 16;
+const SHUTDOWN_SECONDS = 120;
+
+/** A rollout counts as done while old API servers are still shutting down, and those encrypt with the old key to the last. */
+export async function waitForOldServers(seed: Pick<KubeApi, "list">, namespace: string, seconds = SHUTDOWN_SECONDS): Promise<void> {
+  const left = await waitUntil(seconds, async () => {
+    const pods = await seed.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, SELECTORS.apiServer);
+    const stopping = pods.find(({ metadata }) => metadata?.deletionTimestamp);
+    return stopping && `pod ${stopping.metadata?.name} has not stopped`;
+  });
+  if (left) throw new Error(left);
+}
 
 /** Stores every Secret again, which encrypts it with the current key. The API server skips those that already are. */
 export async function rewriteSecrets(shoot: Pick<KubeApi, "list" | "send">): Promise<void> {

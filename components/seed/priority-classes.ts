@@ -59,7 +59,8 @@ export function requirePriorityClasses(scope: Component, after: Gate): Gate {
       if (await api.get(`${CLASSES_PATH}/${name}`)) continue;
       throw failure(
         `seed.system.enabled: the seed has no priority class ${name} (${PRIORITY_CLASSES[name]}); ` +
-        "set seed.system.enabled: true in one stack on this seed, or create a SeedSystem, and deploy that first",
+        "set seed.system.enabled: true in one stack on this seed, or create a SeedSystem, and deploy that first. " +
+        "If the seed is new or was emptied, run `pulumi up --refresh`",
         scope,
       );
     }

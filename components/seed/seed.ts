@@ -31,13 +31,8 @@ export class Seed extends pulumi.ComponentResource {
 
     const source = pulumi.output(kubeconfig ?? "").apply((text) => (isKubeconfigContent(text) ? pulumi.secret(text) : pulumi.output(text)));
     const found = pulumi.unsecret(source.apply((text) => identify({ kubeconfig: text, context: spec.context }, spec)));
-    const guard = addGuard<{ identity: string }>(this, `${name}/identity`, { identity: found.identity }, (now, before) => {
-      if (!before?.identity || !now.identity || now.identity === before.identity || spec.movedFrom === before.identity) return [];
-      return [
-        `seed.kubeconfig: leads to cluster ${now.identity}, but this stack lives on cluster ${before.identity} (the UID of its kube-system); ` +
-        `point seed.kubeconfig and seed.context back at it, or confirm a move to a new seed with seed.movedFrom: ${before.identity}`,
-      ];
-    });
+    const facts = { identity: found.identity, fenced: spec.previousSeedFenced };
+    const guard = addGuard<SeedFacts>(this, `${name}/identity`, facts, (now, before) => objectionsToMove(now, before, spec.movedFrom));
     this.identity = found.identity;
     // The context is recorded by name, so that a later `kubectl config use-context` cannot redirect a destroy.
     const connection = { kubeconfig: source, context: found.context };
@@ -46,6 +41,22 @@ export class Seed extends pulumi.ComponentResource {
       dependsOn: [guard],
     });
   }
+}
+
+interface SeedFacts {
+  readonly identity: string;
+  readonly fenced: boolean;
+}
+
+export function objectionsToMove(now: Partial<SeedFacts>, before: Partial<SeedFacts> | undefined, movedFrom: string | undefined): string[] {
+  if (!before?.identity || !now.identity || now.identity === before.identity) return [];
+  if (movedFrom !== before.identity) {
+    return [
+      `seed.kubeconfig: leads to cluster ${now.identity}, but this stack lives on cluster ${before.identity} (the UID of its kube-system); ` +
+      `point seed.kubeconfig and seed.context back at it, or confirm a move to a new seed with seed.movedFrom: ${before.identity}`,
+    ];
+  }
+  return now.fenced && before.fenced ? ["seed.previousSeedFenced: is still true from an earlier move; set it to false for this move's first run"] : [];
 }
 
 async function identify(connection: Connection, spec: SeedSpec): Promise<{ identity: string; context: string }> {

@@ -32,7 +32,7 @@ export const seedSchema = z.strictObject({
   imagePullSecrets: setOf(objectName).default([])
     .describe("Secrets in `seed.namespace` that images are pulled with. Each is copied into every shoot's namespace on the seed."),
   proxy: z.strictObject({
-    url: url.optional().describe("The proxy through which control planes reach the internet."),
+    url: url.refine((value) => !value.includes("@"), "has a login, which would be in clear in pods and diffs; admit the seed by its addresses instead").optional().describe("The proxy through which control planes reach the internet."),
     noProxy: setOf(text((entry) => /^[^\s,]+$/.test(entry), "is not one host, domain or range; give each its own entry"))
       .default([]).describe("Hosts, domains and ranges that are reached directly."),
   }).optional().describe("The seed's way to the internet."),

@@ -1,4 +1,4 @@
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import { Admins } from "../control-plane/admins";
 import { ApiEndpoints } from "../control-plane/api-endpoints";
 import { KubeAPIServer } from "../control-plane/api-server";
@@ -6,8 +6,9 @@ import { KubeControllerManager } from "../control-plane/controller-manager";
 import { ControllerManagerKeys } from "../control-plane/controller-manager/secrets";
 import { KubeScheduler } from "../control-plane/scheduler";
 import { primaryFamily } from "../kubernetes/addresses";
-import { rewriteSecrets } from "../lifecycle/rewrite-secrets";
-import { type KubeApi, waitUntil } from "../runtime/api";
+import { Receipt } from "../lifecycle/receipt";
+import { rewriteSecrets, waitForOldServers } from "../lifecycle/rewrite-secrets";
+import { KubeApi, waitUntil } from "../runtime/api";
 import { gateOn } from "../runtime/gate";
 import { failure } from "../runtime/mode";
 import type { Plan, RunningPlan } from "./plan";
@@ -29,12 +30,16 @@ export function addAPIServer({ name, spec, hosting, pki, endpoint, admin, sequen
     podEvictionTimeout: spec.kubeControllerManager.podEvictionTimeout,
   }, onSeed(after))]);
   if (spec.hibernated) return;
-  sequence.wait((after) => gateOn(after, admin, async (api) => {
-    await waitForEndpoint(api, name, endpoint);
-    if (spec.rotation.encryptionKey.phase !== "activate") return;
-    await rewriteSecrets(api).catch((error: Error) => {
-      throw failure(`shoots.${name}.rotation.encryptionKey: not every Secret could be rewritten (${error.message}); mend that and run \`pulumi up\` again`);
-    });
+  sequence.wait((after) => gateOn(after, admin, (api) => waitForEndpoint(api, name, endpoint)));
+  if (spec.rotation.encryptionKey.phase !== "activate") return;
+  const connections = pulumi.all([admin, endpoint.connection]).apply(([shoot, seed]) => ({ ...shoot, seed }));
+  sequence.wait((after) => gateOn(after, connections, async (api, { seed }) => {
+    try {
+      if (seed) await waitForOldServers(await KubeApi.connect(seed), hosting.namespace);
+      await rewriteSecrets(api);
+    } catch (error) {
+      throw failure(`shoots.${name}.rotation.encryptionKey: not every Secret could be rewritten (${(error as Error).message}); mend that and run \`pulumi up\` again`);
+    }
   }));
 }
 
@@ -64,9 +69,11 @@ export function addControllers({ name, spec, hosting, pki, endpoint: { internalU
   });
 }
 
-/** The ways into the API for administrators and for the shoot's own pods. */
+/** The first objects inside the shoot: the ways into its API for administrators and for its own pods. */
 export function addAccess({ name, spec, endpoint: { location }, sequence, inside }: RunningPlan): void {
+  const { version, kubeProxy, addons, workers, rotation, hibernated } = spec;
   sequence.step((after) => [
+    new Receipt(name, { inputs: { location, version, kubeProxy, addons, workers, rotation }, hibernated }, inside(after)),
     new Admins(name, inside(after)),
     ...(spec.workerless ? [] : [new ApiEndpoints(name, { location, family: primaryFamily(spec.networks.services) }, inside(after))]),
   ]);

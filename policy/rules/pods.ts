@@ -16,7 +16,9 @@ export const seedPodsUnprivileged = defineRule({
         "runAsNonRoot: true and a runAsUser other than 0": (own.runAsNonRoot ?? shared.runAsNonRoot) && (own.runAsUser ?? shared.runAsUser) !== 0,
         "readOnlyRootFilesystem: true": own.readOnlyRootFilesystem,
         "allowPrivilegeEscalation: false": own.allowPrivilegeEscalation === false,
-        "capabilities that drop ALL and add none": own.capabilities?.drop?.includes("ALL") && !own.capabilities.add?.length,
+        // The one that the restricted Pod Security level allows, and that kube-apiserver's image cannot start without.
+        "capabilities that drop ALL and add at most NET_BIND_SERVICE":
+          own.capabilities?.drop?.includes("ALL") && (own.capabilities.add ?? []).every((added) => added === "NET_BIND_SERVICE"),
       };
       for (const [demand, met] of Object.entries(demands)) {
         if (!met) yield `container ${name} has more rights than it needs; give its securityContext ${demand}`;

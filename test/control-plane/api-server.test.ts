@@ -38,6 +38,10 @@ describe("a shoot's API server", () => {
     assert.deepEqual(anonymous.conditions.map(({ path }) => path.split("/").at(-1)), ["healthz", "livez", "readyz", "cluster-info"]);
   });
 
+  it("keeps the one capability that its image's binary needs to start", () => {
+    assert.deepEqual(podOf(seed, "kube-apiserver").spec.containers[0].securityContext.capabilities, { drop: ["ALL"], add: ["NET_BIND_SERVICE"] });
+  });
+
   it("writes the audit log to its output", () => {
     assert.deepEqual([flags["audit-log-path"], file("audit-policy.yaml").kind], ["-", "Policy"]);
   });

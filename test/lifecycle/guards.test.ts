@@ -1,12 +1,15 @@
 import assert from "node:assert/strict";
 import { factsOf } from "../../components/lifecycle/facts";
 import { objectionsTo } from "../../components/lifecycle/guards";
-import { mayHaveServed } from "../../components/lifecycle/history";
+import { mayHaveServed, neverRan } from "../../components/lifecycle/history";
 import { expiryWarning } from "../../components/lifecycle/expiry";
+import { waitForOldServers } from "../../components/lifecycle/rewrite-secrets";
+import { objectionsToMove } from "../../components/seed/seed";
 import { shootSchema } from "../../components/spec/shoot";
 
 const facts = ({ oldestKubelet = 0, ...config }: any = {}) => ({ ...factsOf(shootSchema.parse({ version: "1.33.4", ...config }), config.namespace ?? "ns"), oldestKubelet });
-const settled = (config = {}) => ({ tried: facts(config), finished: facts(config), triedMayHaveServed: true });
+const claim = (storage, isBound = true) => ({ storage, isBound });
+const settled = (config = {}) => ({ tried: facts(config), finished: facts(config), triedMayHaveServed: true, claim: claim(facts(config).storage) });
 const failed = (tried, triedMayHaveServed, finished: any = {}) => ({ tried: facts(tried), finished: finished ? facts(finished) : undefined, triedMayHaveServed });
 const keys = (generation, phase) => ({ rotation: { encryptionKey: { generation, phase } } });
 const etcd = (tag) => ({ images: { etcd: `registry.k8s.io/etcd:${tag}-0` } });
@@ -30,6 +33,12 @@ describe("guards", () => {
     ["refuse a smaller volume", settled({ etcd: { storage: "20Gi" } }), {}, /^etcd\.storage: .*20Gi or more/],
     ["allow a larger volume in other units", settled(), { etcd: { storage: "1Ti" } }],
     ["refuse another storage class", settled(), { etcd: { storageClass: "fast" } }, /^etcd\.storageClass: cannot change from \(not set\) to fast/],
+    ["allow going back from a size that the claim never got", { ...failed({ etcd: { storage: "20Gi" } }, true), claim: claim("10Gi") }, {}],
+    ["allow another class on a seed that has no claim", { ...settled(), claim: undefined }, { etcd: { storageClass: "fast" } }],
+    ["show the way out of a class that never gave a volume", { ...settled(), claim: claim("10Gi", false) }, { etcd: { storageClass: "fast" } }, /destroy, and start again/],
+    ["allow undoing an etcd upgrade that never started", { ...failed(etcd("3.7.0"), true), triedEtcdNeverRan: true }, {}],
+    ["allow going back from an unfinished last phase", failed(keys(2, "complete"), true, keys(2, "activate")), keys(2, "activate")],
+    ["refuse going back from a finished last phase", settled(keys(2, "complete")), keys(2, "activate"), /^rotation\.encryptionKey: /],
     ["refuse shrinking etcd", settled({ highAvailability: "node" }), {}, /^highAvailability: /],
     ["refuse an etcd downgrade", settled(), etcd("3.5.32"), /^images\.etcd: .*cannot read/],
     ["refuse etcd 3.6 after an early 3.5", settled(etcd("3.5.21")), {}, /^images\.etcd: .*3\.5\.26/],
@@ -69,6 +78,32 @@ describe("whether an upgrade may have written", () => {
   ] as any) {
     it(title, () => assert.equal(mayHaveServed("1.34.3", { spec: { template: { metadata: metadata(template) } } } as any, pods, true), expected));
   }
+});
+
+describe("whether an etcd version never ran", () => {
+  const pod = (tag, status) => ({ spec: { containers: [{ image: `etcd:${tag}-0` }] }, status: { containerStatuses: [status] } }) as any;
+  it("is proven only by members that still wait for its image", () => {
+    const [old, pulling] = [pod("3.6.12", { state: { running: {} } }), pod("3.7.0", { state: { waiting: {} } })];
+    const crashed = pod("3.7.0", { state: { waiting: {} }, lastState: { terminated: {} } });
+    assert.deepEqual([[old, pulling], [old], [pulling, crashed]].map((pods) => neverRan("3.7.0", pods)), [true, false, false]);
+  });
+});
+
+describe("moving a stack to another seed", () => {
+  const move = (movedFrom, fenced = false) => objectionsToMove({ identity: "b", fenced }, { identity: "a", fenced }, movedFrom).join();
+  it("needs the old seed's identity, and a fence that is not left from an earlier move", () => {
+    assert.match(move(undefined), /seed\.movedFrom: a$/);
+    assert.equal(move("a"), "");
+    assert.match(move("a", true), /^seed\.previousSeedFenced: /);
+  });
+});
+
+describe("rewriting Secrets", () => {
+  it("does not begin while an old API server is still stopping", async () => {
+    const seed = (deletionTimestamp) => ({ list: async () => [{ metadata: { name: "old", deletionTimestamp } }] }) as any;
+    await assert.rejects(waitForOldServers(seed("2030-01-01T00:00:00Z"), "ns", 0), /pod old has not stopped/);
+    await waitForOldServers(seed(undefined), "ns", 0);
+  });
 });
 
 describe("the warning about expiry", () => {
