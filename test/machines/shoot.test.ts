@@ -70,6 +70,11 @@ describe("a shoot with pools", () => {
     for (const resource of REALLY_DELETED) assert.equal(awake.find(resource).deletedwith, "", String(resource));
   });
 
+  it("gives the teardown job its kubeconfig and its policy from a volume each", () => {
+    const { volumes } = awake.seed.find(({ metadata, spec }) => metadata.name === "seedbed-teardown" && spec?.jobTemplate).spec.jobTemplate.spec.template.spec;
+    assert.deepEqual(["secret", "configMap"].map((kind) => volumes.filter((volume) => volume[kind]).length), [1, 1]);
+  });
+
   it("asks nothing of the API when it is destroyed asleep or abandoned", () => {
     for (const resource of REALLY_DELETED) [asleep, moved].forEach((shoot) => assert.match(shoot.find(resource).deletedwith, NAMESPACE));
   });

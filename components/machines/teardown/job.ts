@@ -22,7 +22,7 @@ export class TeardownJob extends Component {
   constructor(name: string, args: TeardownJobArgs, opts?: pulumi.ComponentResourceOptions) {
     super("TeardownJob", name, args.namespace, opts);
     const mounts = {
-      [KUBECONFIG_FOLDER]: { secret: this.addSecret(TEARDOWN, { kubeconfig: args.kubeconfig }, {}, args.lasting) },
+      [KUBECONFIG_FOLDER]: { secret: this.addSecret(`${TEARDOWN}-kubeconfig`, { kubeconfig: args.kubeconfig }, {}, args.lasting) },
       [POLICY_FOLDER]: { configMap: this.addConfigMap(TEARDOWN, { "policy.json": JSON.stringify(REFUSE_NEW) }, {}, args.lasting) },
       "/tmp": { scratch: "tmp" },
     };
