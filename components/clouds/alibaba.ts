@@ -33,7 +33,7 @@ export const alibaba = defineCloud({
     diskType: word.default("cloud_essd").describe("Of the system disk."),
     diskSize: number.default("40").describe("In GB, quoted."),
     internetMaxBandwidthOut: number.default("10").describe("In Mbit/s, quoted."),
-    labels: labels.optional().describe("Labels of the instances."),
+    labels: labels.optional().describe("Accepted by machine-controller, which does not apply them."),
   }),
   machineProvider: "alibaba",
   operatingSystems: ["ubuntu"],
@@ -50,7 +50,9 @@ export const alibaba = defineCloud({
       "cloud.conf": ({ accessKeyID, accessKeySecret }) => JSON.stringify({
         Global: {
           accessKeyID: base64(accessKeyID), accessKeySecret: base64(accessKeySecret),
-          clusterID: id, kubernetesClusterTag: id, region: regionID, vpcid: vpcID, zoneid: zoneID, vswitchid: vSwitchID,
+          // It finds a node's instance only among those with this tag, and machine-controller sets no other.
+          kubernetesClusterTag: "machine_uid",
+          clusterID: id, region: regionID, vpcid: vpcID, zoneid: zoneID, vswitchid: vSwitchID,
         },
       }),
     },

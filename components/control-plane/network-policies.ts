@@ -62,7 +62,8 @@ function insidePolicies({ webhooks, monitoring }: NetworkPoliciesArgs): Record<s
     "kube-apiserver": {
       ...apiServer,
       ingress: [{ ports: tcp("https", "tunnel") }],
-      egress: webhooks ? [{ to: [carrying("from-shoot-apiserver")] }] : undefined,
+      // Also without webhooks: the run that removes them updates this first, and needs them until the machines have gone.
+      egress: [{ to: [carrying("from-shoot-apiserver")] }],
     },
     "to-etcd": { ...carrying("to-etcd"), egress: [{ to: [etcd] }] },
     "to-shoot-apiserver": { ...carrying("to-shoot-apiserver"), egress: [{ to: [apiServer] }] },

@@ -39,7 +39,7 @@ export const coreAddonsSchema = z.strictObject({
   version,
   networks: z.strictObject({ pods: ranges, services: ranges, nodes: ranges.optional() }),
   clusterDomain: objectName.default("cluster.local"),
-  cloud: z.object({ provider: z.string() }).default({ provider: "none" }),
+  cloud: z.object({ provider: z.string(), network: z.unknown().optional() }).default({ provider: "none" }),
   kubeProxy: kubeProxySchema.prefault({}),
   addons: z.strictObject(coreAddonFields).prefault({}),
 });

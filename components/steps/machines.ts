@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { type Cloud, cloudOf } from "../clouds";
-import { NODE_LOCAL_DNS_ADDRESS } from "../kubernetes/addresses";
+import { NODE_LOCAL_DNS_ADDRESS, rangeList, rangeOf } from "../kubernetes/addresses";
 import { kubeletDNSAddress } from "../kubernetes/cluster-dns";
 import { imageFor, withRegistry } from "../kubernetes/images";
 import { MachineApi } from "../machines/api";
@@ -10,7 +10,7 @@ import { CloudRecord } from "../machines/cloud-record";
 import { MachineController } from "../machines/controller";
 import { MACHINE_CONTROLLER } from "../machines/names";
 import { OperatingSystemManager } from "../machines/operating-system-manager";
-import { WorkerPools } from "../machines/pools";
+import { volumesReleased, WorkerPools } from "../machines/pools";
 import { Teardown } from "../machines/teardown";
 import { MachineWebhook } from "../machines/webhook";
 import { activeGeneration } from "../pki/rotation";
@@ -91,25 +91,33 @@ function addPools(plan: RunningPlan, cloud: Cloud, nodes: NodeConfig, controller
   const home = onSeed().deletedWith;
   // Asleep there is no machine to delete and no API to ask.
   const deletion = { deletedWith: spec.hibernated || abandon ? home : undefined };
-  const authorityGeneration = spec.rotation.authorities.generation;
+  const fleet = {
+    cloud,
+    settings: spec.cloud,
+    clusterID: hosting.namespace,
+    version: spec.version,
+    authorityGeneration: spec.rotation.authorities.generation,
+    tokenGeneration: activeGeneration(spec.rotation.serviceAccountKey),
+    families: rangeList(spec.networks.pods).map((range) => rangeOf(range).family),
+  };
+  const seed = { connection: controller.connection, namespace: hosting.namespace };
   const frozen = spec.hibernated && abandon;
-  const userData = pulumi.all([pki.bundle("cluster"), endpoint.url])
-    .apply((shoot) => sha256([shoot, nodes, activeGeneration(spec.rotation.serviceAccountKey)]));
+  const userData = pulumi.all([pki.bundle("cluster"), endpoint.url]).apply((shoot) => sha256([shoot, nodes, fleet.tokenGeneration]));
   sequence.step((after) => {
     // Abandoning must be recorded even if the steps before it fail on a dead API.
-    const start = frozen ? allOf(home) : after;
+    const start = frozen ? allOf(home) : spec.hibernated ? volumesReleased(name, after, plan.admin, seed) : after;
     const pools = new WorkerPools(name, {
       pools: spec.workers,
-      fleet: { cloud, settings: spec.cloud, clusterID: hosting.namespace, version: spec.version, authorityGeneration },
+      fleet,
       userData: pulumi.unsecret(userData),
       state: frozen ? "frozen" : spec.hibernated ? "empty" : "running",
       controlled: mayControl(plan),
       expectReady: spec.addons.networkPlugin !== "none",
       deletionProtection: spec.deletionProtection,
       timeout,
-      seed: { connection: controller.connection, namespace: hosting.namespace },
+      seed,
     }, { ...inside(start), ...deletion });
-    // After the pools' gate, so that a hibernation which left machines behind still has a teardown that runs.
+    // Whenever machines may exist, a teardown must run: it is armed before they are ready, and stood down after they have gone.
     const teardown = new Teardown(name, {
       ...hosting,
       pki,
@@ -117,7 +125,7 @@ function addPools(plan: RunningPlan, cloud: Cloud, nodes: NodeConfig, controller
       home,
       internalURL: endpoint.internalURL,
       onSeed: (gate: Gate) => ({ ...onSeed(gate), ...deletion }),
-    }, { ...inside(pools.ready), ...deletion });
+    }, { ...inside(spec.hibernated ? pools.ready : allOf(pools)), ...deletion });
     return [pools, teardown];
   });
 }

@@ -2,10 +2,11 @@ import assert from "node:assert/strict";
 import { CLOUDS } from "../../components/clouds";
 import { checkRollout, emptying, rolloutGap } from "../../components/machines/pools/checks";
 import { machineTemplate, poolAnnotations } from "../../components/machines/pools/template";
+import { stopVolumeUsers } from "../../components/machines/pools/volumes";
 import { poolSchema } from "../../components/spec/workers-fields";
 
 const cloud: any = { ...CLOUDS.hetzner, providerSpec: (_, { serverType }) => ({ serverType }) };
-const fleet = { cloud, settings: { provider: "hetzner" }, clusterID: "shoot--prod--web", version: "1.34.3", authorityGeneration: 1 };
+const fleet = { cloud, settings: { provider: "hetzner" }, clusterID: "shoot--prod--web", version: "1.34.3", authorityGeneration: 1, tokenGeneration: 1, families: ["IPv4"] as any };
 const parse = (pool) => poolSchema.parse({ machine: { serverType: "cx33" }, ...pool });
 const template = (pool = {}, change = {}) => JSON.parse(JSON.stringify(machineTemplate("default", parse(pool), { ...fleet, ...change })));
 
@@ -28,9 +29,29 @@ describe("a pool's machine template", () => {
 
   it("changes when the authorities are rotated", () => assert.notDeepEqual(template({}, { authorityGeneration: 2 }), template()));
 
+  it("changes when the service-account key is rotated", () => assert.notDeepEqual(template({}, { tokenGeneration: 2 }), template()));
+
+  it("asks for both IP families with dual-stack", () => {
+    assert.deepEqual(template({}, { families: ["IPv6", "IPv4"] }).spec.providerSpec.value.network, { ipFamily: "IPv6+IPv4" });
+  });
+
   it("carries labels, taints and keys", () => {
     const { spec } = template({ labels: { team: "a" }, taints: [{ key: "gpu", value: "", effect: "NoSchedule" }], sshPublicKeys: ["ssh-ed25519 AAAAC3 a@b\n"] });
     assert.deepEqual([spec.metadata.labels.team, spec.taints, spec.providerSpec.value.sshPublicKeys], ["a", [{ key: "gpu", effect: "NoSchedule" }], ["ssh-ed25519 AAAAC3 a@b"]]);
+  });
+});
+
+describe("before machines are deleted without a drain", () => {
+  it("their nodes are cordoned, and the pods with disks on them are stopped", async () => {
+    const pod = (name, nodeName, volume) => ({ metadata: { namespace: "app", name }, spec: { nodeName, volumes: [volume] } });
+    const pods = [pod("db", "machine", { persistentVolumeClaim: {} }), pod("web", "machine", { emptyDir: {} }), pod("other", "own", { persistentVolumeClaim: {} })];
+    const calls = [];
+    const api: any = {
+      list: async (path) => (path.endsWith("/pods") ? pods : [{ status: { nodeRef: { name: "machine" } } }]),
+      send: async (method, path) => calls.push(`${method} ${path}`),
+    };
+    assert.equal(await stopVolumeUsers(api, -1), "app/db");
+    assert.deepEqual(calls, ["PATCH /api/v1/nodes/machine", "DELETE /api/v1/namespaces/app/pods/db"]);
   });
 });
 

@@ -9,7 +9,7 @@ export interface MachineDeployment {
   readonly status?: Partial<Record<"observedGeneration" | "replicas" | "updatedReplicas" | "availableReplicas", number>>;
 }
 
-interface Machine {
+export interface Machine {
   readonly metadata: V1ObjectMeta;
   readonly status?: { readonly errorMessage?: string; readonly nodeRef?: { readonly name: string } };
 }
@@ -83,7 +83,7 @@ export function emptying(api: KubeApi, pools: readonly string[]): () => Promise<
   };
 }
 
-function unlessGone(error: unknown): void {
+export function unlessGone(error: unknown): void {
   if (!(error instanceof ApiError && error.status === 404)) throw error;
 }
 

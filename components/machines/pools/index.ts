@@ -10,6 +10,7 @@ import { isAutoscaled, machineDeploymentName, maximumOf, type PoolSpec } from ".
 import { MACHINE_API_VERSION, MACHINE_CONTROLLER, MACHINE_NAMESPACE } from "../names";
 import { checkRollout, emptying, keptInCloud } from "./checks";
 import { type Fleet, machineTemplate, poolAnnotations, selectorOf } from "./template";
+import { stopVolumeUsers } from "./volumes";
 
 /** How long an API server that should run may be silent before hibernation gives up. */
 const API_SECONDS = 20;
@@ -100,6 +101,16 @@ export class WorkerPools extends Component {
     return `See the log on the seed with: kubectl --namespace ${this.args.seed.namespace} logs deployment/${MACHINE_CONTROLLER}\n` +
       `Mend the cause or raise ${timeoutField}, then run \`pulumi up\` again.`;
   }
+}
+
+/** Must open before the pools are emptied. A dead API is left for their own gate to report. */
+export function volumesReleased(name: string, after: Gate, shoot: pulumi.Output<Connection>, seed: WorkerPoolsArgs["seed"]): Gate {
+  const connections = pulumi.all([shoot, seed.connection]).apply(([own, host]) => ({ ...own, host }));
+  return gateOn(after, connections, async (api, { host }) => {
+    if (host && (await isStopped(await KubeApi.connect(host), seed.namespace))) return;
+    const left = await stopVolumeUsers(api).catch((error: Error) => error.message);
+    if (left) await pulumi.log.warn(`shoots.${name}.hibernated: pods with disks may not have stopped cleanly: ${left}`);
+  });
 }
 
 /** The API server is stopped only after the machines have gone, so then there is nothing to wait for. */

@@ -1,4 +1,5 @@
 import { type Cloud, cloudProviderSpec, type CloudSettings } from "../../clouds";
+import type { Family } from "../../kubernetes/addresses";
 import { sortedEntries } from "../../kubernetes/flags";
 import { unlessEmpty } from "../../kubernetes/pod";
 import { isAutoscaled, maximumOf, type PoolSpec } from "../../spec/workers-fields";
@@ -16,6 +17,10 @@ export interface Fleet {
   readonly version: string;
   /** Of the newest certificate authorities. */
   readonly authorityGeneration: number;
+  /** Of the key that signs service-account tokens. */
+  readonly tokenGeneration: number;
+  /** Of the pod ranges, in their order. */
+  readonly families: readonly Family[];
 }
 
 export function selectorOf(name: string): Record<string, string> {
@@ -31,9 +36,12 @@ function operatingSystemOf(pool: PoolSpec, { cloud }: Fleet): string | undefined
  * same across releases. Empty values are left out: the webhook drops them, which would show as drift.
  */
 export function machineTemplate(name: string, pool: PoolSpec, fleet: Fleet) {
-  const { cloud, settings, clusterID, authorityGeneration } = fleet;
-  // A node learns the authorities only when it boots.
-  const annotations = authorityGeneration > 1 ? { "seedbed.io/authorities": String(authorityGeneration) } : undefined;
+  const { cloud, settings, clusterID, authorityGeneration, tokenGeneration, families } = fleet;
+  // A node learns the authorities only when it boots. The user data holds a token, and before operating-system-manager
+  // v1.11 only a new template has it written again.
+  const rotated = Object.entries({ "seedbed.io/authorities": authorityGeneration, "seedbed.io/service-account-key": tokenGeneration })
+    .flatMap(([key, generation]) => (generation > 1 ? [[key, String(generation)] as const] : []));
+  const annotations = rotated.length > 0 ? Object.fromEntries(rotated) : undefined;
   return {
     metadata: { labels: selectorOf(name), annotations },
     spec: {
@@ -45,6 +53,7 @@ export function machineTemplate(name: string, pool: PoolSpec, fleet: Fleet) {
           cloudProvider: cloud.machineProvider,
           cloudProviderSpec: cloudProviderSpec(cloud, settings, pool.machine, clusterID),
           operatingSystem: operatingSystemOf(pool, fleet),
+          network: families.includes("IPv6") ? { ipFamily: families.join("+") } : undefined,
           sshPublicKeys: unlessEmpty(pool.sshPublicKeys),
         },
       },

@@ -49,7 +49,7 @@ function detectionMethod({ networks, cloud }: Network, family: Family): string {
   const nodes = inFamily(networks.nodes, family);
   if (nodes) return `cidr=${nodes}`;
   // Kubelets report one family unless told otherwise, and a Hetzner server outside a network has no internal address.
-  return family === primaryFamily(networks.pods) && cloud.provider !== "hetzner" ? "kubernetes-internal-ip" : "first-found";
+  return family === primaryFamily(networks.pods) && (cloud.provider !== "hetzner" || cloud.network) ? "kubernetes-internal-ip" : "first-found";
 }
 
 /** Calico's installer fills in the words between underscores. With no MTU given, the plugin takes the one that calico-node detects. */
