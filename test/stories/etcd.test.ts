@@ -137,6 +137,7 @@ describe("a restore on three members", () => {
     await exited;
     assert.equal(existsSync(join(await etcd.folder("etcd-2"), "replaced-incident")), false);
     await succeeds(stack.attempt("cancel", "--yes"));
+    await succeeds(stack.attempt("refresh", "--clear-pending-creates"));
     await configure().up();
     await etcd.whole();
     assert.deepEqual(await configMaps(), ["before", "before", "before"]);
