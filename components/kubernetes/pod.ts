@@ -68,10 +68,9 @@ export const SMALL_HEAP = { name: "GOGC", value: "50" };
 /** A pod that meets the restricted Pod Security level and has no token, unless its own fields say otherwise. */
 export function hardenedPod(settings: PodSettings, pod: Pod): types.input.core.v1.PodTemplateSpec {
   const all = [...(pod.initContainers ?? []), ...pod.containers];
-  const mounts = [...all.flatMap((container) => Object.values(container.mounts ?? {})), ...(pod.secrets ?? []).map((secret) => ({ secret }))];
-  const volumes = new Map(all.flatMap((container) => Object.values(container.mounts ?? {}).map(volumeOf)).map((volume) => [volume.name, volume]));
-  const declared = [...volumes.values()].filter((volume) => Object.keys(volume).length > 1);
-  const annotations = { ...Object.fromEntries(mounts.flatMap(checksumOf)), ...settings.podAnnotations, ...pod.annotations };
+  const mounts = all.flatMap((container) => Object.values(container.mounts ?? {}));
+  const contents = [...mounts, ...(pod.secrets ?? []).map((secret) => ({ secret }))];
+  const annotations = { ...Object.fromEntries(contents.flatMap(checksumOf)), ...settings.podAnnotations, ...pod.annotations };
   const harden = (container: Container) => hardenedContainer(settings, container);
   return {
     metadata: { labels: pod.labels, annotations: Object.keys(annotations).length > 0 ? annotations : undefined },
@@ -82,7 +81,7 @@ export function hardenedPod(settings: PodSettings, pod: Pod): types.input.core.v
       imagePullSecrets: unlessEmpty(settings.pullSecrets?.map((name) => ({ name }))),
       initContainers: unlessEmpty(pod.initContainers?.map(harden)),
       containers: pod.containers.map(harden),
-      volumes: unlessEmpty(declared),
+      volumes: unlessEmpty(volumesOf(mounts)),
       ...pod.spec,
     },
   };
@@ -131,6 +130,17 @@ function hardenedContainer(settings: PodSettings, { mounts = {}, ...container }:
     resources: settings.resources?.[container.name] ?? container.resources,
     volumeMounts: unlessEmpty(volumeMounts),
   };
+}
+
+/** Each volume once, and none that comes from a claim template. */
+function volumesOf(mounts: readonly Mount[]): Volume[] {
+  const volumes = new Map<string, Volume>();
+  for (const volume of mounts.map(volumeOf)) {
+    const other = volumes.get(volume.name) ?? volume;
+    if (Object.keys(other).join() !== Object.keys(volume).join()) throw new Error(`two kinds of volume are named ${volume.name}; rename one`);
+    volumes.set(volume.name, volume);
+  }
+  return [...volumes.values()].filter((volume) => Object.keys(volume).length > 1);
 }
 
 function volumeOf(mount: Mount): Volume & { name: string } {
