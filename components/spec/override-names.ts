@@ -6,7 +6,7 @@ export const ALL_IMAGE_NAMES: readonly string[] = [...IMAGE_NAMES, ...CLOUD_IMAG
 
 const BY_PART = {
   controlPlane: ["kube-apiserver", "konnectivity-server", "kube-controller-manager", "kube-scheduler"],
-  etcd: ["etcd", "shell", "snapshot", "etcd-backup", "etcd-defragment"],
+  etcd: ["etcd", "shell", "snapshot", "etcd-backup", "etcd-defragment", "download", "unpack", "swap"],
   machines: [
     "machine-controller", "machine-controller-webhook", "operating-system-manager", "operating-system-manager-webhook", "cluster-autoscaler",
     "wait-for-machine-api",

@@ -1,14 +1,14 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
-import { joinWorker, tunnelWorks, WITH_WORKER } from "../support/nodes";
+import { addWorker, FOR_WORKERS, tunnelWorks } from "../support/nodes";
 import { eventually, run, sandbox, TestStack } from "../support/stack";
 import { startWriter } from "../support/writer";
 
 describe("rotating every key of a shoot with a client and a node connected", () => {
   let stack, old, shoot, writer, oldToken, endpoint;
   const configure = (step = undefined) => stack.configure({
-    shoots: { web: { ...WITH_WORKER, rotation: step && { authorities: step, serviceAccountKey: step, encryptionKey: step } } },
+    shoots: { web: { ...FOR_WORKERS, rotation: step && { authorities: step, serviceAccountKey: step, encryptionKey: step } } },
   });
   const phase = async (name) => {
     await configure({ generation: 2, phase: name }).up();
@@ -25,7 +25,7 @@ describe("rotating every key of a shoot with a client and a node connected", () 
     await configure().up();
     old = await stack.shoot("web");
     ({ endpoint } = (await stack.outputs()).shoots.web);
-    await joinWorker(stack, "web", "rotated");
+    await addWorker(stack, "web", "rotated");
     await old.text("create", "secret", "generic", "early", "--from-literal=value=1");
     oldToken = (await old.text("create", "token", "default", "--duration=2h")).trim();
     writer = startWriter(old.kubeconfig);
@@ -49,7 +49,7 @@ describe("rotating every key of a shoot with a client and a node connected", () 
     await tunnelWorks(shoot, "rotated");
     await sandbox("worker", "remove", "rotated");
     await shoot.text("delete", "node", "rotated");
-    await joinWorker(stack, "web", "rotated");
+    await addWorker(stack, "web", "rotated");
   });
 
   it("still takes old credentials once the new keys are active", async () => {

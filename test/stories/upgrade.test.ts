@@ -1,19 +1,19 @@
 import assert from "node:assert/strict";
 import { loadVersion } from "../support/images";
-import { joinWorker, tunnelWorks, WITH_WORKER } from "../support/nodes";
+import { addWorker, FOR_WORKERS, tunnelWorks } from "../support/nodes";
 import { sandbox, seed, TestStack } from "../support/stack";
 import { startWriter } from "../support/writer";
 
 describe("upgrading a highly available shoot with a node", () => {
   let stack, shoot, writer;
-  const configure = (changes) => stack.configure({ shoots: { web: { highAvailability: "node", ...WITH_WORKER, ...changes } } });
+  const configure = (changes) => stack.configure({ shoots: { web: { highAvailability: "node", ...FOR_WORKERS, ...changes } } });
 
   before(async () => {
     await loadVersion("1.33.4", "kubeProxy", "konnectivityAgent");
     stack = await TestStack.create("upgrade");
     await configure({ version: "1.33.4" }).up();
     shoot = await stack.shoot("web");
-    await joinWorker(stack, "web", "upgraded", "1.33.4");
+    await addWorker(stack, "web", "upgraded", "--version", "1.33.4");
     writer = startWriter(shoot.kubeconfig);
   });
 

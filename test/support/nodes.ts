@@ -11,10 +11,18 @@ export async function ticketFor(stack, shoot, ...flags) {
   return JSON.parse((await succeeds(run("node", ["bin/seedbed.js", "join", shoot, "--stack", stack.name, "--json", ...flags]))).stdout);
 }
 
-export function joinWorker(name, { server, token, caCertHash }, seconds = 120) {
-  const flags = ["--server", server, "--token", token, "--ca-cert-hash", caCertHash, "--timeout", `${seconds}`];
+export function joinWorker(name, { server, token, caCertHash }, seconds = 120, ...more) {
+  const flags = ["--server", server, "--token", token, "--ca-cert-hash", caCertHash, "--timeout", `${seconds}`, ...more];
   return run("npm", ["run", "-s", "sandbox", "--", "worker", "add", name, ...flags]);
 }
+
+/** Joins a worker, and waits until the API server reaches it. */
+export async function addWorker(stack, shoot, name, ...flags) {
+  await succeeds(joinWorker(name, await ticketFor(stack, shoot), 120, ...flags));
+  await tunnelWorks(await stack.shoot(shoot), name);
+}
+
+export const tunnelWorks = (shoot, node) => eventually(() => shoot.text("get", "--raw", `/api/v1/nodes/${node}/proxy/healthz`, "--request-timeout=5s"), 120);
 
 export const isReady = ({ status }) => status.conditions?.some(({ type, status: value }) => type === "Ready" && value === "True") ?? false;
 
@@ -89,6 +97,3 @@ export async function serveWebhook(shoot, busybox) {
     assert.match((await shoot.attempt([...flags, "create", "quota", "any", "--dry-run=server"])).output, /refused from inside the shoot/);
   };
 }
-
-/** What a shoot sets to have workers from the sandbox. */
-export const WITH_WORKER = { kubeProxy: { conntrackMaxPerCore: 0 }, addons: { networkPlugin: "none" } };
