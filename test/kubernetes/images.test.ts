@@ -21,9 +21,9 @@ describe("images", () => {
     assert.equal(imageFor("etcd", { version: "1.34.3", registry: "m.example", images: { etcd: "quay.io/own/etcd:3.6.1" } }), "m.example/own/etcd:3.6.1");
   });
 
-  it("pins every image to a numbered tag on every supported minor", () => {
+  it("pins every image to a numbered tag or a commit on every supported minor", () => {
     for (let minor = 30; minor <= 36; minor++) {
-      for (const name of IMAGE_NAMES) assert.match(imageFor(name, { version: `1.${minor}.1` }), /:v?\d+\.\d+[^/]*$/, name);
+      for (const name of IMAGE_NAMES) assert.match(imageFor(name, { version: `1.${minor}.1` }), /:((\w+-)?v?\d+\.\d+[^/]*|[0-9a-f]{8})$/, name);
     }
   });
 });
