@@ -1,8 +1,5 @@
-import { copyFileSync, mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { KubeApi, waitUntil } from "../components/runtime/api";
-import { checkout, paths } from "../sandbox/layout";
+import { paths } from "../sandbox/layout";
 import { record, replay } from "./kubectl";
 import { run, times } from "./measure";
 import type { Row } from "./report";
@@ -15,7 +12,7 @@ function createOnce(shoot: object): Promise<{ up: number; firstAnswer: number; k
   return Stack.with(shoot, async (stack) => {
     const [{ seconds }, firstAnswer] = await Promise.all([stack.change("up"), secondsToFirstAnswer(stack)]);
     const recording = await record(stack);
-    await stack.change("destroy");
+    await stack.removeNamespace();
     return { up: seconds, firstAnswer, kubectl: await replay(recording, stack) };
   });
 }
@@ -31,42 +28,16 @@ async function secondsToFirstAnswer({ namespace }: Stack): Promise<number> {
 export async function create(runs: number): Promise<Row[]> {
   const workerless = await times(runs, () => createOnce({ workerless: true }));
   const full = await times(runs, () => createOnce({}));
-  const row = (work: string, results: typeof full, target: number): Row =>
+  // The provider reads the API's whole schema again after each CRD that it creates.
+  const withoutCRDs = await times(runs, () => createOnce({ addons: { networkPlugin: "none" } }));
+  const row = (work: string, results: typeof full, target?: number): Row =>
     ({ work, unit: "s", values: results.map(({ up }) => up), baseline: results.map(({ kubectl }) => kubectl), target });
   return [
     row("`up` of a workerless shoot, against kubectl", workerless, 1.5),
     row("`up` of a full shoot, against kubectl", full, 2),
+    row("the same without Calico and its CRDs", withoutCRDs),
     { work: "from `pulumi up` to the first answer", unit: "s", values: workerless.map(({ firstAnswer }) => firstAnswer) },
   ];
-}
-
-export function unchanged(runs: number): Promise<Row[]> {
-  return Stack.with({}, async (stack) => withEmptyProgram(async (upEmpty) => {
-    await stack.change("up");
-    await upEmpty();
-    const pairs = await times(runs, async () => [(await stack.change("up")).seconds, await upEmpty()] as const);
-    const peaks = await times(runs, async () => (await stack.change("up", { memory: true })).peak);
-    return [
-      { work: "`up` with no change, against a program with no objects", unit: "s", values: pairs.map(([up]) => up), baseline: pairs.map(([, up]) => up), target: 2 },
-      { work: "its peak memory", unit: "MiB", values: peaks, target: 700 },
-    ];
-  }));
-}
-
-/** A project like ours whose program makes one Kubernetes provider and nothing else. */
-async function withEmptyProgram<T>(use: (up: () => Promise<number>) => Promise<T>): Promise<T> {
-  const cwd = mkdtempSync(join(tmpdir(), "seedbed-bench-"));
-  const stack = `bench-empty-${process.pid}`;
-  copyFileSync(join(checkout, "Pulumi.yaml"), join(cwd, "Pulumi.yaml"));
-  symlinkSync(join(checkout, "node_modules"), join(cwd, "node_modules"));
-  writeFileSync(join(cwd, "index.ts"), `import * as k8s from "@pulumi/kubernetes";\nnew k8s.Provider("seed", { kubeconfig: process.env.SEEDBED_SEED_KUBECONFIG });\n`);
-  await run(["pulumi", "stack", "init", stack], { cwd });
-  try {
-    return await use(async () => (await run(["pulumi", "up", "--yes", "--skip-preview", "--non-interactive"], { cwd })).seconds);
-  } finally {
-    await run(["pulumi", "stack", "rm", "--yes", "--force"], { cwd });
-    rmSync(cwd, { recursive: true });
-  }
 }
 
 /** The earlier shoots keep running while each further one comes up. The first of them is the baseline. */

@@ -32,7 +32,7 @@ function revealSecret(_key: string, value: { plaintext?: string } | null): unkno
   return typeof value?.plaintext === "string" ? JSON.parse(value.plaintext, revealSecret) : value;
 }
 
-/** Seconds that kubectl takes to apply the same objects in order, with waits. The namespace is deleted again. */
+/** Seconds that kubectl takes to apply the same objects in order, with waits. */
 export async function replay({ seed, inside, kubeconfig }: Recording, stack: Stack): Promise<number> {
   const onSeed = ["kubectl", "--kubeconfig", paths.seedKubeconfig, "--namespace", stack.namespace];
   const apply = (kubectl: string[], items: readonly KubeObject[]) =>
@@ -50,8 +50,5 @@ export async function replay({ seed, inside, kubeconfig }: Recording, stack: Sta
   // The load balancer has another address this time, which the certificate does not list.
   const address = (await run([...onSeed, "get", "service/kube-apiserver", "--output=jsonpath={.status.loadBalancer.ingress[0].ip}"])).stdout;
   await apply(["kubectl", "--kubeconfig", file, `--server=https://${address}`, "--tls-server-name=kubernetes"], inside);
-  const seconds = (performance.now() - started) / 1000;
-
-  await run([...onSeed, "delete", "namespace", stack.namespace]);
-  return seconds;
+  return (performance.now() - started) / 1000;
 }

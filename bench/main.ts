@@ -1,9 +1,10 @@
 import { parseArgs } from "node:util";
-import { create, dayTwo, fleet, unchanged } from "./deploying";
+import { create, dayTwo, fleet } from "./deploying";
 import { footprint } from "./footprint";
 import { render } from "./rendering";
 import { formatRow, HEADER, isMet, type Row } from "./report";
 import { Stack } from "./stack";
+import { unchanged } from "./unchanged";
 
 const PARTS: Record<string, (runs: number) => Promise<Row[]>> = { create, unchanged, render, footprint, "day-two": dayTwo, fleet };
 

@@ -20,6 +20,7 @@ export class Stack {
     try {
       return await use(stack.configure(shoot));
     } finally {
+      await stack.removeNamespace();
       await stack.change("destroy");
       await run(["pulumi", "stack", "rm", stack.name, "--yes"], { cwd: stack.folder });
       rmSync(stack.folder, { recursive: true });
@@ -39,6 +40,14 @@ export class Stack {
 
   change(verb: "up" | "destroy", options?: RunOptions): Promise<Run> {
     return run(["pulumi", verb, "--yes", "--skip-preview", "--non-interactive", "--stack", this.name, "--config-file", this.file], options);
+  }
+
+  /** Takes a third of the time of a destroy, which lets every pod have its grace period. */
+  async removeNamespace(): Promise<void> {
+    const kubectl = ["kubectl", "--kubeconfig", paths.seedKubeconfig, "--namespace", this.namespace, "delete", "--ignore-not-found"];
+    await run([...kubectl, "namespace", this.namespace, "--wait=false"]);
+    await run([...kubectl, "pods", "--all", "--grace-period=1"]);
+    await run([...kubectl, "namespace", this.namespace]);
   }
 
   async read<T>(...args: string[]): Promise<T> {

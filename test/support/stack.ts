@@ -123,8 +123,18 @@ export class TestStack {
   }
 
   async remove() {
-    await succeeds(this.attempt("destroy"));
+    const destroying = this.attempt("destroy");
+    while (!(await Promise.race([destroying, sleep(1500)]))) await this.hurry();
+    await succeeds(destroying);
     await succeeds(run("pulumi", ["stack", "rm", this.name, "--yes"], { cwd: this.folder }));
     rmSync(this.folder, { recursive: true });
+  }
+
+  /** An API server whose etcd has gone takes its whole grace period to stop, which a clean-up need not wait for. */
+  private async hurry() {
+    const { items } = await seed.get("namespaces", "--field-selector=status.phase=Terminating");
+    for (const { metadata: { name } } of items.filter(({ metadata }) => metadata.name.startsWith(this.namespace("")))) {
+      await seed.attempt(["delete", "pods", "--all", "--grace-period=1", "--wait=false", "-n", name]);
+    }
   }
 }
