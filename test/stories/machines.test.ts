@@ -88,6 +88,11 @@ story("a shoot that is not meant to lose its volumes", "pools-kept", (web) => {
     await web.stack.up();
   });
 
+  it("refuses another cloud", async () => {
+    const { output } = await web.configure({ cloud: { provider: "digitalocean", region: "fra1" }, workers: {} }).attempt("preview");
+    assert.match(output, /shoots\.web\.cloud\.provider: cannot change from hetzner to digitalocean/);
+  });
+
   it("keeps them when the cloud is taken away with its pools", async () => {
     await web.stack.configure({ shoots: { web: { addons: web.base.addons } } }).up();
     assert.match((await web.shoot.attempt(["get", "crd/machines.cluster.k8s.io"])).output, /NotFound/);
