@@ -1,10 +1,9 @@
 import type { V1CertificateSigningRequest } from "@kubernetes/client-node";
 import { KeyObject, webcrypto } from "node:crypto";
-import type { KeyPair } from "../components/pki/certificates";
+import { ALGORITHM, type KeyPair } from "../components/pki/certificates";
 import { Hopeless, type KubeApi, waitUntil } from "../components/runtime/api";
 
 const REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests";
-const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const SIGNING_SECONDS = 30;
 
 /** Has a cluster sign a client certificate for a new key, which never leaves this process. */

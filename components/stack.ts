@@ -1,10 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
+import { isOffline } from "./runtime/mode";
 import { Seed } from "./seed/seed";
 import { SeedSystem } from "./seed/system";
 import { Shoot } from "./shoot";
 import { warnOnce } from "./shoot-args";
 import { parseStack, type StackConfig } from "./spec/parse";
 import { formatProblem } from "./spec/problems";
+import { secrecyProblems } from "./spec/secrecy";
 
 /** A stack's outputs, each by shoot name. */
 export interface StackOutputs {
@@ -21,7 +23,9 @@ export interface StackOutputs {
 /** Judges a stack's whole config, then makes its seed system and its shoots. */
 export function buildStack(config: StackConfig): StackOutputs {
   const { spec, warnings } = parseStack(config, pulumi.getStack());
-  warnings.forEach((problem) => warnOnce(formatProblem({ ...problem, warning: false })));
+  const secretKeys = JSON.parse(process.env.PULUMI_CONFIG_SECRET_KEYS ?? "[]") as string[];
+  const exposed = isOffline() ? [] : secrecyProblems(Object.keys(pulumi.runtime.allConfig()), secretKeys);
+  [...warnings, ...exposed].forEach((problem) => warnOnce(formatProblem({ ...problem, warning: false })));
 
   const seed = new Seed("seed", spec.seed);
   const system = spec.seed.system.enabled ? new SeedSystem("seed", spec.seed, { providers: [seed.provider] }) : undefined;

@@ -23,6 +23,7 @@ jobs:
 
   seeds:
     needs: stacks
+    if: needs.stacks.outputs.seeds != '[]' # an empty matrix is an error
     runs-on: ubuntu-latest
     strategy:
       fail-fast: false
@@ -47,6 +48,7 @@ jobs:
 
   shoots:
     needs: [stacks, seeds]
+    if: ${{ !failure() && !cancelled() && needs.stacks.outputs.shoots != '[]' }}
     runs-on: ubuntu-latest
     strategy:
       fail-fast: false

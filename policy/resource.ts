@@ -25,6 +25,11 @@ export interface Registration {
 }
 
 export function resourceOf({ type, name, provider, protect, inputs }: Registration): Resource {
+  if (type === "pulumi:index:Stash" && /^[^/]+\/deferred\//.test(name)) {
+    // The copy of an object that a Job in the shoot will apply.
+    const { input } = inputs as { input: { kind: string } };
+    return { id: `${input.kind} ${name}`, kind: input.kind, cluster: "shoot", partial: false, protect, inputs: input };
+  }
   const token = type.split(":").at(-1) ?? type;
   const kind = type.startsWith("kubernetes:helm.sh/") ? "HelmChart" : token.replace(/Patch$/, "");
   // An object that goes through a provider of the user's own is held to the stricter rules.

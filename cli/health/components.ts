@@ -1,6 +1,6 @@
 import type { V1DaemonSet } from "@kubernetes/client-node";
 import type { KubeApi } from "../../components/runtime/api";
-import { podsOf, type Trouble, troubleOf, type Workload } from "../../components/runtime/rollout";
+import { mayRun, podsOf, type Trouble, troubleOf, type Workload } from "../../components/runtime/rollout";
 import type { DeployedWorkload } from "../state";
 import { likelyCause } from "./causes";
 
@@ -38,7 +38,7 @@ export async function componentHealth(api: KubeApi, { cluster, kind, namespace, 
   }
 
   // An old pod may still serve while the new one crashes, so the counts alone do not tell.
-  const pods = (await podsOf(api, workload)).filter((pod) => !pod.metadata?.deletionTimestamp && !["Failed", "Succeeded"].includes(pod.status?.phase ?? ""));
+  const pods = (await podsOf(api, workload)).filter((pod) => !pod.metadata?.deletionTimestamp && mayRun(pod));
   const [trouble] = pods.flatMap((pod) => troubleOf(pod) ?? []).sort((a, b) => b.restarts - a.restarts);
   if (!trouble && ready >= wanted && updated >= wanted) return { ...counts, healthy: true };
   const reason = trouble?.reason ?? status?.conditions?.find(({ type }) => type === "ReplicaFailure")?.message ?? "its pods are not all there yet";

@@ -1,12 +1,12 @@
 import type { V1CronJob, V1Node } from "@kubernetes/client-node";
 import { isDeepStrictEqual } from "node:util";
+import { BACKUP } from "../../components/kubernetes/etcd";
 import type { Facts } from "../../components/lifecycle/facts";
 import { finishedFacts } from "../../components/lifecycle/history";
 import { KubeApi } from "../../components/runtime/api";
 import type { DeployedShoot, DeployedWorkload } from "../state";
 import { componentHealth, type ComponentHealth } from "./components";
 
-const BACKUP_JOB = "etcd-backup";
 
 export interface ShootHealth {
   readonly name: string;
@@ -75,7 +75,7 @@ async function askSeed(shoot: DeployedShoot, connect: Connect): Promise<Findings
     const [finished, components, backup] = await Promise.all([
       finishedFacts(api, shoot.namespace),
       Promise.all(running(shoot, "seed").map((workload) => componentHealth(api, workload))),
-      shoot.workloads.some(({ name }) => name === BACKUP_JOB) ? askBackups(api, shoot.namespace) : { problems: [] },
+      shoot.workloads.some(({ name }) => name === BACKUP) ? askBackups(api, shoot.namespace) : { problems: [] },
     ]);
     const isFinished = finished && Object.entries(finished).every(([key, value]) => isDeepStrictEqual(value, shoot.facts[key as keyof Facts]));
     return { ...backup, finished, components, problems: [...(isFinished ? [] : [UNFINISHED]), ...backup.problems] };
@@ -85,8 +85,8 @@ async function askSeed(shoot: DeployedShoot, connect: Connect): Promise<Findings
 }
 
 async function askBackups(api: KubeApi, namespace: string): Promise<Findings> {
-  const job = await api.get<V1CronJob>(`/apis/batch/v1/namespaces/${namespace}/cronjobs/${BACKUP_JOB}`);
-  if (!job) return { backup: { last: null }, problems: [`the CronJob ${BACKUP_JOB} is gone; run \`pulumi up --refresh\``] };
+  const job = await api.get<V1CronJob>(`/apis/batch/v1/namespaces/${namespace}/cronjobs/${BACKUP}`);
+  if (!job) return { backup: { last: null }, problems: [`the CronJob ${BACKUP} is gone; run \`pulumi up --refresh\``] };
   const { lastScheduleTime = "", lastSuccessfulTime = "", active = [] } = job.status ?? {};
   const hasFailed = !job.spec?.suspend && active.length === 0 && String(lastScheduleTime) > String(lastSuccessfulTime);
   const failure = `the backup of ${String(lastScheduleTime)} failed; see \`kubectl --namespace ${namespace} get jobs\` on the seed, and that job's log`;

@@ -23,6 +23,7 @@ export const alibaba = defineCloud({
     zoneID: word.describe("The zone of pools that name none."),
     vSwitchID: word.describe("A vSwitch in that zone, for those pools and for internal load balancers."),
   }),
+  home: ["regionID"],
   credentials: [["accessKeyID", "accessKeySecret"]],
   variables: (_, { accessKeyID, accessKeySecret }) => ({ ALIBABA_ACCESS_KEY_ID: accessKeyID, ALIBABA_ACCESS_KEY_SECRET: accessKeySecret }),
 

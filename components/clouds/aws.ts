@@ -24,6 +24,7 @@ export const aws = defineCloud({
     vpcId: word.describe("The VPC, with DNS host names turned on."),
     subnetId: word.describe("The subnet of pools that name none."),
   }),
+  home: ["region"],
   credentials: [["accessKeyID", "secretAccessKey"]],
   variables: (_, { accessKeyID, secretAccessKey }) => ({ AWS_ACCESS_KEY_ID: accessKeyID, AWS_SECRET_ACCESS_KEY: secretAccessKey }),
 
@@ -46,6 +47,12 @@ export const aws = defineCloud({
       interruptionBehavior: z.enum(["terminate", "stop", "hibernate"]).optional().describe("For a persistent request."),
     }).optional().describe("With `isSpotInstance`."),
     tags: labels.optional().describe("Tags of the instances."),
+  }),
+  mismatches: ({ region }, { availabilityZone, diskType, diskIops }) => ({
+    availabilityZone: !availabilityZone.startsWith(region) && `${availabilityZone} is not in cloud.region; choose a zone of ${region}`,
+    diskIops: diskIops === undefined
+      ? diskType === "io1" && "is missing, and diskType io1 needs it; set one such as 3000"
+      : diskType === "gp3" && diskIops < 3000 && `${diskIops} is too few for diskType gp3; set 3000 or more`,
   }),
   machineProvider: "aws",
   operatingSystems: ["ubuntu", "flatcar", "rhel", "rockylinux", "amzn2"],

@@ -45,6 +45,7 @@ export const azure = defineCloud({
     field: "routeTableName",
     caveat: "Azure drops routed pod traffic unless the machines' interfaces forward IP, which machine-controller does not turn on",
   },
+  home: ["resourceGroup"],
   credentials: [["clientID", "clientSecret", "tenantID", "subscriptionID"]],
   variables: (_, { clientID, clientSecret, tenantID, subscriptionID }) => ({
     AZURE_CLIENT_ID: clientID, AZURE_CLIENT_SECRET: clientSecret, AZURE_TENANT_ID: tenantID, AZURE_SUBSCRIPTION_ID: subscriptionID,

@@ -51,6 +51,10 @@ export interface Cloud<Settings = CloudSettings, Machine = Fields> extends Accou
   readonly storage: Storage<Settings>;
   /** What is allowed but probably not meant, by field of the `cloud` block. */
   doubts?(settings: Settings): Readonly<Record<string, string | undefined>>;
+  /** What machine-controller would refuse, by field of a pool's `machine`. */
+  mismatches?(settings: Settings, machine: Machine): Readonly<Record<string, string | false | undefined>>;
+  /** The fields of the `cloud` block that say where the controllers look for machines. After a change they would find none. */
+  readonly home?: readonly string[];
   /** For a cloud that can carry pod traffic without an overlay: the field that this needs, and what else it does. */
   readonly routes?: { readonly field: string; readonly caveat: string };
   /** The form of a credential, for those whose controllers refuse any other. */

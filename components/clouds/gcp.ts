@@ -24,6 +24,8 @@ const login = (projectID: string, config: Readonly<Record<string, string | boole
 /** The firewall rules of load balancers select nodes by this network tag, which must begin with a letter. */
 const nodeTag = (clusterID: string) => (/^[a-z]/.test(clusterID) ? clusterID : `k${clusterID.slice(-62)}`);
 
+const regionOf = (zone: string) => zone.replace(/-[a-z]$/, "");
+
 export const gcp = defineCloud({
   settings: settingsOf("gcp", {
     projectID: word.describe("The project's ID."),
@@ -31,6 +33,7 @@ export const gcp = defineCloud({
     network: word.default("default").describe("Name of the VPC network."),
     subnetwork: word.optional().describe("Name of the subnetwork. Default: the network's automatic one."),
   }),
+  home: ["projectID"],
   credentials: [["serviceAccount"]],
   credentialForms: { serviceAccount: { test: (value) => /^\s*\{.*\}\s*$/s.test(decoded(value)), form: "the content of a JSON key file, plain or in base64" } },
   variables: (_, { serviceAccount }) => ({ GOOGLE_SERVICE_ACCOUNT: serviceAccount }),
@@ -50,12 +53,15 @@ export const gcp = defineCloud({
     labels: labels.optional().describe("Labels of the instances."),
     tags: words.optional().describe("More network tags."),
   }),
+  mismatches: (cloud, { zone = cloud.zone }) => ({
+    zone: regionOf(zone) !== regionOf(cloud.zone) && `${zone} is not in the region of cloud.zone; choose a zone of ${regionOf(cloud.zone)}`,
+  }),
   machineProvider: "gce",
   operatingSystems: ["ubuntu", "flatcar"],
   providerSpec: ({ projectID, zone, network, subnetwork }, machine, clusterID) => ({
     projectID, zone, ...machine,
     network: `global/networks/${network}`,
-    subnetwork: subnetwork && `regions/${zone.replace(/-[a-z]$/, "")}/subnetworks/${subnetwork}`,
+    subnetwork: subnetwork && `regions/${regionOf(zone)}/subnetworks/${subnetwork}`,
     tags: [nodeTag(clusterID), ...(machine.tags ?? [])],
   }),
 

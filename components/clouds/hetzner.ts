@@ -29,6 +29,10 @@ export const hetzner = defineCloud({
     assignPublicIPv6: z.boolean().optional().describe("Default: true."),
     labels: labels.optional().describe("Labels of the servers."),
   }),
+  mismatches: ({ network }, { networks, assignPublicIPv4, assignPublicIPv6 }) => ({
+    assignPublicIPv4: assignPublicIPv4 === false && assignPublicIPv6 === false && !network && !networks?.length &&
+      "false leaves the servers with no address at all; set cloud.network, or keep a public address",
+  }),
   machineProvider: "hetzner",
   operatingSystems: ["ubuntu", "rockylinux"],
   providerSpec: ({ location, network }, machine) => ({

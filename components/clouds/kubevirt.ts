@@ -45,6 +45,7 @@ export const kubevirt = defineCloud({
     infraStorageClassName: word.optional().describe("The host cluster's class behind the shoot's volumes. Default: the host's default."),
   }),
   onPremises: true,
+  home: ["namespace"],
   credentials: [["kubeconfig"]],
   credentialForms: { kubeconfig: { test: (value) => /\bclusters"?\s*:/.test(decoded(value)), form: "the content of a kubeconfig, plain or in base64" } },
   variables: ({ namespace }, { kubeconfig }) => ({ KUBEVIRT_KUBECONFIG: kubeconfig, POD_NAMESPACE: namespace }),

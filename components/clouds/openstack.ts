@@ -37,6 +37,7 @@ const login = ({ authURL, region }: z.output<typeof settings>, credentials: Cred
 export const openstack = defineCloud({
   settings,
   onPremises: true,
+  home: ["authURL", "region"],
   credentials: [
     ["applicationCredentialID", "applicationCredentialSecret"],
     ["username", "password", "domain", "projectName"],

@@ -33,6 +33,7 @@ export const vsphere = defineCloud({
     allowInsecure: allowInsecure ? "true lets anyone on the path to vCenter read the password; give vCenter a certificate from a public authority" : undefined,
   }),
   onPremises: true,
+  home: ["endpoint", "datacenter"],
   credentials: [["username", "password"]],
   credentialForms: { username: { test: (value) => /^[\w.-]+[\\@][\w.-]+$/.test(value), form: "a user with its domain, as in name@vsphere.local" } },
   variables: ({ endpoint, allowInsecure }, { username, password }) => ({

@@ -81,3 +81,11 @@ export function etcdScript(settings: ImageSettings, { script, values, login, mou
 
 /** A shell function that prints one number from the output of `--write-out=fields`. */
 export const FIELD_FUNCTION = String.raw`field() { sed -n "s/^\"$1\" : //p" | sed -n 1p; }`;
+
+/** Empty when the image's tag does not tell. */
+export function etcdVersionOf(image: string): string {
+  return /:v?(\d+\.\d+\.\d+)[^/]*$/.exec(image)?.[1] ?? "";
+}
+
+/** The CronJob that takes snapshots. */
+export const BACKUP = "etcd-backup";

@@ -12,6 +12,8 @@ export const SUGGESTED_PATCHES: Readonly<Record<number, string>> = {
 };
 export const OLDEST_MINOR = 30;
 export const NEWEST_MINOR = 36;
+/** How many minors a kubelet may lag behind the API server. */
+export const MAX_KUBELET_SKEW = 3;
 
 /** `1.34.3` for `1.34.3` or `v1.34.3`; undefined for anything that is not a full version. */
 export function normalizeVersion(text: string): string | undefined {

@@ -1,4 +1,5 @@
 import { rangeList } from "../kubernetes/addresses";
+import { etcdVersionOf } from "../kubernetes/etcd";
 import { isHighlyAvailable } from "../kubernetes/hosting";
 import { imageFor } from "../kubernetes/images";
 import { minorOf } from "../kubernetes/versions";
@@ -47,7 +48,7 @@ export function factsOf(spec: ShootSpec, namespace: string): Facts {
     storage: spec.etcd.storage,
     storageClass: spec.etcd.storageClass ?? "",
     etcdMembers: isHighlyAvailable(spec) ? 3 : 1,
-    etcdVersion: /:v?(\d+\.\d+\.\d+)[^/]*$/.exec(imageFor("etcd", spec))?.[1] ?? "",
+    etcdVersion: etcdVersionOf(imageFor("etcd", spec)),
     backups: spec.etcd.backup !== undefined,
     version: spec.version,
     oldestKubelet: kubelets.length > 0 ? Math.min(...kubelets) : 0,

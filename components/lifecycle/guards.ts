@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import parseVersion from "semver/functions/parse";
 import { amountOf } from "../kubernetes/units";
-import { minorOf, SUGGESTED_PATCHES } from "../kubernetes/versions";
+import { MAX_KUBELET_SKEW, minorOf, SUGGESTED_PATCHES } from "../kubernetes/versions";
 import { nextRotation, ROTATED, type Rotation } from "../pki/rotation";
 import type { Problem } from "../spec/problems";
 import type { Facts } from "./facts";
@@ -19,8 +19,6 @@ export interface History {
   /** The first etcd member's claim, if the seed has it. */
   readonly claim?: { readonly storage: string; readonly isBound: boolean };
 }
-
-const MAX_KUBELET_SKEW = 3;
 
 /** Why the shoot cannot go from its history to `now`, with paths below the shoot. */
 export function objectionsTo(now: Facts, history: History): Problem[] {
@@ -107,10 +105,12 @@ function rotationObjections(now: Facts, { tried, finished }: History): Problem[]
   });
 }
 
-function sleepObjections(now: Facts, { finished }: History): Problem[] {
-  if (!now.hibernated || now.abandoned) return [];
-  if (!finished) return [{ path: "hibernated", message: "a shoot must come up before it can sleep; deploy it with hibernated: false first" }];
-  const pending = (["version", "etcdVersion", "etcdMembers", "rotation"] as const).filter((key) => !isDeepStrictEqual(now[key], finished[key]));
+function sleepObjections(now: Facts, { tried, finished }: History): Problem[] {
+  if (!now.hibernated) return [];
+  // An abandoning run proves nothing, so what it records must not pass for a step that was taken.
+  const awake = now.abandoned ? tried : finished;
+  if (!awake) return [{ path: "hibernated", message: "a shoot must come up before it can sleep; deploy it with hibernated: false first" }];
+  const pending = (["version", "etcdVersion", "etcdMembers", "rotation"] as const).filter((key) => !isDeepStrictEqual(now[key], awake[key]));
   if (pending.length === 0) return [];
   return [{ path: "hibernated", message: `a change of ${pending.join(" and ")} needs a running shoot; finish it with hibernated: false, then put the shoot to sleep` }];
 }

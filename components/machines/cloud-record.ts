@@ -1,16 +1,35 @@
 import * as pulumi from "@pulumi/pulumi";
+import { cloudOf, type CloudSettings } from "../clouds";
 import { addGuard } from "../runtime/guard";
 
-/** Refuses a change of cloud: with the new credentials, nothing could delete what runs in the old one. */
+/** `provider`, and the cloud's fields that say where its machines are. */
+type Place = Readonly<Record<string, string>>;
+
+export interface CloudRecordArgs {
+  readonly cloud: CloudSettings;
+  /** The user gives up the machines that a change would lose sight of. */
+  readonly abandon: boolean;
+}
+
+/** Refuses a change of cloud, or of the place in it: the controllers could no longer delete what runs in the old one. */
 export class CloudRecord extends pulumi.ComponentResource {
-  constructor(name: string, provider: string, opts?: pulumi.ComponentResourceOptions) {
+  constructor(name: string, { cloud, abandon }: CloudRecordArgs, opts?: pulumi.ComponentResourceOptions) {
     super("seedbed:index:CloudRecord", name, {}, opts);
-    addGuard<{ provider: string }>(this, `${name}/cloud`, { provider }, (_, before) => {
-      if (!before?.provider || before.provider === provider) return [];
-      return [
-        `shoots.${name}.cloud.provider: cannot change from ${before.provider} to ${provider}, as the machines there could no longer be deleted; ` +
-        "set it back, or first remove cloud and workers in a run of their own",
-      ];
-    });
+    const place = placeOf(cloud);
+    addGuard<Place>(this, `${name}/cloud`, place, (_, before) => objectionsToCloud(name, place, before ?? {}, abandon));
   }
+}
+
+export function placeOf(cloud: CloudSettings): Place {
+  return Object.fromEntries(["provider", ...(cloudOf(cloud)?.home ?? [])].map((field) => [field, typeof cloud[field] === "string" ? cloud[field] : ""]));
+}
+
+export function objectionsToCloud(name: string, now: Place, before: Partial<Place>, abandon: boolean): string[] {
+  const field = Object.keys(now).find((key) => before[key] !== undefined && before[key] !== now[key]);
+  if (!field || (abandon && field !== "provider")) return [];
+  const renamed = field === "provider" ? "" : ". If it is only another name for the same place, set teardown.abandon: true for this run";
+  return [
+    `shoots.${name}.cloud.${field}: cannot change from ${before[field] || "(not set)"} to ${now[field] || "(not set)"}, as the machines there could no longer be deleted; ` +
+    `set it back, or first remove cloud and workers in a run of their own${renamed}`,
+  ];
 }

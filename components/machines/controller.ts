@@ -15,9 +15,8 @@ import { BACKUP_CREDENTIALS } from "../spec/etcd";
 import { SpecError } from "../spec/problems";
 import { didYouMean, show } from "../spec/wording";
 import { HEALTH_PORT, isLegacyRelease, machineControllerArgs, METRICS_PORT, type NodeConfig } from "./arguments";
+import { pathsToCloud } from "./cloud/context";
 import { KUBECONFIG, KUBECONFIG_FOLDER, MACHINE_CONTROLLER, machinePath } from "./names";
-
-export const TO_CLOUD: readonly NetworkPath[] = ["to-dns", "to-shoot-apiserver", "to-public-networks", "to-private-networks"];
 
 export interface MachineControllerArgs extends Hosting, Omit<NodeConfig, "clusterDNS"> {
   /** Of machine-controller, such as `v1.14.4`. Default: the one for the Kubernetes `version`. */
@@ -45,6 +44,7 @@ export interface MachineAccess {
   readonly kubeconfig: Content;
   readonly credentials: Content;
   readonly env: Container["env"];
+  readonly network: readonly NetworkPath[];
 }
 
 /** The controller that turns Machines into a cloud's servers. Without `pullSecrets`, it pulls with the Secret `dockercfg`. */
@@ -70,7 +70,7 @@ export class MachineController extends Component {
         labels: { cluster: name },
         annotations: { "prometheus.io/scrape": "true", "prometheus.io/path": "/metrics", "prometheus.io/port": String(metricsPort(legacy)) },
         priority: "gardener-system-300",
-        network: [...TO_CLOUD, "from-prometheus"],
+        network: [...this.access.network, "from-prometheus"],
         secrets: [this.access.credentials],
         initContainers: waitForAPI ? [waitForMachines(args, this.access.kubeconfig)] : [],
         containers: [controller(this.access, words, legacy)],
@@ -87,6 +87,7 @@ export class MachineController extends Component {
       image: resolveImage("machineController", `${legacy ? "docker.io" : "quay.io"}/kubermatic/machine-controller:v${normalizeVersion(release)}`, args),
       kubeconfig: this.addSecret("machinecontroller-kubeconfig", { kubeconfig: args.kubeconfig }),
       credentials,
+      network: pathsToCloud({ onPremises: cloudOf(args.cloud)?.onPremises ?? false }),
       env: [
         ...Object.keys(variables).map((key) => ({ name: key, valueFrom: { secretKeyRef: { name: credentials.name, key } } })),
         ...proxyVariables(args.proxy, [args.apiHost ?? "kube-apiserver"]),

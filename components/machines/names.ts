@@ -26,3 +26,6 @@ export function machinePath(plural: "machines" | "machinedeployments"): string {
 export function webhookHost(service: string, namespace: string): string {
   return `${service}.${namespace}.svc`;
 }
+
+/** Owners before what they own. */
+export const MACHINE_KINDS = ["machinedeployments", "machinesets", "machines"];

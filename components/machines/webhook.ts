@@ -7,7 +7,7 @@ import { Component } from "../runtime/component";
 import type { Gate } from "../runtime/gate";
 import { addDeployment, addService } from "../runtime/workload";
 import { goFlags } from "./arguments";
-import { type MachineAccess, TO_CLOUD } from "./controller";
+import type { MachineAccess } from "./controller";
 import { KUBECONFIG, KUBECONFIG_FOLDER, MACHINE_NAMESPACE, MACHINE_WEBHOOK, webhookHost } from "./names";
 
 export const SERVING_FOLDER = "/etc/webhook/tls";
@@ -60,7 +60,7 @@ export class MachineWebhook extends Component {
 
   constructor(name: string, args: MachineWebhookArgs, opts?: pulumi.ComponentResourceOptions) {
     super("MachineWebhook", name, args.namespace, opts);
-    const { image, env, kubeconfig, credentials } = args.access;
+    const { image, env, kubeconfig, credentials, network } = args.access;
     const flags = goFlags({
       kubeconfig: KUBECONFIG,
       namespace: MACHINE_NAMESPACE,
@@ -74,7 +74,7 @@ export class MachineWebhook extends Component {
       port: PORT,
       kubeconfig,
       secrets: [credentials],
-      network: TO_CLOUD,
+      network,
     });
   }
 }

@@ -17,7 +17,7 @@ export interface Identity {
   readonly usages: readonly ("server" | "client")[];
 }
 
-const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
+export const ALGORITHM = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
 const AUTHORITY_SECONDS = 10 * 365 * 86_400;
 /** A certificate must be valid at once on a seed whose clock is behind. */
 const CLOCK_SKEW_MS = 5 * 60_000;

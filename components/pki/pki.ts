@@ -75,7 +75,9 @@ export class Pki extends pulumi.ComponentResource {
 
   /** A certificate that is kept until its identity, its issuer or its renewal period changes. `name` must be unique. */
   issue(name: string, { authority, hosts = [], ...rest }: CertificateRequest): Certificate {
-    const issuer = pick(this.authorities, this.issuingGeneration(authority, rest.usages))[authority];
+    const usual = pick(this.authorities, this.issuingGeneration(authority, rest.usages))[authority];
+    const newest = pick(this.authorities, this.rotation.generation)[authority];
+    const issuer = isOffline() ? usual : pulumi.all([usual, newest]).apply(([first, second]) => unlessExpired(first, second));
     const request = pulumi.all([issuer, pulumi.output(hosts)]).apply(([pair, names]) => ({
       pair,
       identity: { ...rest, hosts: [...new Set(names)].sort() },
@@ -137,6 +139,11 @@ function pick<T>(generations: Generations<T>, generation: number): pulumi.Output
   const found = generations.get(generation);
   if (!found) throw new Error(`generation ${generation} is not trusted in this phase`);
   return found;
+}
+
+/** An expired authority serves nobody, and waiting a phase for the new one would keep the rotation from ever finishing. */
+export function unlessExpired(authority: KeyPair, successor: KeyPair): KeyPair {
+  return expiryOf(authority.certificate) > new Date() ? authority : successor;
 }
 
 function split(pair: pulumi.Output<KeyPair>): Certificate {

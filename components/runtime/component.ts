@@ -4,6 +4,7 @@ import { createHash } from "node:crypto";
 import { sortedEntries } from "../kubernetes/flags";
 import type { Content } from "../kubernetes/pod";
 import type { Connection } from "./api";
+import { claim } from "./claims";
 import { failure } from "./mode";
 import { ClusterProvider } from "./provider";
 
@@ -27,6 +28,7 @@ export const NO_WAIT = { "pulumi.com/skipAwait": "true", "pulumi.com/deletionPro
 export class Component extends pulumi.ComponentResource {
   /** Undefined with a plain Kubernetes provider, which then does the waiting itself. */
   readonly connection: pulumi.Output<Connection> | undefined;
+  readonly cluster: pulumi.ProviderResource;
 
   /** `namespace` is where most of its objects live. */
   constructor(type: string, readonly label: string, readonly namespace: string, opts: pulumi.ComponentResourceOptions = {}) {
@@ -36,6 +38,7 @@ export class Component extends pulumi.ComponentResource {
     if (!provider) {
       throw failure(`${type} "${label}": no Kubernetes provider is given, and the ambient cluster is never assumed; pass { provider } in its options`);
     }
+    this.cluster = provider;
     this.connection = provider instanceof ClusterProvider ? provider.connection : undefined;
   }
 
@@ -47,6 +50,7 @@ export class Component extends pulumi.ComponentResource {
   ): R {
     const { name, namespace = this.namespace } = args.metadata;
     const path = namespace === this.namespace ? [name] : [namespace, name];
+    claim(this.cluster, (Kind as { __pulumiType?: string }).__pulumiType ?? "", args.metadata);
     return new Kind([this.label, ...path].join("/"), args, { parent: this, ...opts });
   }
 

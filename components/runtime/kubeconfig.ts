@@ -10,6 +10,9 @@ export interface Connection {
   readonly context?: string;
 }
 
+/** Longer text on one line may be an encoded kubeconfig, and is never quoted. */
+const LONGEST_PATH = 200;
+
 export function isKubeconfigContent(kubeconfig: string): boolean {
   return /\n|^\s*\{/.test(kubeconfig);
 }
@@ -26,6 +29,7 @@ export async function loadKubeconfig({ kubeconfig, context }: Connection): Promi
     // The parser's own message quotes the file, keys included.
     const code = (error as NodeJS.ErrnoException).code;
     const reason = code === "ENOENT" ? "does not exist" : `cannot be read as a kubeconfig${code ? ` (${code})` : ""}`;
+    if (!inline && kubeconfig && kubeconfig.length > LONGEST_PATH) throw new Error("it is neither a path nor a kubeconfig; decode it if it is in base64");
     throw new Error(`${inline || !kubeconfig ? "the kubeconfig" : kubeconfig} ${reason}`);
   }
   if (context) config.setCurrentContext(context);

@@ -42,3 +42,8 @@ export function grant(scope: Component, binding: Binding, rules: Rule[], opts?: 
   const role = namespace ? scope.add(k8s.rbac.v1.Role, args, opts) : scope.add(k8s.rbac.v1.ClusterRole, args, opts);
   return [role, bindRole(scope, binding, { kind: namespace ? "Role" : "ClusterRole", name }, opts)];
 }
+
+/** Its token is mounted only into pods that ask for it. */
+export function addServiceAccount(scope: Component, name: string, opts?: pulumi.CustomResourceOptions): pulumi.Resource {
+  return scope.add(k8s.core.v1.ServiceAccount, { metadata: { name, namespace: scope.namespace }, automountServiceAccountToken: false }, opts);
+}

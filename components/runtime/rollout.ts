@@ -39,6 +39,11 @@ export function podsOf(api: KubeApi, workload: Workload): Promise<V1Pod[]> {
   return api.list<V1Pod>(`/api/v1/namespaces/${workload.metadata?.namespace}/pods`, workload.spec?.selector.matchLabels);
 }
 
+/** An evicted pod of a Deployment stays listed, with nothing running in it. */
+export function mayRun({ status }: V1Pod): boolean {
+  return status?.phase !== "Failed" && status?.phase !== "Succeeded";
+}
+
 export function isReady(pod: V1Pod): boolean {
   return pod.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
 }
@@ -70,9 +75,10 @@ export async function waitForRollout(api: KubeApi, ref: WorkloadRef, replicas: n
   const missing = await waitUntil(seconds * Math.max(replicas, 1), async () => {
     const workload = await api.get<Workload>(workloadPath(ref));
     if (!workload) throw new Hopeless(`the seed has no such ${ref.kind}; run \`pulumi up --refresh\` to create it again`);
+    if (replicas > 0 && workload.spec?.replicas === 0) throw new Hopeless("it was scaled to zero outside Pulumi; run `pulumi up --refresh`");
     if (isRolledOut(workload) && replicas > 0) return undefined;
     const pods = await podsOf(api, workload);
-    if (replicas === 0) return pods.length > 0 ? "its pods are still stopping" : undefined;
+    if (replicas === 0) return pods.some(mayRun) ? "its pods are still stopping" : undefined;
     await replaceStuckPods(api, workload, pods);
     trouble = newestFirst(pods).map(troubleOf).find(Boolean);
     if (!trouble) return workload.status?.conditions?.find(({ type }) => type === "ReplicaFailure")?.message ?? "its pods are not all replaced";

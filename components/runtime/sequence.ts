@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { allOf, type Gate } from "./gate";
+import { isOffline } from "./mode";
 
 /** What a step made. A component without `ready` counts as done once its objects exist. */
 export type Part = pulumi.Resource & { readonly ready?: Gate };
@@ -16,9 +17,15 @@ export class Sequence {
   /** `build` must pass `after` as `dependsOn` to everything that it makes. */
   step<Parts extends readonly Part[]>(build: (after: Gate) => Parts): Parts {
     const [after, open] = pulumi.deferredOutput<pulumi.Resource[]>();
-    const parts = build(after);
-    this.steps.push({ open, done: parts.length > 0 ? allOf(...parts.flatMap((part) => [part, part.ready])) : after });
-    return parts;
+    try {
+      const parts = build(after);
+      this.steps.push({ open, done: parts.length > 0 ? allOf(...parts.flatMap((part) => [part, part.ready])) : after });
+      return parts;
+    } catch (error) {
+      // In a real run no step may start now. Mocks would wait for them forever, and the error would never be shown.
+      if (isOffline()) open(this.close());
+      throw error;
+    }
   }
 
   /** A step that makes nothing, and holds up the next one until the gate that it returns opens. */

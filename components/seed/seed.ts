@@ -6,7 +6,8 @@ import { isKubeconfigContent } from "../runtime/kubeconfig";
 import { failure, isOffline, placeholder } from "../runtime/mode";
 import { ClusterProvider } from "../runtime/provider";
 import { parseBlock } from "../spec/parse";
-import { type SeedConfig, seedSchema, type SeedSpec } from "../spec/seed";
+import { SpecError } from "../spec/problems";
+import { type SeedConfig, seedProblems, seedSchema, type SeedSpec } from "../spec/seed";
 
 export interface SeedArgs extends Omit<SeedConfig, "kubeconfig"> {
   /** A path, or the file's content, which may come from another resource. */
@@ -23,6 +24,8 @@ export class Seed extends pulumi.ComponentResource {
 
   constructor(name: string, { kubeconfig, ...config }: SeedArgs, opts?: pulumi.ComponentResourceOptions) {
     const spec = parseBlock("seed", seedSchema, { ...config, kubeconfig: typeof kubeconfig === "string" ? kubeconfig : undefined });
+    const errors = seedProblems(spec).filter(({ warning }) => !warning);
+    if (errors.length > 0) throw new SpecError(errors);
     if (!kubeconfig && !spec.context && !isOffline()) {
       throw failure("seed.kubeconfig: not set, and the ambient cluster is never assumed; set it to the path of the seed's kubeconfig, or set seed.context");
     }
@@ -31,7 +34,8 @@ export class Seed extends pulumi.ComponentResource {
 
     const source = pulumi.output(kubeconfig ?? "").apply((text) => (isKubeconfigContent(text) ? pulumi.secret(text) : pulumi.output(text)));
     const found = pulumi.unsecret(source.apply((text) => identify({ kubeconfig: text, context: spec.context }, spec)));
-    const facts = { identity: found.identity, fenced: spec.previousSeedFenced };
+    const awaitsFence = found.identity.apply((identity) => ![undefined, identity].includes(spec.movedFrom) && !spec.previousSeedFenced);
+    const facts = { identity: found.identity, fenced: spec.previousSeedFenced, awaitsFence };
     const guard = addGuard<SeedFacts>(this, `${name}/identity`, facts, (now, before) => objectionsToMove(now, before, spec.movedFrom));
     this.identity = found.identity;
     // The context is recorded by name, so that a later `kubectl config use-context` cannot redirect a destroy.
@@ -46,9 +50,14 @@ export class Seed extends pulumi.ComponentResource {
 interface SeedFacts {
   readonly identity: string;
   readonly fenced: boolean;
+  /** The stack has moved, and its machine controllers are held back. */
+  readonly awaitsFence: boolean;
 }
 
 export function objectionsToMove(now: Partial<SeedFacts>, before: Partial<SeedFacts> | undefined, movedFrom: string | undefined): string[] {
+  if (before?.awaitsFence && !movedFrom) {
+    return ["seed.movedFrom: removing it would start controllers while those on the previous seed may still run; first deploy seed.previousSeedFenced: true"];
+  }
   if (!before?.identity || !now.identity || now.identity === before.identity) return [];
   if (movedFrom !== before.identity) {
     return [

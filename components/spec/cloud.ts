@@ -21,9 +21,6 @@ export const cloudSchema = z.discriminatedUnion("provider", [none, ...Object.val
   },
 }).default({ provider: "none" }).describe("Where machines, load balancers and volumes come from. Its other keys depend on `provider`: see docs/clouds.md.");
 
-export type CloudConfig = z.input<typeof cloudSchema>;
-export type CloudSpec = z.output<typeof cloudSchema>;
-
 const settingsRule: ShootRule = ({ cloud: settings, workerless }, { path }) => {
   const cloud = cloudOf(settings);
   if (!cloud) return [];

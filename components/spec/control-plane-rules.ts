@@ -1,4 +1,5 @@
 import { secondsOf } from "../kubernetes/units";
+import { minorOf } from "../kubernetes/versions";
 import { admissionPluginProblems, featureGateProblems, unknownFlagProblems } from "./known";
 import type { Problem } from "./problems";
 import type { ShootRule } from "./rule";
@@ -8,6 +9,17 @@ const BLOCKS = Object.keys(PROGRAMS) as (keyof typeof PROGRAMS)[];
 
 const gatesExist: ShootRule = (shoot, { path }) =>
   [...BLOCKS, "kubeProxy" as const].flatMap((block) => featureGateProblems(`${path}.${block}.featureGates`, shoot[block].featureGates, shoot.version));
+
+/** Until they are locked in 1.34, these gates can switch off what Seedbed's authentication file needs. */
+const AUTHENTICATION_GATES = ["StructuredAuthenticationConfiguration", "AnonymousAuthConfigurableEndpoints"];
+
+const gatesKeepLogins: ShootRule = ({ kubeAPIServer: { featureGates: gates }, version }, { path }) => {
+  const needed = minorOf(version) >= 34 ? [] : AUTHENTICATION_GATES.slice(0, minorOf(version) < 32 ? 1 : 2);
+  return needed.filter((gate) => (gates[gate] ?? gates.AllBeta) === false).map((gate) => ({
+    path: `${path}.kubeAPIServer.featureGates.${gate in gates ? gate : "AllBeta"}`,
+    message: `false makes the API server reject Seedbed's authentication file; set ${gate}: true`,
+  }));
+};
 
 /** Flags that replace, unchecked, what a key of the same block sets. */
 const CHECKED_KEYS: Readonly<Record<string, string>> = {
@@ -65,4 +77,4 @@ const graceOutlastsHeartbeat: ShootRule = ({ kubeControllerManager: { nodeMonito
       "so healthy nodes would count as lost; use 40s or more",
   }];
 
-export const controlPlaneRules: readonly ShootRule[] = [gatesExist, flagsAreSound, pluginsAreSound, loginsAreApart, graceOutlastsHeartbeat];
+export const controlPlaneRules: readonly ShootRule[] = [gatesExist, gatesKeepLogins, flagsAreSound, pluginsAreSound, loginsAreApart, graceOutlastsHeartbeat];

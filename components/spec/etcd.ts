@@ -1,4 +1,6 @@
+import coerce from "semver/functions/coerce";
 import { z } from "zod";
+import { etcdVersionOf } from "../kubernetes/etcd";
 import { amountOf } from "../kubernetes/units";
 import { isSchedule } from "./etcd-schedule";
 import { dnsLabel, objectName, quantity, text } from "./fields";
@@ -53,6 +55,7 @@ export const etcdSchema = z.strictObject({
   }).prefault({}).describe("Regular defragmentation."),
   backup: backupSchema.optional().describe("Scheduled snapshots. Default: none."),
   restore: restoreSchema.optional().describe("Replaces the shoot's data with a snapshot from `backup.s3`."),
+  abandonLostData: z.string().optional().describe("The UID of the shoot's lost namespace, which a refused run names, to start empty without a restore."),
 });
 
 export type EtcdSpec = z.output<typeof etcdSchema>;
@@ -100,4 +103,15 @@ const backupRule: ShootRule = ({ etcd: { backup, restore } }, { name, path, cred
   return [...(missing.length > 0 ? [unsigned] : []), ...(backup.s3.endpoint.startsWith("http:") ? [clear] : [])];
 };
 
-export const etcdRules: readonly ShootRule[] = [quotaRule, backupRule];
+/** The first with the paths that the probes ask. */
+const OLDEST_ETCD = "3.5.11";
+
+const imageRule: ShootRule = ({ images: { etcd: image } }, { path }) => {
+  const problem = (message: string) => [{ path: `${path}.images.etcd`, message: `${image} ${message}` }];
+  if (image === undefined) return [];
+  const version = coerce(etcdVersionOf(image));
+  if (!version) return problem("does not tell etcd's version, by which upgrades are judged; give a tag such as :3.6.5, which a digest may follow");
+  return version.compare(OLDEST_ETCD) < 0 ? problem(`is too old to answer the probes; use ${OLDEST_ETCD} or later`) : [];
+};
+
+export const etcdRules: readonly ShootRule[] = [quotaRule, backupRule, imageRule];

@@ -111,6 +111,7 @@ function manifestProblems(addons: OwnAddons, context: OwnAddonContext): Problem[
   const seen = new Set(context.deferred);
   return (["manifests", "deferredManifests"] as const).flatMap((list) => addons[list].flatMap((object, index): Problem[] => {
     const [path, identity] = [`${list}.${index}`, identityOf(object)];
+    if (object.kind.endsWith("List") && "items" in object) return [{ path, message: `a ${object.kind} is not one object; list its items one by one` }];
     if (seen.has(identity)) return [{ path, message: `${object.kind} ${object.metadata.name} is already among this shoot's addons; keep one of the two` }];
     seen.add(identity);
     if (!identity.startsWith("secret/")) return [];

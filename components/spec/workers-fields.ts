@@ -1,15 +1,6 @@
 import { z } from "zod";
-import { dnsLabel, duration, image, isDNSName, objectName, quantity, setOf, text, url, version } from "./fields";
+import { dnsLabel, duration, image, labelKey, labelValue, objectName, quantity, setOf, text, url, version } from "./fields";
 
-const LABEL_PART = /^[a-z0-9]([-\w.]{0,61}[a-z0-9])?$/i;
-
-function isLabelKey(key: string): boolean {
-  const [name = "", prefix, ...rest] = key.split("/").reverse();
-  return rest.length === 0 && LABEL_PART.test(name) && (prefix === undefined || isDNSName(prefix));
-}
-
-const labelKey = text(isLabelKey, "is not a valid key; write one such as example.com/team, with at most 63 characters after the slash");
-const labelValue = text((value) => value === "" || LABEL_PART.test(value), "is not a valid value; use at most 63 letters, digits and inner - _ .");
 const listEntry = text((value) => /^[^\s,"']+$/.test(value), "is not a single host, domain or range; make each one a list entry of its own");
 const count = z.int().min(0);
 const countOrPercent = z.union([count, text((value) => /^(100|[1-9]?\d)%$/.test(value), "is not a percentage; write a number, or one such as 25%")]);

@@ -1,7 +1,7 @@
 import isNewer from "semver/functions/gt";
 import { cloudOf } from "../clouds";
 import { formatRange } from "../kubernetes/addresses";
-import { minorOf } from "../kubernetes/versions";
+import { MAX_KUBELET_SKEW, minorOf } from "../kubernetes/versions";
 import { nodeMasks } from "./networks";
 import type { Problem } from "./problems";
 import type { ShootRule } from "./rule";
@@ -10,7 +10,6 @@ import { isAutoscaled, machineDeploymentName, maximumOf, type PoolSpec } from ".
 
 export { workerFields } from "./workers-fields";
 
-const MAX_KUBELET_SKEW = 3;
 /** A machine's name adds 17 characters, and becomes a host name of at most 63. */
 const LONGEST_NAME = 46;
 
@@ -59,6 +58,14 @@ const eachPool: ShootRule = (shoot, { path }) => Object.entries(shoot.workers).f
     path: `${path}.workers.${name}.${problem.path}`,
     reads: problem.reads?.map((field) => `${path}.${field}`),
   })));
+
+const machinesFitCloud: ShootRule = ({ cloud, workers }, { path }) => Object.entries(workers).flatMap(([name, pool]) => {
+  const known = cloudOf(cloud);
+  // A block that does not parse is reported by the cloud's own rules.
+  const machine = known?.machine.safeParse(pool.machine).data;
+  return Object.entries((machine && known?.mismatches?.(cloud, machine)) ?? {})
+    .flatMap(([field, message]) => (message ? [{ path: `${path}.workers.${name}.machine.${field}`, message, reads: [`${path}.cloud`] }] : []));
+});
 
 const names: ShootRule = (shoot, { name, path }) => Object.keys(shoot.workers)
   .filter((pool) => machineDeploymentName(name, pool).length > LONGEST_NAME)
@@ -109,4 +116,4 @@ const warnings: ShootRule = ({ cloud, nodeSettings, teardown }, { path, seed }) 
   ];
 };
 
-export const workerRules: readonly ShootRule[] = [somewhereToRun, names, eachPool, podRangeHoldsNodes, warnings];
+export const workerRules: readonly ShootRule[] = [somewhereToRun, names, eachPool, machinesFitCloud, podRangeHoldsNodes, warnings];

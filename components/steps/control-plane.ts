@@ -70,10 +70,10 @@ export function addControllers({ name, spec, hosting, pki, endpoint: { internalU
 }
 
 /** The first objects inside the shoot: the ways into its API for administrators and for its own pods. */
-export function addAccess({ name, spec, endpoint: { location }, sequence, inside }: RunningPlan): void {
-  const { version, kubeProxy, addons, workers, rotation, hibernated } = spec;
+export function addAccess({ name, spec, podSettings, endpoint: { location }, sequence, inside }: RunningPlan): void {
+  const { kubeProxy, addons, cloud, nodeSettings, workers, rotation, hibernated } = spec;
   sequence.step((after) => [
-    new Receipt(name, { inputs: { location, version, kubeProxy, addons, workers, rotation }, hibernated }, inside(after)),
+    new Receipt(name, { inputs: { location, podSettings, kubeProxy, addons, cloud, nodeSettings, workers, rotation }, hibernated }, inside(after)),
     new Admins(name, inside(after)),
     ...(spec.workerless ? [] : [new ApiEndpoints(name, { location, family: primaryFamily(spec.networks.services) }, inside(after))]),
   ]);

@@ -2,10 +2,11 @@ import { Etcd } from "../control-plane/etcd";
 import { EtcdVolumes } from "../control-plane/etcd/volumes";
 import { Backup } from "../lifecycle/backup";
 import { restored, resumed } from "../lifecycle/backup/restore";
+import { LostDataGuard } from "../lifecycle/lost-data";
 import type { Plan } from "./plan";
 
 /** Returns the URL at which the API server finds it. */
-export function addEtcd({ name, spec, hosting, pki, credentials, sequence, onSeed }: Plan): string {
+export function addEtcd({ name, spec, hosting, namespaceUID, pki, credentials, sequence, onSeed }: Plan): string {
   const { etcd: config, deletionProtection } = spec;
   const [volumes, backup] = sequence.step((after) => [
     new EtcdVolumes(name, { ...hosting, config, deletionProtection }, onSeed(after)),
@@ -13,6 +14,7 @@ export function addEtcd({ name, spec, hosting, pki, credentials, sequence, onSee
   ] as const);
   const request = config.restore && backup && { ...config.restore, store: backup.store };
   sequence.wait((after) => restored(volumes, { ...hosting, request }, after, onSeed().parent));
+  sequence.step((after) => [new LostDataGuard(name, { namespaceUID, config, hibernated: spec.hibernated }, onSeed(after))]);
   const [etcd] = sequence.step((after) => [new Etcd(name, { ...hosting, config, pki }, onSeed(after))] as const);
   if (!spec.hibernated) sequence.wait((after) => resumed(etcd, after));
   return etcd.url;

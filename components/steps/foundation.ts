@@ -52,6 +52,7 @@ export function addFoundation(parent: pulumi.Resource, { name, spec, facts, seed
     name, spec, hosting, pki, endpoint, kubeconfig, onSeed,
     seed: seed.spec,
     namespace: home.resource,
+    namespaceUID: home.resource.metadata.uid,
     credentials: Object.fromEntries(Object.entries(credentials).filter(([, value]) => value !== undefined).map(([key, value]) => [key, pulumi.secret(value)])),
     podSettings: podSettingsOf(spec, seed.spec),
     admin: kubeconfig.apply((content) => ({ kubeconfig: content })),

@@ -62,7 +62,7 @@ function nodeConfigOf({ spec, hosting }: RunningPlan, { externalCloudProvider }:
 function addControllers(plan: RunningPlan, nodes: NodeConfig): MachineController {
   const { name, spec, hosting, pki, credentials, endpoint: { internalURL }, sequence, onSeed } = plan;
   const replicas = replicasOf(plan);
-  const record = new CloudRecord(name, spec.cloud.provider, onSeed());
+  const record = new CloudRecord(name, { cloud: spec.cloud, abandon: spec.teardown.abandon }, onSeed());
   const [controller] = sequence.step((after) => {
     const opts = onSeed(allOf(after, record));
     const machines = new MachineController(name, {

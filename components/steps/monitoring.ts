@@ -24,10 +24,13 @@ export function addMonitoring({ name, spec, seed, hosting, pki, sequence, onSeed
 function targetsOf({ workerless, cloud, workers }: ShootSpec): Target[] {
   const core = [TARGETS.etcd, TARGETS.apiServer, TARGETS.controllerManager];
   if (workerless) return core;
+  const known = cloudOf(cloud);
+  const servesMetrics = known && !known.controllerManager(cloud, { id: "", dualStack: false }).independent;
   return [
     ...core,
     TARGETS.scheduler,
-    ...(cloudOf(cloud) ? [TARGETS.cloudControllerManager, TARGETS.machineController, TARGETS.operatingSystemManager] : []),
+    ...(servesMetrics ? [TARGETS.cloudControllerManager] : []),
+    ...(known ? [TARGETS.machineController, TARGETS.operatingSystemManager] : []),
     ...(Object.values(workers).some(isAutoscaled) ? [TARGETS.clusterAutoscaler] : []),
   ];
 }

@@ -13,5 +13,6 @@ export function addOptionalAddons({ name, spec, credentials, podSettings, sequen
     networkPlugin: spec.addons.networkPlugin,
     priorityClassName: "gardener-shoot-system-600",
     quiet: true,
+    path: `shoots.${name}`,
   }, inside(after))]);
 }

@@ -19,6 +19,8 @@ export interface Plan {
   readonly hosting: Hosting;
   /** For pods inside the shoot. */
   readonly podSettings: PodSettings;
+  /** Of the shoot's namespace on the seed. */
+  readonly namespaceUID: pulumi.Output<string>;
   readonly pki: Pki;
   readonly endpoint: Endpoint;
   /** How this program reaches the shoot's API, as an administrator. */

@@ -1,4 +1,4 @@
-import type { V1Namespace } from "@kubernetes/client-node";
+import type { V1ConfigMap, V1Namespace } from "@kubernetes/client-node";
 import lessThan from "semver/functions/lt";
 import { z } from "zod";
 import { minorOf, NEWEST_MINOR } from "../../components/kubernetes/versions";
@@ -58,6 +58,8 @@ export const auditPolicy = defineRule({
       const hasSink = program.value("audit-log-path") || program.value("audit-webhook-config-file");
       if (!program.value("audit-policy-file") || !hasSink) yield "requests leave no trace; set kubeAPIServer.auditPolicy";
     }
+    const policy = resource.cluster === "seed" ? objectOf<V1ConfigMap>(resource, "ConfigMap")?.data?.["audit-policy.yaml"] : undefined;
+    if (policy !== undefined && !/\blevel: (Metadata|Request)/.test(policy)) yield "no rule of kubeAPIServer.auditPolicy logs anything; add one with level: Metadata";
   },
 });
 

@@ -37,6 +37,23 @@ describe("seedbed check", () => {
     );
   });
 
+  it("judges deferred objects like any other", async () => {
+    const pod = { apiVersion: "v1", kind: "Pod", metadata: { name: "late" }, spec: { containers: [{ name: "app", image: "app:latest" }] } };
+    const { status, stderr } = await check({ workerless: false, addons: { deferredManifests: [pod] } });
+    assert.equal(status, 1);
+    assert.match(stderr, /^mandatory: images-pinned: Pod web\/deferred\/pod\/default\/late: /m);
+  });
+
+  it("takes no audit policy that logs nothing", async () => {
+    const verdict = async (level) => (await check({ kubeAPIServer: { auditPolicy: { rules: [{ level }] } } }, "production")).stderr.includes("audit-policy");
+    assert.deepEqual([await verdict("None"), await verdict("Metadata")], [true, false]);
+  });
+
+  it("refuses a manifest that is one of Seedbed's own objects", async () => {
+    const manifests = [{ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "coredns", namespace: "kube-system" } }];
+    await assert.rejects(check({ workerless: false, addons: { manifests } }), { message: /^shoots\.web\.addons\.manifests\.0: ConfigMap coredns is one of/ });
+  });
+
   it("shows a waiver's reason, and warns of one that excuses nothing", async () => {
     const waivers = ["Deployment web/kube-apiserver", "Deployment gone/kube-apiserver"].map((resource) => ({ resource, reason: "a measurement" }));
     const { status, stderr } = await check({ kubeAPIServer: { extraArgs: { profiling: true } } }, write("settings.json", { "no-profiling": { waivers } }));

@@ -25,6 +25,16 @@ describe("KubeControllerManager alone", () => {
     assert.deepEqual(named(objects, "VerticalPodAutoscaler"), []);
   });
 
+  for (const [args, expected] of [
+    [{ networks: { pods: "10.0.0.0/16", services: "garbage" } }, /^networks\.services: /],
+    [{ networks: { pods: "10.0.0.0/8", services: "10.1.0.0/16" } }, /^b\.networks\.services: .*overlaps/],
+    [{ namespace: "A_B" }, /^namespace: /],
+    [{ version: "2.20.0" }, /^version: /],
+    [{ version: "1.34.3", secrets: { ...four, clientCA: secret("ca-client") }, config: { featureGates: { NoSuchGate: true } } }, /^b\.config\.featureGates\.NoSuchGate: /],
+  ] as const) {
+    it(`refuses ${JSON.stringify({ ...args, secrets: undefined })}`, () => assert.rejects(alone(args), { message: expected }));
+  }
+
   it("has an autoscaler where the seed has one, and takes a replica count", async () => {
     const objects = await alone({ verticalPodAutoscaler: true, replicas: 0 });
     assert.deepEqual(one(objects, "VerticalPodAutoscaler", `${NAME}-vpa`).spec.resourcePolicy.containerPolicies, [

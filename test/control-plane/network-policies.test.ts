@@ -58,7 +58,7 @@ describe("a shoot's network policies", () => {
     "kube-apiserver": [...DNS, ...PUBLIC, ...API, "etcd:client", "machine-controller-webhook:*"],
     "kube-controller-manager": [...DNS, ...API],
     "kube-scheduler": [...DNS, ...API],
-    "machine-controller": [...DNS, ...PUBLIC, ...PRIVATE, ...API],
+    "machine-controller": [...DNS, ...PUBLIC, ...API],
     internet: API,
     neighbour: API,
     prometheus: [...API, "etcd:health", "kube-controller-manager:metrics", "kube-scheduler:metrics", "machine-controller:metrics"],

@@ -72,6 +72,12 @@ describe("backup and restore, with a real S3 server", () => {
     assert.match(output, /id first dates from before the shoot's volumes were lost/);
   });
 
+  it("does not start empty there when the restore is taken out of the config", async () => {
+    const { output } = await configure().attempt("up");
+    assert.match(output, /shoots\.web\.etcd\.restore: is not set, but .* etcd\.abandonLostData: [-0-9a-f]{36}/);
+    assert.deepEqual(await pods(), []);
+  });
+
   it("restores there from the state and the bucket alone", async () => {
     await configure({ snapshot, id: "second" }).up("--refresh");
     shoot = await stack.shoot("web");

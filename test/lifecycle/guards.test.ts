@@ -3,7 +3,9 @@ import { factsOf } from "../../components/lifecycle/facts";
 import { objectionsTo } from "../../components/lifecycle/guards";
 import { mayHaveServed, neverRan } from "../../components/lifecycle/history";
 import { expiryWarning } from "../../components/lifecycle/expiry";
+import { objectionsToLoss } from "../../components/lifecycle/lost-data";
 import { waitForOldServers } from "../../components/lifecycle/rewrite-secrets";
+import { objectionsToCloud, placeOf } from "../../components/machines/cloud-record";
 import { objectionsToMove } from "../../components/seed/seed";
 import { shootSchema } from "../../components/spec/shoot";
 
@@ -19,6 +21,7 @@ describe("guards", () => {
     ["allow the next minor", settled(), { version: "1.34.3" }],
     ["allow an older patch", settled(), { version: "1.33.1" }],
     ["refuse a skipped minor, naming the next", settled(), { version: "1.35.0" }, /^version: .*go to 1\.34/],
+    ["refuse an upgrade in an abandoning run", settled(), { version: "1.34.3", hibernated: true, teardown: { abandon: true } }, /^hibernated: a change of version/],
     ["refuse a downgrade", settled(), { version: "1.32.3" }, /^version: .*downgrade/],
     ["allow undoing an upgrade that never served", failed({ version: "1.34.3" }, false), {}],
     ["refuse undoing an upgrade that may have written", failed({ version: "1.34.3" }, true), {}, /^version: .*downgrade from 1\.34\.3/],
@@ -95,6 +98,29 @@ describe("moving a stack to another seed", () => {
     assert.match(move(undefined), /seed\.movedFrom: a$/);
     assert.equal(move("a"), "");
     assert.match(move("a", true), /^seed\.previousSeedFenced: /);
+  });
+
+  it("keeps movedFrom until the old seed is fenced", () => {
+    assert.match(objectionsToMove({ identity: "b" }, { identity: "b", awaitsFence: true }, undefined).join(), /^seed\.movedFrom: .*previousSeedFenced/);
+    assert.deepEqual(objectionsToMove({ identity: "b" }, { identity: "b", awaitsFence: false }, undefined), []);
+  });
+});
+
+describe("a namespace that was lost", () => {
+  const judge = (now, etcd = {}) => objectionsToLoss("web", now, "old", etcd as any).join();
+  it("comes back only with a restore, or with its own UID as consent", () => {
+    assert.match(judge("new"), /^shoots\.web\.etcd\.restore: .*abandonLostData: old$/);
+    assert.notEqual(judge("new", { abandonLostData: "older" }), "");
+    assert.deepEqual([judge("old"), judge("new", { restore: {} }), judge("new", { abandonLostData: "old" })], ["", "", ""]);
+  });
+});
+
+describe("the place of a shoot's machines", () => {
+  const judge = (cloud, abandon = false) => objectionsToCloud("web", placeOf(cloud), placeOf({ provider: "kubevirt", namespace: "a" }), abandon).join();
+  it("changes only if they are abandoned, and never to another cloud", () => {
+    assert.match(judge({ provider: "kubevirt", namespace: "b" }), /^shoots\.web\.cloud\.namespace: cannot change from a to b/);
+    assert.match(judge({ provider: "hetzner" }, true), /^shoots\.web\.cloud\.provider: /);
+    assert.deepEqual([judge({ provider: "kubevirt", namespace: "b" }, true), judge({ provider: "kubevirt", namespace: "a", infraStorageClassName: "x" })], ["", ""]);
   });
 });
 

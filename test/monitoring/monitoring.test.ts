@@ -21,6 +21,12 @@ describe("monitoring", () => {
     }, { monitoring: true }, { token: "t".repeat(64), s3AccessKeyID: "id", s3SecretAccessKey: "key" }));
   });
 
+  it("expects no metrics of a cloud controller that serves none", async () => {
+    const cloud = { provider: "alibaba", regionID: "r", vpcID: "v", zoneID: "z", vSwitchID: "s" };
+    const rendered = await renderShoot({ cloud, addons: { networkPlugin: "none" } }, { monitoring: true }, { accessKeyID: "a", accessKeySecret: "b" });
+    assert.deepEqual(endpointsOf(rendered.seed).map(jobOf).filter((job) => /cloud|machine/.test(job)), ["machine-controller"]);
+  });
+
   it("scrapes every pod that admits Prometheus, on a port that it has, and alerts when it is down", () => {
     const selector = Object.entries(one(seed, "PodMonitor", "control-plane").spec.selector.matchLabels);
     const pods = seed.map(({ spec }) => spec?.template).filter((pod) => pod && selector.every(([key, value]) => pod.metadata.labels[key] === value));

@@ -1,5 +1,7 @@
 import assert from "node:assert/strict";
 import { parse } from "yaml";
+import { createAuthority } from "../../components/pki/certificates";
+import { unlessExpired } from "../../components/pki/pki";
 import { renderShoot, secretData } from "../support/render";
 
 const generations = (text, what) => [...text.matchAll(new RegExp(`${what} (\\d)`, "g"))].map((match) => Number(match[1]));
@@ -24,4 +26,11 @@ describe("a shoot's keys during rotation", () => {
       assert.deepEqual(parse(api["encryption.yaml"]).resources[0].providers[0].secretbox.keys.map(({ name }) => name), encryption);
     });
   }
+});
+
+describe("an authority that has expired", () => {
+  it("leaves the signing to its successor at once", async () => {
+    const [expired, valid, successor] = await Promise.all([createAuthority("a", new Date(2001, 0)), createAuthority("b"), createAuthority("c")]);
+    assert.deepEqual([unlessExpired(expired, successor), unlessExpired(valid, successor)], [successor, valid]);
+  });
 });

@@ -6,6 +6,10 @@ describe("a kubeconfig", () => {
     await assert.rejects(loadKubeconfig({ kubeconfig: "users:\n- token: canary: [\n" }), ({ message }) => message === "the kubeconfig cannot be read as a kubeconfig");
   });
 
+  it("that is still in base64 is never quoted", async () => {
+    await assert.rejects(loadKubeconfig({ kubeconfig: "Y2FuYXJ5".repeat(100) }), ({ message }) => message.includes("base64") && !message.includes("Y2Fu"));
+  });
+
   it("without the context lists those it has", async () => {
     const kubeconfig = JSON.stringify({ clusters: [], users: [], contexts: [{ name: "other", context: { cluster: "c" } }] });
     await assert.rejects(loadKubeconfig({ kubeconfig, context: "seed" }), /no context "seed" \(it has: other\)/);

@@ -25,6 +25,17 @@ describe("a rollout", () => {
     assert.match(await waitForRollout(api, ref, 1), /^app in ns is not ready: it exited with code 1\n {2}\| bad flag\n.*logs app-1 --container main --previous/);
   });
 
+  it("to zero does not wait for an evicted pod", async () => {
+    const api = (phase) => ({ get: async () => workload({}), list: async () => [{ status: { phase } }] }) as any;
+    assert.equal(await waitForRollout(api("Failed"), ref, 0, 0), undefined);
+    assert.match(await waitForRollout(api("Running"), ref, 0, 0), /still stopping/);
+  });
+
+  it("is not done when the workload was scaled to zero by hand", async () => {
+    const api = { get: async () => ({ ...workload({ observedGeneration: 2 }), spec: { replicas: 0 } }) } as any;
+    assert.match(await waitForRollout(api, ref, 1), /scaled to zero outside Pulumi/);
+  });
+
   it("names what keeps a pod from being scheduled when the time is up", async () => {
     const pod = { metadata: { name: "app-1" }, status: { conditions: [{ status: "False", message: "0/3 nodes are available" }] } };
     const api = { get: async () => workload({}), list: async () => [pod] } as any;

@@ -34,6 +34,7 @@ describe("the config of optional addons", () => {
     ["warns of cert-manager there", { certManager: on }, [/^warning: certManager.enabled: .*1.33/], { version: "1.32.13" }],
     ["points from kubeLego to certManager", { kubeLego: on }, [/^kubeLego: .*certManager/]],
     ["refuses kube2iam off AWS", { kube2iam: on }, [/^kube2iam.enabled: .*AWS/]],
+    ["refuses a typed list", { manifests: [object("PodList", { items: [] })] }, [/^manifests.0: a PodList is not one object/]],
     ["refuses a bad base role", { kube2iam: { baseRoleARN: "admin" } }, [/^kube2iam.baseRoleARN: "admin"/]],
     ["refuses a bad range", { gateway: { loadBalancerSourceRanges: ["10.0.0.0/33"] } }, [/^gateway.loadBalancerSourceRanges.*10.0.0.0\/33/]],
     ["refuses a bad address", { certManager: { ...on, email: "ops" } }, [/^certManager.email: "ops"/]],

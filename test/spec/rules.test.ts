@@ -37,6 +37,13 @@ const CASES: Record<string, [string, object, ...RegExp[]][]> = {
     ["refuses an IPv6 mask that does not fit", manager({ nodeCIDRMaskSizeIPv6: 80 }, dual), /^kubeControllerManager\.nodeCIDRMaskSizeIPv6: 80 .*56 and 72/],
     ["refuses an IPv6 mask with no IPv6", manager({ nodeCIDRMaskSizeIPv6: 64 }), /nodeCIDRMaskSizeIPv6: .*no effect/],
   ],
+  "what Seedbed relies on": [
+    ["refuses switching off the authentication file", api({ featureGates: { AllBeta: false } }, "1.33.4"), /^kubeAPIServer\.featureGates\.AllBeta: .*Structured/, /Anonymous/],
+    ["takes it with the gate kept", api({ featureGates: { AllBeta: false, StructuredAuthenticationConfiguration: true } }, "1.31.4")],
+    ["refuses an etcd image with no version", { images: { etcd: `etcd@sha256:${"0".repeat(64)}` } }, /^images\.etcd: .*give a tag/],
+    ["takes one with a tag and a digest", { images: { etcd: `etcd:3.6.5-0@sha256:${"0".repeat(64)}` } }],
+    ["refuses an etcd without the probes' paths", { images: { etcd: "etcd:3.4.13-0" } }, /^images\.etcd: .*3\.5\.11/],
+  ],
   "the endpoint": [
     ["refuses the tunnel server's port", { endpoint: { port: 8134 } }, /^endpoint\.port: 8134 is taken/],
     ["takes it with no tunnel", { workerless: true, endpoint: { port: 8132 } }],

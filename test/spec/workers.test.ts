@@ -3,6 +3,11 @@ import { formatProblem, parseStack } from "../../components";
 
 const pool = (fields) => ({ workers: { a: { machine: { serverType: "cx33" }, ...fields } } });
 const pods = (range, fields, more = {}) => ({ ...pool(fields), networks: { pods: range }, ...more });
+const machine = (fields) => pool({ machine: fields });
+const onAWS = (fields) => ({
+  cloud: { provider: "aws", region: "eu-central-1", vpcId: "v", subnetId: "s" },
+  ...machine({ instanceType: "m", availabilityZone: "eu-central-1a", securityGroupIDs: ["g"], instanceProfile: "p", ...fields }),
+});
 
 function judge(shoot, seed = {}) {
   const web = { version: "1.34.3", cloud: { provider: "hetzner", network: "web" }, ...pool({}), ...shoot };
@@ -30,6 +35,13 @@ const CASES: [string, object, RegExp, object?][] = [
   ["refuse more nodes than the pod range holds", pods("100.96.0.0/23", { minimum: 1, maximum: 3 }), /^shoots\.web\.networks\.pods: .* holds 2 nodes of \/24 .* 3;/],
   ["count with the node mask", pods("100.96.0.0/23", { minimum: 3 }, { kubeControllerManager: { nodeCIDRMaskSize: 25 } }), /^$/],
   ["warn when only a rolling update overflows it", pods("100.96.0.0/23", { minimum: 2 }), /^warning: shoots\.web\.networks\.pods: .*3 during a rolling update/],
+  ["refuse servers with no address", { cloud: { provider: "hetzner" }, ...machine({ serverType: "cx33", assignPublicIPv4: false, assignPublicIPv6: false }) },
+    /^shoots\.web\.workers\.a\.machine\.assignPublicIPv4: /m],
+  ["refuse a zone of another AWS region", onAWS({ availabilityZone: "us-east-1a" }), /^shoots\.web\.workers\.a\.machine\.availabilityZone: /m],
+  ["refuse io1 without IOPS", onAWS({ diskType: "io1" }), /^shoots\.web\.workers\.a\.machine\.diskIops: is missing/m],
+  ["refuse gp3 with too few", onAWS({ diskIops: 100 }), /^shoots\.web\.workers\.a\.machine\.diskIops: 100/m],
+  ["refuse a zone of another GCP region", { cloud: { provider: "gcp", projectID: "p", zone: "europe-west3-a" }, ...machine({ machineType: "m", zone: "us-east1-b" }) },
+    /^shoots\.web\.workers\.a\.machine\.zone: .*europe-west3/m],
   ["refuse pools without a cloud", { cloud: { provider: "none" } }, /^shoots\.web\.workers: a has no cloud/m],
   ["refuse pools in a workerless shoot", { workerless: true }, /^shoots\.web\.workers: a cannot join/m],
   ["refuse a name that leaves no room for a host name", { workers: { ["p".repeat(43)]: pool({}).workers.a } }, /^shoots\.web\.workers\.p+: .*46 characters/],

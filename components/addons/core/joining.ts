@@ -3,10 +3,10 @@ import { hostAndPort, rangeList } from "../../kubernetes/addresses";
 import { kubeletDNSAddress } from "../../kubernetes/cluster-dns";
 import { KUBELET_CLIENT_USER } from "../../kubernetes/names";
 import { minorOf } from "../../kubernetes/versions";
+import { yaml } from "../../kubernetes/yaml";
 import { base64, type Component } from "../../runtime/component";
 import { bindRole, grant, group, rule, type Subject, user } from "../../runtime/rbac";
 import type { Settings } from "./settings";
-import { yaml } from "./workloads";
 
 const BOOTSTRAPPERS = group("system:bootstrappers");
 const NODES = group("system:nodes");

@@ -1,8 +1,8 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
-import { stringify } from "yaml";
 import { hardenedPod, type Mount, type Pod } from "../../kubernetes/pod";
 import { type Component, NO_WAIT } from "../../runtime/component";
+import { addServiceAccount } from "../../runtime/rbac";
 import type { Settings } from "./settings";
 
 type PodSpec = k8s.types.input.core.v1.PodSpec;
@@ -49,12 +49,8 @@ export function hostPath(name: string, path: string, { type, readOnly }: { type?
   return { volume: { name, hostPath: { path, type } }, readOnly };
 }
 
-/** Kubernetes reads YAML 1.1, where an unquoted `on` or `no` is not text. */
-export const yaml = (value: unknown): string => stringify(value, { version: "1.1", aliasDuplicateObjects: false });
-
 export function addAccount(scope: Component, name: string): Account {
-  const resource = scope.add(k8s.core.v1.ServiceAccount, { metadata: { name, namespace: scope.namespace }, automountServiceAccountToken: false });
-  return { name, resource };
+  return { name, resource: addServiceAccount(scope, name) };
 }
 
 /** A pod on every Linux node, in the node's own network. */

@@ -22,6 +22,8 @@ export function addDeferred(context: AddonContext, objects: readonly Manifest[],
   const scope = context.component("DeferredManifests");
   const subjects = [addAccount(scope, NAME)];
   const owned = objects.map((object) => {
+    // The ConfigMap is one text, unknown in a first preview. This copy is what previews show and policies judge.
+    new pulumi.Stash(`${scope.label}/deferred/${identityOf(object)}`, { input: object }, { parent: scope });
     const name = `seedbed:deferred:${identityOf(object).replaceAll("/", ":")}`;
     const [role] = grant(scope, { name, subjects }, [permissionFor(object)], { dependsOn: after }) as [k8s.rbac.v1.ClusterRole];
     const owner = { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole", name, uid: role.metadata.uid };

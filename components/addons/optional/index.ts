@@ -14,7 +14,7 @@ import { addDeferred } from "./deferred";
 import { addGateway } from "./gateway";
 import { addHeadlamp } from "./headlamp";
 import { addKube2iam } from "./kube2iam";
-import { addManifest, stagesOf } from "./manifests";
+import { addManifest, collisions, stagesOf } from "./manifests";
 import { addNginxIngress } from "./nginx-ingress";
 
 export interface OptionalAddonsArgs extends PodSettings {
@@ -36,6 +36,8 @@ export interface OptionalAddonsArgs extends PodSettings {
   readonly hibernated?: boolean;
   /** The caller has already reported the config's warnings. Default false. */
   readonly quiet?: boolean;
+  /** Begins the path of each error. Default: the component's name. */
+  readonly path?: string;
 }
 
 /** Ingress, certificates, a web interface, AWS roles, and the user's own charts and objects. It waits for no pod. */
@@ -45,6 +47,8 @@ export class OptionalAddons extends Component {
     super("OptionalAddons", name, NAMESPACE, opts);
     if (!args.quiet) warnings.forEach((problem) => void pulumi.log.warn(formatProblem({ ...problem, warning: false }), this));
     addAll({ ...settings, component: (type, namespace = NAMESPACE) => new Component(type, name, namespace, { parent: this }) });
+    const taken = collisions(this.cluster, args.path ?? name, settings.addons);
+    if (taken.length > 0) throw new SpecError(taken);
   }
 }
 

@@ -1,6 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
+import { isClaimed } from "../../runtime/claims";
 import { type Component, NO_WAIT } from "../../runtime/component";
 import { groupOf, identityOf, type Manifest } from "../../spec/optional-addons-own";
+import type { Problem } from "../../spec/problems";
 import type { AddonContext } from "./context";
 
 const VERSIONS = ["v1", "v2"].flatMap((major) => ["", "alpha1", "alpha2", "alpha3", "beta1", "beta2", "beta3"].map((stage) => major + stage));
@@ -25,16 +27,26 @@ export function stagesOf({ addons: { manifests, deferredManifests }, workerless 
   return stages;
 }
 
+/** Two resources for one object would overwrite each other, and removing the user's would delete Seedbed's. */
+export function collisions(cluster: pulumi.ProviderResource, path: string, addons: AddonContext["addons"]): Problem[] {
+  return (["manifests", "deferredManifests"] as const).flatMap((list) => addons[list].flatMap((object, index) => {
+    const message = `${object.kind} ${object.metadata.name} is one of Seedbed's own objects; change it through its addon's settings, or switch that addon off`;
+    return isClaimed(cluster, typeOf(object), object.metadata) ? [{ path: `${path}.addons.${list}.${index}`, message }] : [];
+  }));
+}
+
+function typeOf(object: Manifest, version = object.apiVersion.split("/").at(-1)): string {
+  return `kubernetes:${groupOf(object) || "core"}/${version}:${object.kind}`;
+}
+
 /** An object of any kind. The SDK's own class for this cannot name the core group. */
 class AnyObject extends pulumi.CustomResource {}
 
 /** It is not awaited, unless its own annotations ask for that. */
 export function addManifest(scope: Component, object: Manifest, dependsOn: pulumi.Resource[]): pulumi.Resource {
-  const type = (version: string) => `kubernetes:${groupOf(object) || "core"}/${version}:${object.kind}`;
-  const version = object.apiVersion.split("/").at(-1) ?? "";
   const identity = identityOf(object);
   const secret = identity.startsWith("secret/") ? ["data", "stringData"].filter((field) => object[field]) : [];
-  return new AnyObject(type(version), `${scope.label}/manifests/${identity}`, {
+  return new AnyObject(typeOf(object), `${scope.label}/manifests/${identity}`, {
     ...object,
     ...Object.fromEntries(secret.map((field) => [field, pulumi.secret(object[field])])),
     metadata: { ...object.metadata, annotations: { ...NO_WAIT, ...object.metadata.annotations } },
@@ -42,6 +54,6 @@ export function addManifest(scope: Component, object: Manifest, dependsOn: pulum
     parent: scope,
     dependsOn,
     // The version is part of the type. Without these, moving to another would write the object and then delete it.
-    aliases: VERSIONS.filter((other) => other !== version).map((other) => ({ type: type(other) })),
+    aliases: VERSIONS.map((version) => ({ type: typeOf(object, version) })).filter(({ type }) => type !== typeOf(object)),
   });
 }

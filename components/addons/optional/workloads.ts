@@ -2,14 +2,14 @@ import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import { type Container, hardenedPod, type Pod } from "../../kubernetes/pod";
 import { type Component, NO_WAIT } from "../../runtime/component";
-import { serviceAccount, type Subject } from "../../runtime/rbac";
+import { addServiceAccount, serviceAccount, type Subject } from "../../runtime/rbac";
 import type { AddonContext } from "./context";
 
 const MOST_RETRIES = 2 ** 31 - 1;
 
 /** Creates a ServiceAccount, and returns it as the subject of grants. */
 export function addAccount(scope: Component, name: string, opts?: pulumi.CustomResourceOptions): Subject {
-  scope.add(k8s.core.v1.ServiceAccount, { metadata: { name, namespace: scope.namespace }, automountServiceAccountToken: false }, opts);
+  addServiceAccount(scope, name, opts);
   return serviceAccount(name, scope.namespace);
 }
 

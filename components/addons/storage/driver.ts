@@ -7,7 +7,7 @@ import { rulesOf, secretEntries } from "../../clouds/process";
 import type { PodSettings } from "../../kubernetes/hosting";
 import { type Content, hardenedPod } from "../../kubernetes/pod";
 import { Component, NO_WAIT } from "../../runtime/component";
-import { grant, serviceAccount, type Subject, user } from "../../runtime/rbac";
+import { addServiceAccount, grant, serviceAccount, type Subject, user } from "../../runtime/rbac";
 import { addChart } from "../helm";
 import { nodeChartValues, nodePod } from "./node-plugin";
 
@@ -45,7 +45,7 @@ export class CSIDriver extends Component {
   }
 
   private addAccount(name: string): Subject {
-    this.add(k8s.core.v1.ServiceAccount, { metadata: { name, namespace: this.namespace }, automountServiceAccountToken: false });
+    addServiceAccount(this, name);
     return serviceAccount(name);
   }
 

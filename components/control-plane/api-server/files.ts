@@ -1,15 +1,12 @@
-import { stringify } from "yaml";
 import { sortedEntries } from "../../kubernetes/flags";
 import { minorOf } from "../../kubernetes/versions";
+import { yaml } from "../../kubernetes/yaml";
 import type { ApiServerSettings } from "./flags";
 
 export const TUNNEL_SOCKET = "/run/konnectivity/socket";
 
 /** Probes, and the one object that a joining node reads before it has credentials. */
 const ANONYMOUS_PATHS = ["/healthz", "/livez", "/readyz", "/api/v1/namespaces/kube-public/configmaps/cluster-info"];
-
-/** The API server reads YAML 1.1, where an unquoted `on` or `no` is not text. */
-const yaml = (value: unknown): string => stringify(value, { version: "1.1", aliasDuplicateObjects: false });
 
 /** The API server's config files that hold no secret, by name. */
 export function configFiles(settings: ApiServerSettings): Record<string, string> {

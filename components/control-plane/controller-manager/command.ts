@@ -3,6 +3,8 @@ import { featureGatesValue, type Flags, renderFlags, TLS_CIPHER_SUITES } from ".
 import { goDuration } from "../../kubernetes/units";
 import { minorOf } from "../../kubernetes/versions";
 import { type ControllerManagerConfig, controllerManagerSchema, type ControllerManagerSpec } from "../../spec/control-plane";
+import { dnsLabel } from "../../spec/fields";
+import { networksSchema } from "../../spec/networks";
 import { parseBlock } from "../../spec/parse";
 import { SpecError } from "../../spec/problems";
 
@@ -56,6 +58,9 @@ export interface ControllerManagerCommandArgs {
 export function kubeControllerManagerCommand(args: ControllerManagerCommandArgs): string[] {
   const minor = minorOf(args.version);
   if (minor < SINCE.oldest) throw new SpecError([{ path: "version", message: `${args.version} is too old; use 1.${SINCE.oldest}.0 or later` }]);
+  if (!/^v?1\./.test(args.version)) throw new SpecError([{ path: "version", message: `${args.version} is not a version of Kubernetes 1; use one such as 1.34.3` }]);
+  parseBlock("namespace", dnsLabel, args.namespace);
+  parseBlock("networks", networksSchema, args.networks);
   const config = parseBlock("config", controllerManagerSchema, args.config ?? {});
   const program = minor >= SINCE.ownImage ? ["/usr/local/bin/kube-controller-manager"] : ["/hyperkube", "kube-controller-manager"];
   return [...program, ...renderFlags({ ...controllerFlags(args, config, minor), ...servingFlags(minor, config) }, config.extraArgs)];

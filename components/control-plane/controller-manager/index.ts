@@ -4,12 +4,14 @@ import { type Hosting, replicasOf } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
 import { SELECTORS } from "../../kubernetes/names";
 import { type Container, type Content, probes, SMALL_HEAP } from "../../kubernetes/pod";
-import { minorOf } from "../../kubernetes/versions";
+import { minorOf, OLDEST_MINOR } from "../../kubernetes/versions";
 import { KubeApi } from "../../runtime/api";
 import { Component } from "../../runtime/component";
 import { type Gate, gateOn } from "../../runtime/gate";
 import { failure } from "../../runtime/mode";
 import { addDeployment, addService } from "../../runtime/workload";
+import { featureGateProblems } from "../../spec/known";
+import { networksOf, overlapProblems } from "../../spec/networks";
 import { SpecError } from "../../spec/problems";
 import { type ControllerManagerCommandArgs, kubeControllerManagerCommand, MOUNTS, PORT, SINCE } from "./command";
 import { waitForLeader } from "./leader";
@@ -44,6 +46,7 @@ export class KubeControllerManager extends Component {
 
   constructor(name: string, args: KubeControllerManagerArgs, opts?: pulumi.ComponentResourceOptions) {
     const container = containerOf(args);
+    judge(name, args);
     super("KubeControllerManager", name, args.namespace, opts);
     const { replicas = replicasOf(args), shootKubeconfig } = args;
     const selector = SELECTORS.controllerManager;
@@ -80,6 +83,14 @@ export class KubeControllerManager extends Component {
       );
     });
   }
+}
+
+/** What the command line alone cannot tell. Gates are known from the oldest minor that whole shoots run on. */
+function judge(name: string, { version, networks, config }: KubeControllerManagerArgs): void {
+  const { pods, services } = networksOf(name, networks);
+  const gates = minorOf(version) < OLDEST_MINOR ? [] : featureGateProblems(`${name}.config.featureGates`, config?.featureGates ?? {}, version);
+  const errors = [...overlapProblems(services, pods), ...gates].filter(({ warning }) => !warning);
+  if (errors.length > 0) throw new SpecError(errors);
 }
 
 function containerOf(args: KubeControllerManagerArgs): Container {

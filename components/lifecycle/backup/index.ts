@@ -1,10 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
+import { BACKUP } from "../../kubernetes/etcd";
 import type { Hosting } from "../../kubernetes/hosting";
 import type { Pki } from "../../pki/pki";
 import { Component, sha256 } from "../../runtime/component";
 import { addCronJob } from "../../runtime/job";
 import { BACKUP_CREDENTIALS, type BackupSpec } from "../../spec/etcd";
-import { BACKUP, backupPod, type Store } from "./pods";
+import { backupPod, type Store } from "./pods";
 
 export interface BackupArgs extends Hosting {
   readonly config: BackupSpec;

@@ -1,6 +1,6 @@
 import { CONTROL_PLANE_ROLE } from "../../kubernetes/names";
 import { type KubeApi, waitUntil } from "../../runtime/api";
-import { podsOf, START_SECONDS, waitForRollout, type Workload, workloadPath, type WorkloadRef } from "../../runtime/rollout";
+import { mayRun, podsOf, START_SECONDS, waitForRollout, type Workload, workloadPath, type WorkloadRef } from "../../runtime/rollout";
 
 /** Set in the same write that stops a workload, so that any later run knows to start it again. */
 const REPLICAS = "seedbed.io/replicas-before-restore";
@@ -36,8 +36,7 @@ export class ControlPlaneSwitch {
     }
     return waitUntil(2 * START_SECONDS, async () => {
       const pods = (await Promise.all(workloads.map((workload) => podsOf(this.seed, workload)))).flat();
-      // An evicted pod of a Deployment stays listed, with nothing running in it.
-      const running = pods.find(({ status }) => status?.phase !== "Failed" && status?.phase !== "Succeeded");
+      const running = pods.find(mayRun);
       return running && `pod ${running.metadata?.name} does not stop; if its node is dead, delete that Node from the seed`;
     });
   }

@@ -1,12 +1,11 @@
 import type { Output } from "@pulumi/pulumi";
-import { claimOf, ETCD_VOLUME, etcdScript, lendShell, peerURL, shellCommand, variables } from "../../kubernetes/etcd";
+import { BACKUP, claimOf, ETCD_VOLUME, etcdScript, lendShell, peerURL, shellCommand, variables } from "../../kubernetes/etcd";
 import { type Hosting, proxyVariables } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
 import type { Container, Content, ControlPlanePod, Mount } from "../../kubernetes/pod";
 import { BACKUP_CREDENTIALS, type BackupSpec, type RestoreSpec } from "../../spec/etcd";
 import { DOWNLOAD_SCRIPT, SAVE_SCRIPT, SWAP_SCRIPT, UNPACK_SCRIPT, UPLOAD_SCRIPT } from "./scripts";
 
-export const BACKUP = "etcd-backup";
 /** The member that is given the snapshot. The others then join it. */
 export const RESTORED_MEMBER = "etcd-0";
 

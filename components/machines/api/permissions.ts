@@ -1,6 +1,6 @@
 /** Checked against the manifests of machine-controller v1.66.2, operating-system-manager v1.11.3 and cluster-autoscaler's chart 9.56.0. */
 import { READ, type Rule, rule } from "../../runtime/rbac";
-import { MACHINE_GROUP, MACHINE_NAMESPACE, OSM_GROUP } from "../names";
+import { MACHINE_GROUP, MACHINE_KINDS, MACHINE_NAMESPACE, OSM_GROUP } from "../names";
 
 export const CLOUD_INIT_NAMESPACE = "cloud-init-settings";
 
@@ -11,7 +11,6 @@ export interface Permissions {
 }
 
 const MANAGE = [...READ, "create", "update", "patch", "delete"];
-const MACHINE_KINDS = ["machines", "machinesets", "machinedeployments"];
 
 const EVENTS = rule("", ["events"], ["create", "patch"]);
 const LEASES = rule("coordination.k8s.io", ["leases"], ["get", "create", "update"]);

@@ -24,7 +24,7 @@ export function addProcessSecret(scope: Component, name: string, process: Proces
   return scope.addSecret(name, Object.fromEntries(data), { salt: context.pki.checksumSalt() });
 }
 
-export function pathsToCloud({ onPremises }: CloudContext): NetworkPath[] {
+export function pathsToCloud({ onPremises }: Pick<CloudContext, "onPremises">): NetworkPath[] {
   return ["to-dns", "to-shoot-apiserver", "to-public-networks", ...(onPremises ? ["to-private-networks" as const] : [])];
 }
 

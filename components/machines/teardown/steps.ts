@@ -1,13 +1,12 @@
 import { minorOf } from "../../kubernetes/versions";
 import { READ, type Rule, rule } from "../../runtime/rbac";
-import { MACHINE_GROUP, MACHINE_NAMESPACE, SKIP_EVICTION } from "../names";
+import { MACHINE_GROUP, MACHINE_KINDS, MACHINE_NAMESPACE, SKIP_EVICTION } from "../names";
 
 /** Names the marker in the shoot, the admission policy, the CronJob on the seed and its user. */
 export const TEARDOWN = "seedbed-teardown";
 export const POLICY_FOLDER = "/etc/teardown";
 
 const ADMISSION = "admissionregistration.k8s.io";
-const MACHINE_KINDS = ["machinedeployments", "machinesets", "machines"];
 
 /** Keeps StatefulSets and operators from ordering again what has just been deleted. */
 export const REFUSE_NEW = {

@@ -1,0 +1,10 @@
+import assert from "node:assert/strict";
+import { secrecyProblems } from "../../components/spec/secrecy";
+
+describe("a run's warnings about secrets", () => {
+  const keys = ["seedbed:shoots", "seedbed:credentials"];
+  const paths = (secretKeys) => secrecyProblems(keys, secretKeys).map(({ path }) => path);
+  it("name credentials in clear, and a secret outside them", () => {
+    assert.deepEqual([paths([]), paths(["seedbed:credentials"]), paths(keys)], [["credentials"], [], ["shoots"]]);
+  });
+});
