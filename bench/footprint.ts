@@ -6,7 +6,8 @@ import { memoryOf, processIds, readProc, run, times } from "./measure";
 import { median, type Row } from "./report";
 import { Stack } from "./stack";
 
-const DEPLOYMENTS = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"].map((name) => `deployment/${name}`);
+const PROGRAMS = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"];
+const DEPLOYMENTS = PROGRAMS.map((name) => `deployment/${name}`);
 /** Go collects at least every two minutes; before that, start-up garbage would be measured. */
 const SETTLE_MS = 130_000;
 const CLIENTS = 8;
@@ -23,21 +24,20 @@ export function footprint(runs: number): Promise<Row[]> {
     for (const stack of [tuned, plain]) await kubectl(stack, "rollout", "status", ...DEPLOYMENTS);
     await sleep(SETTLE_MS);
 
-    const compare = async (work: string, unit: Row["unit"], target: number, count: number, measure: (stack: Stack) => Promise<number>): Promise<Row> => {
+    const compare = async (work: string, unit: Row["unit"], target: number | undefined, count: number, measure: (stack: Stack) => Promise<number>): Promise<Row> => {
       const pairs = await times(count, async () => [await measure(tuned), await measure(plain)] as const);
       return { work, unit, target, values: pairs.map(([ours]) => ours), baseline: pairs.map(([, theirs]) => theirs) };
     };
-    return [
-      await compare("idle memory of a control plane, against default settings", "MiB", 0.8, runs, (stack) => sleep(2000).then(() => privateMemory(stack))),
-      await compare("request latency under load, likewise", "ms", 1.1, runs * 2, latency),
-    ];
+    const rows = [await compare("idle memory of a control plane, against default settings", "MiB", 0.8, runs, (stack) => sleep(2000).then(() => privateMemory(stack)))];
+    for (const pod of ["etcd", ...PROGRAMS]) rows.push(await compare(`of which ${pod}`, "MiB", undefined, 1, (stack) => privateMemory(stack, pod)));
+    return [...rows, await compare("request latency under load, against default settings", "ms", 1.1, runs * 2, latency)];
   }));
 }
 
 /** What one more control plane costs a node: the programs' own pages are shared by all. */
-async function privateMemory({ namespace }: Stack): Promise<number> {
+async function privateMemory({ namespace }: Stack, prefix = ""): Promise<number> {
   const pods = await (await KubeApi.connect({ kubeconfig: paths.seedKubeconfig })).list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`);
-  const inPod = (pid: number) => pods.some(({ metadata }) => readProc(`${pid}/cgroup`).includes(`pod${metadata?.uid}`));
+  const inPod = (pid: number) => pods.some(({ metadata }) => metadata?.name?.startsWith(prefix) && readProc(`${pid}/cgroup`).includes(`pod${metadata?.uid}`));
   return processIds().filter(inPod).reduce((sum, pid) => sum + memoryOf(pid, "Anonymous"), 0);
 }
 
