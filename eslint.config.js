@@ -16,7 +16,7 @@ const LAYERS = {
   components: [],
   policy: ["components/kubernetes", "bin"],
   cli: ["components", "policy"],
-  "index.ts": ["components/index"],
+  "index.ts": ["components/index", "components/runtime/plain-stacks"],
 };
 
 const within = (path, folder) => path === folder || path.startsWith(`${folder}/`);

@@ -30,7 +30,7 @@ export function footprint(runs: number): Promise<Row[]> {
     };
     const rows = [await compare("idle memory of a control plane, against default settings", "MiB", 0.8, runs, (stack) => sleep(2000).then(() => privateMemory(stack)))];
     for (const pod of ["etcd", ...PROGRAMS]) rows.push(await compare(`of which ${pod}`, "MiB", undefined, 1, (stack) => privateMemory(stack, pod)));
-    return [...rows, await compare("request latency under load, against default settings", "ms", 1.1, runs * 2, latency)];
+    return [...rows, await compare("request latency under load, against default settings", "ms", 1.1, runs * 5, latency)];
   }));
 }
 

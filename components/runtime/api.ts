@@ -1,8 +1,7 @@
-import type { KubeConfig } from "@kubernetes/client-node";
 import * as http from "node:http";
 import * as https from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Connection, loadKubeconfig } from "./kubeconfig";
+import { type Connection, loadKubeconfig, type Login } from "./kubeconfig";
 
 export type { Connection };
 
@@ -20,22 +19,22 @@ const KEEP_ALIVE = new https.Agent({ keepAlive: true, timeout: 2000 });
 export class KubeApi {
   private static readonly known = new Map<string, Promise<KubeApi>>();
 
-  private constructor(private readonly config: KubeConfig) {}
+  private constructor(private readonly login: Login) {}
 
   /** Connections are shared, so that a credential plugin runs once. */
   static connect(connection: Connection): Promise<KubeApi> {
     const key = JSON.stringify([connection.kubeconfig, connection.context]);
-    const api = KubeApi.known.get(key) ?? loadKubeconfig(connection).then((config) => new KubeApi(config));
+    const api = KubeApi.known.get(key) ?? loadKubeconfig(connection).then((login) => new KubeApi(login));
     KubeApi.known.set(key, api);
     return api;
   }
 
   get context(): string {
-    return this.config.getCurrentContext();
+    return this.login.context;
   }
 
   get server(): string {
-    return this.config.getCurrentCluster()?.server ?? "";
+    return this.login.server;
   }
 
   /** The object at a path, or undefined if there is none. */
@@ -71,8 +70,8 @@ export class KubeApi {
     const url = new URL(this.server.replace(/\/$/, "") + path);
     const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
     const options: https.RequestOptions = { method, headers: { "content-type": type }, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) };
-    await this.config.applyToHTTPSOptions(options);
-    if (options.agent?.constructor === https.Agent) options.agent = KEEP_ALIVE;
+    await this.login.authorize(options);
+    if (url.protocol === "https:" && (!options.agent || options.agent.constructor === https.Agent)) options.agent = KEEP_ALIVE;
     const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
       const request = (url.protocol === "http:" ? http : https).request(url, options, resolve);
       request.on("error", (error) => reject(error.name === "AbortError" ? new Error(`${url.host} did not answer in time`) : error));

@@ -1,13 +1,22 @@
-import type { KubeConfig } from "@kubernetes/client-node";
+import type { RequestOptions } from "node:https";
 import { homedir } from "node:os";
 import { getProxyForUrl } from "proxy-from-env";
 import { contains, familyOf, isRoutable, parseRange } from "../kubernetes/addresses";
+import { plainLogin } from "./plain-kubeconfig";
 
 /** How to reach a cluster. */
 export interface Connection {
   /** A path or the file's content. Without it, `$KUBECONFIG` or `~/.kube/config` is searched for `context`. */
   readonly kubeconfig?: string;
   readonly context?: string;
+}
+
+/** What a kubeconfig gives a client. */
+export interface Login {
+  readonly context: string;
+  readonly server: string;
+  /** Adds the credentials, and the proxy if there is one. */
+  authorize(options: RequestOptions): unknown;
 }
 
 /** Longer text on one line may be an encoded kubeconfig, and is never quoted. */
@@ -17,7 +26,13 @@ export function isKubeconfigContent(kubeconfig: string): boolean {
   return /\n|^\s*\{/.test(kubeconfig);
 }
 
-export async function loadKubeconfig({ kubeconfig, context }: Connection): Promise<KubeConfig> {
+export async function loadKubeconfig({ kubeconfig, context }: Connection): Promise<Login> {
+  const plain = kubeconfig && plainLogin(isKubeconfigContent(kubeconfig) ? { content: kubeconfig } : { path: kubeconfig }, context);
+  if (!plain || proxyFor(plain.server)) return loadWithLibrary({ kubeconfig, context });
+  return { context: plain.context, server: plain.server, authorize: (options) => Object.assign(options, plain.tls) };
+}
+
+async function loadWithLibrary({ kubeconfig, context }: Connection): Promise<Login> {
   // Loaded late and by file: the whole client takes longer to load than a shoot takes to render.
   const config = new (await import("@kubernetes/client-node/dist/config.js")).KubeConfig();
   const inline = kubeconfig !== undefined && isKubeconfigContent(kubeconfig);
@@ -39,7 +54,7 @@ export async function loadKubeconfig({ kubeconfig, context }: Connection): Promi
     throw new Error(`the kubeconfig has no context "${config.getCurrentContext() ?? ""}" (it has: ${known})`);
   }
   Object.assign(cluster, { proxyUrl: cluster.proxyUrl ?? proxyFor(cluster.server) });
-  return config;
+  return { context: config.getCurrentContext(), server: cluster.server, authorize: (options) => config.applyToHTTPSOptions(options) };
 }
 
 /** The proxy that kubectl and the Pulumi provider take from the environment. Unlike Node's tools, they exempt loopback and ranges. */

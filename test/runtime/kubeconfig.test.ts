@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { loadKubeconfig, proxyFor } from "../../components/runtime/kubeconfig";
+import { plainLogin } from "../../components/runtime/plain-kubeconfig";
 
 describe("a kubeconfig", () => {
   it("that cannot be parsed is never quoted", async () => {
@@ -13,6 +14,23 @@ describe("a kubeconfig", () => {
   it("without the context lists those it has", async () => {
     const kubeconfig = JSON.stringify({ clusters: [], users: [], contexts: [{ name: "other", context: { cluster: "c" } }] });
     await assert.rejects(loadKubeconfig({ kubeconfig, context: "seed" }), /no context "seed" \(it has: other\)/);
+  });
+
+  it("gives the same login with and without the client library, which any further setting calls for", async () => {
+    const cluster = { server: "https://127.0.0.1:6443", "certificate-authority-data": "Y2E=" };
+    const configWith = (more) => JSON.stringify({
+      "current-context": "other",
+      contexts: [{ name: "other", context: { cluster: "none", user: "none" } }, { name: "seed", context: { cluster: "c", user: "u" } }],
+      clusters: [{ name: "c", cluster: { ...cluster, ...more } }],
+      users: [{ name: "u", user: { "client-certificate-data": "Y2VydA==", "client-key-data": "a2V5" } }],
+    });
+    for (const [more, servername] of [[{}, undefined], [{ "tls-server-name": "api" }, "api"]] as const) {
+      const [login, options] = [await loadKubeconfig({ kubeconfig: configWith(more), context: "seed" }), {} as any];
+      await login.authorize(options);
+      const { ca, cert, key } = options;
+      assert.deepEqual([login.context, login.server, `${ca} ${cert} ${key}`, options.servername], ["seed", cluster.server, "ca cert key", servername]);
+      assert.equal(plainLogin({ content: configWith(more) }, "seed") === undefined, servername !== undefined);
+    }
   });
 
   it("goes through the environment's proxy when kubectl would", () => {
