@@ -6,6 +6,7 @@ import type { Row } from "./report";
 import { Stack } from "./stack";
 
 const FLEET = 10;
+const AT_ONCE = 3;
 
 /** One `up` from nothing, and then the same objects by kubectl. */
 function createOnce(shoot: object): Promise<{ up: number; firstAnswer: number; kubectl: number }> {
@@ -40,12 +41,21 @@ export async function create(runs: number): Promise<Row[]> {
   ];
 }
 
-/** The earlier shoots keep running while each further one comes up. The first of them is the baseline. */
+/** Three stacks at a time, as a CI matrix would run them. No shoot is removed before all are up. */
 export async function fleet(): Promise<Row[]> {
-  const grow = (left: number): Promise<number[]> => Stack.with({}, async (stack) => [(await stack.change("up")).seconds, ...(left > 1 ? await grow(left - 1) : [])]);
-  const seconds = await grow(FLEET);
-  const total = seconds.reduce((sum, each) => sum + each);
-  return [{ work: "ten full shoots, a stack each, in turn, against one", unit: "s", values: [total], baseline: seconds.slice(0, 1), target: FLEET }];
+  const one = await Stack.with({}, async (stack) => (await stack.change("up")).seconds);
+  const upInTurn = async (stacks: Stack[]) => {
+    for (let stack = stacks.pop(); stack; stack = stacks.pop()) await stack.change("up");
+  };
+  const gather = (stacks: Stack[]): Promise<number> => (stacks.length < FLEET ? Stack.with({}, (stack) => gather([...stacks, stack])) : deploy(stacks));
+  const deploy = async (stacks: Stack[]) => {
+    const [started, waiting] = [performance.now(), [...stacks]];
+    await Promise.all(Array.from({ length: AT_ONCE }, () => upInTurn(waiting)));
+    const seconds = (performance.now() - started) / 1000;
+    await Promise.all(stacks.map((stack) => stack.removeNamespace()));
+    return seconds;
+  };
+  return [{ work: "ten full shoots, a stack each, three at a time, against one", unit: "s", values: [await gather([])], baseline: [one], target: FLEET }];
 }
 
 export async function dayTwo(runs: number): Promise<Row[]> {
