@@ -3,7 +3,7 @@ import { featureGatesValue, renderFlags, TLS_CIPHER_SUITES } from "../kubernetes
 import type { Hosting } from "../kubernetes/hosting";
 import { imageFor } from "../kubernetes/images";
 import { SELECTORS, serviceNames } from "../kubernetes/names";
-import { heapGrowth, probes } from "../kubernetes/pod";
+import { probes, SMALL_HEAP } from "../kubernetes/pod";
 import type { Pki } from "../pki/pki";
 import { Component } from "../runtime/component";
 import type { Gate } from "../runtime/gate";
@@ -55,7 +55,7 @@ export class KubeScheduler extends Component {
           name: NAME,
           image: imageFor("kubeScheduler", args),
           command: ["/usr/local/bin/kube-scheduler", ...renderFlags(flags, config.extraArgs)],
-          env: [heapGrowth(30)],
+          env: [SMALL_HEAP],
           ports: [{ name: "metrics", containerPort: PORT }],
           ...probes({ port: "metrics", scheme: "HTTPS", live: "/healthz" }),
           resources: { requests: { cpu: "20m", memory: "64Mi" } },

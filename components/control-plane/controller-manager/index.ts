@@ -3,7 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { type Hosting, replicasOf } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
 import { SELECTORS } from "../../kubernetes/names";
-import { type Container, type Content, heapGrowth, probes } from "../../kubernetes/pod";
+import { type Container, type Content, probes, SMALL_HEAP } from "../../kubernetes/pod";
 import { minorOf, OLDEST_MINOR } from "../../kubernetes/versions";
 import { KubeApi } from "../../runtime/api";
 import { Component } from "../../runtime/component";
@@ -105,7 +105,7 @@ function containerOf(args: KubeControllerManagerArgs): Container {
     name: NAME,
     image: imageFor("kubeControllerManager", args),
     command: kubeControllerManagerCommand(args),
-    env: [heapGrowth(30)],
+    env: [SMALL_HEAP],
     ports: [{ name: "metrics", containerPort: PORT, protocol: "TCP" }],
     ...probes({ port: PORT, scheme: "HTTPS", live: httpGet.path }),
     livenessProbe: { httpGet, successThreshold: 1, failureThreshold: 2, initialDelaySeconds: 15, periodSeconds: 10, timeoutSeconds: 15 },
