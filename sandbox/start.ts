@@ -50,7 +50,7 @@ async function joinWorker(server: string, version: string): Promise<void> {
 
 function nextSteps(): string {
   return `
-The shoot "demo" is running, with one worker. Try:
+The shoot "demo" is running. Its worker has joined, and will be ready with its addons within a minute. Try:
 
   export KUBECONFIG=$PWD/${relative(checkout, paths.demoKubeconfig)}
   ${relative(checkout, paths.bin)}/kubectl get nodes,pods --all-namespaces    # or your own kubectl
