@@ -37,6 +37,8 @@ export const alibaba = defineCloud({
     labels: labels.optional().describe("Accepted by machine-controller, which does not apply them."),
   }),
   machineProvider: "alibaba",
+  // The region is part of the host's name.
+  loginFields: { regionID: "name" },
   operatingSystems: ["ubuntu"],
   providerSpec: ({ regionID, zoneID, vSwitchID }, machine) => ({ regionID, zoneID, vSwitchID, ...machine }),
 
@@ -47,6 +49,8 @@ export const alibaba = defineCloud({
     command: ["/cloud-controller-manager"],
     // The cloud's default endpoints answer only inside its VPCs, and the seed may be anywhere.
     flags: { "cloud-config": `${FILES}/cloud.conf`, controllers: "node,service,nlb", network: "public", "metrics-bind-addr": 0, "pprof-bind-addr": 0 },
+    // Otherwise the host's name is made from a Node's provider ID, which the shoot's administrators can write.
+    variables: { ECS_ENDPOINT: regionID === "cn-hangzhou" ? "ecs-cn-hangzhou.aliyuncs.com" : `ecs.${regionID}.aliyuncs.com` },
     files: {
       "cloud.conf": ({ accessKeyID, accessKeySecret }) => JSON.stringify({
         Global: {

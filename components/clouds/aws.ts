@@ -55,6 +55,8 @@ export const aws = defineCloud({
       : diskType === "gp3" && diskIops < 3000 && `${diskIops} is too few for diskType gp3; set 3000 or more`,
   }),
   machineProvider: "aws",
+  // The region is part of the host's name.
+  loginFields: { region: "name", assumeRoleARN: "unset" },
   operatingSystems: ["ubuntu", "flatcar", "rhel", "rockylinux", "amzn2"],
   providerSpec: ({ region, vpcId, subnetId }, machine, clusterID) => ({
     region, vpcId, subnetId, ...machine,

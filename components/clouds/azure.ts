@@ -68,6 +68,8 @@ export const azure = defineCloud({
     tags: labels.optional().describe("Tags of the machines."),
   }),
   machineProvider: "azure",
+  // The tenant is resolved as a URL, against the login address.
+  loginFields: { tenantID: "unset", clientID: "unset", subscriptionID: "unset" },
   operatingSystems: ["ubuntu", "flatcar", "rhel", "rockylinux"],
   providerSpec: ({ location, resourceGroup, vnetName, vnetResourceGroup, subnetName, securityGroupName }, machine) => ({
     location, resourceGroup, vnetName, vnetResourceGroup, subnetName, securityGroupName, ...machine,

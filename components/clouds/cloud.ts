@@ -14,6 +14,9 @@ export type Credentials<Value = string> = Readonly<Partial<Record<string, Value>
 /** By name. One without a value is not set. */
 export type Variables<Value = string> = Readonly<Record<string, Value | string | undefined>>;
 
+/** What a field of a machine must be: left out, a plain name, or `true`. */
+export type LoginField = "unset" | "name" | "true";
+
 /** How machine-controller logs in to a cloud. */
 export interface Account<Settings = CloudSettings> {
   /** The sets of keys that `credentials.<shoot>` may hold. It must hold exactly one of them. */
@@ -39,6 +42,8 @@ export interface Cloud<Settings = CloudSettings, Machine = Fields> extends Accou
   readonly machine: z.ZodType<Machine>;
   /** machine-controller's `cloudProvider`. */
   readonly machineProvider: string;
+  /** The fields of `cloudProviderSpec`, by dotted path, with which a machine could send the credential elsewhere or carry it. */
+  readonly loginFields: Readonly<Record<string, LoginField>>;
   /** Those that operating-system-manager has a profile for. The first is the default. */
   readonly operatingSystems: readonly OperatingSystem[];
   /** machine-controller's `cloudProviderSpec`. A change to its result replaces every machine. */

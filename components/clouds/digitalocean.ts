@@ -20,6 +20,7 @@ export const digitalocean = defineCloud({
     tags: words.optional().describe("Tags of the droplets."),
   }),
   machineProvider: "digitalocean",
+  loginFields: {},
   operatingSystems: ["ubuntu", "rockylinux"],
   // The cloud controller manager refuses a droplet without a private address.
   providerSpec: ({ region }, machine) => ({ region, private_networking: true, ...machine }),

@@ -13,7 +13,10 @@ export const storageSchema = z.strictObject({
   defaultClass: word.optional().describe("The class of claims that name none. Default: the cloud's first."),
 }).prefault({}).describe("Persistent volumes.");
 
+const guardCredential = z.boolean().default(true)
+  .describe("Refuse what would let the shoot's administrators obtain the cloud's credential. docs/clouds.md lists what that takes from them.");
+
 /** A `cloud` block with these fields of its own. */
 export function settingsOf<Name extends string, Shape extends z.ZodRawShape>(provider: Name, shape: Shape) {
-  return z.strictObject({ provider: z.literal(provider).describe("The cloud."), ...shape, storage: storageSchema });
+  return z.strictObject({ provider: z.literal(provider).describe("The cloud."), ...shape, storage: storageSchema, guardCredential });
 }

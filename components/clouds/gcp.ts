@@ -57,6 +57,8 @@ export const gcp = defineCloud({
     zone: regionOf(zone) !== regionOf(cloud.zone) && `${zone} is not in the region of cloud.zone; choose a zone of ${regionOf(cloud.zone)}`,
   }),
   machineProvider: "gce",
+  // A key file can name a local file to send, and where to.
+  loginFields: { serviceAccount: "unset", disableMachineServiceAccount: "true" },
   operatingSystems: ["ubuntu", "flatcar"],
   providerSpec: ({ projectID, zone, network, subnetwork }, machine, clusterID) => ({
     projectID, zone, ...machine,

@@ -34,6 +34,7 @@ export const hetzner = defineCloud({
       "false leaves the servers with no address at all; set cloud.network, or keep a public address",
   }),
   machineProvider: "hetzner",
+  loginFields: {},
   operatingSystems: ["ubuntu", "rockylinux"],
   providerSpec: ({ location, network }, machine) => ({
     location,

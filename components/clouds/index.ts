@@ -10,7 +10,7 @@ import { openstack } from "./openstack";
 import { packet } from "./packet";
 import { vsphere } from "./vsphere";
 
-export type { Account, Cloud, CloudSettings, Cluster, Credentials, OperatingSystem } from "./cloud";
+export type { Account, Cloud, CloudSettings, Cluster, Credentials, LoginField, OperatingSystem } from "./cloud";
 
 /** The clouds that a shoot can run on, by `cloud.provider`. */
 export const CLOUDS = { aws, azure, openstack, hetzner, digitalocean, vsphere, gcp, kubevirt, alibaba };

@@ -60,6 +60,12 @@ export const kubevirt = defineCloud({
     })).optional().describe("How the machines are spread over hosts."),
   }),
   machineProvider: "kubevirt",
+  loginFields: {
+    "auth.kubeconfig": "unset",
+    // These send a Secret of the host cluster to the image's server.
+    "virtualMachine.template.primaryDisk.dataVolumeSecretRef": "unset",
+    "virtualMachine.template.primaryDisk.extraHeadersSecretRef": "unset",
+  },
   operatingSystems: ["ubuntu", "flatcar", "rhel", "rockylinux"],
   // Load balancers select machines by the cluster's name.
   providerSpec: (_, machine, clusterID) => ({ clusterName: clusterID, ...machine }),

@@ -72,6 +72,7 @@ export const openstack = defineCloud({
     tags: labels.optional().describe("Metadata of the machines."),
   }),
   machineProvider: "openstack",
+  loginFields: { identityEndpoint: "unset" },
   operatingSystems: ["ubuntu", "flatcar", "rhel", "rockylinux"],
   providerSpec: ({ region, network, subnet }, machine) => ({ region, network, subnet, ...machine }),
 

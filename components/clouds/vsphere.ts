@@ -59,6 +59,7 @@ export const vsphere = defineCloud({
     error: "exactly one of datastore and datastoreCluster is needed; set one and not the other",
   }),
   machineProvider: "vsphere",
+  loginFields: { vsphereURL: "unset", allowInsecure: "unset" },
   operatingSystems: ["ubuntu", "flatcar", "rhel", "rockylinux"],
   providerSpec: ({ datacenter }, machine) => ({ datacenter, ...machine }),
 

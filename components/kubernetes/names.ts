@@ -63,3 +63,9 @@ export const VERSION_LABEL = "app.kubernetes.io/version";
 
 /** The group of the credentials that `seedbed kubeconfig` hands out. */
 export const ADMIN_GROUP = "seedbed:admins";
+
+/** The group of the stack's own kubeconfig. Kubernetes authorizes it for everything, and signs no certificate for it. */
+export const OWNER_GROUP = "system:masters";
+
+/** Names the admission policy that keeps a cloud's credential on the seed, and its binding. */
+export const CREDENTIAL_GUARD = "seedbed-credential-guard";

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { cloudOf, CLOUDS, type CloudSettings } from "../clouds";
 import { credentialsRule } from "./cloud-credentials";
 import { usesCloudRoutes } from "./core-addons";
+import { credentialGuardRule } from "./credential-guard";
 import { dotted, type Problem } from "./problems";
 import type { ShootRule } from "./rule";
 import { salvage } from "./salvage";
@@ -58,4 +59,4 @@ const routesRule: ShootRule = (shoot, { path }) => {
   return [{ path: `${path}.cloud.${field}`, reads, message }];
 };
 
-export const cloudRules: readonly ShootRule[] = [settingsRule, credentialsRule, defaultClassRule, machineRule, routesRule];
+export const cloudRules: readonly ShootRule[] = [settingsRule, credentialsRule, defaultClassRule, machineRule, routesRule, credentialGuardRule];

@@ -27,7 +27,7 @@ const MANAGED: Readonly<Record<Program, Managed>> = {
     [/^kubelet-certificate-authority$/, `${KEYS}, and set kubeAPIServer.verifyKubelets`],
     [/^(oidc-.*|authentication-config)$/, "cannot be combined with the authentication file that Seedbed writes; set kubeAPIServer.oidc instead"],
     [/^anonymous-auth$/, "is settled by the authentication file that Seedbed writes for kubeAPIServer.oidc, probes and joining nodes; remove it"],
-    [/^authorization-config$/, "cannot be combined with the authorization mode that Seedbed sets; use authorization-mode instead"],
+    [/^authorization-config$/, "names a file that is not mounted, or one that Seedbed writes; use authorization-mode instead"],
     [
       /^admission-control(-config-file)?$/,
       "clashes with the admission settings that Seedbed writes; set kubeAPIServer.admissionPlugins or allowPrivilegedContainers instead",

@@ -11,6 +11,7 @@ import { rewriteSecrets, waitForOldServers } from "../lifecycle/rewrite-secrets"
 import { KubeApi, waitUntil } from "../runtime/api";
 import { gateOn } from "../runtime/gate";
 import { failure } from "../runtime/mode";
+import { guardsCredential } from "../spec/credential-guard";
 import type { Plan, RunningPlan } from "./plan";
 
 /** A new load balancer's name can take minutes to resolve. */
@@ -27,6 +28,7 @@ export function addAPIServer({ name, spec, hosting, pki, endpoint, admin, sequen
     clusterDomain: spec.clusterDomain,
     workerless: spec.workerless,
     allowPrivilegedContainers: spec.allowPrivilegedContainers,
+    guardCredential: guardsCredential(spec),
     podEvictionTimeout: spec.kubeControllerManager.podEvictionTimeout,
   }, onSeed(after))]);
   if (spec.hibernated) return;

@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { Endpoint } from "../control-plane/endpoint";
 import { primaryFamily } from "../kubernetes/addresses";
 import type { Hosting, PodSettings } from "../kubernetes/hosting";
+import { OWNER_GROUP } from "../kubernetes/names";
 import type { Facts } from "../lifecycle/facts";
 import { ShootRecord } from "../lifecycle/record";
 import { Pki } from "../pki/pki";
@@ -46,7 +47,7 @@ export function addFoundation(parent: pulumi.Resource, { name, spec, facts, seed
     family: primaryFamily(spec.networks.services),
     workerless,
   }, onSeed());
-  const kubeconfig = pki.kubeconfig("admin", { user: "seedbed:admin", groups: ["system:masters"], server: endpoint.url });
+  const kubeconfig = pki.kubeconfig("admin", { user: "seedbed:admin", groups: [OWNER_GROUP], server: endpoint.url });
   const hosting = hostingOf(spec, seed.spec, facts.namespace);
   return {
     name, spec, hosting, pki, endpoint, kubeconfig, onSeed,

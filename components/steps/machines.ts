@@ -16,6 +16,7 @@ import { MachineWebhook } from "../machines/webhook";
 import { activeGeneration } from "../pki/rotation";
 import { sha256 } from "../runtime/component";
 import { allOf, type Gate } from "../runtime/gate";
+import { guardedCloud } from "../spec/credential-guard";
 import { isAutoscaled } from "../spec/workers-fields";
 import type { RunningPlan } from "./plan";
 
@@ -32,6 +33,7 @@ export function addMachines(plan: RunningPlan): void {
     authorities: pki.bundle("cluster"),
     serviceAccountKeyGeneration: activeGeneration(spec.rotation.serviceAccountKey),
     autoscaler,
+    guarded: guardedCloud(spec),
   }, inside(after))]);
   const controller = addControllers(plan, nodes);
   addPools(plan, cloud, nodes, controller);

@@ -13,15 +13,28 @@ function* missingFlags(program: Program, ...flags: string[]): Generator<string> 
   for (const flag of flags) if (!program.value(flag)) yield `${program.name} has no --${flag}; ${undo(program, flag)}`;
 }
 
+/** One of the API server's config files, if this is their ConfigMap and its content is known. */
+function apiServerFile(resource: Resource, name: string): unknown {
+  const config = objectOf<V1ConfigMap>(resource, "ConfigMap");
+  const text = config?.metadata?.name === "kube-apiserver-config" ? config.data?.[name] : undefined;
+  return !text || text === UNKNOWN ? undefined : parse(text);
+}
+
+const authorizationFile = z.object({ authorizers: z.array(z.object({ type: z.string() })) }).optional();
+
+const areSafe = (modes: readonly string[]) => modes.includes("Node") && modes.includes("RBAC") && !modes.includes("AlwaysAllow");
+
 export const apiServerAuthorization = defineRule({
   name: "apiserver-authorization",
   description: "The API server authorizes by Node and RBAC.",
   *check(resource) {
     for (const program of programsOf(resource, "kube-apiserver")) {
       const modes = program.list("authorization-mode");
-      if (modes.includes("Node") && modes.includes("RBAC") && !modes.includes("AlwaysAllow")) continue;
+      if (areSafe(modes) || (modes.length === 0 && program.value("authorization-config"))) continue;
       yield `--authorization-mode is "${modes.join(",")}", but must have Node and RBAC and not AlwaysAllow; ${undo(program, "authorization-mode")}`;
     }
+    const types = authorizationFile.parse(apiServerFile(resource, "authorization.yaml"))?.authorizers.map(({ type }) => type);
+    if (types && !areSafe(types)) yield `the authorizers are "${types.join(",")}"; list Node and RBAC in authorization.yaml, and not AlwaysAllow`;
   },
 });
 
@@ -67,10 +80,7 @@ const authenticationFile = z.object({
 
 /** Before Kubernetes 1.32 the file cannot limit anonymous access, and only RBAC does. */
 function* anonymousPaths(resource: Resource, allowed: readonly string[]): Generator<string> {
-  const config = objectOf<V1ConfigMap>(resource, "ConfigMap");
-  const text = config?.metadata?.name === "kube-apiserver-config" ? config.data?.["authentication.yaml"] : undefined;
-  if (!text || text === UNKNOWN) return;
-  const { enabled, conditions = [] } = authenticationFile.parse(parse(text)).anonymous ?? {};
+  const { enabled, conditions = [] } = authenticationFile.parse(apiServerFile(resource, "authentication.yaml") ?? {}).anonymous ?? {};
   if (!enabled) return;
   if (conditions.length === 0) yield `anonymous requests may reach every path; limit them to ${allowed.join(", ")}`;
   for (const { path } of conditions) if (!allowed.includes(path)) yield `anonymous requests may reach ${path}; close it, or list it under this rule's paths`;

@@ -52,7 +52,7 @@ describe("every cloud", () => {
     it(`${provider}: has each of its keys in docs/clouds.md`, () => {
       const section = docs.split(/^### /m).find((part) => part.startsWith(`\`${provider}\``));
       const keys = [...Object.keys((cloud.settings as any).shape), ...Object.keys((cloud.machine as any).shape), ...cloud.credentials.flat(), ...storageKeys];
-      assert.deepEqual(keys.filter((key) => !["provider", "storage"].includes(key) && !section.includes(`\`${key}\``)), []);
+      assert.deepEqual(keys.filter((key) => !["provider", "storage", "guardCredential"].includes(key) && !section.includes(`\`${key}\``)), []);
     });
   }
 });

@@ -22,6 +22,18 @@ describe("worker pools, with stand-ins for the controllers", () => {
     assert.equal((await onSeed("cronjob", "seedbed-teardown")).spec.suspend, true);
   });
 
+  it("refuses an administrator's machine for another cloud before the webhook that holds the credential sees it", async () => {
+    const create = (name, cloudProvider) => shoot.attempt(["create", "--dry-run=server", "--as=jo", "--as-group=seedbed:admins", "-f", "-"], JSON.stringify({
+      apiVersion: "cluster.k8s.io/v1alpha1", kind: "Machine", metadata: { name, namespace: "kube-system" }, spec: { providerSpec: { value: { cloudProvider } } },
+    }));
+    assert.match((await create("foreign", "kubevirt")).output, /must have cloudProvider hetzner/);
+    await succeeds(create("own", "hetzner"));
+    const log = await seed.text("logs", "deployment/machine-controller-webhook", "-n", stack.namespace("web"));
+    assert.deepEqual(log.match(/admitted (own|foreign)/g), ["admitted own"]);
+    const removal = await shoot.attempt(["delete", "validatingadmissionpolicybinding", "seedbed-credential-guard", "--as=jo", "--as-group=seedbed:admins"]);
+    assert.match(removal.output, /only-the-stack-may-do-this/);
+  });
+
   it("removes a pool's machines with it, and leaves volumes, other machines and the autoscaler's choice alone", async () => {
     await shoot.apply({ apiVersion: "v1", kind: "Node", metadata: { name: "server" } }, loadBalancer("site"), ...volume("data", "Delete"), ...volume("kept", "Retain"));
     await shoot.text("scale", "machinedeployment/web-scaled", "-n", "kube-system", "--replicas=3", "--as=cluster-autoscaler");

@@ -104,6 +104,9 @@ const CASES: Record<string, [string, (resource) => unknown, RegExp?, object?][]>
     [API, flag("--authorization-mode=AlwaysAllow"), /kubeAPIServer.extraArgs/],
     [API, flag("--authorization_mode", "AlwaysAllow"), /AlwaysAllow/],
     [API, without("authorization-mode"), /Node and RBAC/],
+    [API, (resource) => [without("authorization-mode"), flag("--authorization-config=/file")].forEach((change) => change(resource))],
+    [CONFIG, inputs({ data: { "authorization.yaml": "authorizers: [{type: Webhook}, {type: Node}, {type: RBAC}]" } })],
+    [CONFIG, inputs({ data: { "authorization.yaml": "authorizers: [{type: Node}, {type: RBAC}, {type: AlwaysAllow}]" } }), /authorization.yaml/],
   ],
   "apiserver-admission": [
     [API, without("enable-admission-plugins"), /NodeRestriction is not enabled/],

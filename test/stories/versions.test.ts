@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { describeCredentialGuard } from "../support/credential-guard";
 import { loadVersion } from "../support/images";
 import { eventually, TestStack } from "../support/stack";
 
@@ -24,3 +25,6 @@ describe("every Kubernetes minor that the sandbox has", () => {
     });
   }
 });
+
+// The oldest minor, and the first whose authorization file is `v1`.
+for (const version of ["1.30.3", "1.32.3"]) describeCredentialGuard(version);

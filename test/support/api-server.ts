@@ -20,15 +20,18 @@ export async function freePort(): Promise<number> {
 }
 
 /** A real etcd and API server as plain processes on loopback, with no controllers. It needs no running sandbox. */
-export async function startApiServer({ version = "1.34.3", services = "100.64.0.0/13", flags = [] } = {}) {
+export async function startApiServer({ version = "1.34.3", services = "100.64.0.0/13", flags = [], authorization = "--authorization-mode=RBAC" } = {}) {
   const [etcd, apiServer, kubectl] = [await tool("etcd"), await tool(`kube-apiserver@${version}`), await tool("kubectl")];
   const folder = mkdtempSync(join(tmpdir(), "seedbed-api-"));
   const file = (name, content) => (writeFileSync(join(folder, name), content, { mode: 0o600 }), join(folder, name));
   const [client, peer, port] = [await freePort(), await freePort(), await freePort()];
   const authority = await createAuthority("test");
   const server = await issueCertificate(authority, { commonName: "api", hosts: ["127.0.0.1"], usages: ["server"] }, 86_400);
-  const admin = await issueCertificate(authority, { commonName: "admin", organizations: ["system:masters"], usages: ["client"] }, 86_400);
-  const config = file("kubeconfig", kubeconfig({ name: "test", server: `https://127.0.0.1:${port}`, authorities: authority.certificate, client: admin }));
+  const login = async (commonName, group) => {
+    const client = await issueCertificate(authority, { commonName, organizations: [group], usages: ["client"] }, 86_400);
+    return file(`${commonName}.kubeconfig`, kubeconfig({ name: "test", server: `https://127.0.0.1:${port}`, authorities: authority.certificate, client }));
+  };
+  const config = await login("admin", "system:masters");
   const key = file("key", createSigningKey().privateKey);
   const log = openSync(join(folder, "log"), "a");
   const processes = [
@@ -39,7 +42,7 @@ export async function startApiServer({ version = "1.34.3", services = "100.64.0.
     spawn(apiServer, [
       `--etcd-servers=http://127.0.0.1:${client}`, "--bind-address=127.0.0.1", "--advertise-address=127.0.0.1", `--secure-port=${port}`,
       `--tls-cert-file=${file("server.crt", server.certificate)}`, `--tls-private-key-file=${file("server.key", server.privateKey)}`,
-      `--client-ca-file=${file("ca.crt", authority.certificate)}`, "--authorization-mode=RBAC", "--allow-privileged=true",
+      `--client-ca-file=${file("ca.crt", authority.certificate)}`, authorization, "--allow-privileged=true",
       "--service-account-issuer=https://test", `--service-account-key-file=${key}`, `--service-account-signing-key-file=${key}`,
       `--service-cluster-ip-range=${services}`, "--endpoint-reconciler-type=none",
       // Webhooks that a test registers lead nowhere, and must not be dialled.
@@ -57,7 +60,7 @@ export async function startApiServer({ version = "1.34.3", services = "100.64.0.
     throw new Error(`the API server did not start: ${error.message}\n${tail}`);
   });
   const attempt = (args, input = "") => run(kubectl, ["--kubeconfig", config, "--cache-dir", folder, ...args], { input });
-  return { api, kubeconfig: config, attempt, stop, accept: (objects) => accept(attempt, objects) };
+  return { api, login, kubeconfig: config, attempt, stop, accept: (objects) => accept(attempt, objects) };
 }
 
 /** Fails unless the server takes every object under strict validation. Only namespaces and CRDs are really stored. */

@@ -1,7 +1,8 @@
 import { sortedEntries } from "../../kubernetes/flags";
 import { minorOf } from "../../kubernetes/versions";
 import { yaml } from "../../kubernetes/yaml";
-import type { ApiServerSettings } from "./flags";
+import { authorizationFiles } from "./authorization";
+import { type ApiServerSettings, CONFIG } from "./flags";
 
 export const TUNNEL_SOCKET = "/run/konnectivity/socket";
 
@@ -14,6 +15,7 @@ export function configFiles(settings: ApiServerSettings): Record<string, string>
   return {
     "authentication.yaml": yaml(authentication(settings)),
     "admission.yaml": yaml(admission(settings)),
+    ...(settings.guardCredential && authorizationFiles(settings.version, CONFIG)),
     ...(!settings.workerless && { "egress.yaml": yaml(EGRESS) }),
     ...(auditPolicy && { "audit-policy.yaml": yaml({ apiVersion: "audit.k8s.io/v1", kind: "Policy", ...auditPolicy }) }),
   };

@@ -2,6 +2,7 @@ import { rangeList, type Ranges } from "../../kubernetes/addresses";
 import { featureGatesValue, type Flags, TLS_CIPHER_SUITES } from "../../kubernetes/flags";
 import { secondsOf } from "../../kubernetes/units";
 import type { ApiServerSpec } from "../../spec/control-plane";
+import { AUTHORIZATION_FILE } from "./authorization";
 
 export const KEYS = "/srv/kubernetes/apiserver";
 export const CONFIG = "/etc/kubernetes/apiserver";
@@ -14,6 +15,8 @@ export interface ApiServerSettings {
   readonly etcdURL: string;
   readonly workerless: boolean;
   readonly allowPrivilegedContainers: boolean;
+  /** Only the stack may change the policy that guards the cloud's credential. */
+  readonly guardCredential: boolean;
   /** The controller manager's old setting, which takes effect through the API server's default tolerations. */
   readonly podEvictionTimeout: string;
 }
@@ -39,7 +42,7 @@ export function apiServerFlags(settings: ApiServerSettings): Flags {
     "client-ca-file": `${KEYS}/client-ca.crt`,
     "authentication-config": `${CONFIG}/authentication.yaml`,
     "enable-bootstrap-token-auth": true,
-    "authorization-mode": "Node,RBAC",
+    ...(settings.guardCredential ? { "authorization-config": `${CONFIG}/${AUTHORIZATION_FILE}` } : { "authorization-mode": "Node,RBAC" }),
     "enable-admission-plugins": [...new Set(["NodeRestriction", ...config.admissionPlugins.enable])].join(","),
     "disable-admission-plugins": config.admissionPlugins.disable.join(",") || undefined,
     "admission-control-config-file": `${CONFIG}/admission.yaml`,

@@ -1,10 +1,14 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
+import type { Cloud } from "../../clouds";
+import { CREDENTIAL_GUARD } from "../../kubernetes/names";
 import { base64, Component } from "../../runtime/component";
 import { grant, rule, serviceAccount, user } from "../../runtime/rbac";
 import { AUTOSCALER, MACHINE_CONTROLLER, MACHINE_GROUP, MACHINE_NAMESPACE, MACHINE_WEBHOOK, OSM, OSM_GROUP, OSM_WEBHOOK, webhookHost } from "../names";
+import { addCredentialGuard } from "./credential-guard";
 import { DEFINITIONS } from "./definitions";
 import { AUTOSCALER_PERMISSIONS, CLOUD_INIT_NAMESPACE, MACHINE_CONTROLLER_PERMISSIONS, OSM_PERMISSIONS, type Permissions } from "./permissions";
+import { safeMachine } from "./safe-machines";
 
 const GETTER = "cloud-init-getter";
 
@@ -16,6 +20,8 @@ export interface MachineApiArgs {
   /** Of the key that signs service-account tokens now. */
   readonly serviceAccountKeyGeneration: number;
   readonly autoscaler: boolean;
+  /** The cloud whose credential the shoot's administrators must not obtain. */
+  readonly guarded?: Cloud;
 }
 
 /** What the machine controllers need inside the shoot: their kinds, permissions and webhooks, and a place for user data. */
@@ -28,6 +34,7 @@ export class MachineApi extends Component {
     this.permit(OSM, OSM_PERMISSIONS, { dependsOn: [settings] });
     if (args.autoscaler) this.permit(AUTOSCALER, AUTOSCALER_PERMISSIONS);
     this.addWebhooks();
+    if (args.guarded) addCredentialGuard(this, args.guarded);
   }
 
   private permit(name: string, { cluster, namespaces }: Permissions, opts?: pulumi.CustomResourceOptions): void {
@@ -53,9 +60,11 @@ export class MachineApi extends Component {
 
   private addWebhooks(): void {
     const { MutatingWebhookConfiguration, ValidatingWebhookConfiguration } = k8s.admissionregistration.v1;
+    // This webhook holds the credential, and is called before the policy that refuses a machine.
+    const matchConditions = this.args.guarded && [{ name: CREDENTIAL_GUARD, expression: safeMachine(this.args.guarded) }];
     this.add(MutatingWebhookConfiguration, {
       metadata: { name: `${MACHINE_CONTROLLER}.kubermatic.io` },
-      webhooks: ["machinedeployments", "machines"].map((plural) => this.webhook(MACHINE_WEBHOOK, `/${plural}`, MACHINE_GROUP, plural)),
+      webhooks: ["machinedeployments", "machines"].map((plural) => ({ ...this.webhook(MACHINE_WEBHOOK, `/${plural}`, MACHINE_GROUP, plural), matchConditions })),
     });
     this.add(MutatingWebhookConfiguration, {
       metadata: { name: `${OSM}.kubermatic.io` },

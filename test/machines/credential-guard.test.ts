@@ -1,0 +1,52 @@
+import assert from "node:assert/strict";
+import { exampleOf } from "../support/clouds";
+import { assertLines, stackLines } from "../support/problems";
+import { flagsOf, named, one, renderShoot } from "../support/render";
+
+const GUARD = "seedbed-credential-guard";
+
+async function render(provider, { cloud = {}, machine = {}, ...rest }: any = {}) {
+  const { shoot, credentials } = exampleOf(provider);
+  const workers = { default: { machine: { ...shoot.workers.default.machine, ...machine } } };
+  const web = { ...shoot, cloud: { ...shoot.cloud, ...cloud }, workers, ...rest };
+  const { seed, inside } = await renderShoot(web, {}, credentials);
+  return {
+    flags: flagsOf(seed, "kube-apiserver"),
+    files: one(seed, "ConfigMap", "kube-apiserver-config").data,
+    policy: named(inside, "ValidatingAdmissionPolicy", GUARD)[0],
+    webhooks: one(inside, "MutatingWebhookConfiguration", "machine-controller.kubermatic.io").webhooks,
+    lines: stackLines({ shoots: { web }, credentials: { web: credentials } }),
+  };
+}
+
+describe("the guard of a cloud's credential", () => {
+  it("has the webhook skip exactly what the policy refuses, and the API server read the file that protects both", async () => {
+    const { flags, files, policy, webhooks } = await render("openstack");
+    for (const { matchConditions: [{ expression }] } of webhooks) assert.ok(policy.spec.validations[0].expression.includes(`|| ${expression} ||`));
+    assert.deepEqual([flags["authorization-mode"], flags["authorization-config"]], [undefined, "/etc/kubernetes/apiserver/authorization.yaml"]);
+    assert.match(files["authorization.yaml"], /\/etc\/kubernetes\/apiserver\/refusal\.kubeconfig/);
+    assert.ok(files["refusal.kubeconfig"]);
+  });
+
+  it("is left out on request, without a word", async () => {
+    const { flags, policy, webhooks, lines } = await render("hetzner", { cloud: { guardCredential: false } });
+    assert.deepEqual([flags["authorization-mode"], policy, webhooks[0].matchConditions, lines], ["Node,RBAC", undefined, undefined, []]);
+  });
+
+  for (const [key, kubeAPIServer] of Object.entries({
+    "extraArgs.authorization-mode": { extraArgs: { "authorization-mode": "RBAC,Node" } },
+    "admissionPlugins.disable": { admissionPlugins: { disable: ["ValidatingAdmissionPolicy"] } },
+  })) {
+    it(`gives way to ${key}, with a warning`, async () => {
+      const { flags, policy, lines } = await render("hetzner", { kubeAPIServer });
+      assert.deepEqual([flags["authorization-config"], policy], [undefined, undefined]);
+      assertLines(lines, new RegExp(`^warning: shoots.web.kubeAPIServer.${key}: switches off the guard`));
+    });
+  }
+
+  it("lets machines carry GCP's service account only where one of the stack's pools does", async () => {
+    const rule = async (machine) => (await render("gcp", { machine })).policy.spec.validations[0].expression;
+    assert.match(await rule({}), /disableMachineServiceAccount/);
+    assert.doesNotMatch(await rule({ disableMachineServiceAccount: false }), /disableMachineServiceAccount/);
+  });
+});
