@@ -6,7 +6,7 @@ import { isKubeconfigContent } from "../runtime/kubeconfig";
 import { failure, isOffline, placeholder } from "../runtime/mode";
 import { ClusterProvider } from "../runtime/provider";
 import { parseBlock } from "../spec/parse";
-import { SpecError } from "../spec/problems";
+import { refuseErrors } from "../spec/problems";
 import { type SeedConfig, seedProblems, seedSchema, type SeedSpec } from "../spec/seed";
 
 export interface SeedArgs extends Omit<SeedConfig, "kubeconfig"> {
@@ -24,8 +24,7 @@ export class Seed extends pulumi.ComponentResource {
 
   constructor(name: string, { kubeconfig, ...config }: SeedArgs, opts?: pulumi.ComponentResourceOptions) {
     const spec = parseBlock("seed", seedSchema, { ...config, kubeconfig: typeof kubeconfig === "string" ? kubeconfig : undefined });
-    const errors = seedProblems(spec).filter(({ warning }) => !warning);
-    if (errors.length > 0) throw new SpecError(errors);
+    refuseErrors(seedProblems(spec));
     if (!kubeconfig && !spec.context && !isOffline()) {
       throw failure("seed.kubeconfig: not set, and the ambient cluster is never assumed; set it to the path of the seed's kubeconfig, or set seed.context");
     }

@@ -51,3 +51,9 @@ export class SpecError extends Error {
     this.stack = this.message;
   }
 }
+
+/** Throws a SpecError of the errors, if there are any. Warnings are dropped, since a stack or a `Shoot` gives them already. */
+export function refuseErrors(problems: readonly Problem[]): void {
+  const errors = problems.filter(({ warning }) => !warning);
+  if (errors.length > 0) throw new SpecError(errors);
+}

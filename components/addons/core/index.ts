@@ -5,7 +5,7 @@ import { Pki } from "../../pki/pki";
 import { Component } from "../../runtime/component";
 import { coreAddonRules, type CoreAddonsConfig, coreAddonsSchema, type CoreAddonsSpec, podEncapsulation } from "../../spec/core-addons";
 import { parseBlock } from "../../spec/parse";
-import { SpecError } from "../../spec/problems";
+import { refuseErrors } from "../../spec/problems";
 import { addCalico } from "./calico";
 import { addCoreDNS } from "./coredns";
 import { addBlackboxExporter, addNodeExporter, EXPORTER_PRIORITY } from "./exporters";
@@ -56,10 +56,8 @@ export class CoreAddons extends Component {
   }
 }
 
-/** Warnings are left to `Shoot`, which has given them already. */
 function judge(path: string, { version, networks, clusterDomain, cloud, kubeProxy, addons }: CoreAddonsConfig): CoreAddonsSpec {
   const spec = parseBlock(path, coreAddonsSchema, { version, networks, clusterDomain, cloud, kubeProxy, addons });
-  const errors = coreAddonRules.flatMap((rule) => rule(spec, { path })).filter(({ warning }) => !warning);
-  if (errors.length > 0) throw new SpecError(errors);
+  refuseErrors(coreAddonRules.flatMap((rule) => rule(spec, { path })));
   return spec;
 }

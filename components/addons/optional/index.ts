@@ -5,7 +5,7 @@ import { version as versionField } from "../../spec/fields";
 import { optionalAddonProblems } from "../../spec/optional-addons";
 import { type OptionalAddonsConfig, optionalAddonsSchema } from "../../spec/optional-addons-fields";
 import { parseBlock } from "../../spec/parse";
-import { formatProblem, type Problem, SpecError } from "../../spec/problems";
+import { formatProblem, hasErrors, type Problem, SpecError } from "../../spec/problems";
 import { addCertManager, issuersOf } from "./cert-manager";
 import { addOwnCharts } from "./charts";
 import { type AddonContext, NAMESPACE } from "./context";
@@ -78,6 +78,6 @@ function judge(name: string, args: OptionalAddonsArgs): { settings: Omit<AddonCo
   const { priorityClassName } = args;
   const settings = { ...args, version, addons, cloud, networkPlugin, clusterDomain, credentials, workerless, hibernated, priorityClassName };
   const problems = optionalAddonProblems(addons, settings, name);
-  if (problems.some(({ warning }) => !warning)) throw new SpecError(problems);
+  if (hasErrors(problems)) throw new SpecError(problems);
   return { settings, warnings: problems };
 }

@@ -12,7 +12,7 @@ import { failure } from "../../runtime/mode";
 import { addDeployment, addService } from "../../runtime/workload";
 import { featureGateProblems } from "../../spec/known";
 import { networksOf, overlapProblems } from "../../spec/networks";
-import { SpecError } from "../../spec/problems";
+import { refuseErrors, SpecError } from "../../spec/problems";
 import { type ControllerManagerCommandArgs, kubeControllerManagerCommand, MOUNTS, PORT, SINCE } from "./command";
 import { waitForLeader } from "./leader";
 
@@ -89,8 +89,7 @@ export class KubeControllerManager extends Component {
 function judge(name: string, { version, networks, config }: KubeControllerManagerArgs): void {
   const { pods, services } = networksOf(name, networks);
   const gates = minorOf(version) < OLDEST_MINOR ? [] : featureGateProblems(`${name}.config.featureGates`, config?.featureGates ?? {}, version);
-  const errors = [...overlapProblems(services, pods), ...gates].filter(({ warning }) => !warning);
-  if (errors.length > 0) throw new SpecError(errors);
+  refuseErrors([...overlapProblems(services, pods), ...gates]);
 }
 
 function containerOf(args: KubeControllerManagerArgs): Container {
