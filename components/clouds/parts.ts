@@ -2,6 +2,8 @@ import type { Flags } from "../kubernetes/flags";
 import type { PinnedImage } from "../kubernetes/images";
 import type { Cluster, Credentials, Variables } from "./cloud";
 
+export { READ } from "../kubernetes/names";
+
 /** Where a process finds its `files`. */
 export const FILES = "/etc/cloud";
 /** Where a process on the seed finds the kubeconfig for its shoot. */
@@ -9,8 +11,6 @@ export const KEYS = "/etc/kubernetes/shoot";
 export const KUBECONFIG = `${KEYS}/kubeconfig`;
 export const CSI_SOCKET = "/csi/csi.sock";
 export const CSI_ENDPOINT = `unix://${CSI_SOCKET}`;
-
-export const READ = ["get", "list", "watch"];
 
 /** Verbs by resource. One outside the core group is written `storage.k8s.io:csinodes`. */
 export type Permissions = Readonly<Record<string, readonly string[]>>;

@@ -63,3 +63,6 @@ export const VERSION_LABEL = "app.kubernetes.io/version";
 
 /** The group of the credentials that `seedbed kubeconfig` hands out. */
 export const ADMIN_GROUP = "seedbed:admins";
+
+/** The RBAC verbs that change nothing. */
+export const READ = ["get", "list", "watch"];

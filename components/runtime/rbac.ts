@@ -2,12 +2,12 @@ import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import type { Component } from "./component";
 
+export { READ } from "../kubernetes/names";
+
 export type Rule = k8s.types.input.rbac.v1.PolicyRule;
 export type Subject = k8s.types.input.rbac.v1.Subject;
 
 const apiGroup = "rbac.authorization.k8s.io";
-
-export const READ = ["get", "list", "watch"];
 
 export const user = (name: string): Subject => ({ kind: "User", apiGroup, name });
 export const group = (name: string): Subject => ({ kind: "Group", apiGroup, name });
