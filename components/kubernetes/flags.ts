@@ -26,3 +26,8 @@ export function renderFlags(flags: Flags, extra: Flags = {}): string[] {
 export function featureGatesValue(gates: Readonly<Record<string, boolean>> = {}): string | undefined {
   return sortedEntries(gates).map(([name, enabled]) => `${name}=${enabled}`).join(",") || undefined;
 }
+
+/** A variable that the kubelet fills from a field of the pod, for flags to name as `$(NAME)`. */
+export function fromField(name: string, fieldPath: string): { name: string; valueFrom: { fieldRef: { fieldPath: string } } } {
+  return { name, valueFrom: { fieldRef: { fieldPath } } };
+}

@@ -5,6 +5,8 @@ import { type Component, NO_WAIT } from "../../runtime/component";
 import { addServiceAccount } from "../../runtime/rbac";
 import type { Settings } from "./settings";
 
+export { fromField } from "../../kubernetes/flags";
+
 type PodSpec = k8s.types.input.core.v1.PodSpec;
 type Variable = k8s.types.input.core.v1.EnvVar;
 
@@ -37,8 +39,6 @@ export const KERNEL_MODULES = { "/lib/modules": hostPath("lib-modules", "/lib/mo
 export const API_AUTHORITIES = { configMap: { name: "kube-root-ca.crt", items: [{ key: "ca.crt", path: "ca.crt" }] } };
 
 export const selectorOf = (app: string) => ({ "k8s-app": app });
-
-export const fromField = (name: string, fieldPath: string): Variable => ({ name, valueFrom: { fieldRef: { fieldPath } } });
 
 /** An undefined value leaves the variable out. */
 export function variables(values: Readonly<Record<string, pulumi.Input<string> | undefined>>): Variable[] {

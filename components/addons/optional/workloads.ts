@@ -43,6 +43,7 @@ export function addPatientJob(scope: Component, context: AddonContext, container
   }, { deleteBeforeReplace: true, ...opts });
 }
 
+/** Unlike the shared one it spells out `apiVersion`. Dropping that would show as a change in every stack with these addons. */
 export function fromField(name: string, fieldPath: string): k8s.types.input.core.v1.EnvVar {
   return { name, valueFrom: { fieldRef: { apiVersion: "v1", fieldPath } } };
 }

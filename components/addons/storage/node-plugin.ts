@@ -3,7 +3,7 @@ import { CSI_HEALTH_PORT, DRIVER_RESOURCES, livenessContainer, SIDECAR_RESOURCES
 import { sidecarImage } from "../../clouds/images";
 import { CSI_SOCKET, type NodeChart, type NodePlugin } from "../../clouds/parts";
 import { containerOf } from "../../clouds/process";
-import { renderFlags } from "../../kubernetes/flags";
+import { fromField, renderFlags } from "../../kubernetes/flags";
 import type { PodSettings } from "../../kubernetes/hosting";
 import { resolveImage } from "../../kubernetes/images";
 import type { Container, Content, Mount, Pod } from "../../kubernetes/pod";
@@ -27,7 +27,7 @@ export function nodePod(driver: string, plugin: NodePlugin, secret: Content | un
       name: "csi-node-driver",
       image: "csiDriver",
       secret,
-      env: [{ name: plugin.nodeNameVariable ?? "KUBE_NODE_NAME", valueFrom: { fieldRef: { fieldPath: "spec.nodeName" } } }],
+      env: [fromField(plugin.nodeNameVariable ?? "KUBE_NODE_NAME", "spec.nodeName")],
       mounts: {
         ...socket,
         [KUBELET]: { ...host("kubelet", KUBELET, "Directory"), propagation: "Bidirectional" },

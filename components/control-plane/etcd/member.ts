@@ -1,5 +1,5 @@
 import { ETCD_TLS, ETCD_VOLUME, etcdctlLogin, etcdScript, lendShell, MAX_MEMBERS, memberHost, memberNames, peerURL, variables } from "../../kubernetes/etcd";
-import { renderFlags } from "../../kubernetes/flags";
+import { fromField, renderFlags } from "../../kubernetes/flags";
 import { type Hosting, isHighlyAvailable } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
 import { SELECTORS } from "../../kubernetes/names";
@@ -7,7 +7,7 @@ import { type Container, type Content, type ControlPlanePod, probes } from "../.
 import { JOIN_SCRIPT } from "./join";
 
 const FOUNDER = "etcd-0";
-const POD_NAME = { name: "POD_NAME", valueFrom: { fieldRef: { fieldPath: "metadata.name" } } };
+const POD_NAME = fromField("POD_NAME", "metadata.name");
 
 export function membersOf(hosting: Hosting): string[] {
   return memberNames(isHighlyAvailable(hosting) ? MAX_MEMBERS : 1);
