@@ -11,6 +11,11 @@ export class ApiError extends Error {
   }
 }
 
+/** For the `catch` of a write that has nothing left to do if its object is gone. */
+export function unlessGone(error: unknown): void {
+  if (!(error instanceof ApiError && error.status === 404)) throw error;
+}
+
 const REQUEST_TIMEOUT_MS = 15_000;
 /** The client library makes an agent, and so a TLS handshake, for every request. */
 const KEEP_ALIVE = new https.Agent({ keepAlive: true, timeout: 2000 });

@@ -4,7 +4,7 @@ import type * as pulumi from "@pulumi/pulumi";
 import type { Hosting } from "../kubernetes/hosting";
 import { CONTROL_PLANE_ROLE } from "../kubernetes/names";
 import { type ControlPlanePod, controlPlanePod } from "../kubernetes/pod";
-import { ApiError, Hopeless, type KubeApi, waitUntil } from "./api";
+import { Hopeless, type KubeApi, unlessGone, waitUntil } from "./api";
 import type { Component } from "./component";
 import { START_SECONDS, troubleOf } from "./rollout";
 
@@ -42,9 +42,7 @@ export function addCronJob(
 export async function runJob(api: KubeApi, namespace: string, name: string, spec: V1JobSpec): Promise<string | undefined> {
   const jobs = `/apis/batch/v1/namespaces/${namespace}/jobs`;
   const pods = () => api.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, { "batch.kubernetes.io/job-name": name });
-  const remove = () => api.send("DELETE", `${jobs}/${name}?propagationPolicy=Background`).catch((error: unknown) => {
-    if (!(error instanceof ApiError && error.status === 404)) throw error;
-  });
+  const remove = () => api.send("DELETE", `${jobs}/${name}?propagationPolicy=Background`).catch(unlessGone);
   // A killed run may have left one that still works on the same files.
   await remove();
   const lingering = await waitUntil(START_SECONDS, async () => ((await pods()).length > 0 ? `the pod of an earlier ${name} has not stopped` : undefined));

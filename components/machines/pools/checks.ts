@@ -1,6 +1,6 @@
 /** Checks for `waitUntil`: each returns what is still missing, or undefined. */
 import type { V1ObjectMeta, V1PersistentVolume, V1Service } from "@kubernetes/client-node";
-import { ApiError, Hopeless, type KubeApi } from "../../runtime/api";
+import { Hopeless, type KubeApi, unlessGone } from "../../runtime/api";
 import { machinePath, SKIP_EVICTION } from "../names";
 
 export interface MachineDeployment {
@@ -81,10 +81,6 @@ export function emptying(api: KubeApi, pools: readonly string[]): () => Promise<
     }
     return machines.length > 0 ? `machines are left: ${listed(machines.map(described))}` : undefined;
   };
-}
-
-export function unlessGone(error: unknown): void {
-  if (!(error instanceof ApiError && error.status === 404)) throw error;
 }
 
 /** The disks and load balancers that outlast the machines, or undefined if there are none. */

@@ -1,7 +1,7 @@
 import type { V1Pod } from "@kubernetes/client-node";
-import { type KubeApi, waitUntil } from "../../runtime/api";
+import { type KubeApi, unlessGone, waitUntil } from "../../runtime/api";
 import { machinePath } from "../names";
-import { type Machine, unlessGone } from "./checks";
+import type { Machine } from "./checks";
 
 const STOP_SECONDS = 120;
 
