@@ -1,11 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
-import { defaultShootNamespace } from "./kubernetes/names";
 import { warnOfExpiry } from "./lifecycle/expiry";
 import { factsOf } from "./lifecycle/facts";
 import { Progress } from "./lifecycle/record";
 import { allOf } from "./runtime/gate";
 import type { ClusterProvider } from "./runtime/provider";
 import { judgeShootArgs, type ShootArgs } from "./shoot-args";
+import { namespaceOf } from "./spec/stack-rules";
 import { addCloud } from "./steps/cloud";
 import { addAccess, addAPIServer, addControllers } from "./steps/control-plane";
 import { addCoreAddons } from "./steps/core-addons";
@@ -35,7 +35,7 @@ export class Shoot extends pulumi.ComponentResource {
   constructor(name: string, args: ShootArgs, opts?: pulumi.ComponentResourceOptions) {
     const { spec, addresses } = judgeShootArgs(name, args);
     super("seedbed:index:Shoot", name, {}, opts);
-    this.namespace = spec.namespace ?? defaultShootNamespace(pulumi.getStack(), name);
+    this.namespace = namespaceOf(name, spec, pulumi.getStack());
     const facts = factsOf(spec, this.namespace);
 
     const plan = addFoundation(this, { name, spec, facts, seed: args.seed, addresses, credentials: args.credentials ?? {} });

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { dnsLabel, duration, image, labelKey, labelValue, objectName, quantity, setOf, text, url, version } from "./fields";
+import { annotations, dnsLabel, duration, image, labelKey, labels, labelValue, objectName, quantity, setOf, text, url, version } from "./fields";
 
 const listEntry = text((value) => /^[^\s,"']+$/.test(value), "is not a single host, domain or range; make each one a list entry of its own");
 const count = z.int().min(0);
@@ -28,8 +28,8 @@ export const poolSchema = z.strictObject({
   operatingSystem: z.enum(["ubuntu", "flatcar", "rhel", "rockylinux", "amzn2"]).optional().describe("One that the cloud supports. Default: `ubuntu`."),
   operatingSystemProfile: objectName.optional().describe("Your own OperatingSystemProfile in `kube-system`. Default: `osp-<operatingSystem>`."),
   sshPublicKeys: setOf(sshPublicKey).default([]).describe("Keys that may log in to the machines."),
-  labels: z.record(labelKey, labelValue).default({}).describe("Labels of the nodes."),
-  annotations: z.record(labelKey, z.string()).default({}).describe("Annotations of the nodes."),
+  labels: labels.default({}).describe("Labels of the nodes."),
+  annotations: annotations.default({}).describe("Annotations of the nodes."),
   taints: z.array(z.strictObject({
     key: labelKey.describe("The taint's key."),
     value: labelValue.optional().describe("Its value."),
