@@ -7,7 +7,7 @@ import { renderFile } from "./render";
 const outcomeOf = ({ level, waived }: Violation): string => (waived ? "waived" : level);
 
 /** One line for each finding. */
-export function findings({ violations, unusedWaivers }: Verdict): string[] {
+function findings({ violations, unusedWaivers }: Verdict): string[] {
   return [
     ...violations.map((violation) => `${outcomeOf(violation)}: ${violation.rule}: ${violation.resource}: ${violation.waived ?? violation.message}`),
     ...unusedWaivers.map(({ rule, resource }) => `warning: ${rule}: the waiver for ${resource} excuses nothing in this stack; correct or remove it`),

@@ -4,7 +4,7 @@ import { didYouMean } from "../components/spec/wording";
 import { type Command, EXIT, InputError, type Invocation } from "./command";
 
 /** Each is loaded from the file of its name, and only when it is run: Pulumi's SDK alone takes a second. */
-export const COMMANDS: Readonly<Record<string, string>> = {
+const COMMANDS: Readonly<Record<string, string>> = {
   render: "Print the objects that a stack file would create",
   check: "Judge a stack file, then run the policies on what it renders",
   status: "Show the health of a deployed stack's shoots",

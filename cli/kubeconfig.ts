@@ -20,7 +20,7 @@ interface KubeconfigFile {
   readonly clusters?: readonly { readonly cluster: { readonly "certificate-authority-data": string } }[];
 }
 
-export function secondsOfTTL(ttl: string): number {
+function secondsOfTTL(ttl: string): number {
   const seconds = parseDuration(ttl) ?? 0;
   if (seconds < SHORTEST || seconds > LONGEST) {
     throw new InputError(`--ttl: ${show(ttl)} is not a duration between 10m and 720h; use h and m, such as 30m or 8h`);

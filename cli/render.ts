@@ -8,8 +8,6 @@ import { type Command, EXIT, printProblems } from "./command";
 import { objectsOf, type RenderedObject } from "./objects";
 import { readStackFile } from "./stack-file";
 
-export type { RenderedObject };
-
 /** What goes to the seed, and what goes inside each shoot. */
 export interface Rendered {
   readonly seed: RenderedObject[];

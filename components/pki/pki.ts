@@ -6,7 +6,7 @@ import { createAuthority, createSigningKey, expiryOf, type Identity, issueCertif
 import { kubeconfig } from "./kubeconfig";
 import { activeGeneration, type Rotation, type Rotations, trustedGenerations, UNROTATED } from "./rotation";
 
-export const AUTHORITIES = ["cluster", "client", "front-proxy", "etcd", "etcd-peer", "metrics-server"] as const;
+const AUTHORITIES = ["cluster", "client", "front-proxy", "etcd", "etcd-peer", "metrics-server"] as const;
 export type AuthorityName = (typeof AUTHORITIES)[number];
 
 export interface PkiArgs {

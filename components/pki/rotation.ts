@@ -1,6 +1,5 @@
 /** `prepare` trusts the new key, `activate` uses it everywhere, `complete` drops the old one. */
-export const PHASES = ["prepare", "activate", "complete"] as const;
-export type Phase = (typeof PHASES)[number];
+export type Phase = "prepare" | "activate" | "complete";
 
 export interface Rotation {
   readonly generation: number;

@@ -44,7 +44,7 @@ export function mayRun({ status }: V1Pod): boolean {
   return status?.phase !== "Failed" && status?.phase !== "Succeeded";
 }
 
-export function isReady(pod: V1Pod): boolean {
+function isReady(pod: V1Pod): boolean {
   return pod.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
 }
 

@@ -56,10 +56,10 @@ export function workloadMetadata(scope: Component, name: string, selector: Label
   };
 }
 
-export function rolledOut(scope: Component, workload: pulumi.CustomResource, ref: WorkloadRef, replicas: number, seconds?: number): Gate {
+export function rolledOut(scope: Component, workload: pulumi.CustomResource, ref: WorkloadRef, replicas: number): Gate {
   return gateOn([workload], scope.connection, async (api) => {
     const notice = setTimeout(() => void pulumi.log.info(`waiting for the pods of ${ref.name}`, workload, undefined, true), 2000);
-    const problem = await waitForRollout(api, ref, replicas, seconds);
+    const problem = await waitForRollout(api, ref, replicas);
     clearTimeout(notice);
     if (problem) throw failure(problem, workload);
   });

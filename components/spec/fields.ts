@@ -15,7 +15,7 @@ export function isDNSLabel(text: string): boolean {
   return DNS_LABEL.test(text);
 }
 
-export function isDNSName(text: string): boolean {
+function isDNSName(text: string): boolean {
   return text.length <= 253 && text.split(".").every(isDNSLabel);
 }
 

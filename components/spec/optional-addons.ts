@@ -7,7 +7,7 @@ import type { ShootRule } from "./rule";
 export { optionalAddonFields } from "./optional-addons-fields";
 
 /** The addons that Seedbed brings. Each runs pods. */
-export const OPTIONAL_ADDONS = ["gateway", "nginxIngress", "certManager", "headlamp", "kubernetesDashboard", "kube2iam"] as const;
+const OPTIONAL_ADDONS = ["gateway", "nginxIngress", "certManager", "headlamp", "kubernetesDashboard", "kube2iam"] as const;
 export type OptionalAddonName = (typeof OPTIONAL_ADDONS)[number];
 
 export const RELEASE_NAMES = { gateway: "envoy-gateway", certManager: "cert-manager", headlamp: "headlamp" } as const;

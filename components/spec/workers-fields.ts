@@ -44,7 +44,7 @@ export const poolSchema = z.strictObject({
   readyTimeout: duration.default("30m").describe("How long `up` waits for the pool to be rolled out."),
 });
 
-export const teardownSchema = z.strictObject({
+const teardownSchema = z.strictObject({
   timeout: duration.default("30m").describe("How long removing a pool, hibernating or destroying waits for the cloud's resources to go."),
   abandon: z.boolean().default(false).describe("Let hibernating and destroying leave machines, disks and load balancers running in the cloud."),
 });

@@ -1,7 +1,7 @@
 import { byMinor, minorOf } from "../versions";
 import type { ImageTable } from "./table";
 
-export const ETCD_VERSION = "3.6.12";
+const ETCD_VERSION = "3.6.12";
 
 const KONNECTIVITY = { 30: "v0.30.3", 31: "v0.31.2", 32: "v0.32.1", 33: "v0.33.1", 34: "v0.34.0", 36: "v0.35.0" };
 

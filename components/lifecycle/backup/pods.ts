@@ -7,7 +7,7 @@ import { BACKUP_CREDENTIALS, type BackupSpec, type RestoreSpec } from "../../spe
 import { DOWNLOAD_SCRIPT, SAVE_SCRIPT, SWAP_SCRIPT, UNPACK_SCRIPT, UPLOAD_SCRIPT } from "./scripts";
 
 /** The member that is given the snapshot. The others then join it. */
-export const RESTORED_MEMBER = "etcd-0";
+const RESTORED_MEMBER = "etcd-0";
 
 const WORK = "/work";
 const BUCKET_FILES = "/etc/bucket";
