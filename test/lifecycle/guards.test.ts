@@ -113,6 +113,10 @@ describe("a namespace that was lost", () => {
     assert.notEqual(judge("new", { abandonLostData: "older" }), "");
     assert.deepEqual([judge("old"), judge("new", { restore: {} }), judge("new", { abandonLostData: "old" })], ["", "", ""]);
   });
+
+  it("is not suspected in a first run, or in a preview that does not know the UID yet", () => {
+    assert.deepEqual([objectionsToLoss("web", "new", undefined, { abandonLostData: "stale" } as any), judge(undefined)], [[], ""]);
+  });
 });
 
 describe("the place of a shoot's machines", () => {

@@ -1,4 +1,7 @@
 import assert from "node:assert/strict";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { loadKubeconfig, proxyFor } from "../../components/runtime/kubeconfig";
 import { plainLogin } from "../../components/runtime/plain-kubeconfig";
 
@@ -39,6 +42,48 @@ describe("a kubeconfig", () => {
     try {
       const hosts = ["api.example.com", "api.corp.example.com", "192.0.2.7:6443", "127.0.0.1:6443", "[::1]"];
       assert.deepEqual(hosts.map((host) => proxyFor(`https://${host}`)), [process.env.HTTPS_PROXY, undefined, undefined, undefined, undefined]);
+    } finally {
+      process.env = saved;
+    }
+  });
+});
+
+describe("the plain kubeconfig reader", () => {
+  const configWith = (server = "https://api.example.com", user = {}) => JSON.stringify({
+    "current-context": "web",
+    contexts: [{ name: "web", context: { cluster: "c", user: "u" } }],
+    clusters: [{ name: "c", cluster: { server, "certificate-authority-data": "Y2E=" } }],
+    users: [{ name: "u", user: { "client-certificate-data": "Y2VydA==", "client-key-data": "a2V5", ...user } }],
+  });
+
+  it("reads a file, in its current context unless another is named", () => {
+    const folder = mkdtempSync(join(tmpdir(), "seedbed-"));
+    try {
+      const path = join(folder, "kubeconfig");
+      writeFileSync(path, configWith());
+      assert.equal(plainLogin({ path }, undefined)?.context, "web");
+      assert.equal(plainLogin({ path }, "other"), undefined);
+    } finally {
+      rmSync(folder, { recursive: true });
+    }
+  });
+
+  it("leaves a server without TLS, and a user with more than a certificate, to the client library", () => {
+    assert.equal(plainLogin({ content: configWith("http://api.example.com") }, "web"), undefined);
+    assert.equal(plainLogin({ content: configWith(undefined, { as: "viewer" }) }, "web"), undefined);
+  });
+
+  it("is passed over for a server behind a proxy, which only the client library can use", async () => {
+    const saved = process.env;
+    const agentWith = async (env) => {
+      process.env = env;
+      const options = {} as any;
+      await (await loadKubeconfig({ kubeconfig: configWith() })).authorize(options);
+      return options.agent;
+    };
+    try {
+      assert.equal(await agentWith({}), undefined);
+      assert.equal((await agentWith({ HTTPS_PROXY: "http://proxy.example.com:3128" }))?.proxy.host, "proxy.example.com:3128");
     } finally {
       process.env = saved;
     }

@@ -7,4 +7,12 @@ describe("a run's warnings about secrets", () => {
   it("name credentials in clear, and a secret outside them", () => {
     assert.deepEqual([paths([]), paths(["seedbed:credentials"]), paths(keys)], [["credentials"], [], ["shoots"]]);
   });
+
+  it("spare a stack that has no credentials", () => {
+    assert.deepEqual(secrecyProblems(["seedbed:shoots"], []), []);
+  });
+
+  it("are not errors", () => {
+    assert.deepEqual(secrecyProblems(keys, ["seedbed:shoots"]).map(({ warning }) => warning), [true, true]);
+  });
 });
