@@ -69,3 +69,6 @@ export const OWNER_GROUP = "system:masters";
 
 /** Names the admission policy that keeps a cloud's credential on the seed, and its binding. */
 export const CREDENTIAL_GUARD = "seedbed-credential-guard";
+
+/** The RBAC verbs that change nothing. */
+export const READ = ["get", "list", "watch"];
