@@ -12,7 +12,7 @@ import { addCoreAddons } from "./steps/core-addons";
 import { addEtcd } from "./steps/etcd";
 import { addFoundation, addShootProvider } from "./steps/foundation";
 import { addIsolation } from "./steps/isolation";
-import { addMachines } from "./steps/machines";
+import { addMachines, guardOwnMachines } from "./steps/machines";
 import { addMonitoring } from "./steps/monitoring";
 import { addOptionalAddons } from "./steps/optional-addons";
 import type { RunningPlan } from "./steps/plan";
@@ -39,6 +39,7 @@ export class Shoot extends pulumi.ComponentResource {
     const facts = factsOf(spec, this.namespace);
 
     const plan = addFoundation(this, { name, spec, facts, seed: args.seed, addresses, credentials: args.credentials ?? {} });
+    guardOwnMachines(plan);
     addIsolation(plan);
     addAPIServer(plan, addEtcd(plan));
     // The provider takes seconds to load the API's schema, which it does while the controllers start.

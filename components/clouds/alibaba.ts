@@ -1,8 +1,9 @@
 import { z } from "zod";
+import { READ } from "../kubernetes/names";
 import { defineCloud } from "./cloud";
 import { labels, settingsOf, word } from "./fields";
 import { base64 } from "./formats";
-import { CSI_ENDPOINT, FILES, READ } from "./parts";
+import { CSI_ENDPOINT, FILES } from "./parts";
 
 // Checked against kubernetes/cloud-provider-alibaba-cloud v2.14.0 and kubernetes-sigs/alibaba-cloud-csi-driver v1.34.3.
 const CONTROLLER_MANAGER = "registry-eu-central-1.ack.aliyuncs.com/acs/cloud-controller-manager:v2.14.0";

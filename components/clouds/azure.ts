@@ -1,8 +1,9 @@
 import { z } from "zod";
+import { READ } from "../kubernetes/names";
 import { byMinor } from "../kubernetes/versions";
 import { type Credentials, defineCloud } from "./cloud";
 import { gigabytes, labels, settingsOf, word, words } from "./fields";
-import { CSI_ENDPOINT, FILES, KUBECONFIG, READ } from "./parts";
+import { CSI_ENDPOINT, FILES, KUBECONFIG } from "./parts";
 
 // Checked against kubernetes-sigs/cloud-provider-azure at each tag below, and kubernetes-sigs/azuredisk-csi-driver v1.34.4.
 const CONTROLLER_MANAGER = (version: string) => `mcr.microsoft.com/oss/${byMinor({

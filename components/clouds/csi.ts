@@ -1,9 +1,10 @@
 import type { types } from "@pulumi/kubernetes";
 import { type Flags, renderFlags } from "../kubernetes/flags";
 import type { ImageSettings } from "../kubernetes/images";
+import { READ } from "../kubernetes/names";
 import { type Container, type Content, probes } from "../kubernetes/pod";
 import { type SidecarImage, sidecarImage } from "./images";
-import { CSI_SOCKET, KEYS, KUBECONFIG, type Permissions, READ, type StorageController } from "./parts";
+import { CSI_SOCKET, KEYS, KUBECONFIG, type Permissions, type StorageController } from "./parts";
 import { containerOf } from "./process";
 
 export const CSI_CONTROLLER = "csi-driver-controller";

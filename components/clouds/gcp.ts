@@ -1,9 +1,10 @@
 import { z } from "zod";
+import { READ } from "../kubernetes/names";
 import { type Credentials, defineCloud } from "./cloud";
 import { gigabytes, labels, settingsOf, word, words } from "./fields";
 import { decoded, ini } from "./formats";
 import { perMinor } from "./images";
-import { CSI_ENDPOINT, FILES, READ } from "./parts";
+import { CSI_ENDPOINT, FILES } from "./parts";
 
 // Checked against kubernetes/cloud-provider-gcp at each tag below, and kubernetes-sigs/gcp-compute-persistent-disk-csi-driver v1.26.0.
 const CONTROLLER_MANAGER = perMinor("registry.k8s.io/cloud-provider-gcp/cloud-controller-manager", {

@@ -2,8 +2,6 @@ import type { Flags } from "../kubernetes/flags";
 import type { PinnedImage } from "../kubernetes/images";
 import type { Cluster, Credentials, Variables } from "./cloud";
 
-export { READ } from "../kubernetes/names";
-
 /** Where a process finds its `files`. */
 export const FILES = "/etc/cloud";
 /** Where a process on the seed finds the kubeconfig for its shoot. */

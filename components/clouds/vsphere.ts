@@ -1,9 +1,10 @@
 import { z } from "zod";
+import { READ } from "../kubernetes/names";
 import { defineCloud } from "./cloud";
 import { gigabytes, httpURL, settingsOf, word, words } from "./fields";
 import { ini, quoted } from "./formats";
 import { perMinor } from "./images";
-import { CSI_ENDPOINT, FILES, KUBECONFIG, READ } from "./parts";
+import { CSI_ENDPOINT, FILES, KUBECONFIG } from "./parts";
 
 // Checked against kubernetes/cloud-provider-vsphere at each tag below, and kubernetes-sigs/vsphere-csi-driver v3.7.1.
 const CONTROLLER_MANAGER = perMinor("registry.k8s.io/cloud-pv-vsphere/cloud-provider-vsphere", {

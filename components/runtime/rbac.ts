@@ -2,8 +2,6 @@ import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import type { Component } from "./component";
 
-export { READ } from "../kubernetes/names";
-
 export type Rule = k8s.types.input.rbac.v1.PolicyRule;
 export type Subject = k8s.types.input.rbac.v1.Subject;
 

@@ -46,7 +46,7 @@ export const poolSchema = z.strictObject({
 
 const teardownSchema = z.strictObject({
   timeout: duration.default("30m").describe("How long removing a pool, hibernating or destroying waits for the cloud's resources to go."),
-  abandon: z.boolean().default(false).describe("Let hibernating and destroying leave machines, disks and load balancers running in the cloud."),
+  abandon: z.boolean().default(false).describe("Let hibernating, destroying and removing `cloud` leave machines, disks and load balancers running in the cloud."),
 });
 
 /** Keys of a shoot. */

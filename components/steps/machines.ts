@@ -10,15 +10,33 @@ import { CloudRecord } from "../machines/cloud-record";
 import { MachineController } from "../machines/controller";
 import { MACHINE_CONTROLLER } from "../machines/names";
 import { OperatingSystemManager } from "../machines/operating-system-manager";
+import { ownMachines, runsMachineController } from "../machines/own-machines";
 import { volumesReleased, WorkerPools } from "../machines/pools";
 import { Teardown } from "../machines/teardown";
 import { MachineWebhook } from "../machines/webhook";
 import { activeGeneration } from "../pki/rotation";
+import { KubeApi } from "../runtime/api";
 import { sha256 } from "../runtime/component";
-import { allOf, type Gate } from "../runtime/gate";
+import { allOf, type Gate, gateOn } from "../runtime/gate";
+import { failure } from "../runtime/mode";
 import { guardedCloud } from "../spec/credential-guard";
 import { isAutoscaled } from "../spec/workers-fields";
-import type { RunningPlan } from "./plan";
+import type { Plan, RunningPlan } from "./plan";
+
+/** Once `cloud` is gone from the config, nothing could delete the machines of the user's own MachineDeployments. */
+export function guardOwnMachines({ name, spec, hosting, endpoint, admin, sequence }: Plan): void {
+  if (spec.cloud.provider !== "none" || spec.teardown.abandon || spec.hibernated) return;
+  const connections = pulumi.all([endpoint.connection, admin]).apply(([seed, shoot]) => ({ ...seed, shoot }));
+  sequence.wait((after) => gateOn(after, endpoint.connection && connections, async (seed, { shoot }) => {
+    if (!(await runsMachineController(seed, hosting.namespace))) return;
+    const left = await ownMachines(await KubeApi.connect(shoot)).catch((error: Error) => `unknown (${error.message})`);
+    if (!left) return;
+    throw failure(
+      `shoots.${name}.cloud: cannot be removed while machines that belong to no pool would keep running: ${left}. ` +
+      "Delete their MachineDeployments first, or set teardown.abandon: true for this run",
+    );
+  }));
+}
 
 /** The controllers come with the cloud and not with the pools, as they must outlast the last pool. */
 export function addMachines(plan: RunningPlan): void {

@@ -93,6 +93,16 @@ story("a shoot that is not meant to lose its volumes", "pools-kept", (web) => {
     assert.match(output, /shoots\.web\.cloud\.provider: cannot change from hetzner to digitalocean/);
   });
 
+  it("keeps its cloud while a MachineDeployment of the user's own has machines", async () => {
+    const { apiVersion, kind, spec } = await web.shoot.get("machinedeployment/web-fixed", "-n", "kube-system");
+    await web.shoot.apply({ apiVersion, kind, metadata: { name: "mine", namespace: "kube-system" }, spec: { ...spec, selector: { matchLabels: { own: "yes" } } } });
+    await eventually(async () => (await machinesOf(web.shoot)).some((name) => name.startsWith("mine-")));
+    const { output } = await web.stack.configure({ shoots: { web: { addons: web.base.addons } } }).attempt("up");
+    assert.match(output, /shoots\.web\.cloud: cannot be removed while machines that belong to no pool would keep running: mine-/);
+    assert.notDeepEqual(await machinesOf(web.shoot, "fixed"), []);
+    await web.shoot.text("delete", "machinedeployment/mine", "-n", "kube-system", "--cascade=foreground");
+  });
+
   it("keeps them when the cloud is taken away with its pools", async () => {
     await web.stack.configure({ shoots: { web: { addons: web.base.addons } } }).up();
     assert.match((await web.shoot.attempt(["get", "crd/machines.cluster.k8s.io"])).output, /NotFound/);

@@ -1,12 +1,12 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { renderFlags } from "../../kubernetes/flags";
+import { fromField, renderFlags } from "../../kubernetes/flags";
 import { imageFor } from "../../kubernetes/images";
 import { probes } from "../../kubernetes/pod";
 import { yaml } from "../../kubernetes/yaml";
 import type { Component } from "../../runtime/component";
 import { addService } from "../../runtime/workload";
 import type { Settings } from "./settings";
-import { addClusterService, addNodeAgent, API_AUTHORITIES, fromField, selectorOf } from "./workloads";
+import { addClusterService, addNodeAgent, API_AUTHORITIES, selectorOf } from "./workloads";
 
 export const EXPORTER_PRIORITY = "gardener-shoot-system-700";
 

@@ -1,12 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
 import { rangeList } from "../../kubernetes/addresses";
-import { sortedEntries } from "../../kubernetes/flags";
+import { fromField, sortedEntries } from "../../kubernetes/flags";
 import { imageFor } from "../../kubernetes/images";
 import { yaml } from "../../kubernetes/yaml";
 import type { Component } from "../../runtime/component";
 import { bindRole, serviceAccount } from "../../runtime/rbac";
 import type { Settings } from "./settings";
-import { addAccount, addNodeAgent, AS_ROOT, fromField, KERNEL_MODULES, variables, XTABLES_LOCK } from "./workloads";
+import { addAccount, addNodeAgent, AS_ROOT, KERNEL_MODULES, variables, XTABLES_LOCK } from "./workloads";
 
 const NAME = "kube-proxy";
 const CONFIG = "/var/lib/kube-proxy-config";

@@ -1,11 +1,11 @@
 import * as k8s from "@pulumi/kubernetes";
 import { renderFlags, TLS_CIPHER_SUITES } from "../../kubernetes/flags";
 import { imageFor } from "../../kubernetes/images";
-import { serviceNames } from "../../kubernetes/names";
+import { READ, serviceNames } from "../../kubernetes/names";
 import { type Container, type Content, probes } from "../../kubernetes/pod";
 import type { Pki } from "../../pki/pki";
 import { base64, type Component } from "../../runtime/component";
-import { bindRole, grant, READ, rule, serviceAccount } from "../../runtime/rbac";
+import { bindRole, grant, rule, serviceAccount } from "../../runtime/rbac";
 import { addService } from "../../runtime/workload";
 import type { Settings } from "./settings";
 import { addAccount, addClusterService, selectorOf } from "./workloads";

@@ -1,12 +1,12 @@
 import * as pulumi from "@pulumi/pulumi";
-import { type Flags, renderFlags } from "../../kubernetes/flags";
+import { type Flags, fromField, renderFlags } from "../../kubernetes/flags";
 import { imageFor } from "../../kubernetes/images";
 import { TUNNEL } from "../../kubernetes/names";
 import type { Container } from "../../kubernetes/pod";
 import type { Component } from "../../runtime/component";
 import { bindRole, user } from "../../runtime/rbac";
 import type { Settings } from "./settings";
-import { addAccount, addClusterService, addNodeAgent, API_AUTHORITIES, fromField } from "./workloads";
+import { addAccount, addClusterService, addNodeAgent, API_AUTHORITIES } from "./workloads";
 
 const KEYS = "/var/run/secrets/konnectivity";
 const HEALTH_PORT = 8093;

@@ -5,8 +5,6 @@ import { type Component, NO_WAIT } from "../../runtime/component";
 import { addServiceAccount } from "../../runtime/rbac";
 import type { Settings } from "./settings";
 
-export { fromField } from "../../kubernetes/flags";
-
 type PodSpec = k8s.types.input.core.v1.PodSpec;
 type Variable = k8s.types.input.core.v1.EnvVar;
 

@@ -1,9 +1,10 @@
 import * as k8s from "@pulumi/kubernetes";
 import { renderFlags } from "../../kubernetes/flags";
 import { imageFor } from "../../kubernetes/images";
+import { READ } from "../../kubernetes/names";
 import { CONTAINER_SECURITY, POD_SECURITY, probes } from "../../kubernetes/pod";
 import { NO_WAIT } from "../../runtime/component";
-import { grant, READ, rule } from "../../runtime/rbac";
+import { grant, rule } from "../../runtime/rbac";
 import { type AddonContext, NAMESPACE } from "./context";
 import { addAccount, addonPod, asAccount, fromField } from "./workloads";
 

@@ -1,9 +1,10 @@
 import * as k8s from "@pulumi/kubernetes";
 import { renderFlags } from "../../kubernetes/flags";
 import { imageFor } from "../../kubernetes/images";
+import { READ } from "../../kubernetes/names";
 import { type Container, CONTAINER_SECURITY, POD_SECURITY, probes, unlessEmpty } from "../../kubernetes/pod";
 import { type Component, NO_WAIT } from "../../runtime/component";
-import { grant, READ, rule } from "../../runtime/rbac";
+import { grant, rule } from "../../runtime/rbac";
 import { addService } from "../../runtime/workload";
 import { type AddonContext, NAMESPACE } from "./context";
 import { addAccount, addAddonDeployment, asAccount, fromField } from "./workloads";

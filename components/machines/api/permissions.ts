@@ -1,5 +1,6 @@
 /** Checked against the manifests of machine-controller v1.66.2, operating-system-manager v1.11.3 and cluster-autoscaler's chart 9.56.0. */
-import { READ, type Rule, rule } from "../../runtime/rbac";
+import { READ } from "../../kubernetes/names";
+import { type Rule, rule } from "../../runtime/rbac";
 import { MACHINE_GROUP, MACHINE_KINDS, MACHINE_NAMESPACE, OSM_GROUP } from "../names";
 
 export const CLOUD_INIT_NAMESPACE = "cloud-init-settings";

@@ -1,9 +1,9 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { LEADER_PERMISSIONS } from "../../clouds/csi";
-import { type ControllerManager, KEYS, KUBECONFIG, type Permissions, READ } from "../../clouds/parts";
+import { type ControllerManager, KEYS, KUBECONFIG, type Permissions } from "../../clouds/parts";
 import { containerOf, rulesOf } from "../../clouds/process";
 import { type Flags, TLS_CIPHER_SUITES } from "../../kubernetes/flags";
-import { serviceNames } from "../../kubernetes/names";
+import { READ, serviceNames } from "../../kubernetes/names";
 import { probes } from "../../kubernetes/pod";
 import { Component } from "../../runtime/component";
 import type { Gate } from "../../runtime/gate";

@@ -25,7 +25,7 @@ export interface Target {
 
 const NAMES_SHOWN = 10;
 
-function listed(names: readonly string[]): string {
+export function listed(names: readonly string[]): string {
   return names.slice(0, NAMES_SHOWN).join(", ") + (names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "");
 }
 

@@ -5,7 +5,7 @@ import { unlessEmpty } from "../../kubernetes/pod";
 import { isAutoscaled, maximumOf, type PoolSpec } from "../../spec/workers-fields";
 import { MACHINE_GROUP } from "../names";
 
-const POOL_LABEL = "seedbed.io/pool";
+export const POOL_LABEL = "seedbed.io/pool";
 const CAPACITY = "capacity.cluster-autoscaler.kubernetes.io";
 
 /** What all pools of a shoot share. */

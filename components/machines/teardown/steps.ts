@@ -1,5 +1,6 @@
+import { READ } from "../../kubernetes/names";
 import { minorOf } from "../../kubernetes/versions";
-import { READ, type Rule, rule } from "../../runtime/rbac";
+import { type Rule, rule } from "../../runtime/rbac";
 import { MACHINE_GROUP, MACHINE_KINDS, MACHINE_NAMESPACE, SKIP_EVICTION } from "../names";
 
 /** Names the marker in the shoot, the admission policy, the CronJob on the seed and its user. */

@@ -1,7 +1,8 @@
+import { fromField } from "../../../kubernetes/flags";
 import { imageFor } from "../../../kubernetes/images";
 import type { Container, Content } from "../../../kubernetes/pod";
 import type { Settings } from "../settings";
-import { fromField, hostPath, KERNEL_MODULES, variables, XTABLES_LOCK } from "../workloads";
+import { hostPath, KERNEL_MODULES, variables, XTABLES_LOCK } from "../workloads";
 import { allocatesAddresses, type Network, networkVariables } from "./network";
 
 export const TYPHA = "calico-typha";

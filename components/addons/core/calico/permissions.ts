@@ -1,5 +1,6 @@
 /** Those of Calico v3.31.6, less what only its load balancer controller, its IPAM migration and its API server use. */
-import { READ, type Rule, rule } from "../../../runtime/rbac";
+import { READ } from "../../../kubernetes/names";
+import { type Rule, rule } from "../../../runtime/rbac";
 import { GROUP, type Kind, pluralOf } from "./kinds";
 
 export const CNI_ACCOUNT = "calico-cni-plugin";
