@@ -8,6 +8,7 @@ import { throughRelay } from "./relay/kubeconfig";
 import { relayTo } from "./relay/relay";
 import { SandboxError } from "./support/errors";
 import { writeFile } from "./support/files";
+import { waitFor } from "./support/process";
 import { say, step } from "./support/progress";
 import { up } from "./up";
 import { addWorker, hasJoined, removeWorker } from "./worker/worker";
@@ -29,6 +30,7 @@ export async function start(): Promise<void> {
   const endpoint = new URL(shoots.demo.endpoint);
   writeFile(paths.demoKubeconfig, throughRelay(kubeconfigs.demo, await relayTo(endpoint)), 0o600);
   await joinWorker(hostAndPort(endpoint.href), shoots.demo.version ?? kubernetesVersion);
+  await step("Waiting for the node and its addons", "30 s", () => waitFor("demo to be healthy", 180, async () => Boolean(await seedbed("status", "demo"))));
   say(nextSteps());
 }
 
@@ -40,20 +42,27 @@ async function deploy(): Promise<Outputs> {
   return JSON.parse(await capture(["pulumi", "stack", "output", "--json", "--show-secrets", STACK], checkout)) as Outputs;
 }
 
+/** Fails unless the command ends with status 0. */
+function seedbed(...args: string[]): Promise<string> {
+  return capture([process.execPath, join("bin", "seedbed.js"), ...args, STACK], checkout);
+}
+
 async function joinWorker(server: string, version: string): Promise<void> {
   if (hasJoined(WORKER, server)) return;
   await removeWorker(WORKER);
-  const printed = await capture([process.execPath, join("bin", "seedbed.js"), "join", "demo", "--stack", "dev", "--json"], checkout);
-  const { token, caCertHash } = JSON.parse(printed) as { token: string; caCertHash: string };
+  const { token, caCertHash } = JSON.parse(await seedbed("join", "demo", "--json")) as { token: string; caCertHash: string };
   await addWorker(WORKER, { server, token, caCertHash, version, timeoutSeconds: 120 });
 }
 
 function nextSteps(): string {
   return `
-The shoot "demo" is running. Its worker has joined, and will be ready with its addons within a minute. Try:
+The shoot "demo" is running, with one node. Try:
 
   export KUBECONFIG=$PWD/${relative(checkout, paths.demoKubeconfig)}
   ${relative(checkout, paths.bin)}/kubectl get nodes,pods --all-namespaces    # or your own kubectl
+
+  # its health, part by part
+  npm run -s sandbox -- exec npx seedbed status
 
   # its control plane, as pods on the seed
   npm run -s sandbox -- exec kubectl --kubeconfig ${relative(checkout, paths.seedKubeconfig)} get pods --namespace shoot--dev--demo
@@ -61,5 +70,5 @@ The shoot "demo" is running. Its worker has joined, and will be ready with its a
   # edit Pulumi.dev.yaml, then see what would change
   npm run -s sandbox -- exec pulumi preview --diff --stack dev
 
-npm stop removes it all.`;
+docs/first-hour.md goes on from here: an app, a second stack, a policy, an upgrade and a restore. npm stop removes it all.`;
 }

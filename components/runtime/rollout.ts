@@ -68,8 +68,16 @@ function containerTrouble({ state, lastState }: V1ContainerStatus): Pick<Trouble
   return { reason: state?.waiting ? [state.waiting.reason, state.waiting.message].filter(Boolean).join(": ") : "it runs but is not ready" };
 }
 
+export interface WaitOptions {
+  /** For each replica. */
+  readonly seconds?: number;
+  /** Is told what keeps a pod from serving, on every look. */
+  readonly progress?: (reason: string) => void;
+}
+
 /** Undefined once the workload is rolled out; otherwise a message that names the cause and how to see the log. */
-export async function waitForRollout(api: KubeApi, ref: WorkloadRef, replicas: number, seconds = START_SECONDS): Promise<string | undefined> {
+export async function waitForRollout(api: KubeApi, ref: WorkloadRef, replicas: number, options: WaitOptions = {}): Promise<string | undefined> {
+  const { seconds = START_SECONDS, progress } = options;
   let trouble: Trouble | undefined;
   const restartsBefore = new Map<string, number>();
   const missing = await waitUntil(seconds * Math.max(replicas, 1), async () => {
@@ -86,6 +94,7 @@ export async function waitForRollout(api: KubeApi, ref: WorkloadRef, replicas: n
     if (!restartsBefore.has(trouble.pod)) restartsBefore.set(trouble.pod, trouble.restarts);
     const crashes = trouble.restarts - (restartsBefore.get(trouble.pod) ?? 0);
     if (crashes > TOLERATED_CRASHES) throw new Hopeless(trouble.reason);
+    progress?.(trouble.reason);
     return trouble.reason;
   });
   return missing && describeFailure(ref, missing, trouble);

@@ -8,6 +8,8 @@ import { type Gate, gateOn } from "./gate";
 import { failure } from "./mode";
 import { START_SECONDS, waitForRollout, type WorkloadRef } from "./rollout";
 
+const QUIET_MS = 3000;
+
 export interface DeploymentArgs {
   readonly name: string;
   readonly pod: ControlPlanePod;
@@ -58,11 +60,19 @@ export function workloadMetadata(scope: Component, name: string, selector: Label
 
 export function rolledOut(scope: Component, workload: pulumi.CustomResource, ref: WorkloadRef, replicas: number): Gate {
   return gateOn([workload], scope.connection, async (api) => {
-    const notice = setTimeout(() => void pulumi.log.info(`waiting for the pods of ${ref.name}`, workload, undefined, true), 2000);
-    const problem = await waitForRollout(api, ref, replicas);
-    clearTimeout(notice);
+    const problem = await waitForRollout(api, ref, replicas, { progress: statusLine(workload) });
     if (problem) throw failure(problem, workload);
   });
+}
+
+/** Shows what a wait is held up by, once it is no longer short, so that nobody has to sit out its timeout to learn the cause. */
+function statusLine(resource: pulumi.Resource): (reason: string) => void {
+  let [shown, quietUntil] = ["", Date.now() + QUIET_MS];
+  return (reason) => {
+    if (reason === shown || Date.now() < quietUntil) return;
+    [shown, quietUntil] = [reason, Date.now() + QUIET_MS];
+    void pulumi.log.info(`waiting for its pods: ${reason}`, resource, undefined, true);
+  };
 }
 
 export function addDisruptionBudget(scope: Component, name: string, selector: Labels): void {

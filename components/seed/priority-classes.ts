@@ -29,6 +29,18 @@ export function holdSeedSystem(scope: Component, holder: k8s.core.v1.Namespace |
   return { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole", name: ANCHOR, uid: uidOf(anchor) };
 }
 
+/** The name of the ClusterRole by which this stack's seed system holds the anchor. */
+export function holderName(): string {
+  return `${ANCHOR}:${pulumi.getProject()}:${pulumi.getStack()}`;
+}
+
+/** The other stacks that have a seed system on this seed, as `project/stack`. */
+export async function otherHolders(api: KubeApi): Promise<string[]> {
+  const anchor = await api.get<KubernetesObject>(`/apis/rbac.authorization.k8s.io/v1/clusterroles/${ANCHOR}`);
+  const names = (anchor?.metadata?.ownerReferences ?? []).map(({ name }) => name);
+  return names.filter((name) => name.startsWith(`${ANCHOR}:`) && name !== holderName()).map((name) => name.slice(ANCHOR.length + 1).replace(":", "/"));
+}
+
 /** Previewing a create, the provider reports no UID rather than an unknown one; the id is unknown then. */
 function uidOf(object: k8s.core.v1.Namespace | k8s.rbac.v1.ClusterRole | k8s.rbac.v1.ClusterRolePatch): pulumi.Output<string> {
   return object.id.apply(() => object.metadata.uid);

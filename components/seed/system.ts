@@ -3,11 +3,13 @@ import * as pulumi from "@pulumi/pulumi";
 import { imageFor } from "../kubernetes/images";
 import { PRIORITY_CLASSES } from "../kubernetes/names";
 import { hardenedPod, unlessEmpty } from "../kubernetes/pod";
+import { KubeApi } from "../runtime/api";
 import { Component, NO_WAIT } from "../runtime/component";
 import { allOf, type Gate } from "../runtime/gate";
+import { isOffline } from "../runtime/mode";
 import { parseBlock } from "../spec/parse";
 import { type SeedConfig, seedSchema, type SeedSpec } from "../spec/seed";
-import { CLASSES_PATH, holdSeedSystem, ownersOf } from "./priority-classes";
+import { CLASSES_PATH, holderName, holdSeedSystem, otherHolders, ownersOf } from "./priority-classes";
 
 /** The `seed` block of the stack config. */
 export type SeedSystemArgs = SeedConfig;
@@ -21,7 +23,7 @@ export class SeedSystem extends Component {
     const spec = parseBlock("seed", seedSchema, args);
     super("SeedSystem", name, spec.namespace, opts);
 
-    const holder = this.add(k8s.rbac.v1.ClusterRole, { metadata: { name: `seedbed:seed-system:${pulumi.getProject()}:${pulumi.getStack()}` } });
+    const holder = this.add(k8s.rbac.v1.ClusterRole, { metadata: { name: holderName() } });
     const anchor = holdSeedSystem(this, holder);
     const classes = Object.entries(PRIORITY_CLASSES).map(([className, value]) => this.add(k8s.scheduling.v1.PriorityClass, {
       metadata: { name: className, ownerReferences: ownersOf(this, `${CLASSES_PATH}/${className}`, anchor, value) },
@@ -34,6 +36,17 @@ export class SeedSystem extends Component {
     const ownerReferences = ownersOf(this, `/api/v1/namespaces/${this.namespace}`, anchor);
     const namespace = this.add(k8s.core.v1.Namespace, { metadata: { name: this.namespace, ownerReferences } }, { retainOnDelete: true });
     this.reserveExcessCapacity(spec, allOf(this.ready, namespace));
+    if (!isOffline()) this.connection?.apply(async (connection) => this.warnOfSharing(await otherHolders(await KubeApi.connect(connection))));
+  }
+
+  /** Priority classes can be shared, but there is one reserve. */
+  private async warnOfSharing(stacks: readonly string[]): Promise<void> {
+    if (stacks.length === 0) return;
+    await pulumi.log.warn(
+      `seed.system.enabled: stack ${stacks.join(", ")} also owns this seed's system objects; each run overwrites the other's capacity reserve, ` +
+      "and a destroy removes it for both. Set seed.system.enabled: false in all stacks but one",
+      this,
+    );
   }
 
   private reserveExcessCapacity({ system, zones, imageRegistry, imagePullSecrets }: SeedSpec, dependsOn: Gate): void {

@@ -30,7 +30,8 @@ export function addAPIServer({ name, spec, hosting, pki, endpoint, admin, sequen
     allowPrivilegedContainers: spec.allowPrivilegedContainers,
     guardCredential: guardsCredential(spec),
     podEvictionTimeout: spec.kubeControllerManager.podEvictionTimeout,
-  }, onSeed(after))]);
+    // Deleted ahead of the namespace: a server whose etcd has gone takes its whole grace period to stop.
+  }, { ...onSeed(after), deletedWith: undefined })]);
   if (spec.hibernated) return;
   sequence.wait((after) => gateOn(after, admin, (api) => waitForEndpoint(api, name, endpoint)));
   if (spec.rotation.encryptionKey.phase !== "activate") return;

@@ -27,8 +27,8 @@ describe("a rollout", () => {
 
   it("to zero does not wait for an evicted pod", async () => {
     const api = (phase) => ({ get: async () => workload({}), list: async () => [{ status: { phase } }] }) as any;
-    assert.equal(await waitForRollout(api("Failed"), ref, 0, 0), undefined);
-    assert.match(await waitForRollout(api("Running"), ref, 0, 0), /still stopping/);
+    assert.equal(await waitForRollout(api("Failed"), ref, 0, { seconds: 0 }), undefined);
+    assert.match(await waitForRollout(api("Running"), ref, 0, { seconds: 0 }), /still stopping/);
   });
 
   it("is not done when the workload was scaled to zero by hand", async () => {
@@ -36,9 +36,11 @@ describe("a rollout", () => {
     assert.match(await waitForRollout(api, ref, 1), /scaled to zero outside Pulumi/);
   });
 
-  it("names what keeps a pod from being scheduled when the time is up", async () => {
+  it("names what keeps a pod from being scheduled, while it waits and when the time is up", async () => {
     const pod = { metadata: { name: "app-1" }, status: { conditions: [{ status: "False", message: "0/3 nodes are available" }] } };
     const api = { get: async () => workload({}), list: async () => [pod] } as any;
-    assert.match(await waitForRollout(api, ref, 1, 0), /not ready: 0\/3 nodes are available/);
+    const told = [];
+    assert.match(await waitForRollout(api, ref, 1, { seconds: 0, progress: (reason) => told.push(reason) }), /not ready: 0\/3 nodes are available/);
+    assert.equal(told[0], "0/3 nodes are available");
   });
 });

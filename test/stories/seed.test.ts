@@ -12,6 +12,12 @@ describe("two stacks on one seed", () => {
     await owner.configure({}).up();
   });
 
+  it("warn in the preview when both would keep the capacity reserve", async () => {
+    const { output } = await guest.configure({ seed: { system: {} } }).attempt("preview");
+    assert.match(output, new RegExp(`seed.system.enabled: stack .*seedbed/${owner.name}.* also owns`));
+    assert.doesNotMatch((await owner.configure({ seed: { system: {} } }).attempt("preview")).output, new RegExp(`seedbed/${owner.name}`));
+  });
+
   it("say what to do about a load balancer that has only a name, and destroy a shoot that never came up", async () => {
     const named = shoot({ workerless: false, endpoint: { annotations: { [hostnameAnnotation]: "lb.example.com" } } });
     assert.match((await guest.configure(named).attempt("up")).output, /shoots\.web\.endpoint\.address: not set.*lb\.example\.com/);
