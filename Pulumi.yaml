@@ -4,6 +4,6 @@ main: index.ts
 runtime:
   name: nodejs
   options:
-    # tsx loads the sources themselves, so there is no build that could be stale.
+    # The sources are compiled in memory on each run, so there is no build that could be stale.
     typescript: false
-    nodeargs: --require tsx/cjs
+    nodeargs: --require ./bin/program.js

@@ -16,7 +16,7 @@ const LAYERS = {
   components: [],
   policy: ["components/kubernetes", "bin"],
   cli: ["components", "policy"],
-  "index.ts": ["components/index", "components/runtime/plain-stacks"],
+  "index.ts": ["components/index"],
 };
 
 const within = (path, folder) => path === folder || path.startsWith(`${folder}/`);
@@ -58,6 +58,7 @@ module.exports = typescript.config(
       }],
     },
   },
-  { files: ["**/*.js"], rules: { "@typescript-eslint/no-require-imports": "off" } },
+  // The command loads its parts late, and `import()` would need the names of the compiled files.
+  { files: ["**/*.js", "cli/{dispatch,render}.ts"], rules: { "@typescript-eslint/no-require-imports": "off" } },
   { files: ["test/**"], languageOptions: { globals: globals.mocha }, rules: { "@typescript-eslint/no-explicit-any": "off" } },
 );

@@ -1,4 +1,3 @@
-import "./components/runtime/plain-stacks";
 import * as pulumi from "@pulumi/pulumi";
 import { buildStack, stackConfigOf } from "./components";
 

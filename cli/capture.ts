@@ -35,7 +35,7 @@ export async function capture(stack: string, program: () => unknown): Promise<Ca
   return resources;
 }
 
-/** The SDK records a stack for every resource and promise, which takes as long as all the rest. Only for offline runs: tsx needs stacks to `import()`. */
+/** The SDK records a stack for every resource and promise, which takes as long as all the rest. */
 async function withoutStackTraces(work: () => Promise<void>): Promise<void> {
   const { stackTraceLimit, prepareStackTrace } = Error;
   if (!process.env.SEEDBED_DEBUG) Object.assign(Error, { stackTraceLimit: 0, prepareStackTrace: String });

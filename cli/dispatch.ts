@@ -3,16 +3,14 @@ import { parseArgs } from "node:util";
 import { didYouMean } from "../components/spec/wording";
 import { type Command, EXIT, InputError, type Invocation } from "./command";
 
-/** Each is loaded from the file of its name, and only when it is run: Pulumi's SDK alone takes a second. */
-const COMMANDS: Readonly<Record<string, string>> = {
-  render: "Print the objects that a stack file would create",
-  check: "Judge a stack file, then run the policies on what it renders",
-  status: "Show the health of a deployed stack's shoots",
-  kubeconfig: "Get a short-lived administrator's kubeconfig for a shoot",
-  join: "Get what a machine of your own needs to join a shoot",
+/** Each is loaded only when it is run: Pulumi's SDK alone takes half a second. */
+const COMMANDS: Readonly<Record<string, { readonly summary: string; load(): { command: Command } }>> = {
+  render: { summary: "Print the objects that a stack file would create", load: () => require("./render") },
+  check: { summary: "Judge a stack file, then run the policies on what it renders", load: () => require("./check") },
+  status: { summary: "Show the health of a deployed stack's shoots", load: () => require("./status") },
+  kubeconfig: { summary: "Get a short-lived administrator's kubeconfig for a shoot", load: () => require("./kubeconfig") },
+  join: { summary: "Get what a machine of your own needs to join a shoot", load: () => require("./join") },
 };
-
-const load = createRequire(__filename);
 
 /** Runs a command line, and resolves with its exit status. */
 export async function dispatch([name, ...words]: readonly string[]): Promise<number> {
@@ -20,15 +18,15 @@ export async function dispatch([name, ...words]: readonly string[]): Promise<num
   if (name === "help" && words[0]) return dispatch([words[0], "--help"]);
   if (["help", "--help", "-h"].includes(name)) return print(overview());
   if (name === "--version") return print(packageVersion());
-  if (!Object.hasOwn(COMMANDS, name)) throw new InputError(`seedbed: "${name}" is not a command; ${didYouMean(name, Object.keys(COMMANDS))}`);
-  const { command } = load(`./${name}`) as { command: Command };
+  const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name]?.load().command : undefined;
+  if (!command) throw new InputError(`seedbed: "${name}" is not a command; ${didYouMean(name, Object.keys(COMMANDS))}`);
   if (words.includes("--help") || words.includes("-h")) return print(help(name, command));
   return command.run(invocationOf(name, command, words));
 }
 
 /** The build is one folder deeper than the sources. */
 function packageVersion(): string {
-  return (load(__filename.endsWith(".ts") ? "../package.json" : "../../package.json") as { version: string }).version;
+  return (createRequire(__filename)(__filename.endsWith(".ts") ? "../package.json" : "../../package.json") as { version: string }).version;
 }
 
 function print(text: string): number {
@@ -81,7 +79,7 @@ function help(name: string, command: Command): string {
 function overview(): string {
   return [
     "Usage: seedbed COMMAND [--help]",
-    `Commands:\n${columns(Object.entries(COMMANDS))}`,
+    `Commands:\n${columns(Object.entries(COMMANDS).map(([name, { summary }]) => [name, summary]))}`,
     "Exit status: 0 fine, 1 a mandatory policy is broken or a shoot is not healthy, 2 the input is wrong, 3 something could not be reached.",
     "Example:\n  seedbed render Pulumi.dev.yaml",
   ].join("\n\n");

@@ -1,4 +1,3 @@
-import { createRequire } from "node:module";
 import { stringify } from "yaml";
 import { parseStack, type StackConfig, type StackSpec } from "../components/spec/parse";
 import type { Problem } from "../components/spec/problems";
@@ -32,7 +31,7 @@ export function renderFile(path: string): Promise<Rendering> {
 export async function renderConfig(config: StackConfig, stack: string, found: readonly Problem[] = []): Promise<Rendering> {
   const { spec, warnings } = parseStack(config, stack, found);
   // Loaded only now, so that a wrong file is refused at once.
-  const { captureStack } = createRequire(__filename)("./capture-stack") as typeof import("./capture-stack");
+  const { captureStack } = require("./capture-stack") as typeof import("./capture-stack");
   const resources = await captureStack(spec, stack);
   const byProvider = new Map<string | undefined, Captured[]>();
   for (const resource of resources.filter(({ type }) => type.startsWith("kubernetes:"))) {
