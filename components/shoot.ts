@@ -42,9 +42,8 @@ export class Shoot extends pulumi.ComponentResource {
     guardOwnMachines(plan);
     addIsolation(plan);
     addAPIServer(plan, addEtcd(plan));
-    // The provider takes seconds to load the API's schema, which it does while the controllers start.
-    this.provider = addShootProvider(this, plan);
-    addControllers(plan);
+    // The provider takes seconds to load the API's schema, which it does while the controllers' pods start.
+    this.provider = addShootProvider(this, plan, addControllers(plan));
 
     const running: RunningPlan = { ...plan, inside: (dependsOn) => ({ parent: this, providers: [this.provider], dependsOn, deletedWith: plan.namespace }) };
     addAccess(running);

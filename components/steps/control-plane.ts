@@ -57,8 +57,9 @@ async function waitForEndpoint(api: KubeApi, name: string, endpoint: pulumi.Reso
   );
 }
 
-export function addControllers({ name, spec, hosting, pki, endpoint: { internalURL }, admin, sequence, onSeed }: Plan): void {
-  sequence.step((after) => {
+/** Returns them, as they are before their pods run. */
+export function addControllers({ name, spec, hosting, pki, endpoint: { internalURL }, admin, sequence, onSeed }: Plan): pulumi.Resource[] {
+  return sequence.step((after) => {
     const keys = new ControllerManagerKeys(name, { namespace: hosting.namespace, pki, internalURL }, onSeed(after));
     const manager = new KubeControllerManager(name, {
       ...hosting,

@@ -62,8 +62,8 @@ export function addFoundation(parent: pulumi.Resource, { name, spec, facts, seed
 }
 
 /** The provider for objects inside the shoot. It is only ever given this shoot's kubeconfig, so none can land elsewhere. */
-export function addShootProvider(parent: pulumi.Resource, { name, spec, admin, kubeconfig, sequence }: Foundation): ClusterProvider {
-  const create = (dependsOn?: Gate) => new ClusterProvider(`${name}/shoot`, {
+export function addShootProvider(parent: pulumi.Resource, { name, spec, admin, kubeconfig }: Foundation, after: pulumi.Resource[]): ClusterProvider {
+  return new ClusterProvider(`${name}/shoot`, {
     connection: admin,
     identifier: name,
     settings: {
@@ -74,9 +74,8 @@ export function addShootProvider(parent: pulumi.Resource, { name, spec, admin, k
       // Besides sparing a sleeping shoot's runs a long wait, the change makes a waking one's provider connect afresh.
       kubeClientSettings: spec.hibernated ? { timeout: 10 } : undefined,
     },
-  }, { parent, dependsOn });
-  // Falling asleep, objects inside the shoot change first, while its API still runs.
-  return spec.hibernated ? create() : sequence.step((after) => [create(after)] as const)[0];
+    // Falling asleep, objects inside the shoot change first, while its API still runs.
+  }, { parent, dependsOn: spec.hibernated ? [] : after });
 }
 
 function hostingOf(spec: ShootSpec, seed: SeedSpec, namespace: string): Hosting {

@@ -130,7 +130,7 @@ export class TestStack {
     rmSync(this.folder, { recursive: true });
   }
 
-  /** An API server whose etcd has gone takes its whole grace period to stop, which a clean-up need not wait for. */
+  /** A clean-up need not let pods have their grace period. */
   private async hurry() {
     const { items } = await seed.get("namespaces", "--field-selector=status.phase=Terminating");
     for (const { metadata: { name } } of items.filter(({ metadata }) => metadata.name.startsWith(this.namespace("")))) {
