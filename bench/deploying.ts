@@ -1,20 +1,24 @@
 import { KubeApi, waitUntil } from "../components/runtime/api";
 import { paths } from "../sandbox/layout";
-import { record, replay } from "./kubectl";
+import { replay } from "./kubectl";
 import { run, times } from "./measure";
+import { withProgram } from "./project";
+import { record } from "./recording";
 import type { Row } from "./report";
 import { Stack } from "./stack";
 
 const FLEET = 10;
 const AT_ONCE = 3;
 
-/** One `up` from nothing, and then the same objects by kubectl. */
-function createOnce(shoot: object): Promise<{ up: number; firstAnswer: number; kubectl: number }> {
+/** One `up` from nothing, and then the same objects by kubectl and by the bare program. */
+function createOnce(shoot: object): Promise<Record<"up" | "firstAnswer" | "kubectl" | "bare", number>> {
   return Stack.with(shoot, async (stack) => {
     const [{ seconds }, firstAnswer] = await Promise.all([stack.change("up"), secondsToFirstAnswer(stack)]);
     const recording = await record(stack);
     await stack.removeNamespace();
-    return { up: seconds, firstAnswer, kubectl: await replay(recording, stack) };
+    const kubectl = await replay(recording, stack.folder);
+    await stack.removeNamespace();
+    return { up: seconds, firstAnswer, kubectl, bare: await withProgram("bare", recording, (up) => up()) };
   });
 }
 
@@ -29,14 +33,16 @@ async function secondsToFirstAnswer({ namespace }: Stack): Promise<number> {
 export async function create(runs: number): Promise<Row[]> {
   const workerless = await times(runs, () => createOnce({ workerless: true }));
   const full = await times(runs, () => createOnce({}));
-  // The provider reads the API's whole schema again after each CRD that it creates.
-  const withoutCRDs = await times(runs, () => createOnce({ addons: { networkPlugin: "none" } }));
-  const row = (work: string, results: typeof full, target?: number): Row =>
-    ({ work, unit: "s", values: results.map(({ up }) => up), baseline: results.map(({ kubectl }) => kubectl), target });
+  const rows = (work: string, results: typeof full, target: number): Row[] => {
+    const baseline = results.map(({ kubectl }) => kubectl);
+    return [
+      { work, unit: "s", values: results.map(({ up }) => up), baseline, target },
+      { work: "the bare program, likewise", unit: "s", values: results.map(({ bare }) => bare), baseline },
+    ];
+  };
   return [
-    row("`up` of a workerless shoot, against kubectl", workerless, 1.5),
-    row("`up` of a full shoot, against kubectl", full, 2),
-    row("the same without Calico and its CRDs", withoutCRDs),
+    ...rows("`up` of a workerless shoot, against kubectl", workerless, 1.5),
+    ...rows("`up` of a full shoot, against kubectl", full, 2),
     { work: "from `pulumi up` to the first answer", unit: "s", values: workerless.map(({ firstAnswer }) => firstAnswer) },
   ];
 }

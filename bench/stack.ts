@@ -42,7 +42,7 @@ export class Stack {
     return run(["pulumi", verb, "--yes", "--skip-preview", "--non-interactive", "--stack", this.name, "--config-file", this.file], options);
   }
 
-  /** Takes a third of the time of a destroy, which lets every pod have its grace period. */
+  /** Leaves the stack's state as it is, and gives no pod its grace period. */
   async removeNamespace(): Promise<void> {
     const kubectl = ["kubectl", "--kubeconfig", paths.seedKubeconfig, "--namespace", this.namespace, "delete", "--ignore-not-found"];
     await run([...kubectl, "namespace", this.namespace, "--wait=false"]);
