@@ -48,8 +48,8 @@ export async function create(runs: number): Promise<Row[]> {
 }
 
 /** Three stacks at a time, as a CI matrix would run them. No shoot is removed before all are up. */
-export async function fleet(): Promise<Row[]> {
-  const one = await Stack.with({}, async (stack) => (await stack.change("up")).seconds);
+export async function fleet(runs: number): Promise<Row[]> {
+  const one = () => Stack.with({}, async (stack) => (await stack.change("up")).seconds);
   const upInTurn = async (stacks: Stack[]) => {
     for (let stack = stacks.pop(); stack; stack = stacks.pop()) await stack.change("up");
   };
@@ -61,7 +61,9 @@ export async function fleet(): Promise<Row[]> {
     await Promise.all(stacks.map((stack) => stack.removeNamespace()));
     return seconds;
   };
-  return [{ work: "ten full shoots, a stack each, three at a time, against one", unit: "s", values: [await gather([])], baseline: [one], target: FLEET }];
+  const results = await times(runs, async () => ({ one: await one(), ten: await gather([]) }));
+  const [values, baseline] = [results.map(({ ten }) => ten), results.map((result) => result.one)];
+  return [{ work: "ten full shoots, a stack each, three at a time, against one", unit: "s", values, baseline, target: FLEET }];
 }
 
 export async function dayTwo(runs: number): Promise<Row[]> {

@@ -6,32 +6,40 @@ import { memoryOf, processIds, readProc, run, times } from "./measure";
 import { median, type Row } from "./report";
 import { Stack } from "./stack";
 
-const PROGRAMS = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"];
+/** The values of GOGC that show what less memory would cost in latency. */
+const TIGHT = { "kube-apiserver": 35, "kube-controller-manager": 25, "kube-scheduler": 25 };
+const PROGRAMS = Object.keys(TIGHT);
 const DEPLOYMENTS = PROGRAMS.map((name) => `deployment/${name}`);
 /** Go collects at least every two minutes; before that, start-up garbage would be measured. */
 const SETTLE_MS = 130_000;
 const CLIENTS = 8;
 const REQUESTS = 100;
 
-/** Two shoots side by side: one as Seedbed deploys it, one with the Go runtime's default settings. */
+/** Three shoots side by side: as Seedbed deploys one, with the Go runtime's default settings, and with a tighter heap than Seedbed's. */
 export function footprint(runs: number): Promise<Row[]> {
-  return Stack.with({}, (tuned) => Stack.with({}, async (plain) => {
-    for (const stack of [tuned, plain]) await stack.change("up");
+  return Stack.with({}, (ours) => Stack.with({}, (plain) => Stack.with({}, async (tight) => {
+    const stacks = [ours, plain, tight];
+    for (const stack of stacks) await stack.change("up");
     const kubectl = (stack: Stack, ...args: string[]) => run(["kubectl", "--kubeconfig", paths.seedKubeconfig, "--namespace", stack.namespace, ...args]);
-    // Both are restarted, so that neither holds what its first run left.
+    // All are restarted, so that none holds what its first run left.
+    await kubectl(ours, "rollout", "restart", ...DEPLOYMENTS);
     await kubectl(plain, "set", "env", ...DEPLOYMENTS, "GOGC-");
-    await kubectl(tuned, "rollout", "restart", ...DEPLOYMENTS);
-    for (const stack of [tuned, plain]) await kubectl(stack, "rollout", "status", ...DEPLOYMENTS);
+    for (const [name, growth] of Object.entries(TIGHT)) await kubectl(tight, "set", "env", `deployment/${name}`, `--containers=${name}`, `GOGC=${growth}`);
+    for (const stack of stacks) await kubectl(stack, "rollout", "status", ...DEPLOYMENTS);
     await sleep(SETTLE_MS);
 
-    const compare = async (work: string, unit: Row["unit"], target: number | undefined, count: number, measure: (stack: Stack) => Promise<number>): Promise<Row> => {
-      const pairs = await times(count, async () => [await measure(tuned), await measure(plain)] as const);
-      return { work, unit, target, values: pairs.map(([ours]) => ours), baseline: pairs.map(([, theirs]) => theirs) };
+    const compare = async (work: string, unit: Row["unit"], target: number | undefined, count: number, measure: (stack: Stack) => Promise<number>): Promise<[Row, Row]> => {
+      const samples = await times(count, async () => ({ ours: await measure(ours), plain: await measure(plain), tight: await measure(tight) }));
+      const baseline = samples.map((sample) => sample.plain);
+      return [
+        { work, unit, target, values: samples.map((sample) => sample.ours), baseline },
+        { work: "with a tighter heap, likewise", unit, values: samples.map((sample) => sample.tight), baseline },
+      ];
     };
-    const rows = [await compare("idle memory of a control plane, against default settings", "MiB", 0.8, runs, (stack) => sleep(2000).then(() => privateMemory(stack)))];
-    for (const pod of ["etcd", ...PROGRAMS]) rows.push(await compare(`of which ${pod}`, "MiB", undefined, 1, (stack) => privateMemory(stack, pod)));
-    return [...rows, await compare("request latency under load, against default settings", "ms", 1.1, runs * 5, latency)];
-  }));
+    const rows: Row[] = await compare("idle memory of a control plane, against default settings", "MiB", 0.8, runs, (stack) => sleep(2000).then(() => privateMemory(stack)));
+    for (const pod of ["etcd", ...PROGRAMS]) rows.push((await compare(`idle memory of ${pod}`, "MiB", undefined, 1, (stack) => privateMemory(stack, pod)))[0]);
+    return [...rows, ...(await compare("request latency under load, against default settings", "ms", 1.1, runs * 8, latency))];
+  })));
 }
 
 /** What one more control plane costs a node: the programs' own pages are shared by all. */
