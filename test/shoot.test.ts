@@ -11,6 +11,13 @@ describe("Shoot", () => {
     assert.deepEqual(named(seed, "Deployment", "kube-scheduler"), []);
   });
 
+  it("starts the shoot's provider once the controllers' pods are on their way, and before anything uses it", async () => {
+    const { resources } = await renderShoot({ workerless: true });
+    const place = (type, name) => resources.findIndex((resource) => resource.type.endsWith(type) && resource.name === `web/${name}`);
+    const places = [place(":Deployment", "kube-controller-manager"), place(":kubernetes", "shoot"), place(":ClusterRoleBinding", "seedbed:admins")];
+    assert.deepEqual(places.filter((index) => index >= 0).toSorted((a, b) => a - b), places);
+  });
+
   it("stops them in the opposite order, and keeps the volume", async () => {
     const { seed } = await renderShoot({ workerless: true, hibernated: true });
     assert.deepEqual(workloads(seed).map(({ metadata, spec }) => [metadata.name, spec.replicas]), ORDER.toReversed().map((name) => [name, 0]));

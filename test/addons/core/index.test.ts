@@ -144,6 +144,11 @@ describe("CoreAddons", () => {
       assert.equal(one(tuned, "Service", variablesOf(tuned, "calico-node").FELIX_TYPHAK8SSERVICENAME).spec.ports[0].name, "calico-typha");
     });
 
+    it("waits until each kind is served", () => {
+      const waits = named(usual, "CustomResourceDefinition").map(({ metadata }) => metadata.annotations?.["pulumi.com/waitFor"]);
+      assert.deepEqual([...new Set(waits)], ["condition=Established"]);
+    });
+
     it("names each kind's plural as Calico's clients do", () => {
       const plurals = Object.fromEntries(named(usual, "CustomResourceDefinition").map(({ spec: { names } }) => [names.kind, names.plural]));
       assert.deepEqual([plurals.IPPool, plurals.BlockAffinity, plurals.CalicoNodeStatus], ["ippools", "blockaffinities", "caliconodestatuses"]);

@@ -1,0 +1,33 @@
+import assert from "node:assert/strict";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { run, succeeds } from "./support/stack";
+
+describe("the program's loader", () => {
+  let folder;
+  const write = (name, text) => writeFileSync(join(folder, name), text);
+  const load = () => run("node", ["--require", "./bin/program.js", "--print", "require(process.argv[1]).value", join(folder, "index.ts")]);
+
+  beforeEach(() => (folder = mkdtempSync(join(tmpdir(), "seedbed-loader-"))));
+  afterEach(() => rmSync(folder, { recursive: true }));
+
+  it("runs the sources as they are now", async () => {
+    write("index.ts", 'export { value } from "./part";');
+    for (const value of ["first", "second"]) {
+      write("part.ts", `export const value: string = "${value}";`);
+      assert.equal((await succeeds(load())).stdout, `${value}\n`);
+    }
+  });
+
+  it("names the file and line that do not compile", async () => {
+    write("index.ts", 'export { value } from "./part";');
+    write("part.ts", "\nexport const value = ;");
+    assert.match((await load()).output, /part\.ts:2:/);
+  });
+
+  it("keeps the stack of a real error, and not of the SDK's empty ones", async () => {
+    write("index.ts", 'function thrower() { return new Error("real").stack; }\nexport const value = `${new Error().stack}|${thrower()}`;');
+    assert.match((await succeeds(load())).stdout, /^Error\|Error: real\n +at thrower /);
+  });
+});
