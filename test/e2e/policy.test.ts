@@ -131,7 +131,9 @@ describe("policies, isolation and monitoring on the sandbox", () => {
         return { cert: decode(user["client-certificate-data"]), key: decode(user["client-key-data"]) };
       };
       for (const [own, other] of ["ab", "ba"]) {
-        const token = (await (await stack.shoot(own)).text("create", "token", "default")).trim();
+        const shoot = await stack.shoot(own);
+        // The controller manager makes this account some seconds after it has begun to lead.
+        const token = (await eventually(() => shoot.text("create", "token", "default"))).trim();
         for (const credential of [certificateOf(own), { headers: { authorization: `Bearer ${token}` } }]) {
           const at = (name) => statusOf(`${shoots[name].endpoint}/api`, { ...credential, ca: decode(parse(kubeconfigs[name]).clusters[0].cluster["certificate-authority-data"]) });
           assert.deepEqual([await at(own), await at(other)], [200, 401]);
