@@ -5,7 +5,7 @@ import { checkout } from "../sandbox/layout";
 import { run } from "./measure";
 
 /** Makes a project that is loaded as Seedbed is, and runs one of `programs/`. `use` gets a function that times an `up`. */
-export async function withProgram<T>(program: "empty" | "bare", input: unknown, use: (up: () => Promise<number>) => Promise<T>): Promise<T> {
+export async function withProgram<T>(program: "empty" | "bare" | "keyed", input: unknown, use: (up: () => Promise<number>) => Promise<T>): Promise<T> {
   const cwd = mkdtempSync(join(tmpdir(), "seedbed-bench-"));
   const stack = `bench-${cwd.slice(-6)}`;
   copyFileSync(join(checkout, "Pulumi.yaml"), join(cwd, "Pulumi.yaml"));

@@ -15,12 +15,14 @@ export interface Recording {
   readonly stages: readonly (readonly Recorded[])[];
   readonly inside: readonly Recorded[];
   readonly kubeconfig: string;
+  /** The names of its certificates. */
+  readonly certificates: readonly string[];
 }
 
 const STAGES = [["etcd"], ["kube-apiserver"], ["kube-controller-manager", "kube-scheduler"]];
 
 export async function record(stack: Stack): Promise<Recording> {
-  type State = { deployment: { resources: { type: string; provider?: string; inputs: unknown }[] } };
+  type State = { deployment: { resources: { urn: string; type: string; provider?: string; inputs: unknown }[] } };
   const { resources } = (await stack.read<State>("export")).deployment;
   const through = (provider: string): Recorded[] => resources
     .filter(({ type, provider: urn }) => urn?.includes(`::${provider}::`) && !type.endsWith("Patch"))
@@ -28,7 +30,8 @@ export async function record(stack: Stack): Promise<Recording> {
   const seed = through("seed/seed");
   const stages = STAGES.map((names) => seed.filter(({ object }) => /^(Deployment|StatefulSet)$/.test(object.kind) && names.includes(object.metadata.name)));
   const ground = seed.filter((recorded) => !stages.flat().includes(recorded));
-  return { namespace: stack.namespace, ground, stages, inside: through("web/shoot"), kubeconfig: await stack.kubeconfig() };
+  const certificates = resources.flatMap(({ urn }) => /::web\/certificate\/(.+)$/.exec(urn)?.[1] ?? []);
+  return { namespace: stack.namespace, ground, stages, inside: through("web/shoot"), kubeconfig: await stack.kubeconfig(), certificates };
 }
 
 function revealSecret(_key: string, value: { plaintext?: string } | null): unknown {
