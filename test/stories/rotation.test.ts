@@ -27,7 +27,7 @@ describe("rotating every key of a shoot with a client and a node connected", () 
     ({ endpoint } = (await stack.outputs()).shoots.web);
     await addWorker(stack, "web", "rotated");
     await old.text("create", "secret", "generic", "early", "--from-literal=value=1");
-    oldToken = (await old.text("create", "token", "default", "--duration=2h")).trim();
+    oldToken = (await eventually(() => old.text("create", "token", "default", "--duration=2h"))).trim();
     writer = startWriter(old.kubeconfig);
   });
 
