@@ -1,10 +1,10 @@
 import assert from "node:assert/strict";
 import { X509Certificate } from "node:crypto";
-import { existsSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "yaml";
 import { renderFile } from "../../cli/render";
-import { copyExample, install, installedCommand } from "../support/package";
+import { copyExample, installedCommand, installPacked } from "../support/package";
 import { eventually, kubectl, ROOT, run, seed, succeeds } from "../support/stack";
 
 describe("the package, installed from its tarball", () => {
@@ -22,8 +22,7 @@ describe("the package, installed from its tarball", () => {
   before(async () => {
     folder = copyExample();
     seedbed = installedCommand(folder);
-    await succeeds(run("npm", ["pack", "--pack-destination", folder]));
-    await install(folder, `file:${readdirSync(folder).find((name) => name.endsWith(".tgz"))}`);
+    await installPacked(folder);
   });
 
   after(async () => {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { copyExample, install } from "../support/package";
+import { copyExample, installPacked } from "../support/package";
 import { ROOT, run, sandbox, succeeds } from "../support/stack";
 
 const page = (name) => readFileSync(join(ROOT, "docs", name), "utf8");
@@ -34,8 +34,7 @@ describe("the first hour, as its page has it", () => {
 
   it("works with the installed package and the library page's program for stack files", async () => {
     const folder = copyExample();
-    await succeeds(run("npm", ["pack", "--pack-destination", folder]));
-    await install(folder, `file:${readdirSync(folder).find((name) => name.endsWith(".tgz"))}`);
+    await installPacked(folder);
     const [project, program] = blocksOf(page("library.md"));
     writeFileSync(join(folder, "Pulumi.yaml"), project.body);
     writeFileSync(join(folder, "index.ts"), program.body);

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdtempSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { ROOT, run, succeeds } from "./stack";
@@ -22,6 +22,12 @@ export async function install(folder, source) {
   // The Kubernetes SDK's install script would have Pulumi download a plugin, so Pulumi is hidden from it.
   const PATH = process.env.PATH.split(delimiter).filter((entry) => !existsSync(join(entry, "pulumi"))).join(delimiter);
   await succeeds(run("npm", ["install", "--offline", "--no-audit", "--no-fund"], { cwd: folder, env: { ...process.env, PATH } }));
+}
+
+/** Packs the checkout, and installs the tarball there. */
+export async function installPacked(folder) {
+  await succeeds(run("npm", ["pack", "--pack-destination", folder]));
+  await install(folder, `file:${readdirSync(folder).find((name) => name.endsWith(".tgz"))}`);
 }
 
 /** Without an address in the lock, npm would first ask the registry for one. */
