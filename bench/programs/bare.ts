@@ -1,5 +1,5 @@
 /**
- * The least that any Pulumi program pays for a shoot's objects. It has them ready-made, so it judges no config and makes no
+ * What a plain Pulumi program pays for a shoot's objects. It has them ready-made, so it judges no config and makes no
  * key, and it records no dependency. It waits as the kubectl baseline does, and only on its first run.
  */
 import * as k8s from "@pulumi/kubernetes";
