@@ -132,8 +132,7 @@ describe("policies, isolation and monitoring on the sandbox", () => {
       };
       for (const [own, other] of ["ab", "ba"]) {
         const shoot = await stack.shoot(own);
-        // The controller manager makes this account some seconds after it has begun to lead.
-        const token = (await eventually(() => shoot.text("create", "token", "default"))).trim();
+        const token = await shoot.token();
         for (const credential of [certificateOf(own), { headers: { authorization: `Bearer ${token}` } }]) {
           const at = (name) => statusOf(`${shoots[name].endpoint}/api`, { ...credential, ca: decode(parse(kubeconfigs[name]).clusters[0].cluster["certificate-authority-data"]) });
           assert.deepEqual([await at(own), await at(other)], [200, 401]);

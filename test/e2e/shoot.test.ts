@@ -50,7 +50,7 @@ describe("a shoot on the sandbox", () => {
   });
 
   it("authenticates a service account's token, and nobody without a credential", async () => {
-    const token = (await eventually(() => shoot.text("create", "token", "default"))).trim();
+    const token = await shoot.token();
     const { endpoint } = (await stack.outputs()).shoots.web;
     const as = (credential, ...args) => run("kubectl", ["--kubeconfig=/dev/null", `--server=${endpoint}`, "--insecure-skip-tls-verify", `--token=${credential}`, ...args]);
     assert.match((await succeeds(as(token, "auth", "whoami"))).stdout, /system:serviceaccount:default:default/);

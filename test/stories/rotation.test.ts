@@ -27,7 +27,7 @@ describe("rotating every key of a shoot with a client and a node connected", () 
     ({ endpoint } = (await stack.outputs()).shoots.web);
     await addWorker(stack, "web", "rotated");
     await old.text("create", "secret", "generic", "early", "--from-literal=value=1");
-    oldToken = (await eventually(() => old.text("create", "token", "default", "--duration=2h"))).trim();
+    oldToken = await old.token("--duration=2h");
     writer = startWriter(old.kubeconfig);
   });
 
@@ -61,7 +61,7 @@ describe("rotating every key of a shoot with a client and a node connected", () 
   it("rejects old credentials at the end, and has lost nothing", async () => {
     await phase("complete");
     await eventually(async () => !(await oldCertificateWorks()) && !(await tokenWorks(oldToken)));
-    assert.ok(await tokenWorks((await shoot.text("create", "token", "default")).trim()));
+    assert.ok(await tokenWorks(await shoot.token()));
     assert.equal((await shoot.get("secret", "early")).data.value, "MQ==");
     await tunnelWorks(shoot, "rotated");
     const renewed = async () => (await shoot.get("lease", "-n", "kube-node-lease", "rotated")).spec.renewTime;

@@ -45,6 +45,8 @@ export function kubectl(kubeconfig) {
     attempt,
     text,
     get: async (...args) => JSON.parse(await text("get", ...args, "-o", "json")),
+    /** Of the default service account, which the controller manager makes some seconds after it has begun to lead. */
+    token: async (...args) => (await eventually(() => text("create", "token", "default", ...args))).trim(),
     apply: (...items) => succeeds(attempt(["apply", "-f", "-"], JSON.stringify({ apiVersion: "v1", kind: "List", items }))),
   };
 }
