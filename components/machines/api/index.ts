@@ -3,6 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Cloud } from "../../clouds";
 import { CREDENTIAL_GUARD } from "../../kubernetes/names";
 import { base64, Component } from "../../runtime/component";
+import { addDefinitions } from "../../runtime/definitions";
 import { grant, rule, serviceAccount, user } from "../../runtime/rbac";
 import { AUTOSCALER, MACHINE_CONTROLLER, MACHINE_GROUP, MACHINE_NAMESPACE, MACHINE_WEBHOOK, OSM, OSM_GROUP, OSM_WEBHOOK, webhookHost } from "../names";
 import { addCredentialGuard } from "./credential-guard";
@@ -28,7 +29,7 @@ export interface MachineApiArgs {
 export class MachineApi extends Component {
   constructor(name: string, private readonly args: MachineApiArgs, opts?: pulumi.ComponentResourceOptions) {
     super("MachineApi", name, MACHINE_NAMESPACE, opts);
-    for (const definition of DEFINITIONS) this.add(k8s.apiextensions.v1.CustomResourceDefinition, definition);
+    addDefinitions(this, DEFINITIONS);
     const settings = this.addCloudInitSettings();
     this.permit(MACHINE_CONTROLLER, MACHINE_CONTROLLER_PERMISSIONS);
     this.permit(OSM, OSM_PERMISSIONS, { dependsOn: [settings] });
