@@ -1,2 +1,6 @@
 #!/usr/bin/env node
-require("./load")("cli/main");
+const load = require("./load");
+
+// Only a checkout knows which version of the SDK it has.
+if (load.hasSources) require("./late");
+load("cli/main");
