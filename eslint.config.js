@@ -58,7 +58,7 @@ module.exports = typescript.config(
       }],
     },
   },
-  // The command loads its parts late, and `import()` would need the names of the compiled files.
-  { files: ["**/*.js", "cli/{dispatch,render}.ts"], rules: { "@typescript-eslint/no-require-imports": "off" } },
+  // These load other files late, and `import()` would need the names of the compiled ones.
+  { files: ["**/*.js", "cli/{dispatch,render}.ts", "components/pki/certificates.ts"], rules: { "@typescript-eslint/no-require-imports": "off" } },
   { files: ["test/**"], languageOptions: { globals: globals.mocha }, rules: { "@typescript-eslint/no-explicit-any": "off" } },
 );

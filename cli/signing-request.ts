@@ -8,7 +8,7 @@ const SIGNING_SECONDS = 30;
 
 /** Has a cluster sign a client certificate for a new key, which never leaves this process. */
 export async function requestCertificate(api: KubeApi, { user, group, seconds }: { user: string; group: string; seconds: number }): Promise<KeyPair> {
-  // Imported as the PKI does it: under tsx, `require` would make second copies of its ASN.1 schemas.
+  // Loaded late, since few commands need it.
   await import("reflect-metadata");
   const { Pkcs10CertificateRequestGenerator } = await import("@peculiar/x509");
   const keys = await webcrypto.subtle.generateKey(ALGORITHM, true, ["sign", "verify"]);

@@ -1,6 +1,5 @@
-import { createPrivateKey, generateKeyPairSync, randomBytes, webcrypto, X509Certificate } from "node:crypto";
-import type * as X509 from "@peculiar/x509";
-import { familyOf } from "../kubernetes/addresses";
+import { generateKeyPairSync, X509Certificate } from "node:crypto";
+import type * as Encoding from "./encoding";
 
 /** Both in PEM. */
 export interface KeyPair {
@@ -22,52 +21,23 @@ const AUTHORITY_SECONDS = 10 * 365 * 86_400;
 /** A certificate must be valid at once on a seed whose clock is behind. */
 const CLOCK_SKEW_MS = 5 * 60_000;
 
-/** Loaded late, since rendering makes no certificate. */
-async function library(): Promise<typeof X509> {
-  await import("reflect-metadata");
-  return (await import("@peculiar/x509")) as unknown as typeof X509;
+/** Loaded late, since rendering and mocks make no certificate. */
+function encoding(): typeof Encoding {
+  return require("./encoding") as typeof Encoding;
 }
 
-export async function createAuthority(commonName: string, now = new Date()): Promise<KeyPair> {
-  const x509 = await library();
-  const { keys, privateKey } = await newKeys();
-  const certificate = await x509.X509CertificateGenerator.createSelfSigned({
-    name: [{ CN: [commonName] }],
-    keys,
-    ...validity(now, AUTHORITY_SECONDS),
-    signingAlgorithm: ALGORITHM,
-    extensions: [
-      new x509.BasicConstraintsExtension(true, 0, true),
-      new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign | x509.KeyUsageFlags.digitalSignature, true),
-      await x509.SubjectKeyIdentifierExtension.create(keys.publicKey),
-    ],
-  });
-  return { certificate: `${certificate.toString("pem")}\n`, privateKey };
+export function createAuthority(commonName: string, now = new Date()): KeyPair {
+  const { publicKey, privateKey } = createSigningKey();
+  const certificate = encoding().encodeAuthority(commonName, { publicKey, signingKey: privateKey, ...validity(now, AUTHORITY_SECONDS) });
+  return { certificate, privateKey };
 }
 
 /** The certificate never outlives its authority. */
-export async function issueCertificate(authority: KeyPair, identity: Identity, seconds: number, now = new Date()): Promise<KeyPair> {
-  const x509 = await library();
-  const issuer = new x509.X509Certificate(authority.certificate);
-  const { keys, privateKey } = await newKeys();
-  const hosts = (identity.hosts ?? []).map((value) => ({ type: familyOf(value) ? ("ip" as const) : ("dns" as const), value }));
-  const usages = identity.usages.map((usage) => (usage === "server" ? x509.ExtendedKeyUsage.serverAuth : x509.ExtendedKeyUsage.clientAuth));
-  const certificate = await x509.X509CertificateGenerator.create({
-    subject: [...(identity.organizations ?? []).map((name) => ({ O: [name] })), { CN: [identity.commonName] }],
-    issuer: issuer.subjectName,
-    publicKey: keys.publicKey,
-    signingKey: await signingKey(authority.privateKey),
-    ...validity(now, Math.min(seconds, (issuer.notAfter.getTime() - now.getTime()) / 1000)),
-    signingAlgorithm: ALGORITHM,
-    extensions: [
-      new x509.BasicConstraintsExtension(false, undefined, true),
-      new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
-      new x509.ExtendedKeyUsageExtension(usages),
-      await x509.AuthorityKeyIdentifierExtension.create(issuer.publicKey),
-      ...(hosts.length > 0 ? [new x509.SubjectAlternativeNameExtension(hosts)] : []),
-    ],
-  });
-  return { certificate: `${certificate.toString("pem")}\n`, privateKey };
+export function issueCertificate(authority: KeyPair, identity: Identity, seconds: number, now = new Date()): KeyPair {
+  const { publicKey, privateKey } = createSigningKey();
+  const secondsLeft = (expiryOf(authority.certificate).getTime() - now.getTime()) / 1000;
+  const signing = { publicKey, signingKey: authority.privateKey, ...validity(now, Math.min(seconds, secondsLeft)) };
+  return { certificate: encoding().encodeLeaf(authority.certificate, identity, signing), privateKey };
 }
 
 export function expiryOf(certificate: string): Date {
@@ -83,7 +53,7 @@ export function renewalPeriod(authorityCertificate: string, seconds: number, now
   return Math.max(0, Math.floor((now.getTime() - made) / (seconds * 500)));
 }
 
-/** The private half is SEC1: the API server does not read a PKCS#8 EC key. */
+/** Both in PEM. The private half is SEC1: the API server does not read a PKCS#8 EC key. */
 export function createSigningKey(): { publicKey: string; privateKey: string } {
   return generateKeyPairSync("ec", {
     namedCurve: ALGORITHM.namedCurve,
@@ -92,23 +62,6 @@ export function createSigningKey(): { publicKey: string; privateKey: string } {
   });
 }
 
-function validity(now: Date, seconds: number): { serialNumber: string; notBefore: Date; notAfter: Date } {
-  return {
-    // The leading byte keeps the number positive and its encoding minimal.
-    serialNumber: `01${randomBytes(16).toString("hex")}`,
-    notBefore: new Date(now.getTime() - CLOCK_SKEW_MS),
-    notAfter: new Date(now.getTime() + seconds * 1000),
-  };
-}
-
-async function newKeys(): Promise<{ keys: CryptoKeyPair; privateKey: string }> {
-  const keys = await webcrypto.subtle.generateKey(ALGORITHM, true, ["sign", "verify"]);
-  const key = Buffer.from(await webcrypto.subtle.exportKey("pkcs8", keys.privateKey));
-  const privateKey = createPrivateKey({ key, format: "der", type: "pkcs8" }).export({ type: "sec1", format: "pem" }).toString();
-  return { keys: keys as CryptoKeyPair, privateKey };
-}
-
-async function signingKey(pem: string): Promise<CryptoKey> {
-  const key = createPrivateKey(pem).export({ type: "pkcs8", format: "der" });
-  return (await webcrypto.subtle.importKey("pkcs8", key, ALGORITHM, false, ["sign"])) as CryptoKey;
+function validity(now: Date, seconds: number): { notBefore: Date; notAfter: Date } {
+  return { notBefore: new Date(now.getTime() - CLOCK_SKEW_MS), notAfter: new Date(now.getTime() + seconds * 1000) };
 }

@@ -49,7 +49,7 @@ export class Pki extends pulumi.ComponentResource {
     const { authorities = UNROTATED, serviceAccountKey = UNROTATED, encryptionKey = UNROTATED } = args.rotation ?? {};
     this.rotation = authorities;
     this.seconds = secondsOf(args.validity ?? "8760h");
-    this.authorities = this.generations("authorities", authorities, (generation) => makeAuthorities(generation));
+    this.authorities = this.generations("authorities", authorities, makeAuthorities);
 
     const signing = this.generations("service-account-key", serviceAccountKey, makeSigningKey);
     this.serviceAccountKey = {
@@ -82,7 +82,7 @@ export class Pki extends pulumi.ComponentResource {
       pair,
       identity: { ...rest, hosts: [...new Set(names)].sort() },
     }));
-    const candidate = request.apply(async ({ pair, identity }) =>
+    const candidate = request.apply(({ pair, identity }) =>
       isOffline() ? placeholderPair(`${name} for ${JSON.stringify(identity)} from ${pair.certificate}`) : issueCertificate(pair, identity, this.seconds));
     const trigger = pulumi.unsecret(request.apply(({ pair, identity }) => triggerOf(pair.certificate, identity, this.seconds)));
     const leaf = split(this.stash(`certificate/${name}`, candidate, { replacementTrigger: trigger }));
@@ -119,7 +119,7 @@ export class Pki extends pulumi.ComponentResource {
     return authority === "cluster" || usages.includes("server") ? activeGeneration(this.rotation) : this.rotation.generation;
   }
 
-  private generations<T>(name: string, rotation: Rotation, make: (generation: number) => T | Promise<T>): Generations<T> {
+  private generations<T>(name: string, rotation: Rotation, make: (generation: number) => T): Generations<T> {
     return new Map(trustedGenerations(rotation).map((generation) => {
       // The outgoing generation loses its protection a phase early, or the last phase could not delete it.
       const protect = this.args.deletionProtection === true && generation === rotation.generation;
@@ -165,11 +165,9 @@ function placeholderPair(what: string): KeyPair {
   return { certificate: placeholder(`certificate of ${what}`), privateKey: placeholder(`key of ${what}`) };
 }
 
-async function makeAuthorities(generation: number): Promise<Record<AuthorityName, KeyPair>> {
-  const made = AUTHORITIES.map(async (name) => {
-    return [name, isOffline() ? placeholderPair(`authority ${name} ${generation}`) : await createAuthority(`seedbed-${name}-${generation}`)];
-  });
-  return Object.fromEntries(await Promise.all(made)) as Record<AuthorityName, KeyPair>;
+function makeAuthorities(generation: number): Record<AuthorityName, KeyPair> {
+  const make = (name: string) => (isOffline() ? placeholderPair(`authority ${name} ${generation}`) : createAuthority(`seedbed-${name}-${generation}`));
+  return Object.fromEntries(AUTHORITIES.map((name) => [name, make(name)])) as Record<AuthorityName, KeyPair>;
 }
 
 function makeSigningKey(generation: number): ReturnType<typeof createSigningKey> {

@@ -30,7 +30,7 @@ describe("a shoot's keys during rotation", () => {
 
 describe("an authority that has expired", () => {
   it("leaves the signing to its successor at once", async () => {
-    const [expired, valid, successor] = await Promise.all([createAuthority("a", new Date(2001, 0)), createAuthority("b"), createAuthority("c")]);
+    const [expired, valid, successor] = [createAuthority("a", new Date(2001, 0)), createAuthority("b"), createAuthority("c")];
     assert.deepEqual([unlessExpired(expired, successor), unlessExpired(valid, successor)], [successor, valid]);
   });
 });

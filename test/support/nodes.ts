@@ -66,8 +66,8 @@ const WEBHOOK = `require("https").createServer({ cert: process.env.CERT, key: pr
 
 /** Serves a webhook from a pod. Resolves with a check that the API server gets its answer. */
 export async function serveWebhook(shoot, busybox) {
-  const authority = await createAuthority("webhook");
-  const pair = await issueCertificate(authority, { commonName: "webhook", hosts: ["webhook.kube-system.svc"], usages: ["server"] }, 3600);
+  const authority = createAuthority("webhook");
+  const pair = issueCertificate(authority, { commonName: "webhook", hosts: ["webhook.kube-system.svc"], usages: ["server"] }, 3600);
   const metadata = { name: "webhook", namespace: "kube-system", labels: { app: "webhook" } };
   // The sandbox has no image with a TLS server that can be scripted, so the pod borrows the machine's Node.
   const container = {
