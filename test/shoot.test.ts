@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { named, renderShoot } from "./support/render";
+import { containerOf, named, renderShoot } from "./support/render";
 
 const ORDER = ["etcd", "kube-apiserver", "kube-controller-manager"];
 const workloads = (objects) => objects.filter(({ spec, metadata }) => spec?.template && ORDER.includes(metadata.name));
@@ -17,6 +17,17 @@ describe("Shoot", () => {
     const places = [place(":Deployment", "kube-controller-manager"), place(":kubernetes", "shoot"), place(":ClusterRoleBinding", "seedbed:admins")];
     assert.deepEqual(places.filter((index) => index >= 0).toSorted((a, b) => a - b), places);
   });
+
+  for (const highAvailability of ["none", "node"]) {
+    it(`has every program collect its garbage early unless saveMemory is off, with highAvailability ${highAvailability}`, async () => {
+      const programs = [...ORDER, "kube-scheduler"];
+      const tuned = async (shoot) => {
+        const { seed } = await renderShoot({ highAvailability, ...shoot });
+        return programs.filter((program) => containerOf(seed, program).env?.some(({ name, value }) => name === "GOGC" && Number(value) < 100));
+      };
+      assert.deepEqual([await tuned({}), await tuned({ saveMemory: false })], [programs, []]);
+    });
+  }
 
   it("stops them in the opposite order, and keeps the volume", async () => {
     const { seed } = await renderShoot({ workerless: true, hibernated: true });

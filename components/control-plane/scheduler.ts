@@ -1,9 +1,9 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { featureGatesValue, renderFlags, TLS_CIPHER_SUITES } from "../kubernetes/flags";
-import type { Hosting } from "../kubernetes/hosting";
+import { heapVariables, type Hosting } from "../kubernetes/hosting";
 import { imageFor } from "../kubernetes/images";
 import { SELECTORS, serviceNames } from "../kubernetes/names";
-import { probes, SMALL_HEAP } from "../kubernetes/pod";
+import { probes } from "../kubernetes/pod";
 import type { Pki } from "../pki/pki";
 import { Component } from "../runtime/component";
 import type { Gate } from "../runtime/gate";
@@ -55,7 +55,7 @@ export class KubeScheduler extends Component {
           name: NAME,
           image: imageFor("kubeScheduler", args),
           command: ["/usr/local/bin/kube-scheduler", ...renderFlags(flags, config.extraArgs)],
-          env: [SMALL_HEAP],
+          env: heapVariables(args, "scheduler"),
           ports: [{ name: "metrics", containerPort: PORT }],
           ...probes({ port: "metrics", scheme: "HTTPS", live: "/healthz" }),
           resources: { requests: { cpu: "20m", memory: "64Mi" } },

@@ -26,6 +26,8 @@ export interface Hosting extends PodSettings {
   readonly zones?: readonly string[];
   /** Scales every workload to zero. Default false. */
   readonly hibernated?: boolean;
+  /** Has the programs collect their garbage more often. Default true. */
+  readonly saveMemory?: boolean;
   /** Whether the seed has the VerticalPodAutoscaler CRDs. Default false. */
   readonly verticalPodAutoscaler?: boolean;
   /** The seed's way to the internet. */
@@ -40,6 +42,16 @@ export function isHighlyAvailable(hosting: Pick<Hosting, "highAvailability">): b
 export function replicasOf(hosting: Hosting): number {
   if (hosting.hibernated) return 0;
   return isHighlyAvailable(hosting) ? 2 : 1;
+}
+
+/**
+ * By how many percent a heap may grow between collections; Go's default is 100. Seeds run out of memory long before CPU.
+ * The lowest figures are for the programs that no request waits for.
+ */
+const HEAP_GROWTH = { etcd: 50, apiServer: 30, controllerManager: 25, scheduler: 25 };
+
+export function heapVariables({ saveMemory = true }: Hosting, program: keyof typeof HEAP_GROWTH): { name: string; value: string }[] {
+  return saveMemory ? [{ name: "GOGC", value: String(HEAP_GROWTH[program]) }] : [];
 }
 
 /** The seed's proxy in both spellings that programs read. `direct` names the hosts that must never go through it. */

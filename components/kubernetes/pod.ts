@@ -62,9 +62,6 @@ export const CONTAINER_SECURITY = {
   capabilities: { drop: ["ALL"] },
 } satisfies types.input.core.v1.SecurityContext;
 
-/** Lets a Go program's heap grow by half between collections instead of doubling. Seeds run out of memory long before CPU. */
-export const SMALL_HEAP = { name: "GOGC", value: "50" };
-
 /** A pod that meets the restricted Pod Security level and has no token, unless its own fields say otherwise. */
 export function hardenedPod(settings: PodSettings, pod: Pod): types.input.core.v1.PodTemplateSpec {
   const all = [...(pod.initContainers ?? []), ...pod.containers];

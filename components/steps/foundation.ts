@@ -79,10 +79,10 @@ export function addShootProvider(parent: pulumi.Resource, { name, spec, admin, k
 }
 
 function hostingOf(spec: ShootSpec, seed: SeedSpec, namespace: string): Hosting {
-  const { version, images, resources, highAvailability, hibernated } = spec;
+  const { version, images, resources, highAvailability, hibernated, saveMemory } = spec;
   const { zones, proxy, verticalPodAutoscaler } = seed;
   return {
-    namespace, version, images, resources, highAvailability, hibernated, zones, proxy, verticalPodAutoscaler,
+    namespace, version, images, resources, highAvailability, hibernated, saveMemory, zones, proxy, verticalPodAutoscaler,
     registry: seed.imageRegistry,
     pullSecrets: seed.imagePullSecrets,
   };

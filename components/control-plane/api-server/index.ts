@@ -1,10 +1,10 @@
 import * as pulumi from "@pulumi/pulumi";
 import { nthAddress, rangeList } from "../../kubernetes/addresses";
 import { renderFlags } from "../../kubernetes/flags";
-import { type Hosting, proxyVariables } from "../../kubernetes/hosting";
+import { heapVariables, type Hosting, proxyVariables } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
 import { KUBELET_CLIENT_USER, type NetworkPath, SELECTORS, serviceNames, VERSION_LABEL } from "../../kubernetes/names";
-import { type Container, CONTAINER_SECURITY, type Content, POD_SECURITY, probes, SMALL_HEAP } from "../../kubernetes/pod";
+import { type Container, CONTAINER_SECURITY, type Content, POD_SECURITY, probes } from "../../kubernetes/pod";
 import type { Certificate, Pki } from "../../pki/pki";
 import { Component } from "../../runtime/component";
 import type { Gate } from "../../runtime/gate";
@@ -59,7 +59,7 @@ export class KubeAPIServer extends Component {
         ...renderFlags({ "secure-port": endpoint.port, ...apiServerFlags(args) }, args.config.extraArgs),
         ...(workerless ? [] : [pulumi.interpolate`--advertise-address=${endpoint.location.address}`]),
       ],
-      env: [SMALL_HEAP, ...(args.config.oidc ? proxyVariables(args.proxy, DIRECT_HOSTS) : [])],
+      env: [...heapVariables(args, "apiServer"), ...(args.config.oidc ? proxyVariables(args.proxy, DIRECT_HOSTS) : [])],
       ports: [{ name: "https", containerPort: endpoint.port }],
       ...probes({ port: "https", scheme: "HTTPS", live: "/livez?exclude=etcd", ready: "/readyz" }),
       // The image's binary carries this capability, and cannot be executed where it is dropped.

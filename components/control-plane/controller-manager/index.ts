@@ -1,9 +1,9 @@
 import type { V1Pod } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
-import { type Hosting, replicasOf } from "../../kubernetes/hosting";
+import { heapVariables, type Hosting, replicasOf } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
 import { SELECTORS } from "../../kubernetes/names";
-import { type Container, type Content, probes, SMALL_HEAP } from "../../kubernetes/pod";
+import { type Container, type Content, probes } from "../../kubernetes/pod";
 import { minorOf, OLDEST_MINOR } from "../../kubernetes/versions";
 import { KubeApi } from "../../runtime/api";
 import { Component } from "../../runtime/component";
@@ -104,7 +104,7 @@ function containerOf(args: KubeControllerManagerArgs): Container {
     name: NAME,
     image: imageFor("kubeControllerManager", args),
     command: kubeControllerManagerCommand(args),
-    env: [SMALL_HEAP],
+    env: heapVariables(args, "controllerManager"),
     ports: [{ name: "metrics", containerPort: PORT, protocol: "TCP" }],
     ...probes({ port: PORT, scheme: "HTTPS", live: httpGet.path }),
     livenessProbe: { httpGet, successThreshold: 1, failureThreshold: 2, initialDelaySeconds: 15, periodSeconds: 10, timeoutSeconds: 15 },

@@ -1,6 +1,6 @@
 import { ETCD_TLS, ETCD_VOLUME, etcdctlLogin, etcdScript, lendShell, MAX_MEMBERS, memberHost, memberNames, peerURL, variables } from "../../kubernetes/etcd";
 import { fromField, renderFlags } from "../../kubernetes/flags";
-import { type Hosting, isHighlyAvailable } from "../../kubernetes/hosting";
+import { heapVariables, type Hosting, isHighlyAvailable } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
 import { SELECTORS } from "../../kubernetes/names";
 import { type Container, type Content, type ControlPlanePod, probes } from "../../kubernetes/pod";
@@ -19,6 +19,7 @@ export function memberPod(hosting: Hosting, quotaBytes: number, secret: Content)
   const flags = memberFlags(namespace, quotaBytes);
   const cluster = membersOf(hosting).map((member) => `${member}=${peerURL(member, namespace)}`).join(",");
   const pod = { selector: SELECTORS.etcd, priority: "gardener-system-500" } as const;
+  const common = [POD_NAME, ...heapVariables(hosting, "etcd")];
   const container = {
     name: "etcd",
     image: imageFor("etcd", hosting),
@@ -30,7 +31,7 @@ export function memberPod(hosting: Hosting, quotaBytes: number, secret: Content)
   if (!isHighlyAvailable(hosting)) {
     const command = ["/usr/local/bin/etcd", ...flags, `--initial-cluster=${cluster}`];
     // For `kubectl exec`, so that etcdctl is called the same way with one member as with three.
-    const env = [POD_NAME, ...variables(etcdctlLogin("server"))];
+    const env = [...common, ...variables(etcdctlLogin("server"))];
     return { ...pod, network: ["to-dns", "from-prometheus"], containers: [{ ...container, command, env }] };
   }
   const { command, env, mounts } = etcdScript(hosting, {
@@ -44,7 +45,7 @@ export function memberPod(hosting: Hosting, quotaBytes: number, secret: Content)
     ...pod,
     network: ["to-dns", "to-etcd", "from-prometheus"],
     initContainers: [lendShell(hosting)],
-    containers: [{ ...container, command: [...command, "etcd", ...flags], env: [POD_NAME, ...env], mounts, workingDir: ETCD_VOLUME }],
+    containers: [{ ...container, command: [...command, "etcd", ...flags], env: [...common, ...env], mounts, workingDir: ETCD_VOLUME }],
   };
 }
 
