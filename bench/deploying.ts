@@ -2,7 +2,6 @@ import { KubeApi, waitUntil } from "../components/runtime/api";
 import { paths } from "../sandbox/layout";
 import { replay } from "./kubectl";
 import { run, times } from "./measure";
-import { withProgram } from "./project";
 import { record } from "./recording";
 import type { Row } from "./report";
 import { Stack } from "./stack";
@@ -10,15 +9,13 @@ import { Stack } from "./stack";
 const FLEET = 10;
 const AT_ONCE = 3;
 
-/** One `up` from nothing, and then the same objects by kubectl and by the bare program. */
-function createOnce(shoot: object): Promise<Record<"up" | "firstAnswer" | "kubectl" | "bare", number>> {
+/** One `up` from nothing, and then the same objects by kubectl. */
+function createOnce(shoot: object): Promise<Record<"up" | "firstAnswer" | "kubectl", number>> {
   return Stack.with(shoot, async (stack) => {
     const [{ seconds }, firstAnswer] = await Promise.all([stack.change("up"), secondsToFirstAnswer(stack)]);
     const recording = await record(stack);
     await stack.removeNamespace();
-    const kubectl = await replay(recording, stack.folder);
-    await stack.removeNamespace();
-    return { up: seconds, firstAnswer, kubectl, bare: await withProgram("bare", recording, (up) => up()) };
+    return { up: seconds, firstAnswer, kubectl: await replay(recording, stack.folder) };
   });
 }
 
@@ -33,16 +30,11 @@ async function secondsToFirstAnswer({ namespace }: Stack): Promise<number> {
 export async function create(runs: number): Promise<Row[]> {
   const workerless = await times(runs, () => createOnce({ workerless: true }));
   const full = await times(runs, () => createOnce({}));
-  const rows = (work: string, results: typeof full, target: number): Row[] => {
-    const baseline = results.map(({ kubectl }) => kubectl);
-    return [
-      { work, unit: "s", values: results.map(({ up }) => up), baseline, target },
-      { work: "the bare program, likewise", unit: "s", values: results.map(({ bare }) => bare), baseline },
-    ];
-  };
+  const row = (work: string, results: typeof full, target: number): Row =>
+    ({ work, unit: "s", values: results.map(({ up }) => up), baseline: results.map(({ kubectl }) => kubectl), target });
   return [
-    ...rows("`up` of a workerless shoot, against kubectl", workerless, 1.5),
-    ...rows("`up` of a full shoot, against kubectl", full, 2),
+    row("`up` of a workerless shoot, against kubectl", workerless, 1.5),
+    row("`up` of a full shoot, against kubectl", full, 2),
     { work: "from `pulumi up` to the first answer", unit: "s", values: workerless.map(({ firstAnswer }) => firstAnswer) },
   ];
 }
@@ -53,15 +45,12 @@ export async function fleet(runs: number): Promise<Row[]> {
   const upInTurn = async (stacks: Stack[]) => {
     for (let stack = stacks.pop(); stack; stack = stacks.pop()) await stack.change("up");
   };
-  const gather = (stacks: Stack[]): Promise<number> => (stacks.length < FLEET ? Stack.with({}, (stack) => gather([...stacks, stack])) : deploy(stacks));
   const deploy = async (stacks: Stack[]) => {
     const [started, waiting] = [performance.now(), [...stacks]];
     await Promise.all(Array.from({ length: AT_ONCE }, () => upInTurn(waiting)));
-    const seconds = (performance.now() - started) / 1000;
-    await Promise.all(stacks.map((stack) => stack.removeNamespace()));
-    return seconds;
+    return (performance.now() - started) / 1000;
   };
-  const results = await times(runs, async () => ({ one: await one(), ten: await gather([]) }));
+  const results = await times(runs, async () => ({ one: await one(), ten: await Stack.withMany(Array<object>(FLEET).fill({}), deploy) }));
   const [values, baseline] = [results.map(({ ten }) => ten), results.map((result) => result.one)];
   return [{ work: "ten full shoots, a stack each, three at a time, against one", unit: "s", values, baseline, target: FLEET }];
 }

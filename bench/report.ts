@@ -4,6 +4,10 @@ export function median(values: readonly number[]): number {
   return ((sorted[Math.floor(middle)] ?? NaN) + (sorted[Math.ceil(middle)] ?? NaN)) / 2;
 }
 
+export function percentile(values: readonly number[], rank: number): number {
+  return values.toSorted((a, b) => a - b)[Math.ceil((values.length * rank) / 100) - 1] ?? NaN;
+}
+
 /** The median, with the least and the most in brackets. */
 export function summary(values: readonly number[], unit: string): string {
   const show = (value: number) => value.toFixed(unit === "MiB" ? 0 : 1);

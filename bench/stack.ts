@@ -27,6 +27,15 @@ export class Stack {
     }
   }
 
+  /** Likewise with a stack for each of several shoots. */
+  static withMany<T>(shoots: readonly object[], use: (stacks: Stack[]) => Promise<T>): Promise<T> {
+    const gather = async (stacks: Stack[]): Promise<T> => {
+      if (stacks.length < shoots.length) return Stack.with(shoots[stacks.length], (stack) => gather([...stacks, stack]));
+      return use(stacks).finally(() => Promise.all(stacks.map((stack) => stack.removeNamespace())));
+    };
+    return gather([]);
+  }
+
   configure(shoot: object | undefined): this {
     const { encryptionsalt } = parse(readFileSync(this.file, "utf8")) as { encryptionsalt: string };
     const system = { enabled: !shoot, reserveExcessCapacity: { enabled: false } };

@@ -1,0 +1,33 @@
+import { randomUUID } from "node:crypto";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { KubeApi } from "../components/runtime/api";
+import { times } from "./measure";
+
+const PATH = "/api/v1/namespaces/default/configmaps";
+const REQUESTS_A_VISIT = 4;
+/** About half of what two cores can serve. */
+export const REQUESTS_A_SECOND = 200;
+const CLIENTS = 8;
+
+/** About a second of requests. Returns the latency of each visit, in milliseconds. */
+export type Load = (api: KubeApi) => Promise<number[]>;
+
+/** Visits start on time, however long the earlier ones take. */
+export const steadyLoad: Load = (api) => {
+  const visits = REQUESTS_A_SECOND / REQUESTS_A_VISIT;
+  return Promise.all(Array.from({ length: visits }, (_, index) => sleep((index * 1000) / visits).then(() => visit(api))));
+};
+
+/** Clients that never pause leave no core idle, so that any work on garbage adds to the latency. */
+export const saturatingLoad: Load = async (api) => (await Promise.all(Array.from({ length: CLIENTS }, () => times(12, () => visit(api))))).flat();
+
+/** The mean latency of a create, get, list and delete. */
+async function visit(api: KubeApi): Promise<number> {
+  const name = randomUUID();
+  const started = performance.now();
+  await api.send("POST", PATH, { metadata: { name }, data: { filler: "x".repeat(4096) } });
+  await api.get(`${PATH}/${name}`);
+  await api.list(PATH);
+  await api.send("DELETE", `${PATH}/${name}`);
+  return (performance.now() - started) / REQUESTS_A_VISIT;
+}
