@@ -1,5 +1,10 @@
-/** Some of the tasks may never come: they may have failed, or been done by an earlier run. */
-const PATIENCE_MS = 2000;
+/**
+ * Some of the tasks may never come: they may have failed, or been done by an earlier run. Where the run has been slow so far they
+ * are more likely late, and batches that break up would make it slower still.
+ */
+function patienceMs(): number {
+  return Math.min(Math.max(2, process.uptime() / 5), 20) * 1000;
+}
 
 /** Makes tasks that arrive one by one start together, and finish together. */
 export class Batches {
@@ -29,7 +34,7 @@ class Meeting {
     return new Promise((resolve) => {
       clearTimeout(this.timer);
       if (this.waiting.push(resolve) >= enough) this.end();
-      else this.timer = setTimeout(() => this.end(), PATIENCE_MS);
+      else this.timer = setTimeout(() => this.end(), patienceMs());
     });
   }
 

@@ -5,6 +5,7 @@ import { Batches } from "../../components/runtime/batches";
 describe("batches of tasks", () => {
   let batches;
   let passed;
+  let uptime;
   const call = async (name, waiting) => {
     void waiting.then(() => passed.push(name));
     await Promise.resolve();
@@ -16,9 +17,11 @@ describe("batches of tasks", () => {
 
   beforeEach(() => {
     mock.timers.enable({ apis: ["setTimeout"] });
+    mock.method(process, "uptime", () => uptime);
+    uptime = 1;
     [batches, passed] = [new Batches(), []];
   });
-  afterEach(() => mock.timers.reset());
+  afterEach(() => mock.reset());
 
   it("starts none until the batch is full, and lets none finish before the others", async () => {
     for (const round of [1, 2]) {
@@ -50,6 +53,17 @@ describe("batches of tasks", () => {
     await elapse(500);
     assert.deepEqual(passed, [..."ab"]);
   });
+
+  for (const [seconds, patience] of [[50, 10_000], [3600, 20_000]]) {
+    it(`waits ${patience} ms for them in a run that has taken ${seconds} s`, async () => {
+      uptime = seconds;
+      await call("a", batches.start(8));
+      await elapse(patience - 1);
+      assert.deepEqual(passed, []);
+      await elapse(1);
+      assert.deepEqual(passed, ["a"]);
+    });
+  }
 
   it("finishes without one that failed, and holds up no later batch for it", async () => {
     await Promise.all([batches.start(2), batches.start(2)]);
