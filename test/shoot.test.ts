@@ -29,6 +29,11 @@ describe("Shoot", () => {
     });
   }
 
+  it("fits the controller manager's threads to its CPU limit unless saveMemory is off", async () => {
+    const source = async (shoot) => containerOf((await renderShoot(shoot)).seed, "kube-controller-manager").env?.find(({ name }) => name === "GOMAXPROCS")?.valueFrom;
+    assert.deepEqual([await source({}), await source({ saveMemory: false })], [{ resourceFieldRef: { resource: "limits.cpu", divisor: "1" } }, undefined]);
+  });
+
   it("stops them in the opposite order, and keeps the volume", async () => {
     const { seed } = await renderShoot({ workerless: true, hibernated: true });
     assert.deepEqual(workloads(seed).map(({ metadata, spec }) => [metadata.name, spec.replicas]), ORDER.toReversed().map((name) => [name, 0]));

@@ -1,3 +1,4 @@
+import type { types } from "@pulumi/kubernetes";
 import { literal } from "./flags";
 import type { ImageSettings } from "./images";
 
@@ -26,7 +27,7 @@ export interface Hosting extends PodSettings {
   readonly zones?: readonly string[];
   /** Scales every workload to zero. Default false. */
   readonly hibernated?: boolean;
-  /** Has the programs collect their garbage more often. Default true. */
+  /** Has the programs collect their garbage more often, and run no more threads than a CPU limit can use. Default true. */
   readonly saveMemory?: boolean;
   /** Whether the seed has the VerticalPodAutoscaler CRDs. Default false. */
   readonly verticalPodAutoscaler?: boolean;
@@ -52,6 +53,11 @@ const HEAP_GROWTH = { etcd: 50, apiServer: 30, controllerManager: 25, scheduler:
 
 export function heapVariables({ saveMemory = true }: Hosting, program: keyof typeof HEAP_GROWTH): { name: string; value: string }[] {
   return saveMemory ? [{ name: "GOGC", value: String(HEAP_GROWTH[program]) }] : [];
+}
+
+/** For a container with a CPU limit. Go would otherwise run a thread, with caches of its own, on each of the node's cores. */
+export function threadVariables({ saveMemory = true }: Hosting): types.input.core.v1.EnvVar[] {
+  return saveMemory ? [{ name: "GOMAXPROCS", valueFrom: { resourceFieldRef: { resource: "limits.cpu", divisor: "1" } } }] : [];
 }
 
 /** The seed's proxy in both spellings that programs read. `direct` names the hosts that must never go through it. */

@@ -43,7 +43,8 @@ export const shootSchema = z.strictObject({
   imagePullSecrets: setOf(objectName).default([]).describe("Secrets inside the shoot, in each addon's namespace, that addons' images are pulled with."),
   resources: z.record(z.string(), resources).default({}).describe("Requests and limits, by container name. Each replaces the container's own."),
   saveMemory: z.boolean().default(true)
-    .describe("Collect garbage more often in etcd, the API server, the controller manager and the scheduler. Turn it off if they lack CPU rather than memory."),
+    .describe("Collect garbage more often in etcd, the API server, the controller manager and the scheduler, and fit the controller manager's threads "
+      + "to its CPU limit. Turn it off if they lack CPU rather than memory."),
   cloud: cloudSchema,
   ...workerFields,
   addons: z.strictObject({ ...coreAddonFields, ...optionalAddonFields }).prefault({}).describe("What runs inside the shoot."),

@@ -1,6 +1,6 @@
 import type { V1Pod } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
-import { heapVariables, type Hosting, replicasOf } from "../../kubernetes/hosting";
+import { heapVariables, type Hosting, replicasOf, threadVariables } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
 import { SELECTORS } from "../../kubernetes/names";
 import { type Container, type Content, probes } from "../../kubernetes/pod";
@@ -104,7 +104,7 @@ function containerOf(args: KubeControllerManagerArgs): Container {
     name: NAME,
     image: imageFor("kubeControllerManager", args),
     command: kubeControllerManagerCommand(args),
-    env: heapVariables(args, "controllerManager"),
+    env: [...heapVariables(args, "controllerManager"), ...threadVariables(args)],
     ports: [{ name: "metrics", containerPort: PORT, protocol: "TCP" }],
     ...probes({ port: PORT, scheme: "HTTPS", live: httpGet.path }),
     livenessProbe: { httpGet, successThreshold: 1, failureThreshold: 2, initialDelaySeconds: 15, periodSeconds: 10, timeoutSeconds: 15 },
