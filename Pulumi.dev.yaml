@@ -6,7 +6,7 @@ config:
     system:
       reserveExcessCapacity:
         replicas: 1
-        configs: [{resources: {cpu: 100m, memory: 128Mi}}]
+        configs: [{ resources: { cpu: 100m, memory: 128Mi } }]
   seedbed:shoots:
     demo:
       version: "1.34.3"

@@ -3,7 +3,13 @@ const globals = require("globals");
 const { relative, resolve, dirname } = require("node:path");
 const typescript = require("typescript-eslint");
 
-const SHARED = ["components/kubernetes", "components/clouds", "components/spec", "components/pki", "components/runtime"];
+const SHARED = [
+  "components/kubernetes",
+  "components/clouds",
+  "components/spec",
+  "components/pki",
+  "components/runtime",
+];
 
 /** What each folder may import from the rest of the project; the first match counts. docs/architecture.md gives the reasons. */
 const LAYERS = {
@@ -12,7 +18,12 @@ const LAYERS = {
   "components/spec": ["components/kubernetes", "components/clouds"],
   "components/runtime": ["components/kubernetes"],
   "components/pki": ["components/kubernetes", "components/runtime"],
-  ...Object.fromEntries(["seed", "control-plane", "machines", "addons", "monitoring", "lifecycle"].map((part) => [`components/${part}`, SHARED])),
+  ...Object.fromEntries(
+    ["seed", "control-plane", "machines", "addons", "monitoring", "lifecycle"].map((part) => [
+      `components/${part}`,
+      SHARED,
+    ]),
+  ),
   components: [],
   policy: ["components/kubernetes", "bin"],
   cli: ["components", "policy"],
@@ -28,11 +39,23 @@ const layers = {
     const layer = Object.keys(LAYERS).find((folder) => within(file, folder));
     const check = ({ source }) => {
       if (!layer || !source?.value?.startsWith(".")) return;
-      const target = relative(__dirname, resolve(dirname(context.filename), source.value)).replace(/^components$/, "components/index");
+      const target = relative(__dirname, resolve(dirname(context.filename), source.value)).replace(
+        /^components$/,
+        "components/index",
+      );
       if ([layer, ...LAYERS[layer]].some((folder) => within(target, folder))) return;
-      context.report({ node: source, messageId: "crossed", data: { layer, allowed: [layer, ...LAYERS[layer]].join(", ") } });
+      context.report({
+        node: source,
+        messageId: "crossed",
+        data: { layer, allowed: [layer, ...LAYERS[layer]].join(", ") },
+      });
     };
-    return { ImportDeclaration: check, ImportExpression: check, ExportNamedDeclaration: check, ExportAllDeclaration: check };
+    return {
+      ImportDeclaration: check,
+      ImportExpression: check,
+      ExportNamedDeclaration: check,
+      ExportAllDeclaration: check,
+    };
   },
 };
 
@@ -53,12 +76,28 @@ module.exports = typescript.config(
   {
     files: ["components/{kubernetes,clouds,spec}/**"],
     rules: {
-      "@typescript-eslint/no-restricted-imports": ["error", {
-        patterns: [{ group: ["@pulumi/*"], allowTypeImports: true, message: "This layer is pure: it may use Pulumi's types only." }],
-      }],
+      "@typescript-eslint/no-restricted-imports": [
+        "error",
+        {
+          patterns: [
+            {
+              group: ["@pulumi/*"],
+              allowTypeImports: true,
+              message: "This layer is pure: it may use Pulumi's types only.",
+            },
+          ],
+        },
+      ],
     },
   },
   // These load other files late, and `import()` would need the names of the compiled ones.
-  { files: ["**/*.js", "cli/{dispatch,render}.ts", "components/pki/certificates.ts"], rules: { "@typescript-eslint/no-require-imports": "off" } },
-  { files: ["test/**"], languageOptions: { globals: globals.mocha }, rules: { "@typescript-eslint/no-explicit-any": "off" } },
+  {
+    files: ["**/*.js", "cli/{dispatch,render}.ts", "components/pki/certificates.ts"],
+    rules: { "@typescript-eslint/no-require-imports": "off" },
+  },
+  {
+    files: ["test/**"],
+    languageOptions: { globals: globals.mocha },
+    rules: { "@typescript-eslint/no-explicit-any": "off" },
+  },
 );

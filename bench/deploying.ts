@@ -22,7 +22,11 @@ function createOnce(shoot: object): Promise<Record<"up" | "firstAnswer" | "kubec
 async function secondsToFirstAnswer({ namespace }: Stack): Promise<number> {
   const started = performance.now();
   const seed = await KubeApi.connect({ kubeconfig: paths.seedKubeconfig });
-  const missing = await waitUntil(300, async () => void (await seed.text(`/api/v1/namespaces/${namespace}/services/https:kube-apiserver:https/proxy/readyz`)));
+  const missing = await waitUntil(
+    300,
+    async () =>
+      void (await seed.text(`/api/v1/namespaces/${namespace}/services/https:kube-apiserver:https/proxy/readyz`)),
+  );
   if (missing) throw new Error(`the shoot never answered: ${missing}`);
   return (performance.now() - started) / 1000;
 }
@@ -30,12 +34,21 @@ async function secondsToFirstAnswer({ namespace }: Stack): Promise<number> {
 export async function create(runs: number): Promise<Row[]> {
   const workerless = await times(runs, () => createOnce({ workerless: true }));
   const full = await times(runs, () => createOnce({}));
-  const row = (work: string, results: typeof full, target: number): Row =>
-    ({ work, unit: "s", values: results.map(({ up }) => up), baseline: results.map(({ kubectl }) => kubectl), target });
+  const row = (work: string, results: typeof full, target: number): Row => ({
+    work,
+    unit: "s",
+    values: results.map(({ up }) => up),
+    baseline: results.map(({ kubectl }) => kubectl),
+    target,
+  });
   return [
     row("`up` of a workerless shoot, against kubectl", workerless, 1.5),
     row("`up` of a full shoot, against kubectl", full, 2),
-    { work: "from `pulumi up` to the first answer", unit: "s", values: workerless.map(({ firstAnswer }) => firstAnswer) },
+    {
+      work: "from `pulumi up` to the first answer",
+      unit: "s",
+      values: workerless.map(({ firstAnswer }) => firstAnswer),
+    },
   ];
 }
 
@@ -50,19 +63,40 @@ export async function fleet(runs: number): Promise<Row[]> {
     await Promise.all(Array.from({ length: AT_ONCE }, () => upInTurn(waiting)));
     return (performance.now() - started) / 1000;
   };
-  const results = await times(runs, async () => ({ one: await one(), ten: await Stack.withMany(Array<object>(FLEET).fill({}), deploy) }));
+  const results = await times(runs, async () => ({
+    one: await one(),
+    ten: await Stack.withMany(Array<object>(FLEET).fill({}), deploy),
+  }));
   const [values, baseline] = [results.map(({ ten }) => ten), results.map((result) => result.one)];
-  return [{ work: "ten full shoots, a stack each, three at a time, against one", unit: "s", values, baseline, target: FLEET }];
+  return [
+    { work: "ten full shoots, a stack each, three at a time, against one", unit: "s", values, baseline, target: FLEET },
+  ];
 }
 
 export async function dayTwo(runs: number): Promise<Row[]> {
-  await run(["npm", "run", "-s", "sandbox", "--", "images", ...["kubeAPIServer", "kubeControllerManager", "kubeScheduler", "konnectivityServer"].map((name) => `${name}@1.33.4`)]);
+  await run([
+    "npm",
+    "run",
+    "-s",
+    "sandbox",
+    "--",
+    "images",
+    ...["kubeAPIServer", "kubeControllerManager", "kubeScheduler", "konnectivityServer"].map(
+      (name) => `${name}@1.33.4`,
+    ),
+  ]);
   const steps = { "upgrade from 1.33 to 1.34": {}, "fall asleep": { hibernated: true }, wake: {} };
-  const results = await times(runs, () => Stack.with({ version: "1.33.4" }, async (stack) => {
-    await stack.change("up");
-    const seconds: number[] = [];
-    for (const shoot of Object.values(steps)) seconds.push((await stack.configure(shoot).change("up")).seconds);
-    return seconds;
+  const results = await times(runs, () =>
+    Stack.with({ version: "1.33.4" }, async (stack) => {
+      await stack.change("up");
+      const seconds: number[] = [];
+      for (const shoot of Object.values(steps)) seconds.push((await stack.configure(shoot).change("up")).seconds);
+      return seconds;
+    }),
+  );
+  return Object.keys(steps).map((work, index) => ({
+    work,
+    unit: "s",
+    values: results.map((seconds) => seconds[index] ?? NaN),
   }));
-  return Object.keys(steps).map((work, index) => ({ work, unit: "s", values: results.map((seconds) => seconds[index] ?? NaN) }));
 }

@@ -7,7 +7,12 @@ import { memoryOf, processIds, readProc, run } from "./measure";
 import { median, percentile, type Row } from "./report";
 import { Stack } from "./stack";
 
-const WORKLOADS = ["statefulset/etcd", "deployment/kube-apiserver", "deployment/kube-controller-manager", "deployment/kube-scheduler"];
+const WORKLOADS = [
+  "statefulset/etcd",
+  "deployment/kube-apiserver",
+  "deployment/kube-controller-manager",
+  "deployment/kube-scheduler",
+];
 /** Go collects at least every two minutes; before that, start-up garbage would be measured. */
 const SETTLE_MS = 130_000;
 const ROUNDS = 24;
@@ -32,14 +37,24 @@ export function footprint(runs: number): Promise<Row[]> {
       ...rows,
       compare("request latency with both cores saturated, likewise", "ms", saturated.map(median), 1.1),
       compare(`at ${REQUESTS_A_SECOND} requests a second`, "ms", steady.map(median)),
-      compare("its 99th percentile", "ms", steady.map((samples) => percentile(samples, 99))),
+      compare(
+        "its 99th percentile",
+        "ms",
+        steady.map((samples) => percentile(samples, 99)),
+      ),
     ];
   });
 }
 
 /** `figures` has one for each shoot, pair after pair. */
 function compare(work: string, unit: Row["unit"], figures: readonly number[], target?: number): Row {
-  return { work, unit, target, values: figures.filter((_, index) => index % 2 === 0), baseline: figures.filter((_, index) => index % 2 === 1) };
+  return {
+    work,
+    unit,
+    target,
+    values: figures.filter((_, index) => index % 2 === 0),
+    baseline: figures.filter((_, index) => index % 2 === 1),
+  };
 }
 
 async function restart({ namespace }: Stack): Promise<void> {
@@ -49,14 +64,26 @@ async function restart({ namespace }: Stack): Promise<void> {
 
 /** What one more control plane costs a node: the programs' own pages are shared by all. */
 async function privateMemory({ namespace }: Stack, prefix = ""): Promise<number> {
-  const pods = await (await KubeApi.connect({ kubeconfig: paths.seedKubeconfig })).list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`);
-  const inPod = (pid: number) => pods.some(({ metadata }) => metadata?.name?.startsWith(prefix) && readProc(`${pid}/cgroup`).includes(`pod${metadata?.uid}`));
-  return processIds().filter(inPod).reduce((sum, pid) => sum + memoryOf(pid, "Anonymous"), 0);
+  const pods = await (
+    await KubeApi.connect({ kubeconfig: paths.seedKubeconfig })
+  ).list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`);
+  const inPod = (pid: number) =>
+    pods.some(
+      ({ metadata }) => metadata?.name?.startsWith(prefix) && readProc(`${pid}/cgroup`).includes(`pod${metadata?.uid}`),
+    );
+  return processIds()
+    .filter(inPod)
+    .reduce((sum, pid) => sum + memoryOf(pid, "Anonymous"), 0);
 }
 
 /** All of each shoot's samples. The shoots take short turns, so that the machine's drift reaches them alike. */
 async function latencies(stacks: readonly Stack[], load: Load): Promise<number[][]> {
-  const shoots = await Promise.all(stacks.map(async (stack) => ({ api: await KubeApi.connect({ kubeconfig: await stack.kubeconfig() }), samples: [] as number[] })));
+  const shoots = await Promise.all(
+    stacks.map(async (stack) => ({
+      api: await KubeApi.connect({ kubeconfig: await stack.kubeconfig() }),
+      samples: [] as number[],
+    })),
+  );
   for (let round = 0; round < ROUNDS; round++) {
     for (const { api, samples } of shoots) samples.push(...(await load(api)));
   }

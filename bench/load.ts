@@ -15,11 +15,14 @@ export type Load = (api: KubeApi) => Promise<number[]>;
 /** Visits start on time, however long the earlier ones take. */
 export const steadyLoad: Load = (api) => {
   const visits = REQUESTS_A_SECOND / REQUESTS_A_VISIT;
-  return Promise.all(Array.from({ length: visits }, (_, index) => sleep((index * 1000) / visits).then(() => visit(api))));
+  return Promise.all(
+    Array.from({ length: visits }, (_, index) => sleep((index * 1000) / visits).then(() => visit(api))),
+  );
 };
 
 /** Clients that never pause leave no core idle, so that any work on garbage adds to the latency. */
-export const saturatingLoad: Load = async (api) => (await Promise.all(Array.from({ length: CLIENTS }, () => times(12, () => visit(api))))).flat();
+export const saturatingLoad: Load = async (api) =>
+  (await Promise.all(Array.from({ length: CLIENTS }, () => times(12, () => visit(api))))).flat();
 
 /** The mean latency of a create, get, list and delete. */
 async function visit(api: KubeApi): Promise<number> {

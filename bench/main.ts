@@ -6,14 +6,26 @@ import { formatRow, HEADER, isMet, type Row } from "./report";
 import { Stack } from "./stack";
 import { unchanged } from "./unchanged";
 
-const PARTS: Record<string, (runs: number) => Promise<Row[]>> = { create, unchanged, render, footprint, "day-two": dayTwo, fleet };
+const PARTS: Record<string, (runs: number) => Promise<Row[]>> = {
+  create,
+  unchanged,
+  render,
+  footprint,
+  "day-two": dayTwo,
+  fleet,
+};
 
 async function main(): Promise<number> {
-  const { values, positionals } = parseArgs({ options: { runs: { type: "string", default: "3" }, help: { type: "boolean" } }, allowPositionals: true });
+  const { values, positionals } = parseArgs({
+    options: { runs: { type: "string", default: "3" }, help: { type: "boolean" } },
+    allowPositionals: true,
+  });
   const runs = Number(values.runs);
   const parts = (positionals.length > 0 ? positionals : Object.keys(PARTS)).map((name) => PARTS[name]);
   if (values.help || !(runs >= 1) || parts.includes(undefined)) {
-    console.error(`Usage: npm run bench -- [--runs N] [${Object.keys(PARTS).join("|")}]...\nExample: npm run bench -- --runs 5 create`);
+    console.error(
+      `Usage: npm run bench -- [--runs N] [${Object.keys(PARTS).join("|")}]...\nExample: npm run bench -- --runs 5 create`,
+    );
     return values.help ? 0 : 2;
   }
   return Stack.with(undefined, async (system) => {

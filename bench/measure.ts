@@ -17,7 +17,10 @@ export interface RunOptions {
   readonly memory?: boolean;
 }
 
-export async function run([command = "", ...args]: readonly string[], { cwd = checkout, input, memory }: RunOptions = {}): Promise<Run> {
+export async function run(
+  [command = "", ...args]: readonly string[],
+  { cwd = checkout, input, memory }: RunOptions = {},
+): Promise<Run> {
   const started = performance.now();
   const child = spawn(command, args, { cwd });
   let peak = 0;
@@ -36,7 +39,9 @@ export function memoryOf(pid: number, field: "Pss" | "Anonymous"): number {
 }
 
 export function processIds(): number[] {
-  return readdirSync("/proc").filter((name) => /^\d+$/.test(name)).map(Number);
+  return readdirSync("/proc")
+    .filter((name) => /^\d+$/.test(name))
+    .map(Number);
 }
 
 export function readProc(path: string): string {
@@ -48,8 +53,12 @@ export function readProc(path: string): string {
 }
 
 function treeMemory(root: number): number {
-  const parents = processIds().map((pid) => ({ pid, parent: Number(/\) \S (\d+)/.exec(readProc(`${pid}/stat`))?.[1]) }));
-  const total = (pid: number): number => parents.filter(({ parent }) => parent === pid).reduce((sum, child) => sum + total(child.pid), memoryOf(pid, "Pss"));
+  const parents = processIds().map((pid) => ({
+    pid,
+    parent: Number(/\) \S (\d+)/.exec(readProc(`${pid}/stat`))?.[1]),
+  }));
+  const total = (pid: number): number =>
+    parents.filter(({ parent }) => parent === pid).reduce((sum, child) => sum + total(child.pid), memoryOf(pid, "Pss"));
   return total(root);
 }
 

@@ -21,13 +21,22 @@ const STAGES = [["etcd"], ["kube-apiserver"], ["kube-controller-manager", "kube-
 export async function record(stack: Stack): Promise<Recording> {
   type State = { deployment: { resources: { type: string; provider?: string; inputs: unknown }[] } };
   const { resources } = (await stack.read<State>("export")).deployment;
-  const through = (provider: string): KubeObject[] => resources
-    .filter(({ type, provider: urn }) => urn?.includes(`::${provider}::`) && !type.endsWith("Patch"))
-    .map(({ inputs }) => JSON.parse(JSON.stringify(inputs), revealSecret) as KubeObject);
+  const through = (provider: string): KubeObject[] =>
+    resources
+      .filter(({ type, provider: urn }) => urn?.includes(`::${provider}::`) && !type.endsWith("Patch"))
+      .map(({ inputs }) => JSON.parse(JSON.stringify(inputs), revealSecret) as KubeObject);
   const seed = through("seed/seed");
-  const stages = STAGES.map((names) => seed.filter(({ kind, metadata }) => /^(Deployment|StatefulSet)$/.test(kind) && names.includes(metadata.name)));
+  const stages = STAGES.map((names) =>
+    seed.filter(({ kind, metadata }) => /^(Deployment|StatefulSet)$/.test(kind) && names.includes(metadata.name)),
+  );
   const ground = seed.filter((object) => !stages.flat().includes(object));
-  return { namespace: stack.namespace, ground, stages, inside: through("web/shoot"), kubeconfig: await stack.kubeconfig() };
+  return {
+    namespace: stack.namespace,
+    ground,
+    stages,
+    inside: through("web/shoot"),
+    kubeconfig: await stack.kubeconfig(),
+  };
 }
 
 function revealSecret(_key: string, value: { plaintext?: string } | null): unknown {

@@ -30,7 +30,8 @@ export class Stack {
   /** Likewise with a stack for each of several shoots. */
   static withMany<T>(shoots: readonly object[], use: (stacks: Stack[]) => Promise<T>): Promise<T> {
     const gather = async (stacks: Stack[]): Promise<T> => {
-      if (stacks.length < shoots.length) return Stack.with(shoots[stacks.length], (stack) => gather([...stacks, stack]));
+      if (stacks.length < shoots.length)
+        return Stack.with(shoots[stacks.length], (stack) => gather([...stacks, stack]));
       return use(stacks).finally(() => Promise.all(stacks.map((stack) => stack.removeNamespace())));
     };
     return gather([]);
@@ -48,12 +49,33 @@ export class Stack {
   }
 
   change(verb: "up" | "destroy", options?: RunOptions): Promise<Run> {
-    return run(["pulumi", verb, "--yes", "--skip-preview", "--non-interactive", "--stack", this.name, "--config-file", this.file], options);
+    return run(
+      [
+        "pulumi",
+        verb,
+        "--yes",
+        "--skip-preview",
+        "--non-interactive",
+        "--stack",
+        this.name,
+        "--config-file",
+        this.file,
+      ],
+      options,
+    );
   }
 
   /** Leaves the stack's state as it is, and gives no pod its grace period. */
   async removeNamespace(): Promise<void> {
-    const kubectl = ["kubectl", "--kubeconfig", paths.seedKubeconfig, "--namespace", this.namespace, "delete", "--ignore-not-found"];
+    const kubectl = [
+      "kubectl",
+      "--kubeconfig",
+      paths.seedKubeconfig,
+      "--namespace",
+      this.namespace,
+      "delete",
+      "--ignore-not-found",
+    ];
     await run([...kubectl, "namespace", this.namespace, "--wait=false"]);
     await run([...kubectl, "pods", "--all", "--grace-period=1"]);
     await run([...kubectl, "namespace", this.namespace]);

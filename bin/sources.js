@@ -21,7 +21,13 @@ module.exports = function runSource(filename) {
     logLevel: "silent",
   });
   const loaded = { exports: {} };
-  const scope = { module: loaded, exports: loaded.exports, require: createRequire(filename), __filename: filename, __dirname: dirname(filename) };
+  const scope = {
+    module: loaded,
+    exports: loaded.exports,
+    require: createRequire(filename),
+    __filename: filename,
+    __dirname: dirname(filename),
+  };
   compileFunction(outputFiles[0].text, Object.keys(scope), { filename })(...Object.values(scope));
   return loaded.exports;
 };

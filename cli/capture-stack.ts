@@ -22,6 +22,9 @@ export async function captureStack(spec: StackSpec, stack: string): Promise<Capt
 /** No credential reaches a component, so none can reach the output. */
 function captureShoots({ seed, shoots, credentials }: StackSpec, stack: string): Promise<Captured[]> {
   // As promises, the placeholders are not judged for their form.
-  const standIns = (shoot: string) => mapValues(credentials[shoot] ?? {}, (_, key) => Promise.resolve(placeholder(`credentials.${shoot}.${key}`)));
-  return capture(stack, () => buildStack({ seed, shoots, credentials: mapValues(shoots, (_, name) => standIns(name)) }));
+  const standIns = (shoot: string) =>
+    mapValues(credentials[shoot] ?? {}, (_, key) => Promise.resolve(placeholder(`credentials.${shoot}.${key}`)));
+  return capture(stack, () =>
+    buildStack({ seed, shoots, credentials: mapValues(shoots, (_, name) => standIns(name)) }),
+  );
 }

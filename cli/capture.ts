@@ -13,17 +13,22 @@ export interface Captured {
 /** Runs a Pulumi program with no engine, cluster or network, and returns what it would create. One at a time. */
 export async function capture(stack: string, program: () => unknown): Promise<Captured[]> {
   const resources: Captured[] = [];
-  await pulumi.runtime.setMocks({
-    newResource({ type, name, provider, inputs: wrapped }) {
-      const inputs = unwrapSecrets(wrapped) as Record<string, unknown>;
-      resources.push({ type, name, inputs, provider: provider?.split("::").at(-2) });
-      const metadata = inputs.metadata && { ...inputs.metadata, uid: "<uid>" };
-      return { id: "id", state: { apiVersion: inputs.apiVersion, kind: inputs.kind, metadata } };
+  await pulumi.runtime.setMocks(
+    {
+      newResource({ type, name, provider, inputs: wrapped }) {
+        const inputs = unwrapSecrets(wrapped) as Record<string, unknown>;
+        resources.push({ type, name, inputs, provider: provider?.split("::").at(-2) });
+        const metadata = inputs.metadata && { ...inputs.metadata, uid: "<uid>" };
+        return { id: "id", state: { apiVersion: inputs.apiVersion, kind: inputs.kind, metadata } };
+      },
+      call: ({ token }) => {
+        throw new Error(`${token} cannot be called without a cluster`);
+      },
     },
-    call: ({ token }) => {
-      throw new Error(`${token} cannot be called without a cluster`);
-    },
-  }, "seedbed", stack, false);
+    "seedbed",
+    stack,
+    false,
+  );
   await withoutStackTraces(async () => {
     try {
       program();

@@ -23,7 +23,12 @@ export async function withPolicyResources<Result extends { readonly resources: r
   };
   try {
     const result = await render();
-    return { ...result, resources: result.resources.map((resource) => resourceOf({ ...resource, protect: guarded.has(`${resource.type} ${resource.name}`) })) };
+    return {
+      ...result,
+      resources: result.resources.map((resource) =>
+        resourceOf({ ...resource, protect: guarded.has(`${resource.type} ${resource.name}`) }),
+      ),
+    };
   } finally {
     MockMonitor.prototype.registerResource = registerResource;
   }

@@ -9,18 +9,28 @@ const outcomeOf = ({ level, waived }: Violation): string => (waived ? "waived" :
 /** One line for each finding. */
 function findings({ violations, unusedWaivers }: Verdict): string[] {
   return [
-    ...violations.map((violation) => `${outcomeOf(violation)}: ${violation.rule}: ${violation.resource}: ${violation.waived ?? violation.message}`),
-    ...unusedWaivers.map(({ rule, resource }) => `warning: ${rule}: the waiver for ${resource} excuses nothing in this stack; correct or remove it`),
+    ...violations.map(
+      (violation) =>
+        `${outcomeOf(violation)}: ${violation.rule}: ${violation.resource}: ${violation.waived ?? violation.message}`,
+    ),
+    ...unusedWaivers.map(
+      ({ rule, resource }) =>
+        `warning: ${rule}: the waiver for ${resource} excuses nothing in this stack; correct or remove it`,
+    ),
   ];
 }
 
 export const command: Command = {
   arguments: ["FILE"],
-  description: "Judges a stack file, then runs the policy pack's rules on what it renders. Needs no cluster, network, Pulumi CLI\n" +
+  description:
+    "Judges a stack file, then runs the policy pack's rules on what it renders. Needs no cluster, network, Pulumi CLI\n" +
     "or passphrase. Ends with status 1 if a mandatory rule is broken.",
   example: "seedbed check Pulumi.prod.yaml --policy-config production",
   options: {
-    "policy-config": { value: "FILE", description: "Levels, settings and waivers, as for `pulumi --policy-pack-config`; or the word production" },
+    "policy-config": {
+      value: "FILE",
+      description: "Levels, settings and waivers, as for `pulumi --policy-pack-config`; or the word production",
+    },
     json: { description: 'Print {"violations": [...], "unusedWaivers": [...]} instead of text' },
   },
   async run({ args: [file = ""], values, switches }) {
@@ -28,13 +38,16 @@ export const command: Command = {
     const { resources, warnings } = await withPolicyResources(() => renderFile(file));
     printProblems(warnings);
     const verdict = evaluate(rules, resources);
-    const count = (outcome: string) => verdict.violations.filter((violation) => outcomeOf(violation) === outcome).length;
+    const count = (outcome: string) =>
+      verdict.violations.filter((violation) => outcomeOf(violation) === outcome).length;
     if (switches.has("json")) {
       process.stdout.write(`${JSON.stringify(verdict, undefined, 2)}\n`);
     } else {
       for (const line of findings(verdict)) process.stderr.write(`${line}\n`);
       const ran = `${rules.filter(({ level }) => level !== "disabled").length} rules, ${resources.filter(({ cluster }) => cluster).length} objects`;
-      process.stdout.write(`${file}: ${ran}: ${["mandatory", "advisory", "waived"].map((outcome) => `${count(outcome)} ${outcome}`).join(", ")}\n`);
+      process.stdout.write(
+        `${file}: ${ran}: ${["mandatory", "advisory", "waived"].map((outcome) => `${count(outcome)} ${outcome}`).join(", ")}\n`,
+      );
     }
     return count("mandatory") > 0 ? EXIT.failed : EXIT.ok;
   },

@@ -20,14 +20,19 @@ export interface DeployedStack {
 /** Reads a stack's state through the Pulumi CLI, from the current folder's project. */
 export async function readDeployed({ values: { stack } }: Pick<Invocation, "values">): Promise<DeployedStack> {
   const args = ["stack", "export", "--show-secrets", "--non-interactive", ...(stack ? [`--stack=${stack}`] : [])];
-  const { stdout } = await promisify(execFile)("pulumi", args, { maxBuffer: 2 ** 29 }).catch((error: { code?: unknown; stderr?: string }) => {
-    if (error.code === "ENOENT") throw new Error("pulumi: not found on PATH; install the Pulumi CLI, which holds the way to the stack's state");
-    const reason = error.stderr?.trim().replace(/^error: /, "") || "Pulumi gave no reason";
-    if (/no stack|no Pulumi\.yaml|no current project|fully qualified/i.test(reason)) {
-      throw new InputError(`--stack: ${reason}\nRun this in the Pulumi project's folder, with a name from \`pulumi stack ls\`.`);
-    }
-    throw new Error(`the stack cannot be read: ${reason}`);
-  });
+  const { stdout } = await promisify(execFile)("pulumi", args, { maxBuffer: 2 ** 29 }).catch(
+    (error: { code?: unknown; stderr?: string }) => {
+      if (error.code === "ENOENT")
+        throw new Error("pulumi: not found on PATH; install the Pulumi CLI, which holds the way to the stack's state");
+      const reason = error.stderr?.trim().replace(/^error: /, "") || "Pulumi gave no reason";
+      if (/no stack|no Pulumi\.yaml|no current project|fully qualified/i.test(reason)) {
+        throw new InputError(
+          `--stack: ${reason}\nRun this in the Pulumi project's folder, with a name from \`pulumi stack ls\`.`,
+        );
+      }
+      throw new Error(`the stack cannot be read: ${reason}`);
+    },
+  );
   return { shoots: shootsIn(JSON.parse(stdout) as State, projectFolder()) };
 }
 
@@ -41,7 +46,10 @@ export function shootNamed({ shoots }: DeployedStack, name: string): DeployedSho
   const shoot = shoots.find((candidate) => candidate.name === name);
   if (shoot) return shoot;
   const names = shoots.map((candidate) => candidate.name);
-  const remedy = names.length > 0 ? didYouMean(name, names, "see `seedbed status` for its shoots") : "add it to the config and run `pulumi up`";
+  const remedy =
+    names.length > 0
+      ? didYouMean(name, names, "see `seedbed status` for its shoots")
+      : "add it to the config and run `pulumi up`";
   throw new InputError(`the stack has no shoot "${name}"; ${remedy}`);
 }
 

@@ -8,7 +8,10 @@ const COMMANDS: Readonly<Record<string, { readonly summary: string; load(): { co
   render: { summary: "Print the objects that a stack file would create", load: () => require("./render") },
   check: { summary: "Judge a stack file, then run the policies on what it renders", load: () => require("./check") },
   status: { summary: "Show the health of a deployed stack's shoots", load: () => require("./status") },
-  kubeconfig: { summary: "Get a short-lived administrator's kubeconfig for a shoot", load: () => require("./kubeconfig") },
+  kubeconfig: {
+    summary: "Get a short-lived administrator's kubeconfig for a shoot",
+    load: () => require("./kubeconfig"),
+  },
   join: { summary: "Get what a machine of your own needs to join a shoot", load: () => require("./join") },
 };
 
@@ -26,7 +29,11 @@ export async function dispatch([name, ...words]: readonly string[]): Promise<num
 
 /** The build is one folder deeper than the sources. */
 function packageVersion(): string {
-  return (createRequire(__filename)(__filename.endsWith(".ts") ? "../package.json" : "../../package.json") as { version: string }).version;
+  return (
+    createRequire(__filename)(__filename.endsWith(".ts") ? "../package.json" : "../../package.json") as {
+      version: string;
+    }
+  ).version;
 }
 
 function print(text: string): number {
@@ -36,26 +43,37 @@ function print(text: string): number {
 
 export function invocationOf(name: string, command: Command, words: readonly string[]): Invocation {
   const wrong = (what: string) => new InputError(`seedbed ${name}: ${what}\n${usage(name, command)}`);
-  const options = Object.entries(command.options).map(([long, { value, short }]) => [
-    long,
-    { type: value ? "string" : "boolean", ...(short && { short }) },
-  ] as const);
-  const { positionals, tokens } = parseArgs({ args: [...words], options: Object.fromEntries(options), strict: false, tokens: true });
+  const options = Object.entries(command.options).map(
+    ([long, { value, short }]) => [long, { type: value ? "string" : "boolean", ...(short && { short }) }] as const,
+  );
+  const { positionals, tokens } = parseArgs({
+    args: [...words],
+    options: Object.fromEntries(options),
+    strict: false,
+    tokens: true,
+  });
   const values: Record<string, string> = {};
   const switches = new Set<string>();
   for (const token of tokens.filter((candidate) => candidate.kind === "option")) {
     const option = Object.hasOwn(command.options, token.name) ? command.options[token.name] : undefined;
     if (!option) {
-      throw wrong(`${token.rawName} is not an option; ${didYouMean(token.rawName, [...Object.keys(command.options), "help"].map((long) => `--${long}`))}`);
+      throw wrong(
+        `${token.rawName} is not an option; ${didYouMean(
+          token.rawName,
+          [...Object.keys(command.options), "help"].map((long) => `--${long}`),
+        )}`,
+      );
     }
     if (!option.value && token.value !== undefined) throw wrong(`${token.rawName} takes no value`);
     if (!option.value) switches.add(token.name);
-    else if (!token.value || (!token.inlineValue && token.value.startsWith("--"))) throw wrong(`${token.rawName} needs a ${option.value}`);
+    else if (!token.value || (!token.inlineValue && token.value.startsWith("--")))
+      throw wrong(`${token.rawName} needs a ${option.value}`);
     else values[token.name] = token.value;
   }
   const missing = command.arguments.filter((argument) => !argument.startsWith("["))[positionals.length];
   if (missing) throw wrong(`${missing} is missing`);
-  if (positionals.length > command.arguments.length) throw wrong(`"${positionals[command.arguments.length]}" is one argument too many`);
+  if (positionals.length > command.arguments.length)
+    throw wrong(`"${positionals[command.arguments.length]}" is one argument too many`);
   return { args: positionals, values, switches };
 }
 

@@ -8,7 +8,8 @@ const LONGEST_SECONDS = 24 * 3600;
 
 export const command: Command = {
   arguments: ["SHOOT"],
-  description: "Make a token that lets machines of your own join a shoot, and print the kubeadm command and a cloud-init snippet.\n" +
+  description:
+    "Make a token that lets machines of your own join a shoot, and print the kubeadm command and a cloud-init snippet.\n" +
     "The token is kept only in the shoot. Until it expires, whoever has it can add any number of nodes.",
   example: "seedbed join web --stack prod",
   options: {
@@ -21,17 +22,25 @@ export const command: Command = {
     const shoot = shootNamed(await readDeployed({ values }), name);
     const api = await KubeApi.connect(adminOf(shoot));
     const ticket = await issueTicket(api, new Date(Date.now() + seconds * 1000)).catch((error: Error) => {
-      throw new Error(`shoot ${name} gave no token: ${error.message}\nIt must be awake and reachable from here; see \`seedbed status\`.`);
+      throw new Error(
+        `shoot ${name} gave no token: ${error.message}\nIt must be awake and reachable from here; see \`seedbed status\`.`,
+      );
     });
-    if (!ticket) throw new InputError(`shoots.${name}.workerless: this shoot takes no nodes yet; set it to false and run \`pulumi up\` until it succeeds`);
-    process.stdout.write(switches.has("json") ? `${JSON.stringify(ticket, undefined, 2)}\n` : instructions(ticket, shoot.version));
+    if (!ticket)
+      throw new InputError(
+        `shoots.${name}.workerless: this shoot takes no nodes yet; set it to false and run \`pulumi up\` until it succeeds`,
+      );
+    process.stdout.write(
+      switches.has("json") ? `${JSON.stringify(ticket, undefined, 2)}\n` : instructions(ticket, shoot.version),
+    );
     return EXIT.ok;
   },
 };
 
 function lifetimeOf(ttl: string): number {
   const seconds = parseDuration(ttl) ?? 0;
-  if (seconds < 1 || seconds > LONGEST_SECONDS) throw new InputError(`--ttl: "${ttl}" is not a duration from 1s to 24h; write one such as 30m`);
+  if (seconds < 1 || seconds > LONGEST_SECONDS)
+    throw new InputError(`--ttl: "${ttl}" is not a duration from 1s to 24h; write one such as 30m`);
   return seconds;
 }
 

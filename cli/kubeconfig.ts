@@ -30,14 +30,27 @@ function secondsOfTTL(ttl: string): number {
 
 async function shortLived(shoot: DeployedShoot, seconds: number): Promise<string> {
   const admin = adminOf(shoot);
-  if (shoot.facts.hibernated) throw new Error(`shoot ${shoot.name} is hibernated, so nothing can sign a credential; wake it, or use --permanent`);
+  if (shoot.facts.hibernated)
+    throw new Error(`shoot ${shoot.name} is hibernated, so nothing can sign a credential; wake it, or use --permanent`);
   const api = await KubeApi.connect(admin);
-  const client = await requestCertificate(api, { user: `seedbed:admin:${localUser()}`, group: ADMIN_GROUP, seconds }).catch((error: Error) => {
-    throw new Error(`shoot ${shoot.name} issued no credential: ${error.message}; see \`seedbed status\`, or use --permanent`);
+  const client = await requestCertificate(api, {
+    user: `seedbed:admin:${localUser()}`,
+    group: ADMIN_GROUP,
+    seconds,
+  }).catch((error: Error) => {
+    throw new Error(
+      `shoot ${shoot.name} issued no credential: ${error.message}; see \`seedbed status\`, or use --permanent`,
+    );
   });
   process.stderr.write(`The credential expires at ${expiryOf(client.certificate).toISOString()}.\n`);
-  const authorities = (parse(admin.kubeconfig) as KubeconfigFile).clusters?.[0]?.cluster["certificate-authority-data"] ?? "";
-  return kubeconfig({ name: shoot.name, server: api.server, authorities: Buffer.from(authorities, "base64").toString(), client });
+  const authorities =
+    (parse(admin.kubeconfig) as KubeconfigFile).clusters?.[0]?.cluster["certificate-authority-data"] ?? "";
+  return kubeconfig({
+    name: shoot.name,
+    server: api.server,
+    authorities: Buffer.from(authorities, "base64").toString(),
+    client,
+  });
 }
 
 /** For the audit log. A container's user may have no name. */
@@ -53,13 +66,17 @@ function localUser(): string {
 export function refuseForeignFile(path: string, shoot: string): void {
   const found = lstatSync(path, { throwIfNoEntry: false });
   if (found && !(found.isFile() && (found.size === 0 || contextsOf(path) === shoot))) {
-    throw new InputError(`--output: ${path} exists, and is not a kubeconfig for ${shoot} alone; remove it, or choose another path`);
+    throw new InputError(
+      `--output: ${path} exists, and is not a kubeconfig for ${shoot} alone; remove it, or choose another path`,
+    );
   }
 }
 
 function contextsOf(path: string): string | undefined {
   try {
-    return (parse(readFileSync(path, "utf8"), { logLevel: "error" }) as KubeconfigFile).contexts?.map(({ name }) => name).join();
+    return (parse(readFileSync(path, "utf8"), { logLevel: "error" }) as KubeconfigFile).contexts
+      ?.map(({ name }) => name)
+      .join();
   } catch {
     return undefined;
   }
@@ -73,23 +90,30 @@ export function writePrivately(path: string, content: string): void {
     renameSync(draft, path);
   } catch (error) {
     rmSync(draft, { force: true });
-    throw new InputError(`--output: ${path} cannot be written (${(error as NodeJS.ErrnoException).code}); choose a path in a folder that you may write to`);
+    throw new InputError(
+      `--output: ${path} cannot be written (${(error as NodeJS.ErrnoException).code}); choose a path in a folder that you may write to`,
+    );
   }
 }
 
 export const command: Command = {
   arguments: ["SHOOT"],
-  description: `Prints a kubeconfig with a new, short-lived certificate in the group ${ADMIN_GROUP}, which is bound to cluster-admin.\n` +
+  description:
+    `Prints a kubeconfig with a new, short-lived certificate in the group ${ADMIN_GROUP}, which is bound to cluster-admin.\n` +
     "The key is made here, and the shoot signs it.",
   example: "seedbed kubeconfig web --stack prod --ttl 1h --output web.kubeconfig",
   options: {
     ...STACK_OPTIONS,
     ttl: { value: "DURATION", description: "How long the credential is valid, from 10m to 720h. Default: 8h" },
     output: { value: "FILE", short: "o", description: "Write it to a file with mode 0600 instead" },
-    permanent: { description: "Give the stack's own credential, which bypasses RBAC and ends only with its certificate or a rotation" },
+    permanent: {
+      description:
+        "Give the stack's own credential, which bypasses RBAC and ends only with its certificate or a rotation",
+    },
   },
   async run({ args: [name = ""], values, switches }) {
-    if (switches.has("permanent") && values.ttl) throw new InputError("--ttl: has no effect with --permanent; remove one of them");
+    if (switches.has("permanent") && values.ttl)
+      throw new InputError("--ttl: has no effect with --permanent; remove one of them");
     const seconds = secondsOfTTL(values.ttl ?? "8h");
     if (values.output) refuseForeignFile(values.output, name);
     const shoot = shootNamed(await readDeployed({ values }), name);

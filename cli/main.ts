@@ -15,6 +15,8 @@ function fail(error: unknown): void {
 
 process.on("unhandledRejection", fail);
 // A reader such as `head` may leave early.
-process.stdout.on("error", (error: NodeJS.ErrnoException) => (error.code === "EPIPE" ? process.exit(EXIT.ok) : fail(error)));
+process.stdout.on("error", (error: NodeJS.ErrnoException) =>
+  error.code === "EPIPE" ? process.exit(EXIT.ok) : fail(error),
+);
 
 dispatch(process.argv.slice(2)).then((status) => (process.exitCode = status), fail);

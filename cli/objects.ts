@@ -24,12 +24,26 @@ export function objectsOf(resources: readonly Captured[]): RenderedObject[] {
     const identity = identityOf(object);
     byIdentity.set(identity, merge(byIdentity.get(identity), object) as RenderedObject);
   }
-  return sortedEntries(Object.fromEntries(byIdentity)).map(([, object]) => tidy(withoutSecrets(object)) as RenderedObject);
+  return sortedEntries(Object.fromEntries(byIdentity)).map(
+    ([, object]) => tidy(withoutSecrets(object)) as RenderedObject,
+  );
 }
 
 function chartOf({ name: resourceName, inputs }: Captured): RenderedObject {
-  const { name = resourceName, namespace, chart, version, values = {}, repositoryOpts } = inputs as {
-    name?: string; namespace?: string; chart: string; version?: string; values?: unknown; repositoryOpts?: { repo?: string };
+  const {
+    name = resourceName,
+    namespace,
+    chart,
+    version,
+    values = {},
+    repositoryOpts,
+  } = inputs as {
+    name?: string;
+    namespace?: string;
+    chart: string;
+    version?: string;
+    values?: unknown;
+    repositoryOpts?: { repo?: string };
   };
   // An OCI reference carries its repository.
   const [, registry, inRegistry] = /^(oci:\/\/.+)\/([^/]+)$/.exec(chart) ?? [];
@@ -50,12 +64,16 @@ function identityOf({ apiVersion = "", kind, metadata: { namespace = "", name } 
 
 function merge(base: unknown, patch: unknown): unknown {
   if (!isMap(base) || !isMap(patch)) return patch;
-  return { ...base, ...Object.fromEntries(Object.entries(patch).map(([key, value]) => [key, merge(base[key], value)])) };
+  return {
+    ...base,
+    ...Object.fromEntries(Object.entries(patch).map(([key, value]) => [key, merge(base[key], value)])),
+  };
 }
 
 function withoutSecrets(object: RenderedObject): RenderedObject {
   if (object.kind !== "Secret") return object;
-  const hide = (data: unknown) => (isMap(data) ? Object.fromEntries(Object.keys(data).map((key) => [key, "<secret>"])) : undefined);
+  const hide = (data: unknown) =>
+    isMap(data) ? Object.fromEntries(Object.keys(data).map((key) => [key, "<secret>"])) : undefined;
   return { ...object, data: hide(object.data), stringData: hide(object.stringData) };
 }
 
@@ -64,6 +82,11 @@ function tidy(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(tidy);
   if (!isMap(value)) return value;
   const fields = sortedEntries(value).filter(([, inner]) => inner !== undefined);
-  const ordered = [...fields.filter(([key]) => FIRST_FIELDS.includes(key)), ...fields.filter(([key]) => !FIRST_FIELDS.includes(key))];
-  return Object.fromEntries(ordered.map(([key, inner]) => [key, key.startsWith("checksum/") ? "<checksum>" : tidy(inner)]));
+  const ordered = [
+    ...fields.filter(([key]) => FIRST_FIELDS.includes(key)),
+    ...fields.filter(([key]) => !FIRST_FIELDS.includes(key)),
+  ];
+  return Object.fromEntries(
+    ordered.map(([key, inner]) => [key, key.startsWith("checksum/") ? "<checksum>" : tidy(inner)]),
+  );
 }

@@ -28,7 +28,11 @@ export function renderFile(path: string): Promise<Rendering> {
 }
 
 /** Runs the real components with no engine. `found` are the problems known so far, to report with the rest. Throws a SpecError. */
-export async function renderConfig(config: StackConfig, stack: string, found: readonly Problem[] = []): Promise<Rendering> {
+export async function renderConfig(
+  config: StackConfig,
+  stack: string,
+  found: readonly Problem[] = [],
+): Promise<Rendering> {
   const { spec, warnings } = parseStack(config, stack, found);
   // Loaded only now, so that a wrong file is refused at once.
   const { captureStack } = require("./capture-stack") as typeof import("./capture-stack");
@@ -40,20 +44,32 @@ export async function renderConfig(config: StackConfig, stack: string, found: re
     list.push(resource);
   }
   const through = (provider: string) => objectsOf(byProvider.get(provider) ?? []);
-  return { objects: { seed: through("seed/seed"), shoots: mapValues(spec.shoots, (_, name) => through(`${name}/shoot`)) }, resources, spec, warnings };
+  return {
+    objects: { seed: through("seed/seed"), shoots: mapValues(spec.shoots, (_, name) => through(`${name}/shoot`)) },
+    resources,
+    spec,
+    warnings,
+  };
 }
 
 /** One document for each object, under a comment that names its cluster. */
 export function toYAML({ seed, shoots }: Rendered): string {
-  const clusters = [["seed", seed] as const, ...Object.entries(shoots).map(([name, objects]) => [`shoot ${name}`, objects] as const)];
+  const clusters = [
+    ["seed", seed] as const,
+    ...Object.entries(shoots).map(([name, objects]) => [`shoot ${name}`, objects] as const),
+  ];
   // kubectl reads YAML 1.1, where an unquoted `on` or `no` is not text.
-  const document = (object: RenderedObject) => stringify(object, { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false });
-  return clusters.flatMap(([cluster, objects]) => objects.map((object) => `---\n# ${cluster}\n${document(object)}`)).join("");
+  const document = (object: RenderedObject) =>
+    stringify(object, { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false });
+  return clusters
+    .flatMap(([cluster, objects]) => objects.map((object) => `---\n# ${cluster}\n${document(object)}`))
+    .join("");
 }
 
 export const command: Command = {
   arguments: ["FILE"],
-  description: "Prints the objects that a stack file would create, on the seed and inside each shoot. Needs no cluster, network,\n" +
+  description:
+    "Prints the objects that a stack file would create, on the seed and inside each shoot. Needs no cluster, network,\n" +
     "Pulumi CLI or passphrase: secrets and generated values are placeholders.",
   example: "seedbed render Pulumi.prod.yaml --json | jq '.seed[].kind'",
   options: { json: { description: 'Print {"seed": [...], "shoots": {"<name>": [...]}} instead of YAML' } },

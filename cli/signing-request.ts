@@ -7,7 +7,10 @@ const REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests";
 const SIGNING_SECONDS = 30;
 
 /** Has a cluster sign a client certificate for a new key, which never leaves this process. */
-export async function requestCertificate(api: KubeApi, { user, group, seconds }: { user: string; group: string; seconds: number }): Promise<KeyPair> {
+export async function requestCertificate(
+  api: KubeApi,
+  { user, group, seconds }: { user: string; group: string; seconds: number },
+): Promise<KeyPair> {
   // Loaded late, since few commands need it.
   await import("reflect-metadata");
   const { Pkcs10CertificateRequestGenerator } = await import("@peculiar/x509");
@@ -28,8 +31,13 @@ export async function requestCertificate(api: KubeApi, { user, group, seconds }:
   });
   const path = `${REQUESTS}/${created.metadata?.name}`;
   try {
-    await api.send("PATCH", `${path}/approval`, { status: { conditions: [{ type: "Approved", status: "True", reason: "SeedbedKubeconfig" }] } });
-    return { certificate: await signed(api, path), privateKey: KeyObject.from(keys.privateKey).export({ type: "sec1", format: "pem" }).toString() };
+    await api.send("PATCH", `${path}/approval`, {
+      status: { conditions: [{ type: "Approved", status: "True", reason: "SeedbedKubeconfig" }] },
+    });
+    return {
+      certificate: await signed(api, path),
+      privateKey: KeyObject.from(keys.privateKey).export({ type: "sec1", format: "pem" }).toString(),
+    };
   } finally {
     // One that is left behind holds no secret, and the controller manager removes it within a day.
     await api.send("DELETE", path).catch(() => undefined);

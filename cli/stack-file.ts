@@ -33,21 +33,34 @@ export function readStackFile(path: string): StackFile {
 export function readStackText(text: string, path: string): Omit<StackFile, "stack"> {
   const { value: file, problems } = parse(text, path);
   if (!isMap(file) || !isMap(file.config ?? {})) {
-    throw refusal(path, "is not a stack file; begin it with `config:`, and put seedbed:seed and seedbed:shoots under that");
+    throw refusal(
+      path,
+      "is not a stack file; begin it with `config:`, and put seedbed:seed and seedbed:shoots under that",
+    );
   }
   if ("runtime" in file) throw refusal(path, "is a project file; give the path of a Pulumi.<stack>.yaml");
   for (const key of Object.keys(file).filter((name) => !FILE_KEYS.includes(name))) {
-    const remedy = /^(seedbed:|seed$|shoots$|credentials$)/.test(key) ? "indent it under config" : didYouMean(key, FILE_KEYS);
+    const remedy = /^(seedbed:|seed$|shoots$|credentials$)/.test(key)
+      ? "indent it under config"
+      : didYouMean(key, FILE_KEYS);
     problems.push({
       path: key.startsWith("seedbed:") || isPrintableKey(key, file[key]) ? dotted("", key) : path,
       message: `Pulumi ignores this top-level key; ${remedy}`,
     });
   }
   if (Object.keys(file).length === 0) {
-    problems.push({ path, warning: true, message: "is empty, so deploying it would remove every shoot; see docs/config.md" });
+    problems.push({
+      path,
+      warning: true,
+      message: "is empty, so deploying it would remove every shoot; see docs/config.md",
+    });
   }
   if (file.environment) {
-    problems.push({ path: "environment", warning: true, message: "config from Pulumi ESC is not read here; only `pulumi preview` shows its effect" });
+    problems.push({
+      path: "environment",
+      warning: true,
+      message: "config from Pulumi ESC is not read here; only `pulumi preview` shows its effect",
+    });
   }
   const { credentials, ...rest } = stackConfigOf((file.config ?? {}) as Record<string, unknown>);
   const config = mapValues(rest, (block, key) => withStandIns(block, dotted("", key), problems));
@@ -65,7 +78,8 @@ function readBounded(path: string): Buffer {
   try {
     const file = openSync(path, "r");
     try {
-      for (let read = 1; read > 0 && length < buffer.length; length += read) read = readSync(file, buffer, length, buffer.length - length, null);
+      for (let read = 1; read > 0 && length < buffer.length; length += read)
+        read = readSync(file, buffer, length, buffer.length - length, null);
     } finally {
       closeSync(file);
     }
@@ -74,7 +88,10 @@ function readBounded(path: string): Buffer {
     throw refusal(path, UNREADABLE[code] ?? `cannot be read (${code}); check the path and its permissions`);
   }
   if (length > LIMITS.fileBytes) {
-    throw refusal(path, `is larger than ${LIMITS.fileBytes / 2 ** 20} MiB; share settings with anchors, or split the stack`);
+    throw refusal(
+      path,
+      `is larger than ${LIMITS.fileBytes / 2 ** 20} MiB; share settings with anchors, or split the stack`,
+    );
   }
   return buffer.subarray(0, length);
 }
@@ -109,24 +126,29 @@ function withStandIns(value: unknown, path: string, problems: Problem[]): unknow
   if (Array.isArray(value)) return value.map((inner, index) => withStandIns(inner, dotted(path, index), problems));
   if (!isMap(value)) return value;
   if (!isEncrypted(value)) return mapValues(value, (inner, key) => withStandIns(inner, dotted(path, key), problems));
-  const message = "is encrypted, so a stand-in is rendered; once deployed it is in the state and on the seed in clear, since only credentials stay secret";
+  const message =
+    "is encrypted, so a stand-in is rendered; once deployed it is in the state and on the seed in clear, since only credentials stay secret";
   if (path !== "seed.kubeconfig") problems.push({ path, warning: true, message });
   return /(url|proxy|endpoint)$/i.test(path) ? "https://encrypted.invalid" : "encrypted";
 }
 
 /** An encrypted credential is there, but cannot be judged. */
 function pendingCredentials(block: unknown, problems: Problem[]): unknown {
-  const oneByOne = "is encrypted as a whole, so its keys cannot be seen; set each with `pulumi config set --secret --path credentials.SHOOT.KEY`";
+  const oneByOne =
+    "is encrypted as a whole, so its keys cannot be seen; set each with `pulumi config set --secret --path credentials.SHOOT.KEY`";
   if (isEncrypted(block)) throw refusal("credentials", oneByOne);
   if (!isMap(block)) return block;
   return mapValues(block, (keys, shoot) => {
     if (isEncrypted(keys)) return "";
-    return !isMap(keys) ? keys : mapValues(keys, (value, key) => {
-      if (isEncrypted(value)) return Promise.resolve("");
-      const path = dotted("credentials", shoot, key);
-      const message = `is in the file in clear; encrypt it with \`pulumi config set --secret --path ${path}\``;
-      if (typeof value === "string" && isPrintableKey(shoot, keys) && isPrintableKey(key, value)) problems.push({ path, warning: true, message });
-      return value;
-    });
+    return !isMap(keys)
+      ? keys
+      : mapValues(keys, (value, key) => {
+          if (isEncrypted(value)) return Promise.resolve("");
+          const path = dotted("credentials", shoot, key);
+          const message = `is in the file in clear; encrypt it with \`pulumi config set --secret --path ${path}\``;
+          if (typeof value === "string" && isPrintableKey(shoot, keys) && isPrintableKey(key, value))
+            problems.push({ path, warning: true, message });
+          return value;
+        });
   });
 }

@@ -57,30 +57,46 @@ export function shootsIn(state: State, projectFolder: string): DeployedShoot[] {
     if (owner) members.set(owner, [...(members.get(owner) ?? []), resource]);
   }
   const connectionOf = (resource: Resource): Connection => {
-    const { kubeconfig, context } = reveal(byUrn.get(resource.provider?.replace(/::[^:]*$/, "") ?? "")?.inputs ?? {}) as Connection;
+    const { kubeconfig, context } = reveal(
+      byUrn.get(resource.provider?.replace(/::[^:]*$/, "") ?? "")?.inputs ?? {},
+    ) as Connection;
     const isRelative = kubeconfig && !isKubeconfigContent(kubeconfig) && !kubeconfig.startsWith("~");
     return { kubeconfig: isRelative ? resolve(projectFolder, kubeconfig) : kubeconfig, context };
   };
-  return [...members].flatMap(([shoot, own]) => shootOf(nameOf(shoot), own, connectionOf) ?? []).sort((a, b) => (a.name < b.name ? -1 : 1));
+  return [...members]
+    .flatMap(([shoot, own]) => shootOf(nameOf(shoot), own, connectionOf) ?? [])
+    .sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-function shootOf(name: string, own: readonly Resource[], connectionOf: (resource: Resource) => Connection): DeployedShoot | undefined {
-  const named = (suffix: string) => own.find((resource) => nameOf(resource) === `${name}/${suffix}` && resource.type.startsWith("pulumi:"));
+function shootOf(
+  name: string,
+  own: readonly Resource[],
+  connectionOf: (resource: Resource) => Connection,
+): DeployedShoot | undefined {
+  const named = (suffix: string) =>
+    own.find((resource) => nameOf(resource) === `${name}/${suffix}` && resource.type.startsWith("pulumi:"));
   const facts = reveal(named("record")?.inputs?.input) as Facts | undefined;
   if (!facts) return undefined;
   const provider = named("shoot");
-  const isInside = (resource: Resource) => provider !== undefined && resource.provider?.startsWith(`${provider.urn}::`) === true;
+  const isInside = (resource: Resource) =>
+    provider !== undefined && resource.provider?.startsWith(`${provider.urn}::`) === true;
   const onSeed = own.find((resource) => resource.type.startsWith("kubernetes:") && !isInside(resource));
-  const workloads = own.filter(({ type }) => /^kubernetes:(apps\/v1:(Deployment|StatefulSet|DaemonSet)|batch\/v1:CronJob)$/.test(type)).map((resource) => {
-    const { kind, metadata, spec } = reveal(resource.inputs) as { kind: DeployedWorkload["kind"]; metadata: DeployedWorkload; spec: { replicas?: number } };
-    return {
-      cluster: isInside(resource) ? "shoot" : "seed",
-      kind,
-      namespace: metadata.namespace,
-      name: metadata.name,
-      resting: spec.replicas === 0,
-    } as const;
-  });
+  const workloads = own
+    .filter(({ type }) => /^kubernetes:(apps\/v1:(Deployment|StatefulSet|DaemonSet)|batch\/v1:CronJob)$/.test(type))
+    .map((resource) => {
+      const { kind, metadata, spec } = reveal(resource.inputs) as {
+        kind: DeployedWorkload["kind"];
+        metadata: DeployedWorkload;
+        spec: { replicas?: number };
+      };
+      return {
+        cluster: isInside(resource) ? "shoot" : "seed",
+        kind,
+        namespace: metadata.namespace,
+        name: metadata.name,
+        resting: spec.replicas === 0,
+      } as const;
+    });
   return {
     name,
     facts,

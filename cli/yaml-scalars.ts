@@ -25,7 +25,8 @@ function numberOf(text: string): number | undefined {
 
 /** An unquoted date reaches the program as Go prints a time. */
 export function goTime(text: string): string | undefined {
-  const [, year, month = "", day = "", separator = "", hour = "0", minute = "0", second = "0", fraction = "", zone] = TIMESTAMP.exec(text) ?? [];
+  const [, year, month = "", day = "", separator = "", hour = "0", minute = "0", second = "0", fraction = "", zone] =
+    TIMESTAMP.exec(text) ?? [];
   if (year === undefined || /t/i.test(separator) !== (zone !== undefined)) return undefined;
   const two = (digits: string) => digits.padStart(2, "0");
   const [date, time] = [`${year}-${two(month)}-${two(day)}`, [hour, minute, second].map(two).join(":")];

@@ -1,4 +1,16 @@
-import { type ErrorCode, isAlias, isMap, isScalar, isSeq, Lexer, LineCounter, type Node, parseAllDocuments, type Scalar, type YAMLMap } from "yaml";
+import {
+  type ErrorCode,
+  isAlias,
+  isMap,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  type Node,
+  parseAllDocuments,
+  type Scalar,
+  type YAMLMap,
+} from "yaml";
 import { LIMITS } from "../components/spec/limits";
 import { isMap as isPlainMap } from "../components/spec/values";
 import { goTime, plainScalar } from "./yaml-scalars";
@@ -21,7 +33,8 @@ const SYNTAX: Readonly<Partial<Record<ErrorCode, string>>> = {
   MISSING_CHAR: "a closing quote, a comma, a colon or a space is missing; add it",
   BAD_DQ_ESCAPE: "a backslash in double quotes starts an escape; use single quotes",
   BAD_SCALAR_START: "an unquoted value cannot begin with this character; put it in quotes",
-  BLOCK_AS_IMPLICIT_KEY: 'a line is indented too far, or a value holds ": "; line up the keys, or put the value in quotes',
+  BLOCK_AS_IMPLICIT_KEY:
+    'a line is indented too far, or a value holds ": "; line up the keys, or put the value in quotes',
   MULTILINE_IMPLICIT_KEY: 'a key lacks its ": "; add the colon and the space',
   RESOURCE_EXHAUSTION: `it is nested more than ${LIMITS.depth} levels deep; flatten it`,
 };
@@ -33,12 +46,22 @@ export function readYaml(source: string): { value: unknown; warnings: Remark[] }
   const lineCounter = new LineCounter();
   const lineAt = (offset = 0) => lineCounter.linePos(offset).line;
   // The library's own checks of keys and aliases take quadratic time, so `Reader` makes them.
-  const documents = parseAllDocuments(text, { schema: "failsafe", uniqueKeys: false, prettyErrors: false, lineCounter });
+  const documents = parseAllDocuments(text, {
+    schema: "failsafe",
+    uniqueKeys: false,
+    prettyErrors: false,
+    lineCounter,
+  });
   const [error] = documents.flatMap(({ errors }) => errors);
   if (error) throw new YamlError([syntaxRemark(error.code, text, lineAt(error.pos[0]))]);
   const second = documents.slice(1).find(({ contents }) => contents && !(isScalar(contents) && contents.source === ""));
   if (second) {
-    throw new YamlError([{ line: lineAt(second.range[0]), message: "a second document begins here, and Pulumi would ignore it; remove the ---" }]);
+    throw new YamlError([
+      {
+        line: lineAt(second.range[0]),
+        message: "a second document begins here, and Pulumi would ignore it; remove the ---",
+      },
+    ]);
   }
   const reader = new Reader(lineAt);
   const { value } = reader.read(documents[0]?.contents, 0);
@@ -61,7 +84,8 @@ function refuseDeepNesting(text: string): void {
     else if (token === "]" || token === "}") depth--;
     else if (token === "-" || token === "?") marks += Number(depth === 0);
     else if (token.includes("\n")) [marks, line] = [0, line + token.split("\n").length - 1];
-    if (depth < -LIMITS.depth) throw new YamlError([{ line, message: "brackets are closed that were not opened; remove them" }]);
+    if (depth < -LIMITS.depth)
+      throw new YamlError([{ line, message: "brackets are closed that were not opened; remove them" }]);
     if (depth + marks > LIMITS.depth) throw new YamlError([{ line, message: SYNTAX.RESOURCE_EXHAUSTION ?? "" }]);
   }
 }
@@ -83,16 +107,26 @@ class Reader {
   read(node: unknown, depth: number): Read {
     if (depth > LIMITS.depth) this.stop(node, SYNTAX.RESOURCE_EXHAUSTION ?? "");
     if (isAlias(node)) {
-      return this.anchors.get(node.source) ?? this.stop(
-        node,
-        "an alias has no complete anchor above it; define the anchor first, or quote a value that begins with *",
+      return (
+        this.anchors.get(node.source) ??
+        this.stop(
+          node,
+          "an alias has no complete anchor above it; define the anchor first, or quote a value that begins with *",
+        )
       );
     }
     if (!isScalar(node) && !isSeq(node) && !isMap(node)) return { value: null, size: 1, height: 0 };
     if (node.anchor) this.anchors.delete(node.anchor);
-    const read = isScalar(node) ? { value: this.scalar(node), size: 1, height: 0 } : isSeq(node) ? this.list(node.items, depth) : this.map(node, depth);
+    const read = isScalar(node)
+      ? { value: this.scalar(node), size: 1, height: 0 }
+      : isSeq(node)
+        ? this.list(node.items, depth)
+        : this.map(node, depth);
     if (read.size > LIMITS.values) {
-      this.stop(node, `with its aliases expanded, this holds more than ${LIMITS.values} values; use fewer, or split the stack`);
+      this.stop(
+        node,
+        `with its aliases expanded, this holds more than ${LIMITS.values} values; use fewer, or split the stack`,
+      );
     }
     if (read.height > LIMITS.depth) this.stop(node, SYNTAX.RESOURCE_EXHAUSTION ?? "");
     if (node.anchor) this.anchors.set(node.anchor, read);
@@ -106,15 +140,22 @@ class Reader {
     if (tag !== undefined && !["int", "float", "bool", "null"].includes(tag)) {
       this.errors.push(this.remark(node, "a value that begins with ! is a tag; put it in quotes"));
     }
-    if (goTime(text)) this.warnings.push(this.remark(node, 'Pulumi rewrites an unquoted date, as "2026-12-01 00:00:00 +0000 UTC"; put it in quotes'));
+    if (goTime(text))
+      this.warnings.push(
+        this.remark(node, 'Pulumi rewrites an unquoted date, as "2026-12-01 00:00:00 +0000 UTC"; put it in quotes'),
+      );
     const value = plainScalar(text);
-    if (Number.isNaN(value)) this.errors.push(this.remark(node, "Pulumi cannot pass on an infinite or undefined number; put it in quotes"));
+    if (Number.isNaN(value))
+      this.errors.push(this.remark(node, "Pulumi cannot pass on an infinite or undefined number; put it in quotes"));
     return value;
   }
 
   private list(items: readonly unknown[], depth: number): Read {
     const reads = items.map((item) => this.read(item, depth + 1));
-    return holding(reads.map(({ value }) => value), reads);
+    return holding(
+      reads.map(({ value }) => value),
+      reads,
+    );
   }
 
   private map({ items }: YAMLMap, depth: number): Read {
@@ -124,10 +165,14 @@ class Reader {
       const key = this.read(keyNode, depth + 1).value;
       const read = this.read(valueNode, depth + 1);
       if (typeof key === "object") {
-        this.stop(keyNode ?? valueNode, "a key is empty, or is a list or map, as in a {{ template }} that was not filled in; write a name");
+        this.stop(
+          keyNode ?? valueNode,
+          "a key is empty, or is a list or map, as in a {{ template }} that was not filled in; write a name",
+        );
       }
       const name = String(key);
-      if (lines.has(name)) this.errors.push(this.remark(keyNode, `this key is already on line ${lines.get(name)}; merge the two`));
+      if (lines.has(name))
+        this.errors.push(this.remark(keyNode, `this key is already on line ${lines.get(name)}; merge the two`));
       lines.set(name, this.remark(keyNode, "").line);
       if (name !== "<<" || (keyNode as Scalar).type !== "PLAIN") own.set(name, read.value);
       else this.merge(read, keyNode, merged);
@@ -155,5 +200,9 @@ class Reader {
 }
 
 function holding(value: unknown, parts: readonly Read[]): Read {
-  return { value, size: parts.reduce((sum, { size }) => sum + size, 1), height: parts.reduce((most, { height }) => Math.max(most, height), 0) + 1 };
+  return {
+    value,
+    size: parts.reduce((sum, { size }) => sum + size, 1),
+    height: parts.reduce((most, { height }) => Math.max(most, height), 0) + 1,
+  };
 }

@@ -3,7 +3,10 @@ export { OptionalAddons, type OptionalAddonsArgs } from "./addons/optional";
 export { StorageClasses, type StorageClassesArgs } from "./addons/storage/classes";
 export { KubeControllerManager } from "./control-plane/controller-manager";
 export type { ControllerManagerSecrets, KubeControllerManagerArgs } from "./control-plane/controller-manager";
-export { type ControllerManagerCommandArgs, kubeControllerManagerCommand } from "./control-plane/controller-manager/command";
+export {
+  type ControllerManagerCommandArgs,
+  kubeControllerManagerCommand,
+} from "./control-plane/controller-manager/command";
 export { machineControllerArgs, type MachineControllerSettings } from "./machines/arguments";
 export { MachineController, type MachineControllerArgs } from "./machines/controller";
 export { Seed, type SeedArgs } from "./seed/seed";

@@ -25,19 +25,29 @@ export interface ShootArgs extends Omit<ShootConfig, "endpoint"> {
 const claimsBySeed = new WeakMap<Seed, Claims>();
 
 /** Judges all plain values at once, before any resource exists. An address that is still to come is judged when it does. */
-export function judgeShootArgs(name: string, { seed, credentials = {}, ...config }: ShootArgs): { spec: ShootSpec; addresses: Addresses } {
-  if (!(seed instanceof Seed)) throw new SpecError([{ path: `shoots.${name}.seed`, message: "is missing; pass new Seed(name, { kubeconfig })" }]);
+export function judgeShootArgs(
+  name: string,
+  { seed, credentials = {}, ...config }: ShootArgs,
+): { spec: ShootSpec; addresses: Addresses } {
+  if (!(seed instanceof Seed))
+    throw new SpecError([{ path: `shoots.${name}.seed`, message: "is missing; pass new Seed(name, { kubeconfig })" }]);
   const endpoint = isMap(config.endpoint) ? { ...config.endpoint } : config.endpoint;
   const addresses: Record<string, pulumi.Output<string | undefined>> = {};
   for (const key of ["host", "address"] as const) {
     const value = endpoint?.[key];
     if (!isPending(value)) continue;
-    addresses[key] = pulumi.output(value).apply((known) => parseBlock(`shoots.${name}.endpoint.${key}`, endpointSchema.shape[key], known));
+    addresses[key] = pulumi
+      .output(value)
+      .apply((known) => parseBlock(`shoots.${name}.endpoint.${key}`, endpointSchema.shape[key], known));
     delete endpoint?.[key];
   }
   const claims = claimsBySeed.get(seed) ?? new Claims();
   claimsBySeed.set(seed, claims);
-  const { spec, warnings } = parseShoot(name, { ...config, endpoint }, { stack: pulumi.getStack(), seed: seed.spec, credentials, claims });
+  const { spec, warnings } = parseShoot(
+    name,
+    { ...config, endpoint },
+    { stack: pulumi.getStack(), seed: seed.spec, credentials, claims },
+  );
   // The rules saw the endpoint without the addresses that are still to come.
   const pending = Object.keys(addresses).map((key) => `shoots.${name}.endpoint.${key}`);
   withoutGuesses(warnings, pending).forEach((problem) => warnOnce(formatProblem({ ...problem, warning: false })));

@@ -38,21 +38,34 @@ export class Shoot extends pulumi.ComponentResource {
     this.namespace = namespaceOf(name, spec, pulumi.getStack());
     const facts = factsOf(spec, this.namespace);
 
-    const plan = addFoundation(this, { name, spec, facts, seed: args.seed, addresses, credentials: args.credentials ?? {} });
+    const plan = addFoundation(this, {
+      name,
+      spec,
+      facts,
+      seed: args.seed,
+      addresses,
+      credentials: args.credentials ?? {},
+    });
     guardOwnMachines(plan);
     addIsolation(plan);
     addAPIServer(plan, addEtcd(plan));
     // The provider takes seconds to load the API's schema, which it does while the controllers' pods start.
     this.provider = addShootProvider(this, plan, addControllers(plan));
 
-    const running: RunningPlan = { ...plan, inside: (dependsOn) => ({ parent: this, providers: [this.provider], dependsOn, deletedWith: plan.namespace }) };
+    const running: RunningPlan = {
+      ...plan,
+      inside: (dependsOn) => ({ parent: this, providers: [this.provider], dependsOn, deletedWith: plan.namespace }),
+    };
     addAccess(running);
     addCoreAddons(running);
     addCloud(running);
     addMachines(running);
     addOptionalAddons(running);
     addMonitoring(running);
-    const progress = new Progress(name, facts, { ...plan.onSeed(allOf(plan.sequence.close(), plan.pki)), protect: spec.deletionProtection });
+    const progress = new Progress(name, facts, {
+      ...plan.onSeed(allOf(plan.sequence.close(), plan.pki)),
+      protect: spec.deletionProtection,
+    });
 
     this.kubeconfig = plan.kubeconfig;
     this.endpoint = plan.endpoint.url;

@@ -10,12 +10,15 @@ import { secrecyProblems } from "./spec/secrecy";
 
 /** A stack's outputs, each by shoot name. */
 export interface StackOutputs {
-  readonly shoots: Record<string, {
-    readonly endpoint: pulumi.Output<string>;
-    readonly namespace: string;
-    readonly version: string;
-    readonly certificateExpiry: pulumi.Output<Record<string, string>>;
-  }>;
+  readonly shoots: Record<
+    string,
+    {
+      readonly endpoint: pulumi.Output<string>;
+      readonly namespace: string;
+      readonly version: string;
+      readonly certificateExpiry: pulumi.Output<Record<string, string>>;
+    }
+  >;
   /** Secret. */
   readonly kubeconfigs: Record<string, pulumi.Output<string>>;
 }
@@ -28,7 +31,9 @@ export function buildStack(config: StackConfig): StackOutputs {
   [...warnings, ...exposed].forEach((problem) => warnOnce(formatProblem({ ...problem, warning: false })));
 
   const seed = new Seed("seed", spec.seed);
-  const system = spec.seed.system.enabled ? new SeedSystem("seed", spec.seed, { providers: [seed.provider] }) : undefined;
+  const system = spec.seed.system.enabled
+    ? new SeedSystem("seed", spec.seed, { providers: [seed.provider] })
+    : undefined;
   const outputs: StackOutputs = { shoots: {}, kubeconfigs: {} };
   for (const [name, shootSpec] of Object.entries(spec.shoots)) {
     const shoot = new Shoot(name, { ...shootSpec, seed, credentials: spec.credentials[name] }, { dependsOn: system });

@@ -26,4 +26,4 @@ config:
                   storageClassName: ceph-block
   seedbed:credentials:
     web:
-      kubeconfig: '{kind: Config, clusters: [replace-me]}'
+      kubeconfig: "{kind: Config, clusters: [replace-me]}"

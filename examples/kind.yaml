@@ -6,4 +6,4 @@ nodes:
   - role: control-plane
     # Carries the shoot's `endpoint: {serviceType: NodePort, host: 127.0.0.1, nodePort: 30443}` to this computer.
     extraPortMappings:
-      - {containerPort: 30443, hostPort: 30443, listenAddress: 127.0.0.1}
+      - { containerPort: 30443, hostPort: 30443, listenAddress: 127.0.0.1 }

@@ -2,10 +2,10 @@
 name: clusters
 on:
   pull_request:
-  push: {branches: [main]}
-  schedule: [{cron: "17 4 * * 2"}] # certificates are renewed only by a run
+  push: { branches: [main] }
+  schedule: [{ cron: "17 4 * * 2" }] # certificates are renewed only by a run
 
-permissions: {contents: read}
+permissions: { contents: read }
 
 jobs:
   stacks:
@@ -27,12 +27,12 @@ jobs:
     runs-on: ubuntu-latest
     strategy:
       fail-fast: false
-      matrix: {stack: "${{ fromJSON(needs.stacks.outputs.seeds) }}"}
+      matrix: { stack: "${{ fromJSON(needs.stacks.outputs.seeds) }}" }
     concurrency: stack-${{ matrix.stack }}
     steps: &deploy
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
-        with: {node-version: 20, cache: npm}
+        with: { node-version: 20, cache: npm }
       - uses: pulumi/actions@v6
       - run: npm ci
       - env:
@@ -53,6 +53,6 @@ jobs:
     strategy:
       fail-fast: false
       max-parallel: 10
-      matrix: {stack: "${{ fromJSON(needs.stacks.outputs.shoots) }}"}
+      matrix: { stack: "${{ fromJSON(needs.stacks.outputs.shoots) }}" }
     concurrency: stack-${{ matrix.stack }}
     steps: *deploy

@@ -16,7 +16,9 @@ export function policyOf(rule: Rule): ResourceValidationPolicy {
     configSchema: { properties } as PolicyConfigSchema,
     validateResource({ type, name, provider, opts, props, getConfig }, report) {
       check ??= rule.configure(getConfig());
-      const resource = readable(resourceOf({ type, name, provider: provider?.name, protect: opts.protect, inputs: props }));
+      const resource = readable(
+        resourceOf({ type, name, provider: provider?.name, protect: opts.protect, inputs: props }),
+      );
       for (const message of check(resource)) report(`${resource.id}: ${message}`);
     },
   };

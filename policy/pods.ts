@@ -1,4 +1,11 @@
-import type { V1Container, V1CronJob, V1Deployment, V1Pod, V1PodSpec, V1PodTemplateSpec } from "@kubernetes/client-node";
+import type {
+  V1Container,
+  V1CronJob,
+  V1Deployment,
+  V1Pod,
+  V1PodSpec,
+  V1PodTemplateSpec,
+} from "@kubernetes/client-node";
 import { objectOf, type Resource } from "./resource";
 
 export interface Pod {
@@ -15,10 +22,23 @@ export function podOf(resource: Resource): Pod | undefined {
   const template: V1PodTemplateSpec | undefined =
     objectOf<V1Pod>(resource, "Pod") ??
     objectOf<V1CronJob>(resource, "CronJob")?.spec?.jobTemplate?.spec?.template ??
-    objectOf<V1Deployment>(resource, "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job")?.spec?.template;
+    objectOf<V1Deployment>(
+      resource,
+      "Deployment",
+      "StatefulSet",
+      "DaemonSet",
+      "ReplicaSet",
+      "ReplicationController",
+      "Job",
+    )?.spec?.template;
   if (!template?.spec) return undefined;
   const { spec } = template;
-  return { template, spec, containers: [...(spec.initContainers ?? []), ...(spec.containers ?? [])], isJob: resource.kind.endsWith("Job") };
+  return {
+    template,
+    spec,
+    containers: [...(spec.initContainers ?? []), ...(spec.containers ?? [])],
+    isJob: resource.kind.endsWith("Job"),
+  };
 }
 
 /** For rules that demand a field, which a patch need not repeat. */
@@ -36,7 +56,9 @@ export function flagsOf(container: V1Container): [name: string, value: string][]
     const [, name, value] = /^--?([^=\s]+)(?:=(.*))?$/s.exec(word) ?? [];
     const next = words[index + 1];
     // Kubernetes' programs read an underscore in a flag's name as a dash.
-    return name ? [[name.replaceAll("_", "-"), value ?? (next === undefined || /^[-<]/.test(next) ? "true" : next)]] : [];
+    return name
+      ? [[name.replaceAll("_", "-"), value ?? (next === undefined || /^[-<]/.test(next) ? "true" : next)]]
+      : [];
   });
 }
 
@@ -63,15 +85,26 @@ const CONFIG_KEYS = {
 /** The containers with these names in a pod on the seed. */
 export function programsOf(resource: Resource, ...names: (keyof typeof CONFIG_KEYS)[]): Program[] {
   const containers = wholeSeedPod(resource)?.spec.containers ?? [];
-  return names.flatMap((name) => containers.filter((container) => container.name === name).map((container) => {
-    const flags = flagsOf(container);
-    const values = (flag: string) => flags.filter(([given]) => given === flag).map(([, value]) => value);
-    return {
-      name,
-      extraArgs: `${CONFIG_KEYS[name]}.extraArgs`,
-      value: (flag: string) => values(flag).at(-1),
-      list: (flag: string) => values(flag).flatMap((value) => value.split(",")).map((item) => item.trim()).filter(Boolean),
-      enabled: (flag: string) => values(flag).map((value) => /^(1|t|true)$/i.test(value)).at(-1),
-    };
-  }));
+  return names.flatMap((name) =>
+    containers
+      .filter((container) => container.name === name)
+      .map((container) => {
+        const flags = flagsOf(container);
+        const values = (flag: string) => flags.filter(([given]) => given === flag).map(([, value]) => value);
+        return {
+          name,
+          extraArgs: `${CONFIG_KEYS[name]}.extraArgs`,
+          value: (flag: string) => values(flag).at(-1),
+          list: (flag: string) =>
+            values(flag)
+              .flatMap((value) => value.split(","))
+              .map((item) => item.trim())
+              .filter(Boolean),
+          enabled: (flag: string) =>
+            values(flag)
+              .map((value) => /^(1|t|true)$/i.test(value))
+              .at(-1),
+        };
+      }),
+  );
 }

@@ -34,7 +34,14 @@ export function resourceOf({ type, name, provider, protect, inputs }: Registrati
   const kind = type.startsWith("kubernetes:helm.sh/") ? "HelmChart" : token.replace(/Patch$/, "");
   // An object that goes through a provider of the user's own is held to the stricter rules.
   const cluster = provider?.endsWith("/shoot") ? "shoot" : "seed";
-  return { id: `${kind} ${name}`, kind, cluster: type.startsWith("kubernetes:") ? cluster : undefined, partial: token.endsWith("Patch"), protect, inputs };
+  return {
+    id: `${kind} ${name}`,
+    kind,
+    cluster: type.startsWith("kubernetes:") ? cluster : undefined,
+    partial: token.endsWith("Patch"),
+    protect,
+    inputs,
+  };
 }
 
 /** The resource's inputs, if it is a Kubernetes object of one of these kinds. */

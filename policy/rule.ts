@@ -5,7 +5,9 @@ export const LEVELS = ["mandatory", "advisory", "disabled"] as const;
 export type Level = (typeof LEVELS)[number];
 
 const waiver = z.strictObject({
-  resource: z.string().regex(/^\S+ \S+$/, 'write the kind and the name as a violation gives them, such as "Service web/kube-apiserver"'),
+  resource: z
+    .string()
+    .regex(/^\S+ \S+$/, 'write the kind and the name as a violation gives them, such as "Service web/kube-apiserver"'),
   reason: z.string().regex(/\S/, "say why the rule does not apply"),
 });
 
@@ -31,8 +33,16 @@ interface Definition<Shape extends z.ZodRawShape> {
   check(resource: Resource, settings: z.output<z.ZodObject<Shape>>): Iterable<string>;
 }
 
-export function defineRule<Shape extends z.ZodRawShape>({ name, level = "mandatory", description, settings, check }: Definition<Shape>): Rule {
-  const schema = z.strictObject({ ...settings, waivers: z.array(waiver).default([]) }) as z.ZodType<{ waivers: Waiver[] }>;
+export function defineRule<Shape extends z.ZodRawShape>({
+  name,
+  level = "mandatory",
+  description,
+  settings,
+  check,
+}: Definition<Shape>): Rule {
+  const schema = z.strictObject({ ...settings, waivers: z.array(waiver).default([]) }) as z.ZodType<{
+    waivers: Waiver[];
+  }>;
   return {
     name,
     level,
@@ -40,8 +50,10 @@ export function defineRule<Shape extends z.ZodRawShape>({ name, level = "mandato
     schema,
     configure(given) {
       const { data: parsed, error } = schema.safeParse(given);
-      if (error) throw new Error(`the settings of ${name} are wrong; docs/policy.md describes them\n${z.prettifyError(error)}`);
-      return (resource) => (parsed.waivers.some((entry) => entry.resource === resource.id) ? [] : check(resource, parsed as never));
+      if (error)
+        throw new Error(`the settings of ${name} are wrong; docs/policy.md describes them\n${z.prettifyError(error)}`);
+      return (resource) =>
+        parsed.waivers.some((entry) => entry.resource === resource.id) ? [] : check(resource, parsed as never);
     },
   };
 }

@@ -18,7 +18,8 @@ export function readable(resource: Resource): Resource {
     if (value === runtime.unknownValue && wordLists.includes(key)) return [UNKNOWN];
     if (typeof value !== "object" || value === null) return value;
     // A descriptor gives the value without passing the SDK's check.
-    const read = (field: string) => convert(Object.getOwnPropertyDescriptor(value, field)?.value, field, inText || TEXT_BELOW.includes(key));
+    const read = (field: string) =>
+      convert(Object.getOwnPropertyDescriptor(value, field)?.value, field, inText || TEXT_BELOW.includes(key));
     const fields = Object.keys(value);
     return Array.isArray(value) ? fields.map(read) : Object.fromEntries(fields.map((field) => [field, read(field)]));
   };

@@ -6,12 +6,16 @@ import { UsageError } from "./support/errors";
 import type { Join } from "./worker/spec";
 
 /** NAME or NAME@VERSION. */
-export function parseVersioned<Name extends string>(text: string, names: readonly Name[]): { name: Name; version?: string } {
+export function parseVersioned<Name extends string>(
+  text: string,
+  names: readonly Name[],
+): { name: Name; version?: string } {
   const [given, version, ...rest] = text.split("@");
   const name = names.find((candidate) => candidate === given);
   if (!name) throw new UsageError(`there is no "${given}"; choose from ${names.join(", ")}`);
   if (version === undefined) return { name };
-  if (!/^v?\d+(\.\d+){2,}$/.test(version) || rest.length > 0) throw new UsageError(`"${text}" needs a full version, such as ${name}@${kubernetesVersion}`);
+  if (!/^v?\d+(\.\d+){2,}$/.test(version) || rest.length > 0)
+    throw new UsageError(`"${text}" needs a full version, such as ${name}@${kubernetesVersion}`);
   return { name, version: version.replace(/^v/, "") };
 }
 
@@ -21,7 +25,13 @@ export function parseJoin(args: string[]): Join {
   const fullVersion = valid(version);
   if (!fullVersion) throw new UsageError(`--version needs a full version, such as ${kubernetesVersion}`);
   if (!/^[1-9]\d*s?$/.test(timeout)) throw new UsageError("--timeout needs a number of seconds");
-  return { server: hostAndPort(server), token, caCertHash, version: fullVersion, timeoutSeconds: parseInt(timeout, 10) };
+  return {
+    server: hostAndPort(server),
+    token,
+    caCertHash,
+    version: fullVersion,
+    timeoutSeconds: parseInt(timeout, 10),
+  };
 }
 
 export function hostAndPort(server: string): string {
@@ -31,7 +41,13 @@ export function hostAndPort(server: string): string {
   return `${hostname}:${port || 443}`;
 }
 
-function joinFlags(args: string[]): { server?: string; token?: string; "ca-cert-hash"?: string; version: string; timeout: string } {
+function joinFlags(args: string[]): {
+  server?: string;
+  token?: string;
+  "ca-cert-hash"?: string;
+  version: string;
+  timeout: string;
+} {
   const text = { type: "string" } as const;
   const options = {
     server: text,

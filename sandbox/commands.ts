@@ -19,10 +19,12 @@ export interface SandboxCommand {
   readonly run: (args: string[]) => Promise<number | void>;
 }
 
-const withoutArguments = (work: () => Promise<void>) => async (args: string[]): Promise<void> => {
-  if (args.length > 0) throw new UsageError(`unexpected argument "${args[0]}"`);
-  await work();
-};
+const withoutArguments =
+  (work: () => Promise<void>) =>
+  async (args: string[]): Promise<void> => {
+    if (args.length > 0) throw new UsageError(`unexpected argument "${args[0]}"`);
+    await work();
+  };
 
 export const commands: Readonly<Record<string, SandboxCommand>> = {
   start: {
@@ -66,7 +68,8 @@ export const commands: Readonly<Record<string, SandboxCommand>> = {
     },
   },
   worker: {
-    usage: "worker add NAME --server IP:PORT --token TOKEN --ca-cert-hash HASH [--version VERSION] [--timeout SECONDS] | worker remove NAME",
+    usage:
+      "worker add NAME --server IP:PORT --token TOKEN --ca-cert-hash HASH [--version VERSION] [--timeout SECONDS] | worker remove NAME",
     summary: "join a new node to a shoot with kubeadm and print its address, or switch one off",
     details: `The version defaults to ${kubernetesVersion} and the timeout to 60. Removing a worker leaves its Node object in the shoot.`,
     run: async ([action, name, ...flags]) => {

@@ -15,7 +15,9 @@ export interface Outside {
 
 export function insideEnvironment(outside: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   // A proxy is out of reach, and the caller's Pulumi account must not be touched.
-  const dropped = Object.keys(outside).filter((name) => /^((https?|all|no)_proxy|PULUMI_(ACCESS_TOKEN|CONFIG_PASSPHRASE_FILE))$/i.test(name));
+  const dropped = Object.keys(outside).filter((name) =>
+    /^((https?|all|no)_proxy|PULUMI_(ACCESS_TOKEN|CONFIG_PASSPHRASE_FILE))$/i.test(name),
+  );
   const changes: NodeJS.ProcessEnv = {
     ...Object.fromEntries(dropped.map((name) => [name, undefined])),
     PATH: [paths.bin, join(checkout, "node_modules", ".bin"), outside.PATH].join(delimiter),
@@ -40,5 +42,8 @@ export function outsideOf(inside: NodeJS.ProcessEnv): { pid: number; env: NodeJS
   if (!inside[OUTSIDE]) return undefined;
   const { pid, variables } = JSON.parse(inside[OUTSIDE]) as Outside;
   const restored = Object.entries<string | null | undefined>({ ...inside, ...variables, [OUTSIDE]: null });
-  return { pid, env: Object.fromEntries(restored.filter((entry): entry is [string, string] => typeof entry[1] === "string")) };
+  return {
+    pid,
+    env: Object.fromEntries(restored.filter((entry): entry is [string, string] => typeof entry[1] === "string")),
+  };
 }

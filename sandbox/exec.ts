@@ -11,7 +11,18 @@ import { typescriptProgram } from "./support/typescript";
 function inside(command: Command): Command {
   const withDNS = '[ ! -e /etc/resolv.conf ] || mount --bind "$0" /etc/resolv.conf; exec "$@"';
   const network = `--net=/proc/${seed.requirePid()}/ns/net`;
-  return ["nsenter", network, "unshare", "--mount", "--propagation=slave", "sh", "-c", withDNS, paths.resolvConf, ...command];
+  return [
+    "nsenter",
+    network,
+    "unshare",
+    "--mount",
+    "--propagation=slave",
+    "sh",
+    "-c",
+    withDNS,
+    paths.resolvConf,
+    ...command,
+  ];
 }
 
 export function exec(command: Command, cwd = process.cwd()): Promise<number> {
@@ -26,14 +37,25 @@ export function capture(command: Command, cwd: string): Promise<string> {
 
 export function isInside(): boolean {
   const { pid } = seed;
-  return Boolean(pid && outsideOf(process.env)) && readlinkSync("/proc/self/ns/net") === readlinkSync(`/proc/${pid}/ns/net`);
+  return (
+    Boolean(pid && outsideOf(process.env)) && readlinkSync("/proc/self/ns/net") === readlinkSync(`/proc/${pid}/ns/net`)
+  );
 }
 
 /** Repeats this command line outside the sandbox, where there is an uplink. Does nothing if it is outside already. */
 export function repeatOutside(args: readonly string[]): Promise<number> | undefined {
   const outside = outsideOf(process.env);
   if (!outside) return undefined;
-  const enter: Command = ["nsenter", `--target=${outside.pid}`, "--net", "--mount", "sh", "-c", 'cd "$0" && exec "$@"', process.cwd()];
+  const enter: Command = [
+    "nsenter",
+    `--target=${outside.pid}`,
+    "--net",
+    "--mount",
+    "sh",
+    "-c",
+    'cd "$0" && exec "$@"',
+    process.cwd(),
+  ];
   return standIn([...enter, ...typescriptProgram("cli.ts"), ...args], outside.env, process.cwd());
 }
 

@@ -24,7 +24,9 @@ type Program = keyof typeof remedies;
 const OVERLAYFS_MAGIC = 0x794c7630;
 
 export function missingPrograms(path?: string, programs = Object.keys(remedies) as Program[]): string[] {
-  return programs.filter((program) => !findOnPath(program, path)).map((program) => `${program} on PATH: ${remedies[program]}`);
+  return programs
+    .filter((program) => !findOnPath(program, path))
+    .map((program) => `${program} on PATH: ${remedies[program]}`);
 }
 
 function missingFromSystem(): string[] {
@@ -34,7 +36,8 @@ function missingFromSystem(): string[] {
     process.arch !== "x64" && `an x86-64 processor: this is ${process.arch}`,
     process.getuid?.() !== 0 && "root, to make namespaces and cgroups: run the command with sudo",
     controllers.length > 0 && `the cgroup controllers ${controllers.join(", ")}: enable them under /sys/fs/cgroup`,
-    statfsSync(checkout).type === OVERLAYFS_MAGIC && "a checkout outside overlayfs, which cannot hold containers: clone onto a volume",
+    statfsSync(checkout).type === OVERLAYFS_MAGIC &&
+      "a checkout outside overlayfs, which cannot hold containers: clone onto a volume",
   ].filter((problem) => problem !== false);
 }
 
@@ -49,5 +52,7 @@ export function requirePrograms(...programs: Program[]): void {
 function refuse(missing: readonly string[]): void {
   if (missing.length === 0) return;
   const list = missing.map((item) => `  - ${item}\n`).join("");
-  throw new SandboxError(`the sandbox needs\n${list}Any other cluster can be the seed instead: see "With kind" in docs/sandbox.md.`);
+  throw new SandboxError(
+    `the sandbox needs\n${list}Any other cluster can be the seed instead: see "With kind" in docs/sandbox.md.`,
+  );
 }

@@ -26,20 +26,27 @@ export async function start(): Promise<void> {
   say("While this runs, these work in another terminal:\n  npm test\n  npx seedbed render Pulumi.dev.yaml\n");
   await up();
   const { kubeconfigs, shoots } = await step("Deploying stack dev", "1 min", deploy);
-  if (!kubeconfigs?.demo || !shoots?.demo) throw new SandboxError("stack dev has no shoot named demo; restore it in Pulumi.dev.yaml");
+  if (!kubeconfigs?.demo || !shoots?.demo)
+    throw new SandboxError("stack dev has no shoot named demo; restore it in Pulumi.dev.yaml");
   const endpoint = new URL(shoots.demo.endpoint);
   writeFile(paths.demoKubeconfig, throughRelay(kubeconfigs.demo, await relayTo(endpoint)), 0o600);
   await joinWorker(hostAndPort(endpoint.href), shoots.demo.version ?? kubernetesVersion);
-  await step("Waiting for the node and its addons", "30 s", () => waitFor("demo to be healthy", 180, async () => Boolean(await seedbed("status", "demo"))));
+  await step("Waiting for the node and its addons", "30 s", () =>
+    waitFor("demo to be healthy", 180, async () => Boolean(await seedbed("status", "demo"))),
+  );
   say(nextSteps());
 }
 
 async function deploy(): Promise<Outputs> {
   await capture(["pulumi", "stack", "select", "--create", "--non-interactive", STACK], checkout);
   if ((await exec(["pulumi", "up", "--yes", "--skip-preview", STACK], checkout)) !== 0) {
-    throw new SandboxError("pulumi up failed, for the reason above. The seed is still running, and npm start continues from here.");
+    throw new SandboxError(
+      "pulumi up failed, for the reason above. The seed is still running, and npm start continues from here.",
+    );
   }
-  return JSON.parse(await capture(["pulumi", "stack", "output", "--json", "--show-secrets", STACK], checkout)) as Outputs;
+  return JSON.parse(
+    await capture(["pulumi", "stack", "output", "--json", "--show-secrets", STACK], checkout),
+  ) as Outputs;
 }
 
 /** Fails unless the command ends with status 0. */
@@ -50,7 +57,10 @@ function seedbed(...args: string[]): Promise<string> {
 async function joinWorker(server: string, version: string): Promise<void> {
   if (hasJoined(WORKER, server)) return;
   await removeWorker(WORKER);
-  const { token, caCertHash } = JSON.parse(await seedbed("join", "demo", "--json")) as { token: string; caCertHash: string };
+  const { token, caCertHash } = JSON.parse(await seedbed("join", "demo", "--json")) as {
+    token: string;
+    caCertHash: string;
+  };
   await addWorker(WORKER, { server, token, caCertHash, version, timeoutSeconds: 120 });
 }
 

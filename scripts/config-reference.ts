@@ -8,12 +8,16 @@ type Schema = z.core.JSONSchema.JSONSchema;
 const encrypted = z.strictObject({ secure: z.string().describe("Written by `pulumi config set --secret`.") });
 
 const stackFile = z.looseObject({
-  config: z.looseObject({
-    "seedbed:seed": seedSchema.optional().describe("The cluster that hosts the control planes."),
-    "seedbed:shoots": z.record(z.string(), shootSchema).optional().describe("The clusters to run, by name."),
-    "seedbed:credentials": z.record(z.string(), z.record(z.string(), z.union([encrypted, z.string()]))).optional()
-      .describe("Each shoot's credentials for its cloud and its backups, by the shoot's name."),
-  }).optional(),
+  config: z
+    .looseObject({
+      "seedbed:seed": seedSchema.optional().describe("The cluster that hosts the control planes."),
+      "seedbed:shoots": z.record(z.string(), shootSchema).optional().describe("The clusters to run, by name."),
+      "seedbed:credentials": z
+        .record(z.string(), z.record(z.string(), z.union([encrypted, z.string()])))
+        .optional()
+        .describe("Each shoot's credentials for its cloud and its backups, by the shoot's name."),
+    })
+    .optional(),
 });
 
 /** For editors: what may be written in a `Pulumi.<stack>.yaml`. Rules across fields are beyond it. */
@@ -38,15 +42,20 @@ export interface Field {
   readonly description: string;
 }
 
-const asSchema = (node: unknown): Schema | undefined => (typeof node === "object" && node !== null && !Array.isArray(node) ? (node as Schema) : undefined);
+const asSchema = (node: unknown): Schema | undefined =>
+  typeof node === "object" && node !== null && !Array.isArray(node) ? (node as Schema) : undefined;
 const optionsOf = (node: Schema): Schema[] => (node.anyOf ?? node.oneOf)?.flatMap(optionsOf) ?? [node];
 
 function typeOf(node: Schema): string {
   const names = optionsOf(node).flatMap((option) => {
     const values = option.enum ?? (option.const === undefined ? undefined : [option.const]);
     if (values) return values.map((value) => `\`${String(value)}\``);
-    const inner = asSchema(option.type === "array" ? option.items : option.properties ? undefined : option.additionalProperties);
-    const types = [option.type ?? "any"].flat().map((type) => ({ array: "list", object: "map", string: "text" })[type as string] ?? type);
+    const inner = asSchema(
+      option.type === "array" ? option.items : option.properties ? undefined : option.additionalProperties,
+    );
+    const types = [option.type ?? "any"]
+      .flat()
+      .map((type) => ({ array: "list", object: "map", string: "text" })[type as string] ?? type);
     return inner?.type || inner?.anyOf ? `${types.join()} of ${typeOf(inner)}` : types;
   });
   return [...new Set(names)].join(", ");
@@ -61,18 +70,31 @@ function defaultOf(node: Schema, isRequired: boolean): string {
 /** Every key at or below a schema. Where it is one of several blocks, as `cloud` is, a key says which blocks have it. */
 export function fieldsOf(node: Schema, prefix = ""): Field[] {
   const options = optionsOf(node);
-  const tag = options.length > 1 ? Object.keys(options[0]?.properties ?? {}).find((key) => options.every((option) => option.properties?.[key])) : undefined;
+  const tag =
+    options.length > 1
+      ? Object.keys(options[0]?.properties ?? {}).find((key) => options.every((option) => option.properties?.[key]))
+      : undefined;
   const choices = options.map((option) => typeOf(asSchema(option.properties?.[tag ?? ""]) ?? {})).join(", ");
   return options.flatMap((option): Field[] => {
     const only = tag && typeOf(asSchema(option.properties?.[tag]) ?? {});
     const own = Object.entries(option.properties ?? {}).flatMap(([key, child]) => {
       const [path, field] = [[prefix, key].filter(Boolean).join("."), asSchema(child) ?? {}];
       const description = [only && key !== tag && `With ${only}:`, field.description].filter(Boolean).join(" ");
-      if (key === tag) return option === options[0] ? [{ path, description: "Chooses which other keys there are.", default: "", type: choices }] : [];
-      return [{ path, description, type: typeOf(field), default: defaultOf(field, option.required?.includes(key) ?? false) }, ...fieldsOf(field, path)];
+      if (key === tag)
+        return option === options[0]
+          ? [{ path, description: "Chooses which other keys there are.", default: "", type: choices }]
+          : [];
+      return [
+        { path, description, type: typeOf(field), default: defaultOf(field, option.required?.includes(key) ?? false) },
+        ...fieldsOf(field, path),
+      ];
     });
     const [items, values] = [asSchema(option.items), asSchema(option.additionalProperties)];
-    return [...own, ...(items ? fieldsOf(items, `${prefix}[]`) : []), ...(values ? fieldsOf(values, `${prefix}.<name>`) : [])];
+    return [
+      ...own,
+      ...(items ? fieldsOf(items, `${prefix}[]`) : []),
+      ...(values ? fieldsOf(values, `${prefix}.<name>`) : []),
+    ];
   });
 }
 
@@ -85,12 +107,11 @@ export function sections(): Record<"seed" | "shoot", Field[]> {
 }
 
 function table(fields: readonly Field[]): string {
-  const rows = fields.map((field) => [
-    `\`${field.path}\``,
-    field.type,
-    field.default,
-    field.description,
-  ].map((cell) => cell.replaceAll("|", "\\|")).join(" | "));
+  const rows = fields.map((field) =>
+    [`\`${field.path}\``, field.type, field.default, field.description]
+      .map((cell) => cell.replaceAll("|", "\\|"))
+      .join(" | "),
+  );
   return ["| Key | Type | Default | Meaning |", "|---|---|---|---|", ...rows.map((row) => `| ${row} |`)].join("\n");
 }
 
@@ -98,13 +119,23 @@ function table(fields: readonly Field[]): string {
 export function reference(): string {
   const { seed, shoot } = sections();
   const blockOf = ({ path }: Field) => /^\w+/.exec(path)?.[0] ?? "";
-  const large = [...new Set(shoot.map(blockOf))].filter((block) => shoot.filter((field) => blockOf(field) === block).length > 4);
-  const names = (list: readonly string[]) => [...list].sort().map((name) => `\`${name}\``).join(", ");
+  const large = [...new Set(shoot.map(blockOf))].filter(
+    (block) => shoot.filter((field) => blockOf(field) === block).length > 4,
+  );
+  const names = (list: readonly string[]) =>
+    [...list]
+      .sort()
+      .map((name) => `\`${name}\``)
+      .join(", ");
   return [
-    "## `seedbed:seed`", table(seed),
-    "## `seedbed:shoots.<name>`", table(shoot.filter((field) => !large.includes(blockOf(field)))),
+    "## `seedbed:seed`",
+    table(seed),
+    "## `seedbed:shoots.<name>`",
+    table(shoot.filter((field) => !large.includes(blockOf(field)))),
     ...large.flatMap((block) => [`### \`${block}\``, table(shoot.filter((field) => blockOf(field) === block))]),
-    "## Names for `images`", names(ALL_IMAGE_NAMES),
-    "## Names for `resources`", names(CONTAINER_NAMES),
+    "## Names for `images`",
+    names(ALL_IMAGE_NAMES),
+    "## Names for `resources`",
+    names(CONTAINER_NAMES),
   ].join("\n\n");
 }

@@ -8,5 +8,8 @@ const MARKER = "<!-- `npm run generate` writes the rest of this page from compon
 export function generatedFiles(): Record<string, string> {
   const [page, schema] = [join(__dirname, "../docs/config.md"), join(__dirname, "../schema/stack.schema.json")];
   const [introduction] = readFileSync(page, "utf8").split(MARKER);
-  return { [page]: `${introduction}${MARKER}\n\n${reference()}\n`, [schema]: `${JSON.stringify(jsonSchema(), undefined, 2)}\n` };
+  return {
+    [page]: `${introduction}${MARKER}\n\n${reference()}\n`,
+    [schema]: `${JSON.stringify(jsonSchema(), undefined, 2)}\n`,
+  };
 }

@@ -25,7 +25,8 @@ function output(program: string, ...args: string[]): string {
 }
 
 const present = (names: Iterable<string>): Marks => new Map([...names].map((name) => [name, "o"]));
-const matches = (content: string, pattern: RegExp): string[] => [...content.matchAll(pattern)].map(([, name = ""]) => name);
+const matches = (content: string, pattern: RegExp): string[] =>
+  [...content.matchAll(pattern)].map(([, name = ""]) => name);
 
 /** The help leaves out stable and deprecated gates; a running controller manager's metrics list them all. */
 async function gatesInMetrics(program: string): Promise<string[]> {
@@ -33,19 +34,29 @@ async function gatesInMetrics(program: string): Promise<string[]> {
   await once(listener, "listening");
   const { port } = listener.address() as AddressInfo;
   await once(listener.close(), "close");
-  const child = spawn(program, [
-    // It needs an API server only to lead, so it is pointed at itself.
-    `--master=https://127.0.0.1:${port}`, "--bind-address=127.0.0.1", `--secure-port=${port}`, "--authorization-always-allow-paths=/metrics",
-  ], { stdio: "ignore" });
+  const child = spawn(
+    program,
+    [
+      // It needs an API server only to lead, so it is pointed at itself.
+      `--master=https://127.0.0.1:${port}`,
+      "--bind-address=127.0.0.1",
+      `--secure-port=${port}`,
+      "--authorization-always-allow-paths=/metrics",
+    ],
+    { stdio: "ignore" },
+  );
   try {
     for (let attempt = 0; attempt < 120; attempt++, await sleep(500)) {
       const body = await new Promise<string>((resolve) => {
-        get({
-          host: "127.0.0.1",
-          port,
-          path: "/metrics",
-          rejectUnauthorized: false,
-        }, (response) => resolve(text(response))).on("error", () => resolve(""));
+        get(
+          {
+            host: "127.0.0.1",
+            port,
+            path: "/metrics",
+            rejectUnauthorized: false,
+          },
+          (response) => resolve(text(response)),
+        ).on("error", () => resolve(""));
       });
       const names = matches(body, /^kubernetes_feature_enabled\{name="(\w+)"/gm);
       if (names.length > 0) return names;
@@ -62,7 +73,12 @@ function probeGates(apiServer: string, names: readonly string[]): Marks {
   for (const value of [true, false]) {
     for (let objected = true; objected;) {
       const open = [...marks].filter(([, mark]) => mark === "o").map(([name]) => `${name}=${value}`);
-      const answer = output(apiServer, `--cert-dir=${folder}`, "--advertise-address=127.0.0.1", `--feature-gates=${open.join(",")}`);
+      const answer = output(
+        apiServer,
+        `--cert-dir=${folder}`,
+        "--advertise-address=127.0.0.1",
+        `--feature-gates=${open.join(",")}`,
+      );
       const [unknown, locked] = [
         matches(answer, /unrecognized feature gate: (\w+)/g),
         matches(answer, /cannot set feature gate (\w+) to \w+, feature is locked/g),
@@ -82,9 +98,13 @@ async function factsOf(version: string): Promise<Record<string, Marks>> {
   const listed = matches(helps.join("\n"), /^\s+(?:kube:)?(\w+)=true\|false \(/gm);
   const plugins = /Comma-delimited list of admission plugins: ([\w, ]+)\./.exec(helps[0] ?? "")?.[1]?.split(", ") ?? [];
   return {
-    featureGates: probeGates(apiServer, [...new Set([...listed, ...(await gatesInMetrics(await tool("kube-controller-manager", version)))])]),
+    featureGates: probeGates(apiServer, [
+      ...new Set([...listed, ...(await gatesInMetrics(await tool("kube-controller-manager", version)))]),
+    ]),
     admissionPlugins: present(plugins),
-    ...Object.fromEntries(PROGRAMS.map((name, index) => [name, present(matches(helps[index] ?? "", /^ {2}(?:-\w, | {4})--([\w-]+)/gm))])),
+    ...Object.fromEntries(
+      PROGRAMS.map((name, index) => [name, present(matches(helps[index] ?? "", /^ {2}(?:-\w, | {4})--([\w-]+)/gm))]),
+    ),
   };
 }
 
@@ -93,7 +113,12 @@ async function main(): Promise<void> {
   for (const version of VERSIONS) facts.push(await factsOf(version));
   const tables = Object.keys(facts[0] ?? {}).map((table) => {
     const names = [...new Set(facts.flatMap((ofVersion) => [...(ofVersion[table]?.keys() ?? [])]))].sort();
-    return [table, Object.fromEntries(names.map((name) => [name, facts.map((ofVersion) => ofVersion[table]?.get(name) ?? "-").join("")]))];
+    return [
+      table,
+      Object.fromEntries(
+        names.map((name) => [name, facts.map((ofVersion) => ofVersion[table]?.get(name) ?? "-").join("")]),
+      ),
+    ];
   });
   writeFileSync(
     join(__dirname, "../components/spec/kubernetes-facts.json"),

@@ -5,24 +5,39 @@ import { renderConfig } from "../cli/render";
 import { readStackText } from "../cli/stack-file";
 import { ROOT } from "./support/stack";
 
-const pages = ["README.md", ...readdirSync(join(ROOT, "docs")).filter((name) => name.endsWith(".md")).map((name) => `docs/${name}`)];
+const pages = [
+  "README.md",
+  ...readdirSync(join(ROOT, "docs"))
+    .filter((name) => name.endsWith(".md"))
+    .map((name) => `docs/${name}`),
+];
 const read = (page) => readFileSync(join(ROOT, page), "utf8");
 
 describe("the docs", () => {
   it("link only to files that exist", () => {
-    const links = pages.flatMap((page) => [...read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, target]) => join(dirname(page), target)));
+    const links = pages.flatMap((page) =>
+      [...read(page).matchAll(/\]\((?!https?:|#)([^)#]+)/g)].map(([, target]) => join(dirname(page), target)),
+    );
     assert.ok(links.length > 0);
-    assert.deepEqual(links.filter((target) => !existsSync(join(ROOT, target))), []);
+    assert.deepEqual(
+      links.filter((target) => !existsSync(join(ROOT, target))),
+      [],
+    );
   });
 
   for (const page of pages) {
-    [...read(page).matchAll(/^```yaml\n(config:[^]*?)^```/gm)].forEach(([, text], index) => it(`have an example that renders: ${page}, number ${index + 1}`, async () => {
-      const { config, problems } = readStackText(text, page);
-      assert.ok((await renderConfig(config, "prod", problems)).objects.seed.length > 0);
-    }));
+    [...read(page).matchAll(/^```yaml\n(config:[^]*?)^```/gm)].forEach(([, text], index) =>
+      it(`have an example that renders: ${page}, number ${index + 1}`, async () => {
+        const { config, problems } = readStackText(text, page);
+        assert.ok((await renderConfig(config, "prod", problems)).objects.seed.length > 0);
+      }),
+    );
   }
 
   it("are all listed in the README", () => {
-    assert.deepEqual(pages.slice(1).filter((page) => !read("README.md").includes(`(${page})`)), []);
+    assert.deepEqual(
+      pages.slice(1).filter((page) => !read("README.md").includes(`(${page})`)),
+      [],
+    );
   });
 });

@@ -14,25 +14,47 @@ describe("the library's components on their own, with the least that docs/librar
   const components = {
     SeedSystem: [{}, "PriorityClass"],
     KubeControllerManager: [{ version, namespace: "a", networks, secrets }, "Deployment"],
-    MachineController: [{ version, namespace: "a", kubeconfig: "x", cloud: { provider: "hetzner" }, credentials: { token: "x" }, services }, "Deployment"],
+    MachineController: [
+      {
+        version,
+        namespace: "a",
+        kubeconfig: "x",
+        cloud: { provider: "hetzner" },
+        credentials: { token: "x" },
+        services,
+      },
+      "Deployment",
+    ],
     CoreAddons: [{ version, networks, api: { host: "api.example.com", port: 443, authorities: "x" } }, "DaemonSet"],
-    OptionalAddons: [{ version, addons: { manifests: [{ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "a", namespace: "a" } }] } }, "ConfigMap"],
+    OptionalAddons: [
+      {
+        version,
+        addons: { manifests: [{ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "a", namespace: "a" } }] },
+      },
+      "ConfigMap",
+    ],
     StorageClasses: [{ cloud: { provider: "aws" } }, "StorageClass"],
   };
   for (const [name, [args, kind]] of Object.entries(components)) {
     it(`${name} creates its objects through a plain provider`, async () => {
-      const { all, resources } = await renderProgram(() => new seedbed[name]("own", args, { provider: new k8s.Provider("plain", { kubeconfig: "x" }) }));
+      const { all, resources } = await renderProgram(
+        () => new seedbed[name]("own", args, { provider: new k8s.Provider("plain", { kubeconfig: "x" }) }),
+      );
       assert.ok(named(all, kind).length > 0);
-      assert.deepEqual([...new Set(resources.filter(({ type }) => type.startsWith("kubernetes:")).map(({ provider }) => provider))], ["plain"]);
+      assert.deepEqual(
+        [...new Set(resources.filter(({ type }) => type.startsWith("kubernetes:")).map(({ provider }) => provider))],
+        ["plain"],
+      );
     });
   }
 });
 
 describe("Shoot's arguments", () => {
-  const shoots = (...all) => renderProgram(() => {
-    const seed = new seedbed.Seed("seed", {});
-    all.forEach((args, index) => new seedbed.Shoot(["web", "other"][index], { seed, version, ...args }));
-  });
+  const shoots = (...all) =>
+    renderProgram(() => {
+      const seed = new seedbed.Seed("seed", {});
+      all.forEach((args, index) => new seedbed.Shoot(["web", "other"][index], { seed, version, ...args }));
+    });
 
   it("may take the endpoint and credentials from other resources", async () => {
     const { seed } = await shoots({
@@ -46,7 +68,10 @@ describe("Shoot's arguments", () => {
   });
 
   it("are all judged at once, and any other Output is refused", () => {
-    return assert.rejects(shoots({ version: pulumi.output(version), networks: Promise.resolve({}), hibernate: true }), /version: an Output .*\n.*networks: an Output .*\n.*hibernate: /);
+    return assert.rejects(
+      shoots({ version: pulumi.output(version), networks: Promise.resolve({}), hibernate: true }),
+      /version: an Output .*\n.*networks: an Output .*\n.*hibernate: /,
+    );
   });
 
   it("cannot give two shoots of a seed one namespace", () => {

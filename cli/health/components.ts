@@ -19,29 +19,41 @@ export interface ComponentHealth {
   readonly log?: readonly string[];
 }
 
-export async function componentHealth(api: KubeApi, { cluster, kind, namespace, name, resting }: DeployedWorkload): Promise<ComponentHealth> {
-  const workload = await api.get<Workload & V1DaemonSet>(`/apis/apps/v1/namespaces/${namespace}/${kind.toLowerCase()}s/${name}`);
+export async function componentHealth(
+  api: KubeApi,
+  { cluster, kind, namespace, name, resting }: DeployedWorkload,
+): Promise<ComponentHealth> {
+  const workload = await api.get<Workload & V1DaemonSet>(
+    `/apis/apps/v1/namespaces/${namespace}/${kind.toLowerCase()}s/${name}`,
+  );
   const restore = "it was changed outside Pulumi; run `pulumi up --refresh`";
-  if (!workload) return { name, cluster, healthy: false, ready: 0, wanted: 0, reason: `its ${kind} is gone`, cause: restore };
+  if (!workload)
+    return { name, cluster, healthy: false, ready: 0, wanted: 0, reason: `its ${kind} is gone`, cause: restore };
   const { spec, status } = workload;
-  const [ready = 0, wanted = 0, updated = 0] = kind === "DaemonSet"
-    ? [status?.numberReady, status?.desiredNumberScheduled, status?.updatedNumberScheduled]
-    : [status?.readyReplicas, spec?.replicas, status?.updatedReplicas];
+  const [ready = 0, wanted = 0, updated = 0] =
+    kind === "DaemonSet"
+      ? [status?.numberReady, status?.desiredNumberScheduled, status?.updatedNumberScheduled]
+      : [status?.readyReplicas, spec?.replicas, status?.updatedReplicas];
   const counts = { name, cluster, ready, wanted };
   if (wanted === 0) {
-    return resting || kind === "DaemonSet" ? { ...counts, healthy: true } : {
-      ...counts,
-      healthy: false,
-      reason: "it is scaled to zero",
-      cause: restore,
-    };
+    return resting || kind === "DaemonSet"
+      ? { ...counts, healthy: true }
+      : {
+          ...counts,
+          healthy: false,
+          reason: "it is scaled to zero",
+          cause: restore,
+        };
   }
 
   // An old pod may still serve while the new one crashes, so the counts alone do not tell.
   const pods = (await podsOf(api, workload)).filter((pod) => !pod.metadata?.deletionTimestamp && mayRun(pod));
   const [trouble] = pods.flatMap((pod) => troubleOf(pod) ?? []).sort((a, b) => b.restarts - a.restarts);
   if (!trouble && ready >= wanted && updated >= wanted) return { ...counts, healthy: true };
-  const reason = trouble?.reason ?? status?.conditions?.find(({ type }) => type === "ReplicaFailure")?.message ?? "its pods are not all there yet";
+  const reason =
+    trouble?.reason ??
+    status?.conditions?.find(({ type }) => type === "ReplicaFailure")?.message ??
+    "its pods are not all there yet";
   const log = trouble ? await logOf(api, namespace, trouble) : [];
   return { ...counts, healthy: false, reason, cause: likelyCause(reason, log), pod: trouble?.pod, log };
 }

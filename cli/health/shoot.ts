@@ -7,7 +7,6 @@ import { KubeApi } from "../../components/runtime/api";
 import type { DeployedShoot, DeployedWorkload } from "../state";
 import { componentHealth, type ComponentHealth } from "./components";
 
-
 export interface ShootHealth {
   readonly name: string;
   readonly namespace: string;
@@ -29,10 +28,16 @@ export interface ShootHealth {
 
 export type Connect = typeof KubeApi.connect;
 
-export async function shootHealth(shoot: DeployedShoot, now = new Date(), connect: Connect = KubeApi.connect): Promise<ShootHealth> {
+export async function shootHealth(
+  shoot: DeployedShoot,
+  now = new Date(),
+  connect: Connect = KubeApi.connect,
+): Promise<ShootHealth> {
   const { name, namespace, facts } = shoot;
   const [seed, inside] = await Promise.all([askSeed(shoot, connect), askShoot(shoot, connect)]);
-  const [nextExpiry] = Object.entries(shoot.certificateExpiry).map(([certificate, at]) => ({ certificate, at })).sort((a, b) => a.at.localeCompare(b.at));
+  const [nextExpiry] = Object.entries(shoot.certificateExpiry)
+    .map(([certificate, at]) => ({ certificate, at }))
+    .sort((a, b) => a.at.localeCompare(b.at));
   const expired = nextExpiry && new Date(nextExpiry.at) <= now && !facts.hibernated;
   const components = [...(seed.components ?? []), ...(inside.components ?? [])];
   const problems = [
@@ -51,7 +56,9 @@ export async function shootHealth(shoot: DeployedShoot, now = new Date(), connec
     nodes: inside.nodes ?? null,
     nextExpiry: nextExpiry ?? null,
     backup: seed.backup ?? null,
-    rotations: Object.entries(facts.rotation).map(([key, rotation]) => ({ key, ...rotation })).filter(({ phase }) => phase !== "complete"),
+    rotations: Object.entries(facts.rotation)
+      .map(([key, rotation]) => ({ key, ...rotation }))
+      .filter(({ phase }) => phase !== "complete"),
     problems,
   };
 }
@@ -65,7 +72,9 @@ interface Findings extends Partial<Pick<ShootHealth, "components" | "backup" | "
 const UNFINISHED = "the last `pulumi up` has not finished; wait for it, or run it again";
 
 function running({ workloads }: DeployedShoot, cluster: DeployedWorkload["cluster"]): DeployedWorkload[] {
-  return workloads.filter((workload) => workload.cluster === cluster && workload.kind !== "CronJob").sort((a, b) => a.name.localeCompare(b.name));
+  return workloads
+    .filter((workload) => workload.cluster === cluster && workload.kind !== "CronJob")
+    .sort((a, b) => a.name.localeCompare(b.name));
 }
 
 async function askSeed(shoot: DeployedShoot, connect: Connect): Promise<Findings> {
@@ -77,10 +86,17 @@ async function askSeed(shoot: DeployedShoot, connect: Connect): Promise<Findings
       Promise.all(running(shoot, "seed").map((workload) => componentHealth(api, workload))),
       shoot.workloads.some(({ name }) => name === BACKUP) ? askBackups(api, shoot.namespace) : { problems: [] },
     ]);
-    const isFinished = finished && Object.entries(finished).every(([key, value]) => isDeepStrictEqual(value, shoot.facts[key as keyof Facts]));
+    const isFinished =
+      finished &&
+      Object.entries(finished).every(([key, value]) => isDeepStrictEqual(value, shoot.facts[key as keyof Facts]));
     return { ...backup, finished, components, problems: [...(isFinished ? [] : [UNFINISHED]), ...backup.problems] };
   } catch (error) {
-    return { isSilent: true, problems: [`the seed does not answer (${(error as Error).message}); check that kubectl reaches it with seed.kubeconfig`] };
+    return {
+      isSilent: true,
+      problems: [
+        `the seed does not answer (${(error as Error).message}); check that kubectl reaches it with seed.kubeconfig`,
+      ],
+    };
   }
 }
 
@@ -100,18 +116,27 @@ async function askShoot(shoot: DeployedShoot, connect: Connect): Promise<Finding
   if (shoot.facts.hibernated) return { endpoint, problems: [] };
   try {
     const nodes = await api.list<V1Node>("/api/v1/nodes");
-    const down = nodes.filter((node) => !node.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True"));
+    const down = nodes.filter(
+      (node) => !node.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True"),
+    );
     // With no node, every addon waits, and that is no fault.
-    const components = await Promise.all((nodes.length > 0 ? running(shoot, "shoot") : []).map((workload) => componentHealth(api, workload)));
+    const components = await Promise.all(
+      (nodes.length > 0 ? running(shoot, "shoot") : []).map((workload) => componentHealth(api, workload)),
+    );
     const problems = [
-      ...down.map(({ metadata }) => `node ${metadata?.name} is not ready; see \`kubectl describe node ${metadata?.name}\` in the shoot`),
+      ...down.map(
+        ({ metadata }) =>
+          `node ${metadata?.name} is not ready; see \`kubectl describe node ${metadata?.name}\` in the shoot`,
+      ),
       ...(nodes.length === 0 ? await missingMachines(api) : []),
     ];
     return { endpoint, components, nodes: { ready: nodes.length - down.length, total: nodes.length }, problems };
   } catch (error) {
     return {
       endpoint,
-      problems: [`the API at ${endpoint} does not answer (${(error as Error).message}); if its components are healthy, check the way to it from here`],
+      problems: [
+        `the API at ${endpoint} does not answer (${(error as Error).message}); if its components are healthy, check the way to it from here`,
+      ],
     };
   }
 }
@@ -119,5 +144,9 @@ async function askShoot(shoot: DeployedShoot, connect: Connect): Promise<Finding
 async function missingMachines(api: KubeApi): Promise<string[]> {
   const pools = await api.list<{ spec: { replicas?: number } }>("/apis/cluster.k8s.io/v1alpha1/machinedeployments");
   const wanted = pools.reduce((sum, { spec }) => sum + (spec.replicas ?? 0), 0);
-  return wanted === 0 ? [] : [`none of its ${wanted} machines has joined; see \`kubectl --namespace kube-system describe machines\` in the shoot`];
+  return wanted === 0
+    ? []
+    : [
+        `none of its ${wanted} machines has joined; see \`kubectl --namespace kube-system describe machines\` in the shoot`,
+      ];
 }

@@ -39,28 +39,37 @@ export interface ChartArgs {
  */
 export function addChart(scope: Component, args: ChartArgs, opts?: pulumi.CustomResourceOptions): k8s.helm.v3.Release {
   const { name, namespace = scope.namespace, createNamespace, values, hooks = false } = args;
-  return new k8s.helm.v3.Release(`${scope.label}/${name}`, {
-    name,
-    namespace,
-    createNamespace,
-    ...locate(args),
-    values,
-    skipAwait: true,
-    // Despite their names, these turn off all hooks: the first on install, the second on upgrade.
-    disableWebhooks: !hooks,
-    disableCRDHooks: !hooks,
-    // Given no values, Helm would otherwise keep those of the previous revision.
-    resetValues: true,
-    maxHistory: 5,
-    // Two releases cannot own the same cluster-wide objects, so one that changes namespace goes first.
-  }, { parent: scope, deleteBeforeReplace: true, ...opts });
+  return new k8s.helm.v3.Release(
+    `${scope.label}/${name}`,
+    {
+      name,
+      namespace,
+      createNamespace,
+      ...locate(args),
+      values,
+      skipAwait: true,
+      // Despite their names, these turn off all hooks: the first on install, the second on upgrade.
+      disableWebhooks: !hooks,
+      disableCRDHooks: !hooks,
+      // Given no values, Helm would otherwise keep those of the previous revision.
+      resetValues: true,
+      maxHistory: 5,
+      // Two releases cannot own the same cluster-wide objects, so one that changes namespace goes first.
+    },
+    { parent: scope, deleteBeforeReplace: true, ...opts },
+  );
 }
 
-function locate({ source, mirror }: ChartArgs): Pick<k8s.helm.v3.ReleaseArgs, "chart" | "version" | "repositoryOpts" | "description"> {
+function locate({
+  source,
+  mirror,
+}: ChartArgs): Pick<k8s.helm.v3.ReleaseArgs, "chart" | "version" | "repositoryOpts" | "description"> {
   if ("path" in source) return { chart: source.path, description: `sha256:${source.checksum}` };
   const { chart, version } = source;
   const repo = (mirror ?? source.repository).replace(/\/+$/, "");
-  return repo.startsWith("oci://") ? { chart: `${repo}/${chart}`, version } : { chart, version, repositoryOpts: { repo } };
+  return repo.startsWith("oci://")
+    ? { chart: `${repo}/${chart}`, version }
+    : { chart, version, repositoryOpts: { repo } };
 }
 
 export interface ImageParts {

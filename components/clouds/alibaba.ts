@@ -26,7 +26,10 @@ export const alibaba = defineCloud({
   }),
   home: ["regionID"],
   credentials: [["accessKeyID", "accessKeySecret"]],
-  variables: (_, { accessKeyID, accessKeySecret }) => ({ ALIBABA_ACCESS_KEY_ID: accessKeyID, ALIBABA_ACCESS_KEY_SECRET: accessKeySecret }),
+  variables: (_, { accessKeyID, accessKeySecret }) => ({
+    ALIBABA_ACCESS_KEY_ID: accessKeyID,
+    ALIBABA_ACCESS_KEY_SECRET: accessKeySecret,
+  }),
 
   machine: z.strictObject({
     instanceType: word.describe("Such as `ecs.g7.large`."),
@@ -49,18 +52,32 @@ export const alibaba = defineCloud({
     independent: true,
     command: ["/cloud-controller-manager"],
     // The cloud's default endpoints answer only inside its VPCs, and the seed may be anywhere.
-    flags: { "cloud-config": `${FILES}/cloud.conf`, controllers: "node,service,nlb", network: "public", "metrics-bind-addr": 0, "pprof-bind-addr": 0 },
+    flags: {
+      "cloud-config": `${FILES}/cloud.conf`,
+      controllers: "node,service,nlb",
+      network: "public",
+      "metrics-bind-addr": 0,
+      "pprof-bind-addr": 0,
+    },
     // Otherwise the host's name is made from a Node's provider ID, which the shoot's administrators can write.
-    variables: { ECS_ENDPOINT: regionID === "cn-hangzhou" ? "ecs-cn-hangzhou.aliyuncs.com" : `ecs.${regionID}.aliyuncs.com` },
+    variables: {
+      ECS_ENDPOINT: regionID === "cn-hangzhou" ? "ecs-cn-hangzhou.aliyuncs.com" : `ecs.${regionID}.aliyuncs.com`,
+    },
     files: {
-      "cloud.conf": ({ accessKeyID, accessKeySecret }) => JSON.stringify({
-        Global: {
-          accessKeyID: base64(accessKeyID), accessKeySecret: base64(accessKeySecret),
-          // It finds a node's instance only among those with this tag, and machine-controller sets no other.
-          kubernetesClusterTag: "machine_uid",
-          clusterID: id, region: regionID, vpcid: vpcID, zoneid: zoneID, vswitchid: vSwitchID,
-        },
-      }),
+      "cloud.conf": ({ accessKeyID, accessKeySecret }) =>
+        JSON.stringify({
+          Global: {
+            accessKeyID: base64(accessKeyID),
+            accessKeySecret: base64(accessKeySecret),
+            // It finds a node's instance only among those with this tag, and machine-controller sets no other.
+            kubernetesClusterTag: "machine_uid",
+            clusterID: id,
+            region: regionID,
+            vpcid: vpcID,
+            zoneid: zoneID,
+            vswitchid: vSwitchID,
+          },
+        }),
     },
     permissions: { pods: READ, endpoints: READ, "discovery.k8s.io:endpointslices": READ },
   }),
@@ -71,13 +88,21 @@ export const alibaba = defineCloud({
     // The node plugin asks the cloud's API which disks its instance takes, and how many.
     credentials: ["storageAccessKeyID", "storageAccessKeySecret"],
     classes: () => [{ name: "default", parameters: { type: "cloud_essd", encrypted: "true" } }],
-    controller: ({ regionID }) => ({ ...driver(regionID), flags: { endpoint: CSI_ENDPOINT, "run-node-service": false } }),
+    controller: ({ regionID }) => ({
+      ...driver(regionID),
+      flags: { endpoint: CSI_ENDPOINT, "run-node-service": false },
+    }),
     node: ({ regionID }) => ({
       ...driver(regionID),
       name: "csi-disk-plugin-alicloud",
       flags: { endpoint: CSI_ENDPOINT, "run-controller-service": false },
       hostPaths: { "/host/etc/kubernetes/volumes": "/etc/kubernetes/volumes", "/host/sys/fs/cgroup": "/sys/fs/cgroup" },
-      permissions: { nodes: ["get", "patch"], persistentvolumes: ["get"], persistentvolumeclaims: ["get"], events: ["create", "patch"] },
+      permissions: {
+        nodes: ["get", "patch"],
+        persistentvolumes: ["get"],
+        persistentvolumeclaims: ["get"],
+        events: ["create", "patch"],
+      },
     }),
   },
 });

@@ -7,10 +7,20 @@ import { CSI_ENDPOINT, FILES } from "./parts";
 
 // Checked against kubernetes/cloud-provider-aws at each tag below, and kubernetes-sigs/aws-ebs-csi-driver v1.63.1 with its chart.
 const CONTROLLER_MANAGER = perMinor("registry.k8s.io/provider-aws/cloud-controller-manager", {
-  30: "v1.30.8", 31: "v1.31.6", 32: "v1.32.8", 33: "v1.33.4", 34: "v1.34.3", 35: "v1.35.2", 36: "v1.36.1",
+  30: "v1.30.8",
+  31: "v1.31.6",
+  32: "v1.32.8",
+  33: "v1.33.4",
+  34: "v1.34.3",
+  35: "v1.35.2",
+  36: "v1.36.1",
 });
 const DRIVER = "registry.k8s.io/provider-aws/aws-ebs-csi-driver:v1.63.1";
-const CHART = { repository: "https://kubernetes-sigs.github.io/aws-ebs-csi-driver", chart: "aws-ebs-csi-driver", version: "2.63.1" };
+const CHART = {
+  repository: "https://kubernetes-sigs.github.io/aws-ebs-csi-driver",
+  chart: "aws-ebs-csi-driver",
+  version: "2.63.1",
+};
 
 const login = (region: string) => ({
   secretVariables: { AWS_ACCESS_KEY_ID: "accessKeyID", AWS_SECRET_ACCESS_KEY: "secretAccessKey" },
@@ -26,7 +36,10 @@ export const aws = defineCloud({
   }),
   home: ["region"],
   credentials: [["accessKeyID", "secretAccessKey"]],
-  variables: (_, { accessKeyID, secretAccessKey }) => ({ AWS_ACCESS_KEY_ID: accessKeyID, AWS_SECRET_ACCESS_KEY: secretAccessKey }),
+  variables: (_, { accessKeyID, secretAccessKey }) => ({
+    AWS_ACCESS_KEY_ID: accessKeyID,
+    AWS_SECRET_ACCESS_KEY: secretAccessKey,
+  }),
 
   machine: z.strictObject({
     instanceType: word.describe("Such as `m6i.large`."),
@@ -41,25 +54,36 @@ export const aws = defineCloud({
     ami: word.optional().describe("Default: the operating system's newest."),
     assignPublicIP: z.boolean().optional().describe("Default: true."),
     isSpotInstance: z.boolean().optional().describe("Default: false."),
-    spotInstanceConfig: z.strictObject({
-      maxPrice: word.optional().describe("In dollars an hour."),
-      persistentRequest: z.boolean().optional().describe("Ask again after an interruption."),
-      interruptionBehavior: z.enum(["terminate", "stop", "hibernate"]).optional().describe("For a persistent request."),
-    }).optional().describe("With `isSpotInstance`."),
+    spotInstanceConfig: z
+      .strictObject({
+        maxPrice: word.optional().describe("In dollars an hour."),
+        persistentRequest: z.boolean().optional().describe("Ask again after an interruption."),
+        interruptionBehavior: z
+          .enum(["terminate", "stop", "hibernate"])
+          .optional()
+          .describe("For a persistent request."),
+      })
+      .optional()
+      .describe("With `isSpotInstance`."),
     tags: labels.optional().describe("Tags of the instances."),
   }),
   mismatches: ({ region }, { availabilityZone, diskType, diskIops }) => ({
-    availabilityZone: !availabilityZone.startsWith(region) && `${availabilityZone} is not in cloud.region; choose a zone of ${region}`,
-    diskIops: diskIops === undefined
-      ? diskType === "io1" && "is missing, and diskType io1 needs it; set one such as 3000"
-      : diskType === "gp3" && diskIops < 3000 && `${diskIops} is too few for diskType gp3; set 3000 or more`,
+    availabilityZone:
+      !availabilityZone.startsWith(region) && `${availabilityZone} is not in cloud.region; choose a zone of ${region}`,
+    diskIops:
+      diskIops === undefined
+        ? diskType === "io1" && "is missing, and diskType io1 needs it; set one such as 3000"
+        : diskType === "gp3" && diskIops < 3000 && `${diskIops} is too few for diskType gp3; set 3000 or more`,
   }),
   machineProvider: "aws",
   // The region is part of the host's name.
   loginFields: { region: "name", assumeRoleARN: "unset" },
   operatingSystems: ["ubuntu", "flatcar", "rhel", "rockylinux", "amzn2"],
   providerSpec: ({ region, vpcId, subnetId }, machine, clusterID) => ({
-    region, vpcId, subnetId, ...machine,
+    region,
+    vpcId,
+    subnetId,
+    ...machine,
     // The cloud controller manager sees only instances with this tag.
     tags: { ...machine.tags, [`kubernetes.io/cluster/${clusterID}`]: "owned" },
   }),
@@ -72,9 +96,16 @@ export const aws = defineCloud({
     ...login(region),
     files: {
       // Only with a VPC, a subnet and an ID does it accept that it runs outside the cluster.
-      "cloud.conf": () => ini({
-        Global: { Region: region, VPC: vpcId, SubnetID: subnetId, KubernetesClusterID: id, NodeIPFamilies: dualStack ? ["ipv4", "ipv6"] : [] },
-      }),
+      "cloud.conf": () =>
+        ini({
+          Global: {
+            Region: region,
+            VPC: vpcId,
+            SubnetID: subnetId,
+            KubernetesClusterID: id,
+            NodeIPFamilies: dualStack ? ["ipv4", "ipv6"] : [],
+          },
+        }),
     },
   }),
 

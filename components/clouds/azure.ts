@@ -6,15 +6,19 @@ import { gigabytes, labels, settingsOf, word, words } from "./fields";
 import { CSI_ENDPOINT, FILES, KUBECONFIG } from "./parts";
 
 // Checked against kubernetes-sigs/cloud-provider-azure at each tag below, and kubernetes-sigs/azuredisk-csi-driver v1.34.4.
-const CONTROLLER_MANAGER = (version: string) => `mcr.microsoft.com/oss/${byMinor({
-  30: "kubernetes/azure-cloud-controller-manager:v1.30.13",
-  31: "kubernetes/azure-cloud-controller-manager:v1.31.7",
-  32: "v2/kubernetes/azure-cloud-controller-manager:v1.32.18",
-  33: "v2/kubernetes/azure-cloud-controller-manager:v1.33.16",
-  34: "v2/kubernetes/azure-cloud-controller-manager:v1.34.13",
-  35: "v2/kubernetes/azure-cloud-controller-manager:v1.35.8",
-  36: "v2/kubernetes/azure-cloud-controller-manager:v1.36.4",
-}, version)}`;
+const CONTROLLER_MANAGER = (version: string) =>
+  `mcr.microsoft.com/oss/${byMinor(
+    {
+      30: "kubernetes/azure-cloud-controller-manager:v1.30.13",
+      31: "kubernetes/azure-cloud-controller-manager:v1.31.7",
+      32: "v2/kubernetes/azure-cloud-controller-manager:v1.32.18",
+      33: "v2/kubernetes/azure-cloud-controller-manager:v1.33.16",
+      34: "v2/kubernetes/azure-cloud-controller-manager:v1.34.13",
+      35: "v2/kubernetes/azure-cloud-controller-manager:v1.35.8",
+      36: "v2/kubernetes/azure-cloud-controller-manager:v1.36.4",
+    },
+    version,
+  )}`;
 const DRIVER = "mcr.microsoft.com/oss/v2/kubernetes-csi/azuredisk-csi:v1.34.4";
 const CONFIG = `${FILES}/azure.json`;
 
@@ -28,13 +32,34 @@ const settings = settingsOf("azure", {
   routeTableName: word.optional().describe("The subnet's route table, for a pod network without an overlay."),
 });
 
-function files({ location, resourceGroup, vnetName, vnetResourceGroup, subnetName, securityGroupName, routeTableName }: z.output<typeof settings>) {
+function files({
+  location,
+  resourceGroup,
+  vnetName,
+  vnetResourceGroup,
+  subnetName,
+  securityGroupName,
+  routeTableName,
+}: z.output<typeof settings>) {
   return {
-    "azure.json": ({ tenantID, subscriptionID, clientID, clientSecret }: Credentials) => JSON.stringify({
-      cloud: "AzurePublicCloud", tenantId: tenantID, subscriptionId: subscriptionID, aadClientId: clientID, aadClientSecret: clientSecret,
-      location, resourceGroup, vnetName, vnetResourceGroup, subnetName, securityGroupName, routeTableName,
-      vmType: "standard", loadBalancerSku: "standard", useInstanceMetadata: false,
-    }),
+    "azure.json": ({ tenantID, subscriptionID, clientID, clientSecret }: Credentials) =>
+      JSON.stringify({
+        cloud: "AzurePublicCloud",
+        tenantId: tenantID,
+        subscriptionId: subscriptionID,
+        aadClientId: clientID,
+        aadClientSecret: clientSecret,
+        location,
+        resourceGroup,
+        vnetName,
+        vnetResourceGroup,
+        subnetName,
+        securityGroupName,
+        routeTableName,
+        vmType: "standard",
+        loadBalancerSku: "standard",
+        useInstanceMetadata: false,
+      }),
   };
 }
 
@@ -44,12 +69,16 @@ export const azure = defineCloud({
   settings,
   routes: {
     field: "routeTableName",
-    caveat: "Azure drops routed pod traffic unless the machines' interfaces forward IP, which machine-controller does not turn on",
+    caveat:
+      "Azure drops routed pod traffic unless the machines' interfaces forward IP, which machine-controller does not turn on",
   },
   home: ["resourceGroup"],
   credentials: [["clientID", "clientSecret", "tenantID", "subscriptionID"]],
   variables: (_, { clientID, clientSecret, tenantID, subscriptionID }) => ({
-    AZURE_CLIENT_ID: clientID, AZURE_CLIENT_SECRET: clientSecret, AZURE_TENANT_ID: tenantID, AZURE_SUBSCRIPTION_ID: subscriptionID,
+    AZURE_CLIENT_ID: clientID,
+    AZURE_CLIENT_SECRET: clientSecret,
+    AZURE_TENANT_ID: tenantID,
+    AZURE_SUBSCRIPTION_ID: subscriptionID,
   }),
 
   machine: z.strictObject({
@@ -61,7 +90,10 @@ export const azure = defineCloud({
     dataDiskSize: gigabytes.optional().describe("Of a second disk, in GB."),
     dataDiskSKU: word.optional().describe("Of the second disk."),
     imageID: word.optional().describe("An image of your own. Default: the operating system's."),
-    imageReference: z.strictObject({ publisher: word, offer: word, sku: word, version: word }).optional().describe("A marketplace image."),
+    imageReference: z
+      .strictObject({ publisher: word, offer: word, sku: word, version: word })
+      .optional()
+      .describe("A marketplace image."),
     imagePlan: z.strictObject({ name: word, publisher: word, product: word }).optional().describe("That image's plan."),
     assignPublicIP: z.boolean().optional().describe("Default: false, and the subnet then needs a NAT gateway."),
     enableAcceleratedNetworking: z.boolean().optional().describe("Default: false."),
@@ -73,7 +105,13 @@ export const azure = defineCloud({
   loginFields: { tenantID: "unset", clientID: "unset", subscriptionID: "unset" },
   operatingSystems: ["ubuntu", "flatcar", "rhel", "rockylinux"],
   providerSpec: ({ location, resourceGroup, vnetName, vnetResourceGroup, subnetName, securityGroupName }, machine) => ({
-    location, resourceGroup, vnetName, vnetResourceGroup, subnetName, securityGroupName, ...machine,
+    location,
+    resourceGroup,
+    vnetName,
+    vnetResourceGroup,
+    subnetName,
+    securityGroupName,
+    ...machine,
     // A standard load balancer takes no machine with a basic address.
     publicIPSKU: machine.assignPublicIP ? "Standard" : undefined,
   }),
@@ -100,7 +138,12 @@ export const azure = defineCloud({
     controller: (given) => ({
       image: DRIVER,
       // It prefers a Secret of the shoot to its file, which would let the shoot reconfigure it. No Secret can have this name.
-      flags: { endpoint: CSI_ENDPOINT, kubeconfig: KUBECONFIG, "allow-empty-cloud-config": false, "cloud-config-secret-name": "none/none" },
+      flags: {
+        endpoint: CSI_ENDPOINT,
+        kubeconfig: KUBECONFIG,
+        "allow-empty-cloud-config": false,
+        "cloud-config-secret-name": "none/none",
+      },
       variables: { AZURE_CREDENTIAL_FILE: CONFIG },
       files: files(given),
       provisionerFlags: { "strict-topology": true },
@@ -109,7 +152,12 @@ export const azure = defineCloud({
     node: () => ({
       image: DRIVER,
       args: ["--nodeid=$(KUBE_NODE_NAME)"],
-      flags: { endpoint: CSI_ENDPOINT, "allow-empty-cloud-config": true, "get-node-info-from-labels": true, "remove-not-ready-taint": false },
+      flags: {
+        endpoint: CSI_ENDPOINT,
+        "allow-empty-cloud-config": true,
+        "get-node-info-from-labels": true,
+        "remove-not-ready-taint": false,
+      },
       hostPaths: { "/sys/bus/scsi/devices": "/sys/bus/scsi/devices", "/sys/class": "/sys/class" },
       permissions: { nodes: ["get"] },
     }),

@@ -63,10 +63,14 @@ export interface Cloud<Settings = CloudSettings, Machine = Fields> extends Accou
   /** For a cloud that can carry pod traffic without an overlay: the field that this needs, and what else it does. */
   readonly routes?: { readonly field: string; readonly caveat: string };
   /** The form of a credential, for those whose controllers refuse any other. */
-  readonly credentialForms?: Readonly<Record<string, { readonly test: (value: string) => boolean; readonly form: string }>>;
+  readonly credentialForms?: Readonly<
+    Record<string, { readonly test: (value: string) => boolean; readonly form: string }>
+  >;
 }
 
 /** Infers a cloud's types from its schemas. */
-export function defineCloud<Schema extends z.ZodType, Machine>(cloud: Cloud<z.output<Schema>, Machine> & { readonly settings: Schema }): typeof cloud {
+export function defineCloud<Schema extends z.ZodType, Machine>(
+  cloud: Cloud<z.output<Schema>, Machine> & { readonly settings: Schema },
+): typeof cloud {
   return cloud;
 }

@@ -40,7 +40,11 @@ export interface ControllerAccess {
 }
 
 /** A driver's controller with its sidecars. Their flags were checked against kubernetes-csi at the pinned tags. */
-export function controllerContainers(controller: StorageController, { secret, keys, env }: ControllerAccess, settings: ImageSettings): Container[] {
+export function controllerContainers(
+  controller: StorageController,
+  { secret, keys, env }: ControllerAccess,
+  settings: ImageSettings,
+): Container[] {
   const socket = { "/csi": { scratch: "socket" } };
   const shared = { ...socket, ...(keys && { [KEYS]: { secret: keys } }) };
   const own = { secret, env, mounts: { ...shared, "/tmp": { scratch: "tmp" } } };
@@ -63,13 +67,21 @@ export function controllerContainers(controller: StorageController, { secret, ke
   });
   const { syncer, provisionerFlags } = controller;
   return [
-    { ...containerOf(controller, { name: "csi-driver", image: "csiDriver", ...own }, settings), ...health, resources: DRIVER_RESOURCES },
+    {
+      ...containerOf(controller, { name: "csi-driver", image: "csiDriver", ...own }, settings),
+      ...health,
+      resources: DRIVER_RESOURCES,
+    },
     ...(syncer ? [syncer] : []).map((process) => ({
       ...containerOf(process, { name: "csi-syncer", image: "csiSyncer", ...own }, settings),
       ...probes({ port: process.metricsPort, live: "/metrics" }),
       resources: DRIVER_RESOURCES,
     })),
-    sidecar("csi-provisioner", "csiProvisioner", 9810, { "default-fstype": "ext4", "extra-create-metadata": true, ...provisionerFlags }),
+    sidecar("csi-provisioner", "csiProvisioner", 9810, {
+      "default-fstype": "ext4",
+      "extra-create-metadata": true,
+      ...provisionerFlags,
+    }),
     sidecar("csi-attacher", "csiAttacher", 9811, { "default-fstype": "ext4" }),
     sidecar("csi-resizer", "csiResizer", 9812, { "handle-volume-inuse-error": false }),
     { ...livenessContainer("", settings), ...health, mounts: socket },
@@ -81,7 +93,11 @@ export function livenessContainer(host: string, settings: ImageSettings): Contai
   return {
     name: "csi-liveness-probe",
     image: sidecarImage("csiLivenessProbe", settings),
-    args: renderFlags({ "csi-address": CSI_SOCKET, "http-endpoint": `${host}:${CSI_HEALTH_PORT}`, "probe-timeout": "10s" }),
+    args: renderFlags({
+      "csi-address": CSI_SOCKET,
+      "http-endpoint": `${host}:${CSI_HEALTH_PORT}`,
+      "probe-timeout": "10s",
+    }),
     resources: SIDECAR_RESOURCES,
   };
 }

@@ -8,15 +8,27 @@ export const httpURL = z.string().refine((value) => /^https?:\/\/[^\s@]+$/.test(
   error: "is not a URL without a user; write one such as https://host.example.com",
 });
 
-export const storageSchema = z.strictObject({
-  enabled: z.boolean().default(true).describe("Install the cloud's CSI driver and storage classes."),
-  defaultClass: word.optional().describe("The class of claims that name none. Default: the cloud's first."),
-}).prefault({}).describe("Persistent volumes.");
+export const storageSchema = z
+  .strictObject({
+    enabled: z.boolean().default(true).describe("Install the cloud's CSI driver and storage classes."),
+    defaultClass: word.optional().describe("The class of claims that name none. Default: the cloud's first."),
+  })
+  .prefault({})
+  .describe("Persistent volumes.");
 
-const guardCredential = z.boolean().default(true)
-  .describe("Refuse what would let the shoot's administrators obtain the cloud's credential. docs/clouds.md lists what that takes from them.");
+const guardCredential = z
+  .boolean()
+  .default(true)
+  .describe(
+    "Refuse what would let the shoot's administrators obtain the cloud's credential. docs/clouds.md lists what that takes from them.",
+  );
 
 /** A `cloud` block with these fields of its own. */
 export function settingsOf<Name extends string, Shape extends z.ZodRawShape>(provider: Name, shape: Shape) {
-  return z.strictObject({ provider: z.literal(provider).describe("The cloud."), ...shape, storage: storageSchema, guardCredential });
+  return z.strictObject({
+    provider: z.literal(provider).describe("The cloud."),
+    ...shape,
+    storage: storageSchema,
+    guardCredential,
+  });
 }

@@ -10,7 +10,9 @@ export function quoted(value: string | number | boolean): string {
 export function ini(sections: Readonly<Record<string, Readonly<Record<string, Value | readonly Value[]>>>>): string {
   const lines = Object.entries(sections).flatMap(([section, entries]) => [
     `[${section}]`,
-    ...Object.entries(entries).flatMap(([key, values]) => [values].flat().flatMap((value) => (value === undefined ? [] : [`${key} = ${quoted(value)}`]))),
+    ...Object.entries(entries).flatMap(([key, values]) =>
+      [values].flat().flatMap((value) => (value === undefined ? [] : [`${key} = ${quoted(value)}`])),
+    ),
   ]);
   return `${lines.join("\n")}\n`;
 }

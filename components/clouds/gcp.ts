@@ -8,7 +8,12 @@ import { CSI_ENDPOINT, FILES } from "./parts";
 
 // Checked against kubernetes/cloud-provider-gcp at each tag below, and kubernetes-sigs/gcp-compute-persistent-disk-csi-driver v1.26.0.
 const CONTROLLER_MANAGER = perMinor("registry.k8s.io/cloud-provider-gcp/cloud-controller-manager", {
-  30: "v30.0.0", 32: "v32.2.4", 33: "v33.4.0", 34: "v34.2.0", 35: "v35.0.8", 36: "v36.0.7",
+  30: "v30.0.0",
+  32: "v32.2.4",
+  33: "v33.4.0",
+  34: "v34.2.0",
+  35: "v35.0.8",
+  36: "v36.0.7",
 });
 const DRIVER = "registry.k8s.io/cloud-provider-gcp/gcp-compute-persistent-disk-csi-driver:v1.26.0";
 const CONFIG = `${FILES}/gce.conf`;
@@ -36,7 +41,12 @@ export const gcp = defineCloud({
   }),
   home: ["projectID"],
   credentials: [["serviceAccount"]],
-  credentialForms: { serviceAccount: { test: (value) => /^\s*\{.*\}\s*$/s.test(decoded(value)), form: "the content of a JSON key file, plain or in base64" } },
+  credentialForms: {
+    serviceAccount: {
+      test: (value) => /^\s*\{.*\}\s*$/s.test(decoded(value)),
+      form: "the content of a JSON key file, plain or in base64",
+    },
+  },
   variables: (_, { serviceAccount }) => ({ GOOGLE_SERVICE_ACCOUNT: serviceAccount }),
 
   machine: z.strictObject({
@@ -48,21 +58,28 @@ export const gcp = defineCloud({
     assignPublicIPAddress: z.boolean().optional().describe("Default: true."),
     preemptible: z.boolean().optional().describe("Default: false."),
     provisioningModel: z.enum(["STANDARD", "SPOT"]).optional().describe("Default: `STANDARD`."),
-    disableMachineServiceAccount: z.boolean().default(true).describe("With false, every pod on the node can act as the shoot's service account."),
+    disableMachineServiceAccount: z
+      .boolean()
+      .default(true)
+      .describe("With false, every pod on the node can act as the shoot's service account."),
     enableNestedVirtualization: z.boolean().optional().describe("Default: false."),
     minCPUPlatform: word.optional().describe("Such as `Intel Ice Lake`."),
     labels: labels.optional().describe("Labels of the instances."),
     tags: words.optional().describe("More network tags."),
   }),
   mismatches: (cloud, { zone = cloud.zone }) => ({
-    zone: regionOf(zone) !== regionOf(cloud.zone) && `${zone} is not in the region of cloud.zone; choose a zone of ${regionOf(cloud.zone)}`,
+    zone:
+      regionOf(zone) !== regionOf(cloud.zone) &&
+      `${zone} is not in the region of cloud.zone; choose a zone of ${regionOf(cloud.zone)}`,
   }),
   machineProvider: "gce",
   // A key file can name a local file to send, and where to.
   loginFields: { serviceAccount: "unset", disableMachineServiceAccount: "true" },
   operatingSystems: ["ubuntu", "flatcar"],
   providerSpec: ({ projectID, zone, network, subnetwork }, machine, clusterID) => ({
-    projectID, zone, ...machine,
+    projectID,
+    zone,
+    ...machine,
     network: `global/networks/${network}`,
     subnetwork: subnetwork && `regions/${regionOf(zone)}/subnetworks/${subnetwork}`,
     tags: [nodeTag(clusterID), ...(machine.tags ?? [])],
@@ -72,7 +89,13 @@ export const gcp = defineCloud({
   controllerManager: ({ projectID, zone, network, subnetwork }, { id }) => ({
     image: CONTROLLER_MANAGER,
     flags: { "cloud-provider": "gce", "cloud-config": CONFIG },
-    ...login(projectID, { "local-zone": zone, multizone: true, "network-name": network, "subnetwork-name": subnetwork, "node-tags": nodeTag(id) }),
+    ...login(projectID, {
+      "local-zone": zone,
+      multizone: true,
+      "network-name": network,
+      "subnetwork-name": subnetwork,
+      "node-tags": nodeTag(id),
+    }),
     // It keeps an ID of its own in the ConfigMap `ingress-uid`.
     systemPermissions: { configmaps: [...READ, "create"] },
   }),
@@ -87,7 +110,12 @@ export const gcp = defineCloud({
     ],
     controller: ({ projectID, zone }, { id }) => ({
       image: DRIVER,
-      flags: { endpoint: CSI_ENDPOINT, "cloud-config": CONFIG, "run-node-service": false, "extra-labels": `k8s-cluster-name=${id}` },
+      flags: {
+        endpoint: CSI_ENDPOINT,
+        "cloud-config": CONFIG,
+        "run-node-service": false,
+        "extra-labels": `k8s-cluster-name=${id}`,
+      },
       ...login(projectID, { zone }),
     }),
     node: () => ({

@@ -13,7 +13,9 @@ export const hetzner = defineCloud({
     network: word.optional().describe("Name or ID of the private network that servers and load balancers join."),
   }),
   doubts: ({ network }) => ({
-    network: network ? undefined : "is not set, so nodes reach each other over their public addresses; name a private network of the project",
+    network: network
+      ? undefined
+      : "is not set, so nodes reach each other over their public addresses; name a private network of the project",
   }),
   credentials: [["token"]],
   variables: (_, { token }) => ({ HZ_TOKEN: token }),
@@ -24,13 +26,19 @@ export const hetzner = defineCloud({
     image: word.optional().describe("Default: the operating system's."),
     networks: words.optional().describe("More networks, beside the cloud's."),
     firewalls: words.optional().describe("Names or IDs of firewalls."),
-    placementGroupPrefix: word.optional().describe("Spread the servers over placement groups whose names begin with this."),
+    placementGroupPrefix: word
+      .optional()
+      .describe("Spread the servers over placement groups whose names begin with this."),
     assignPublicIPv4: z.boolean().optional().describe("Default: true."),
     assignPublicIPv6: z.boolean().optional().describe("Default: true."),
     labels: labels.optional().describe("Labels of the servers."),
   }),
   mismatches: ({ network }, { networks, assignPublicIPv4, assignPublicIPv6 }) => ({
-    assignPublicIPv4: assignPublicIPv4 === false && assignPublicIPv6 === false && !network && !networks?.length &&
+    assignPublicIPv4:
+      assignPublicIPv4 === false &&
+      assignPublicIPv6 === false &&
+      !network &&
+      !networks?.length &&
       "false leaves the servers with no address at all; set cloud.network, or keep a public address",
   }),
   machineProvider: "hetzner",

@@ -24,10 +24,21 @@ export function cloudOf({ provider }: { readonly provider: string }): Cloud | un
 }
 
 /** machine-controller's variables, in order. `legacy` is v1.14.4, which is given every name, with or without a value. */
-export function credentialVariables<Value>(settings: CloudSettings, credentials: Credentials<Value>, legacy = false): Record<string, Value | string> {
+export function credentialVariables<Value>(
+  settings: CloudSettings,
+  credentials: Credentials<Value>,
+  legacy = false,
+): Record<string, Value | string> {
   const account = Object.hasOwn(ACCOUNTS, settings.provider) ? ACCOUNTS[settings.provider] : undefined;
-  const variables = (legacy ? account?.legacyVariables?.(settings, credentials) : undefined) ?? account?.variables(settings, credentials) ?? {};
-  return Object.fromEntries(Object.entries(variables).filter(([, value]) => legacy || value !== undefined).map(([name, value]) => [name, value ?? ""]));
+  const variables =
+    (legacy ? account?.legacyVariables?.(settings, credentials) : undefined) ??
+    account?.variables(settings, credentials) ??
+    {};
+  return Object.fromEntries(
+    Object.entries(variables)
+      .filter(([, value]) => legacy || value !== undefined)
+      .map(([name, value]) => [name, value ?? ""]),
+  );
 }
 
 /** A pool's `cloudProviderSpec`, with the defaults of its `machine`. The cluster's ID is the shoot's namespace on the seed. */

@@ -7,9 +7,16 @@ import { CSI_ENDPOINT, FILES } from "./parts";
 
 // Checked against kubernetes/cloud-provider-openstack at each tag below.
 const TAGS = { 32: "v1.32.1", 33: "v1.33.1", 34: "v1.34.1", 35: "v1.35.0", 36: "v1.36.0" };
-const CONTROLLER_MANAGER = perMinor("registry.k8s.io/provider-os/openstack-cloud-controller-manager", { 30: "v1.30.3", 31: "v1.31.3", ...TAGS });
+const CONTROLLER_MANAGER = perMinor("registry.k8s.io/provider-os/openstack-cloud-controller-manager", {
+  30: "v1.30.3",
+  31: "v1.31.3",
+  ...TAGS,
+});
 // Before v1.32 the node plugin demands a cloud config, so older shoots get that release too.
-const DRIVER = { image: perMinor("registry.k8s.io/provider-os/cinder-csi-plugin", TAGS), command: ["/bin/cinder-csi-plugin"] };
+const DRIVER = {
+  image: perMinor("registry.k8s.io/provider-os/cinder-csi-plugin", TAGS),
+  command: ["/bin/cinder-csi-plugin"],
+};
 const CONFIG = `${FILES}/cloud.conf`;
 
 const settings = settingsOf("openstack", {
@@ -17,7 +24,9 @@ const settings = settingsOf("openstack", {
   region: word.describe("Such as `RegionOne`."),
   network: word.describe("The machines' network."),
   subnet: word.optional().describe("The machines' subnet. Default: the network's only one."),
-  floatingNetworkID: word.optional().describe("The network that load balancers get public addresses from. Default: the external one."),
+  floatingNetworkID: word
+    .optional()
+    .describe("The network that load balancers get public addresses from. Default: the external one."),
   loadBalancerProvider: word.optional().describe("Octavia's provider. Default: `amphora`."),
   ignoreVolumeZone: z.boolean().default(false).describe("The zones of volumes are not those of machines."),
 });
@@ -56,7 +65,12 @@ export const openstack = defineCloud({
     OS_APPLICATION_CREDENTIAL_SECRET: credentials.applicationCredentialSecret,
   }),
   legacyVariables: ({ authURL }, { username, password, domain, projectName, projectID }) => ({
-    OS_AUTH_URL: authURL, OS_USER_NAME: username, OS_PASSWORD: password, OS_DOMAIN_NAME: domain, OS_TENANT_NAME: projectName, OS_TENANT_ID: projectID,
+    OS_AUTH_URL: authURL,
+    OS_USER_NAME: username,
+    OS_PASSWORD: password,
+    OS_DOMAIN_NAME: domain,
+    OS_TENANT_NAME: projectName,
+    OS_TENANT_ID: projectID,
   }),
 
   machine: z.strictObject({
@@ -82,10 +96,15 @@ export const openstack = defineCloud({
     command: ["/bin/openstack-cloud-controller-manager"],
     flags: { "cloud-provider": "openstack", "cloud-config": CONFIG },
     files: {
-      "cloud.conf": (credentials) => ini({
-        Global: login(given, credentials),
-        LoadBalancer: { "floating-network-id": given.floatingNetworkID, "lb-provider": given.loadBalancerProvider, "manage-security-groups": true },
-      }),
+      "cloud.conf": (credentials) =>
+        ini({
+          Global: login(given, credentials),
+          LoadBalancer: {
+            "floating-network-id": given.floatingNetworkID,
+            "lb-provider": given.loadBalancerProvider,
+            "manage-security-groups": true,
+          },
+        }),
     },
   }),
 
@@ -96,7 +115,10 @@ export const openstack = defineCloud({
     controller: (given, { id }) => ({
       ...DRIVER,
       flags: { endpoint: CSI_ENDPOINT, "cloud-config": CONFIG, cluster: id, "provide-node-service": false },
-      files: { "cloud.conf": (credentials) => ini({ Global: login(given, credentials), BlockStorage: { "ignore-volume-az": given.ignoreVolumeZone } }) },
+      files: {
+        "cloud.conf": (credentials) =>
+          ini({ Global: login(given, credentials), BlockStorage: { "ignore-volume-az": given.ignoreVolumeZone } }),
+      },
     }),
     node: () => ({ ...DRIVER, flags: { endpoint: CSI_ENDPOINT, "provide-controller-service": false } }),
   },

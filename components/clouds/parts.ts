@@ -64,7 +64,10 @@ export interface ChartImage {
 export interface NodeChart {
   readonly source: { readonly repository: string; readonly chart: string; readonly version: string };
   readonly image: PinnedImage;
-  values(images: Readonly<Record<"driver" | "registrar" | "livenessProbe", ChartImage>>, pullSecrets: readonly string[]): Record<string, unknown>;
+  values(
+    images: Readonly<Record<"driver" | "registrar" | "livenessProbe", ChartImage>>,
+    pullSecrets: readonly string[],
+  ): Record<string, unknown>;
 }
 
 export interface StorageClass {

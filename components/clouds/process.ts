@@ -7,8 +7,13 @@ import type { OwnImage } from "./images";
 import { FILES, type Permissions, type Process } from "./parts";
 
 /** What makes each entry of a process's Secret. Empty if it needs none. */
-export function secretEntries({ secretVariables = {}, files }: Process): [string, (credentials: Credentials) => string][] {
-  const variables = Object.entries(secretVariables).map(([name, key]) => [name, (credentials: Credentials) => credentials[key] ?? ""] as const);
+export function secretEntries({
+  secretVariables = {},
+  files,
+}: Process): [string, (credentials: Credentials) => string][] {
+  const variables = Object.entries(secretVariables).map(
+    ([name, key]) => [name, (credentials: Credentials) => credentials[key] ?? ""] as const,
+  );
   return Object.entries({ ...Object.fromEntries(variables), ...files });
 }
 
@@ -21,9 +26,18 @@ export interface Placement {
   readonly mounts?: Container["mounts"];
 }
 
-export function containerOf(process: Process, { name, image, secret, env = [], mounts }: Placement, settings: ImageSettings): Container {
-  const plain = Object.entries(process.variables ?? {}).flatMap(([key, value]) => (value === undefined ? [] : [{ name: key, value: literal(value) }]));
-  const hidden = Object.keys(process.secretVariables ?? {}).map((key) => ({ name: key, valueFrom: { secretKeyRef: { name: secret?.name, key } } }));
+export function containerOf(
+  process: Process,
+  { name, image, secret, env = [], mounts }: Placement,
+  settings: ImageSettings,
+): Container {
+  const plain = Object.entries(process.variables ?? {}).flatMap(([key, value]) =>
+    value === undefined ? [] : [{ name: key, value: literal(value) }],
+  );
+  const hidden = Object.keys(process.secretVariables ?? {}).map((key) => ({
+    name: key,
+    valueFrom: { secretKeyRef: { name: secret?.name, key } },
+  }));
   return {
     name,
     image: resolveImage(image, process.image, settings),

@@ -8,7 +8,13 @@ import { CSI_ENDPOINT, FILES, KUBECONFIG } from "./parts";
 
 // Checked against kubernetes/cloud-provider-vsphere at each tag below, and kubernetes-sigs/vsphere-csi-driver v3.7.1.
 const CONTROLLER_MANAGER = perMinor("registry.k8s.io/cloud-pv-vsphere/cloud-provider-vsphere", {
-  30: "v1.30.2", 31: "v1.31.1", 32: "v1.32.2", 33: "v1.33.1", 34: "v1.34.0", 35: "v1.35.1", 36: "v1.36.0",
+  30: "v1.30.2",
+  31: "v1.31.1",
+  32: "v1.32.2",
+  33: "v1.33.1",
+  34: "v1.34.0",
+  35: "v1.35.1",
+  36: "v1.36.0",
 });
 const DRIVER = "registry.k8s.io/csi-vsphere/driver:v3.7.1";
 const SYNCER = "registry.k8s.io/csi-vsphere/syncer:v3.7.1";
@@ -28,37 +34,60 @@ export const vsphere = defineCloud({
     endpoint: httpURL.describe("vCenter's URL, without `/sdk`."),
     datacenter: word.describe("Where the machines go."),
     allowInsecure: z.boolean().default(false).describe("Do not verify vCenter's certificate."),
-    storagePolicy: word.optional().describe("The storage policy of volumes. Default: any datastore that all nodes share."),
+    storagePolicy: word
+      .optional()
+      .describe("The storage policy of volumes. Default: any datastore that all nodes share."),
   }),
   doubts: ({ allowInsecure }) => ({
-    allowInsecure: allowInsecure ? "true lets anyone on the path to vCenter read the password; give vCenter a certificate from a public authority" : undefined,
+    allowInsecure: allowInsecure
+      ? "true lets anyone on the path to vCenter read the password; give vCenter a certificate from a public authority"
+      : undefined,
   }),
   onPremises: true,
   home: ["endpoint", "datacenter"],
   credentials: [["username", "password"]],
-  credentialForms: { username: { test: (value) => /^[\w.-]+[\\@][\w.-]+$/.test(value), form: "a user with its domain, as in name@vsphere.local" } },
+  credentialForms: {
+    username: {
+      test: (value) => /^[\w.-]+[\\@][\w.-]+$/.test(value),
+      form: "a user with its domain, as in name@vsphere.local",
+    },
+  },
   variables: ({ endpoint, allowInsecure }, { username, password }) => ({
-    VSPHERE_ADDRESS: endpoint, VSPHERE_USERNAME: username, VSPHERE_PASSWORD: password, VSPHERE_ALLOW_INSECURE: allowInsecure ? "true" : undefined,
+    VSPHERE_ADDRESS: endpoint,
+    VSPHERE_USERNAME: username,
+    VSPHERE_PASSWORD: password,
+    VSPHERE_ALLOW_INSECURE: allowInsecure ? "true" : undefined,
   }),
-  legacyVariables: ({ endpoint }, { username, password }) => ({ VSPHERE_ADDRESS: endpoint, VSPHERE_USERNAME: username, VSPHERE_PASSWORD: password }),
+  legacyVariables: ({ endpoint }, { username, password }) => ({
+    VSPHERE_ADDRESS: endpoint,
+    VSPHERE_USERNAME: username,
+    VSPHERE_PASSWORD: password,
+  }),
 
-  machine: z.strictObject({
-    templateVMName: word.describe("A template of the pool's operating system, with one disk and `disk.EnableUUID` set."),
-    datastore: word.optional().describe("Where the disks go."),
-    datastoreCluster: word.optional().describe("Instead of `datastore`."),
-    cluster: word.optional().describe("The compute cluster."),
-    folder: word.optional().describe("The machines' folder."),
-    resourcePool: word.optional().describe("The machines' resource pool."),
-    networks: words.optional().describe("Default: the template's."),
-    cpus: z.int().min(1).default(2).describe("Virtual CPUs."),
-    memoryMB: z.int().min(1).default(4096).describe("Memory, in MB."),
-    diskSizeGB: gigabytes.optional().describe("Default: the template's."),
-    vmAntiAffinity: z.boolean().optional().describe("Keep the machines on different hosts of `cluster`. Default: false."),
-    vmGroup: word.optional().describe("A VM group of `cluster` to join."),
-  }).refine(({ datastore, datastoreCluster }) => (datastore === undefined) !== (datastoreCluster === undefined), {
-    path: ["datastore"],
-    error: "exactly one of datastore and datastoreCluster is needed; set one and not the other",
-  }),
+  machine: z
+    .strictObject({
+      templateVMName: word.describe(
+        "A template of the pool's operating system, with one disk and `disk.EnableUUID` set.",
+      ),
+      datastore: word.optional().describe("Where the disks go."),
+      datastoreCluster: word.optional().describe("Instead of `datastore`."),
+      cluster: word.optional().describe("The compute cluster."),
+      folder: word.optional().describe("The machines' folder."),
+      resourcePool: word.optional().describe("The machines' resource pool."),
+      networks: words.optional().describe("Default: the template's."),
+      cpus: z.int().min(1).default(2).describe("Virtual CPUs."),
+      memoryMB: z.int().min(1).default(4096).describe("Memory, in MB."),
+      diskSizeGB: gigabytes.optional().describe("Default: the template's."),
+      vmAntiAffinity: z
+        .boolean()
+        .optional()
+        .describe("Keep the machines on different hosts of `cluster`. Default: false."),
+      vmGroup: word.optional().describe("A VM group of `cluster` to join."),
+    })
+    .refine(({ datastore, datastoreCluster }) => (datastore === undefined) !== (datastoreCluster === undefined), {
+      path: ["datastore"],
+      error: "exactly one of datastore and datastoreCluster is needed; set one and not the other",
+    }),
   machineProvider: "vsphere",
   loginFields: { vsphereURL: "unset", allowInsecure: "unset" },
   operatingSystems: ["ubuntu", "flatcar", "rhel", "rockylinux"],
@@ -70,31 +99,51 @@ export const vsphere = defineCloud({
     command: ["/bin/vsphere-cloud-controller-manager"],
     flags: { "cloud-provider": "vsphere", "cloud-config": `${FILES}/vsphere.conf` },
     files: {
-      "vsphere.conf": ({ username, password }) => JSON.stringify({
-        // Without a directory to fall back on, it watches all the shoot's Secrets.
-        global: { secretsDirectory: "/tmp" },
-        vcenter: { main: { ...vCenter(endpoint), user: username, password, datacenters: [datacenter], insecureFlag: allowInsecure } },
-      }),
+      "vsphere.conf": ({ username, password }) =>
+        JSON.stringify({
+          // Without a directory to fall back on, it watches all the shoot's Secrets.
+          global: { secretsDirectory: "/tmp" },
+          vcenter: {
+            main: {
+              ...vCenter(endpoint),
+              user: username,
+              password,
+              datacenters: [datacenter],
+              insecureFlag: allowInsecure,
+            },
+          },
+        }),
     },
   }),
 
   storage: {
     driver: "csi.vsphere.vmware.com",
     spec: { podInfoOnMount: false },
-    configMaps: { [FEATURES]: { "trigger-csi-fullsync": "false", "pv-to-backingdiskobjectid-mapping": "false", "high-pv-node-density": "false" } },
+    configMaps: {
+      [FEATURES]: {
+        "trigger-csi-fullsync": "false",
+        "pv-to-backingdiskobjectid-mapping": "false",
+        "high-pv-node-density": "false",
+      },
+    },
     classes: ({ storagePolicy }) => [{ name: "vsphere-csi", parameters: { storagepolicyname: storagePolicy } }],
     controller: ({ endpoint, datacenter, allowInsecure }, { id }) => ({
       image: DRIVER,
       flags,
       variables: { ...onSeed, X_CSI_MODE: "controller", X_CSI_SERIAL_VOL_ACCESS_TIMEOUT: "3m" },
       files: {
-        "csi-vsphere.conf": ({ username, password }) => ini({
-          // Without a distribution, the syncer looks for the cluster that its pod runs in.
-          Global: { "cluster-id": id, "cluster-distribution": "Seedbed" },
-          [`VirtualCenter ${quoted(vCenter(endpoint).server)}`]: {
-            user: username, password, port: vCenter(endpoint).port, datacenters: datacenter, "insecure-flag": allowInsecure,
-          },
-        }),
+        "csi-vsphere.conf": ({ username, password }) =>
+          ini({
+            // Without a distribution, the syncer looks for the cluster that its pod runs in.
+            Global: { "cluster-id": id, "cluster-distribution": "Seedbed" },
+            [`VirtualCenter ${quoted(vCenter(endpoint).server)}`]: {
+              user: username,
+              password,
+              port: vCenter(endpoint).port,
+              datacenters: datacenter,
+              "insecure-flag": allowInsecure,
+            },
+          }),
       },
       // Nodes report no topology, and a provisioner that expects one makes no volume.
       provisionerFlags: { "feature-gates": "Topology=false" },

@@ -7,6 +7,10 @@ import { bindRole, group } from "../runtime/rbac";
 export class Admins extends Component {
   constructor(name: string, opts?: pulumi.ComponentResourceOptions) {
     super("Admins", name, "kube-system", opts);
-    bindRole(this, { name: ADMIN_GROUP, subjects: [group(ADMIN_GROUP)] }, { kind: "ClusterRole", name: "cluster-admin" });
+    bindRole(
+      this,
+      { name: ADMIN_GROUP, subjects: [group(ADMIN_GROUP)] },
+      { kind: "ClusterRole", name: "cluster-admin" },
+    );
   }
 }

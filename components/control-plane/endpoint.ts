@@ -17,7 +17,10 @@ const ADDRESS_SECONDS = 300;
 
 export interface EndpointArgs extends Omit<EndpointRequest, "config"> {
   readonly namespace: string;
-  readonly config: Omit<EndpointSpec, "host" | "address"> & { host?: pulumi.Input<string>; address?: pulumi.Input<string> };
+  readonly config: Omit<EndpointSpec, "host" | "address"> & {
+    host?: pulumi.Input<string>;
+    address?: pulumi.Input<string>;
+  };
 }
 
 /** The Service in front of a shoot's API servers and tunnel, and the addresses at which it is found. */
@@ -49,15 +52,28 @@ export class Endpoint extends Component {
 
   private addService({ config, workerless }: EndpointArgs): k8s.core.v1.Service {
     const isNodePort = config.serviceType === "NodePort";
-    const port = (portName: string, number: number, nodePort?: number) =>
-      ({ name: portName, port: number, targetPort: portName, protocol: "TCP", nodePort: isNodePort ? nodePort : undefined });
+    const port = (portName: string, number: number, nodePort?: number) => ({
+      name: portName,
+      port: number,
+      targetPort: portName,
+      protocol: "TCP",
+      nodePort: isNodePort ? nodePort : undefined,
+    });
     return this.add(k8s.core.v1.Service, {
-      metadata: { name: API_SERVICE, namespace: this.namespace, labels: SELECTORS.apiServer, annotations: { ...config.annotations, ...NO_WAIT } },
+      metadata: {
+        name: API_SERVICE,
+        namespace: this.namespace,
+        labels: SELECTORS.apiServer,
+        annotations: { ...config.annotations, ...NO_WAIT },
+      },
       spec: {
         type: config.serviceType,
         selector: SELECTORS.apiServer,
         ipFamilyPolicy: "PreferDualStack",
-        ports: [port("https", config.port, config.nodePort), ...(workerless ? [] : [port("tunnel", config.tunnelPort, config.tunnelNodePort)])],
+        ports: [
+          port("https", config.port, config.nodePort),
+          ...(workerless ? [] : [port("tunnel", config.tunnelPort, config.tunnelNodePort)]),
+        ],
         ...(config.serviceType === "LoadBalancer" && {
           loadBalancerSourceRanges: unlessEmpty(config.sourceRanges),
           loadBalancerClass: config.loadBalancerClass,
@@ -70,14 +86,20 @@ export class Endpoint extends Component {
   private async watch(api: KubeApi, { config, path, workerless }: EndpointRequest): Promise<Reported | undefined> {
     let reported: Reported | undefined;
     const missing = await waitUntil(isDeploying() ? ADDRESS_SECONDS : 0, async () => {
-      const { spec, status } = await api.send<V1Service>("GET", `/api/v1/namespaces/${this.namespace}/services/${API_SERVICE}`);
+      const { spec, status } = await api.send<V1Service>(
+        "GET",
+        `/api/v1/namespaces/${this.namespace}/services/${API_SERVICE}`,
+      );
       const nodePort = (portName: string) => spec?.ports?.find(({ name }) => name === portName)?.nodePort;
       if (spec?.type !== config.serviceType || spec.ports?.length !== (workerless ? 1 : 2)) return "it is not updated";
       const hosts = {
         ClusterIP: () => spec.clusterIPs ?? [],
         NodePort: () => (config.address ? [] : oldestNodeAddresses(api)),
         // A given address is all that is needed, and some load balancers never report one.
-        LoadBalancer: () => (config.address ? [] : (status?.loadBalancer?.ingress ?? []).flatMap(({ ip, hostname }) => [ip ?? [], hostname ?? []].flat())),
+        LoadBalancer: () =>
+          config.address
+            ? []
+            : (status?.loadBalancer?.ingress ?? []).flatMap(({ ip, hostname }) => [ip ?? [], hostname ?? []].flat()),
       };
       const found = await hosts[config.serviceType]();
       if (found.length === 0 && !config.address) return "it has no address";
@@ -87,7 +109,7 @@ export class Endpoint extends Component {
     if (!missing || !isDeploying()) return reported;
     throw failure(
       `${path}.serviceType: the ${config.serviceType} Service ${API_SERVICE} is not usable (${missing}); see ` +
-      `\`kubectl --namespace ${this.namespace} describe service ${API_SERVICE}\`, and use NodePort on a seed that has no load balancers`,
+        `\`kubectl --namespace ${this.namespace} describe service ${API_SERVICE}\`, and use NodePort on a seed that has no load balancers`,
       this,
     );
   }
@@ -97,5 +119,7 @@ export class Endpoint extends Component {
 async function oldestNodeAddresses(api: KubeApi): Promise<string[]> {
   const age = (node: V1Node) => `${String(node.metadata?.creationTimestamp)} ${node.metadata?.name}`;
   const [oldest] = (await api.list<V1Node>("/api/v1/nodes")).sort((a, b) => age(a).localeCompare(age(b)));
-  return ["ExternalIP", "InternalIP"].flatMap((wanted) => (oldest?.status?.addresses ?? []).filter(({ type }) => type === wanted).map(({ address }) => address));
+  return ["ExternalIP", "InternalIP"].flatMap((wanted) =>
+    (oldest?.status?.addresses ?? []).filter(({ type }) => type === wanted).map(({ address }) => address),
+  );
 }

@@ -32,14 +32,19 @@ export interface Location {
 const FIRST_NODE_PORT = 30000;
 
 /** What the user gave wins over what the seed reports. With no report, as in a rendering, placeholders fill the gaps. */
-export function locate({ path, config, workerless, family }: EndpointRequest, reported: Reported | undefined): Location {
+export function locate(
+  { path, config, workerless, family }: EndpointRequest,
+  reported: Reported | undefined,
+): Location {
   const candidates = [config.address, config.host, ...(reported?.hosts ?? [])].filter((host) => host !== undefined);
-  const address = candidates.find((host) => familyOf(host) === family && isRoutable(host)) ?? (reported ? undefined : placeholder("address"));
+  const address =
+    candidates.find((host) => familyOf(host) === family && isRoutable(host)) ??
+    (reported ? undefined : placeholder("address"));
   const host = config.host ?? candidates[0] ?? placeholder("address");
   if (!address && !workerless) {
     throw failure(
       `${path}.address: not set, and the Service is known only as ${candidates.join(", ")}, while the API server can advertise only an ${family} ` +
-      "address to the shoot's pods; give the load balancer a fixed address and set it here (docs/endpoints.md has the recipe for AWS)",
+        "address to the shoot's pods; give the load balancer a fixed address and set it here (docs/endpoints.md has the recipe for AWS)",
     );
   }
   if (config.serviceType !== "NodePort") return { host, address, port: config.port, tunnelPort: config.tunnelPort };

@@ -50,5 +50,7 @@ export function toServer(url: string, otherwise: readonly Peer[] = []): EgressRu
   if (family && [...METADATA, ...LINK_LOCAL].some((cidr) => contains(rangeOf(cidr), host))) return [];
   const to = family ? [{ ipBlock: { cidr: `${host}/${BITS[family]}` } }] : [...otherwise];
   // A rule with no peers would allow every destination.
-  return to.length > 0 ? [{ to, ports: [{ protocol: "TCP", port: Number(port || (protocol === "http:" ? 80 : 443)) }] }] : [];
+  return to.length > 0
+    ? [{ to, ports: [{ protocol: "TCP", port: Number(port || (protocol === "http:" ? 80 : 443)) }] }]
+    : [];
 }

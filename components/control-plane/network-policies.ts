@@ -4,7 +4,17 @@ import { rangeList, type Ranges } from "../kubernetes/addresses";
 import { type Labels, networkLabels, type NetworkPath, SELECTORS } from "../kubernetes/names";
 import { unlessEmpty } from "../kubernetes/pod";
 import { Component } from "../runtime/component";
-import { blocks, type EgressRule, EVERYWHERE, inNamespace, LINK_LOCAL, METADATA, type Peer, PRIVATE, toServer } from "./network-policies-ranges";
+import {
+  blocks,
+  type EgressRule,
+  EVERYWHERE,
+  inNamespace,
+  LINK_LOCAL,
+  METADATA,
+  type Peer,
+  PRIVATE,
+  toServer,
+} from "./network-policies-ranges";
 
 type Policy = Omit<k8s.types.input.networking.v1.NetworkPolicySpec, "policyTypes">;
 
@@ -51,12 +61,17 @@ function insidePolicies({ webhooks, monitoring }: NetworkPoliciesArgs): Record<s
   const [etcd, apiServer] = [pods(SELECTORS.etcd), pods(SELECTORS.apiServer)];
   const prometheus: Peer = {
     namespaceSelector: {},
-    podSelector: { matchExpressions: [{ key: "app.kubernetes.io/name", operator: "In", values: ["prometheus", "prometheus-agent"] }] },
+    podSelector: {
+      matchExpressions: [{ key: "app.kubernetes.io/name", operator: "In", values: ["prometheus", "prometheus-agent"] }],
+    },
   };
   return {
     etcd: {
       ...etcd,
-      ingress: [{ from: [carrying("to-etcd")], ports: tcp("client") }, { from: [etcd], ports: tcp("peer") }],
+      ingress: [
+        { from: [carrying("to-etcd")], ports: tcp("client") },
+        { from: [etcd], ports: tcp("peer") },
+      ],
       egress: [{ to: [etcd] }],
     },
     "kube-apiserver": {
@@ -67,22 +82,46 @@ function insidePolicies({ webhooks, monitoring }: NetworkPoliciesArgs): Record<s
     },
     "to-etcd": { ...carrying("to-etcd"), egress: [{ to: [etcd] }] },
     "to-shoot-apiserver": { ...carrying("to-shoot-apiserver"), egress: [{ to: [apiServer] }] },
-    ...(webhooks && { "from-shoot-apiserver": { ...carrying("from-shoot-apiserver"), ingress: [{ from: [apiServer] }] } }),
-    ...(monitoring && { "from-prometheus": { ...carrying("from-prometheus"), ingress: [{ from: [prometheus], ports: tcp("metrics", "health") }] } }),
+    ...(webhooks && {
+      "from-shoot-apiserver": { ...carrying("from-shoot-apiserver"), ingress: [{ from: [apiServer] }] },
+    }),
+    ...(monitoring && {
+      "from-prometheus": {
+        ...carrying("from-prometheus"),
+        ingress: [{ from: [prometheus], ports: tcp("metrics", "health") }],
+      },
+    }),
   };
 }
 
-function outsidePolicies({ seedNetworks, proxy, servers, apiServerUsesProxy }: NetworkPoliciesArgs): Record<string, Policy> {
-  const closed = [...METADATA, ...LINK_LOCAL, ...Object.values(seedNetworks).flatMap((ranges) => rangeList(ranges ?? []))];
+function outsidePolicies({
+  seedNetworks,
+  proxy,
+  servers,
+  apiServerUsesProxy,
+}: NetworkPoliciesArgs): Record<string, Policy> {
+  const closed = [
+    ...METADATA,
+    ...LINK_LOCAL,
+    ...Object.values(seedNetworks).flatMap((ranges) => rangeList(ranges ?? [])),
+  ];
   const privateNetworks = blocks(PRIVATE, closed);
   // A shoot's users choose what its API server dials, so it gets the proxy's port only if it needs it.
-  const exceptAPIServer = apiServerUsesProxy ? undefined : [{ key: "role", operator: "NotIn", values: [SELECTORS.apiServer.role] }];
+  const exceptAPIServer = apiServerUsesProxy
+    ? undefined
+    : [{ key: "role", operator: "NotIn", values: [SELECTORS.apiServer.role] }];
   return {
     "to-dns": { ...carrying("to-dns"), egress: toDNS(seedNetworks.services) },
-    "to-public-networks": { ...carrying("to-public-networks"), egress: [{ to: blocks(EVERYWHERE, [...PRIVATE, ...closed]) }] },
+    "to-public-networks": {
+      ...carrying("to-public-networks"),
+      egress: [{ to: blocks(EVERYWHERE, [...PRIVATE, ...closed]) }],
+    },
     "to-private-networks": {
       ...carrying("to-private-networks"),
-      egress: unlessEmpty([...(privateNetworks.length > 0 ? [{ to: privateNetworks }] : []), ...servers.flatMap((url) => toServer(url))]),
+      egress: unlessEmpty([
+        ...(privateNetworks.length > 0 ? [{ to: privateNetworks }] : []),
+        ...servers.flatMap((url) => toServer(url)),
+      ]),
     },
     ...(proxy && {
       "to-proxy": {
@@ -95,10 +134,15 @@ function outsidePolicies({ seedNetworks, proxy, servers, apiServerUsesProxy }: N
 
 function toDNS(services: Ranges | undefined): EgressRule[] {
   const ports = (...numbers: number[]) => numbers.flatMap((port) => [{ protocol: "UDP", port }, ...tcp(port)]);
-  const resolvers = { matchExpressions: [{ key: "k8s-app", operator: "In", values: ["kube-dns", "coredns", "node-local-dns"] }] };
+  const resolvers = {
+    matchExpressions: [{ key: "k8s-app", operator: "In", values: ["kube-dns", "coredns", "node-local-dns"] }],
+  };
   return [
     // Resolvers that run without root listen on a high port.
-    { to: [{ ...inNamespace("kube-system"), podSelector: resolvers }, inNamespace("openshift-dns")], ports: ports(53, 5353, 8053) },
+    {
+      to: [{ ...inNamespace("kube-system"), podSelector: resolvers }, inNamespace("openshift-dns")],
+      ports: ports(53, 5353, 8053),
+    },
     // A cache on the node is no pod: it answers on a link-local address, or on the DNS Service's own.
     { to: blocks(["169.254.0.0/16", ...(services ? rangeList(services) : PRIVATE)], METADATA), ports: ports(53) },
   ];

@@ -26,7 +26,12 @@ export class KubeScheduler extends Component {
   constructor(name: string, args: KubeSchedulerArgs, opts?: pulumi.ComponentResourceOptions) {
     super("KubeScheduler", name, args.namespace, opts);
     const { pki, config } = args;
-    const server = pki.issue(`${NAME}-server`, { authority: "cluster", commonName: NAME, usages: ["server"], hosts: serviceNames(NAME, args.namespace) });
+    const server = pki.issue(`${NAME}-server`, {
+      authority: "cluster",
+      commonName: NAME,
+      usages: ["server"],
+      hosts: serviceNames(NAME, args.namespace),
+    });
     const secret = this.addSecret(NAME, {
       kubeconfig: pki.kubeconfig(NAME, { user: `system:${NAME}`, server: args.internalURL }),
       "server.crt": server.certificate,
@@ -51,16 +56,18 @@ export class KubeScheduler extends Component {
         selector: SELECTORS.scheduler,
         priority: "gardener-system-300",
         network: ["to-dns", "to-shoot-apiserver", "from-prometheus"],
-        containers: [{
-          name: NAME,
-          image: imageFor("kubeScheduler", args),
-          command: ["/usr/local/bin/kube-scheduler", ...renderFlags(flags, config.extraArgs)],
-          env: heapVariables(args, "scheduler"),
-          ports: [{ name: "metrics", containerPort: PORT }],
-          ...probes({ port: "metrics", scheme: "HTTPS", live: "/healthz" }),
-          resources: { requests: { cpu: "20m", memory: "64Mi" } },
-          mounts: { [KEYS]: { secret } },
-        }],
+        containers: [
+          {
+            name: NAME,
+            image: imageFor("kubeScheduler", args),
+            command: ["/usr/local/bin/kube-scheduler", ...renderFlags(flags, config.extraArgs)],
+            env: heapVariables(args, "scheduler"),
+            ports: [{ name: "metrics", containerPort: PORT }],
+            ...probes({ port: "metrics", scheme: "HTTPS", live: "/healthz" }),
+            resources: { requests: { cpu: "20m", memory: "64Mi" } },
+            mounts: { [KEYS]: { secret } },
+          },
+        ],
       },
     }).ready;
   }

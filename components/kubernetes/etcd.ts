@@ -31,7 +31,9 @@ type Variables = Readonly<Record<string, string | number | undefined>>;
 
 /** A container's `env`, with values that the kubelet passes on as they are. */
 export function variables(values: Variables): { name: string; value: string }[] {
-  return Object.entries(values).flatMap(([name, value]) => (value === undefined || value === "" ? [] : [{ name, value: literal(String(value)) }]));
+  return Object.entries(values).flatMap(([name, value]) =>
+    value === undefined || value === "" ? [] : [{ name, value: literal(String(value)) }],
+  );
 }
 
 /** Runs a constant script. Values reach it through variables only. */

@@ -24,10 +24,17 @@ export function renderFlags(flags: Flags, extra: Flags = {}): string[] {
 
 /** The value of `--feature-gates`, sorted; undefined when there are none. */
 export function featureGatesValue(gates: Readonly<Record<string, boolean>> = {}): string | undefined {
-  return sortedEntries(gates).map(([name, enabled]) => `${name}=${enabled}`).join(",") || undefined;
+  return (
+    sortedEntries(gates)
+      .map(([name, enabled]) => `${name}=${enabled}`)
+      .join(",") || undefined
+  );
 }
 
 /** A variable that the kubelet fills from a field of the pod, for flags to name as `$(NAME)`. */
-export function fromField(name: string, fieldPath: string): { name: string; valueFrom: { fieldRef: { fieldPath: string } } } {
+export function fromField(
+  name: string,
+  fieldPath: string,
+): { name: string; valueFrom: { fieldRef: { fieldPath: string } } } {
   return { name, valueFrom: { fieldRef: { fieldPath } } };
 }

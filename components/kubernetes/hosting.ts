@@ -51,13 +51,18 @@ export function replicasOf(hosting: Hosting): number {
  */
 const HEAP_GROWTH = { etcd: 50, apiServer: 30, controllerManager: 25, scheduler: 25 };
 
-export function heapVariables({ saveMemory = true }: Hosting, program: keyof typeof HEAP_GROWTH): { name: string; value: string }[] {
+export function heapVariables(
+  { saveMemory = true }: Hosting,
+  program: keyof typeof HEAP_GROWTH,
+): { name: string; value: string }[] {
   return saveMemory ? [{ name: "GOGC", value: String(HEAP_GROWTH[program]) }] : [];
 }
 
 /** For a container with a CPU limit. Go would otherwise run a thread, with caches of its own, on each of the node's cores. */
 export function threadVariables({ saveMemory = true }: Hosting): types.input.core.v1.EnvVar[] {
-  return saveMemory ? [{ name: "GOMAXPROCS", valueFrom: { resourceFieldRef: { resource: "limits.cpu", divisor: "1" } } }] : [];
+  return saveMemory
+    ? [{ name: "GOMAXPROCS", valueFrom: { resourceFieldRef: { resource: "limits.cpu", divisor: "1" } } }]
+    : [];
 }
 
 /** The seed's proxy in both spellings that programs read. `direct` names the hosts that must never go through it. */

@@ -19,7 +19,11 @@ export type Mount =
   /** An empty directory; containers that give the same name share it. */
   | { readonly scratch: string }
   /** Any other volume. One with only a name refers to a StatefulSet's claim template. */
-  | { readonly volume: Volume & { name: string }; readonly readOnly?: boolean; readonly propagation?: "HostToContainer" | "Bidirectional" };
+  | {
+      readonly volume: Volume & { name: string };
+      readonly readOnly?: boolean;
+      readonly propagation?: "HostToContainer" | "Bidirectional";
+    };
 
 export interface Container extends Omit<types.input.core.v1.Container, "name" | "volumeMounts"> {
   readonly name: string;
@@ -67,7 +71,11 @@ export function hardenedPod(settings: PodSettings, pod: Pod): types.input.core.v
   const all = [...(pod.initContainers ?? []), ...pod.containers];
   const mounts = all.flatMap((container) => Object.values(container.mounts ?? {}));
   const contents = [...mounts, ...(pod.secrets ?? []).map((secret) => ({ secret }))];
-  const annotations = { ...Object.fromEntries(contents.flatMap(checksumOf)), ...settings.podAnnotations, ...pod.annotations };
+  const annotations = {
+    ...Object.fromEntries(contents.flatMap(checksumOf)),
+    ...settings.podAnnotations,
+    ...pod.annotations,
+  };
   const harden = (container: Container) => hardenedContainer(settings, container);
   return {
     metadata: { labels: pod.labels, annotations: Object.keys(annotations).length > 0 ? annotations : undefined },
@@ -94,10 +102,16 @@ export function controlPlanePod(hosting: Hosting, pod: ControlPlanePod): types.i
 }
 
 /** Start-up is polled often so that a run is not kept waiting; liveness is patient so that load kills nothing. */
-export function probes(
-  check: { readonly port: Input<string | number>; readonly scheme?: "HTTP" | "HTTPS"; readonly live: string; readonly ready?: string },
-): Record<"startupProbe" | "livenessProbe" | "readinessProbe", Probe> {
-  const get = (path: string) => ({ httpGet: { path, port: check.port, scheme: check.scheme ?? "HTTP" }, timeoutSeconds: 15 });
+export function probes(check: {
+  readonly port: Input<string | number>;
+  readonly scheme?: "HTTP" | "HTTPS";
+  readonly live: string;
+  readonly ready?: string;
+}): Record<"startupProbe" | "livenessProbe" | "readinessProbe", Probe> {
+  const get = (path: string) => ({
+    httpGet: { path, port: check.port, scheme: check.scheme ?? "HTTP" },
+    timeoutSeconds: 15,
+  });
   return {
     startupProbe: { ...get(check.ready ?? check.live), periodSeconds: 1, failureThreshold: 600 },
     livenessProbe: { ...get(check.live), periodSeconds: 10, failureThreshold: 8 },
@@ -110,7 +124,10 @@ export function unlessEmpty<T>(list: readonly T[] | undefined): T[] | undefined 
   return list?.length ? [...list] : undefined;
 }
 
-function hardenedContainer(settings: PodSettings, { mounts = {}, ...container }: Container): types.input.core.v1.Container {
+function hardenedContainer(
+  settings: PodSettings,
+  { mounts = {}, ...container }: Container,
+): types.input.core.v1.Container {
   const volumeMounts = Object.entries(mounts).map(([mountPath, mount]) => ({
     name: volumeOf(mount).name,
     mountPath,
@@ -134,14 +151,16 @@ function volumesOf(mounts: readonly Mount[]): Volume[] {
   const volumes = new Map<string, Volume>();
   for (const volume of mounts.map(volumeOf)) {
     const other = volumes.get(volume.name) ?? volume;
-    if (Object.keys(other).join() !== Object.keys(volume).join()) throw new Error(`two kinds of volume are named ${volume.name}; rename one`);
+    if (Object.keys(other).join() !== Object.keys(volume).join())
+      throw new Error(`two kinds of volume are named ${volume.name}; rename one`);
     volumes.set(volume.name, volume);
   }
   return [...volumes.values()].filter((volume) => Object.keys(volume).length > 1);
 }
 
 function volumeOf(mount: Mount): Volume & { name: string } {
-  if ("secret" in mount) return { name: mount.secret.name, secret: { secretName: mount.secret.name, defaultMode: 0o640 } };
+  if ("secret" in mount)
+    return { name: mount.secret.name, secret: { secretName: mount.secret.name, defaultMode: 0o640 } };
   if ("configMap" in mount) return { name: mount.configMap.name, configMap: { name: mount.configMap.name } };
   return "scratch" in mount ? { name: mount.scratch, emptyDir: {} } : mount.volume;
 }
@@ -156,15 +175,17 @@ function spread(hosting: Hosting, selector: Labels): Partial<PodSpec> {
   const zone = "topology.kubernetes.io/zone";
   const zones = hosting.highAvailability === "zone" ? (hosting.zones ?? []) : [];
   return {
-    topologySpreadConstraints: ["kubernetes.io/hostname", ...(hosting.highAvailability === "zone" ? [zone] : [])].map((topologyKey) => ({
-      topologyKey,
-      maxSkew: 1,
-      whenUnsatisfiable: "DoNotSchedule",
-      labelSelector: { matchLabels: selector },
-      // Old pods of a rollout would otherwise count, and could leave all new ones in one place.
-      matchLabelKeys: ["pod-template-hash"],
-      nodeTaintsPolicy: "Honor",
-    })),
+    topologySpreadConstraints: ["kubernetes.io/hostname", ...(hosting.highAvailability === "zone" ? [zone] : [])].map(
+      (topologyKey) => ({
+        topologyKey,
+        maxSkew: 1,
+        whenUnsatisfiable: "DoNotSchedule",
+        labelSelector: { matchLabels: selector },
+        // Old pods of a rollout would otherwise count, and could leave all new ones in one place.
+        matchLabelKeys: ["pod-template-hash"],
+        nodeTaintsPolicy: "Honor",
+      }),
+    ),
     affinity: unlessEmpty(zones) && {
       nodeAffinity: {
         requiredDuringSchedulingIgnoredDuringExecution: {

@@ -3,7 +3,11 @@ import * as pulumi from "@pulumi/pulumi";
 const WARNING_DAYS = 365;
 
 /** Certificates are renewed by the run itself. Authorities are not: nodes and users must take part in that. */
-export function expiryWarning(shoot: string, expiry: Readonly<Record<string, string>>, now = new Date()): string | undefined {
+export function expiryWarning(
+  shoot: string,
+  expiry: Readonly<Record<string, string>>,
+  now = new Date(),
+): string | undefined {
   const days = Math.floor((new Date(expiry.authorities ?? "").getTime() - now.getTime()) / 86_400_000);
   if (!(days < WARNING_DAYS)) return undefined;
   const when = days < 0 ? "expired on" : "expire on";

@@ -43,7 +43,9 @@ export function factsOf(spec: ShootSpec, namespace: string): Facts {
     pods: rangeList(spec.networks.pods),
     services: rangeList(spec.networks.services),
     clusterDomain: spec.clusterDomain,
-    nodeMasks: nodeMasks(spec).map(({ mask }) => mask).join(","),
+    nodeMasks: nodeMasks(spec)
+      .map(({ mask }) => mask)
+      .join(","),
     encapsulation: podEncapsulation(spec) ?? "",
     storage: spec.etcd.storage,
     storageClass: spec.etcd.storageClass ?? "",

@@ -25,28 +25,50 @@ export function objectionsTo(now: Facts, history: History): Problem[] {
   const holdsData = history.finished !== undefined || history.triedMayHaveServed;
   return [
     ...storageObjections(now, history),
-    ...(holdsData ? [...networkObjections(now, history.tried), ...versionObjections(now, history), ...etcdObjections(now, history)] : []),
+    ...(holdsData
+      ? [...networkObjections(now, history.tried), ...versionObjections(now, history), ...etcdObjections(now, history)]
+      : []),
     ...rotationObjections(now, history),
     ...sleepObjections(now, history),
   ];
 }
 
-function fixed(path: string, now: unknown, before: unknown, reason: string, remedy = "set it back, or create a new shoot"): Problem[] {
+function fixed(
+  path: string,
+  now: unknown,
+  before: unknown,
+  reason: string,
+  remedy = "set it back, or create a new shoot",
+): Problem[] {
   const show = (value: unknown) => [value].flat().join(", ") || "(not set)";
   if (isDeepStrictEqual(now, before)) return [];
   return [{ path, message: `cannot change from ${show(before)} to ${show(now)}, ${reason}; ${remedy}` }];
 }
 
 function storageObjections(now: Facts, { tried: before, claim }: History): Problem[] {
-  const remedy = claim?.isBound ? undefined : "the claim has no volume yet, so set it back, deploy with deletionProtection: false, destroy, and start again";
+  const remedy = claim?.isBound
+    ? undefined
+    : "the claim has no volume yet, so set it back, deploy with deletionProtection: false, destroy, and start again";
   return [
     ...fixed("namespace", now.namespace, before.namespace, "as the volumes live there"),
-    ...(claim ? fixed("etcd.storageClass", now.storageClass, before.storageClass, "as that would replace the volumes", remedy) : []),
+    ...(claim
+      ? fixed("etcd.storageClass", now.storageClass, before.storageClass, "as that would replace the volumes", remedy)
+      : []),
     ...(claim && amountOf(now.storage) < amountOf(claim.storage)
-      ? [{ path: "etcd.storage", message: `${now.storage} is less than the volumes' ${claim.storage}, and a volume cannot shrink; set ${claim.storage} or more` }]
+      ? [
+          {
+            path: "etcd.storage",
+            message: `${now.storage} is less than the volumes' ${claim.storage}, and a volume cannot shrink; set ${claim.storage} or more`,
+          },
+        ]
       : []),
     ...(now.etcdMembers < before.etcdMembers
-      ? [{ path: "highAvailability", message: `none would take etcd from ${before.etcdMembers} members to one, which loses its quorum; keep node or zone` }]
+      ? [
+          {
+            path: "highAvailability",
+            message: `none would take etcd from ${before.etcdMembers} members to one, which loses its quorum; keep node or zone`,
+          },
+        ]
       : []),
   ];
 }
@@ -55,9 +77,19 @@ function networkObjections(now: Facts, before: Facts): Problem[] {
   return [
     ...fixed("networks.pods", now.pods, before.pods, "as nodes and pods hold addresses from it"),
     ...fixed("networks.services", now.services, before.services, "as Services hold addresses from it"),
-    ...fixed("kubeControllerManager.nodeCIDRMaskSize", now.nodeMasks, before.nodeMasks, "as nodes hold ranges of that size"),
+    ...fixed(
+      "kubeControllerManager.nodeCIDRMaskSize",
+      now.nodeMasks,
+      before.nodeMasks,
+      "as nodes hold ranges of that size",
+    ),
     ...(now.encapsulation && before.encapsulation
-      ? fixed("addons.calico.encapsulation", now.encapsulation, before.encapsulation, "as Calico makes its pool only once")
+      ? fixed(
+          "addons.calico.encapsulation",
+          now.encapsulation,
+          before.encapsulation,
+          "as Calico makes its pool only once",
+        )
       : []),
     ...fixed("clusterDomain", now.clusterDomain, before.clusterDomain, "as kubelets and tokens name it"),
   ];
@@ -70,26 +102,37 @@ function versionObjections(now: Facts, { tried, finished, triedMayHaveServed }: 
   const settled = finished ?? tried;
   const suggest = (minor: number) => `1.${minor} (such as "${SUGGESTED_PATCHES[minor] ?? `1.${minor}.0`}")`;
   if (wanted < minorOf(written.version)) {
-    return problem(`${now.version} is a downgrade from ${written.version}, which may have written data that an older minor cannot read; use ${suggest(minorOf(written.version))}`);
+    return problem(
+      `${now.version} is a downgrade from ${written.version}, which may have written data that an older minor cannot read; use ${suggest(minorOf(written.version))}`,
+    );
   }
   if (wanted > minorOf(settled.version) + 1) {
-    return problem(`${now.version} skips a minor, as ${settled.version} is the last version that was rolled out in full; go to ${suggest(minorOf(settled.version) + 1)} first`);
+    return problem(
+      `${now.version} skips a minor, as ${settled.version} is the last version that was rolled out in full; go to ${suggest(minorOf(settled.version) + 1)} first`,
+    );
   }
   if (settled.oldestKubelet > 0 && wanted - settled.oldestKubelet > MAX_KUBELET_SKEW) {
-    return problem(`${now.version} would leave a pool on 1.${settled.oldestKubelet} more than three minors behind; first move the pools to ${suggest(wanted - MAX_KUBELET_SKEW)} or later in a run of its own`);
+    return problem(
+      `${now.version} would leave a pool on 1.${settled.oldestKubelet} more than three minors behind; first move the pools to ${suggest(wanted - MAX_KUBELET_SKEW)} or later in a run of its own`,
+    );
   }
   return [];
 }
 
 function etcdObjections(now: Facts, { tried, finished, triedEtcdNeverRan }: History): Problem[] {
-  const [wanted, written, settled] = [now, (triedEtcdNeverRan && finished) || tried, finished ?? tried].map(({ etcdVersion }) => parseVersion(etcdVersion));
+  const [wanted, written, settled] = [now, (triedEtcdNeverRan && finished) || tried, finished ?? tried].map(
+    ({ etcdVersion }) => parseVersion(etcdVersion),
+  );
   if (!wanted || !written || !settled) return [];
   const problem = (reason: string) => [{ path: "images.etcd", message: `etcd ${wanted.version} ${reason}` }];
   if (wanted.major !== settled.major || wanted.minor > settled.minor + 1) {
     return problem(`skips a minor after ${settled.version}; go to ${settled.major}.${settled.minor + 1} first`);
   }
-  if (wanted.minor < written.minor) return problem(`cannot read what ${written.version} may have written; use ${written.major}.${written.minor}`);
-  return settled.minor === 5 && settled.patch < 26 && wanted.minor === 6 ? problem(`is unsafe after ${settled.version}; go to 3.5.26 or later first`) : [];
+  if (wanted.minor < written.minor)
+    return problem(`cannot read what ${written.version} may have written; use ${written.major}.${written.minor}`);
+  return settled.minor === 5 && settled.patch < 26 && wanted.minor === 6
+    ? problem(`is unsafe after ${settled.version}; go to 3.5.26 or later first`)
+    : [];
 }
 
 function rotationObjections(now: Facts, { tried, finished }: History): Problem[] {
@@ -98,9 +141,14 @@ function rotationObjections(now: Facts, { tried, finished }: History): Problem[]
     const [wanted, current] = [now.rotation[key], tried.rotation[key]];
     const isSettled = isDeepStrictEqual(finished?.rotation[key], current);
     // The old key is deleted only after `complete` has finished, so until then there is a way back.
-    const allowed = [current, isSettled ? nextRotation(current) : current.phase === "complete" && finished?.rotation[key]];
+    const allowed = [
+      current,
+      isSettled ? nextRotation(current) : current.phase === "complete" && finished?.rotation[key],
+    ];
     if (allowed.some((step) => isDeepStrictEqual(wanted, step))) return [];
-    const remedy = isSettled ? `keep that, or go on with ${show(nextRotation(current))}` : "that phase has not finished, so set it back and run `pulumi up` until it succeeds";
+    const remedy = isSettled
+      ? `keep that, or go on with ${show(nextRotation(current))}`
+      : "that phase has not finished, so set it back and run `pulumi up` until it succeeds";
     return [{ path: `rotation.${key}`, message: `${show(wanted)} cannot follow ${show(current)}; ${remedy}` }];
   });
 }
@@ -109,8 +157,21 @@ function sleepObjections(now: Facts, { tried, finished }: History): Problem[] {
   if (!now.hibernated) return [];
   // An abandoning run proves nothing, so what it records must not pass for a step that was taken.
   const awake = now.abandoned ? tried : finished;
-  if (!awake) return [{ path: "hibernated", message: "a shoot must come up before it can sleep; deploy it with hibernated: false first" }];
-  const pending = (["version", "etcdVersion", "etcdMembers", "rotation"] as const).filter((key) => !isDeepStrictEqual(now[key], awake[key]));
+  if (!awake)
+    return [
+      {
+        path: "hibernated",
+        message: "a shoot must come up before it can sleep; deploy it with hibernated: false first",
+      },
+    ];
+  const pending = (["version", "etcdVersion", "etcdMembers", "rotation"] as const).filter(
+    (key) => !isDeepStrictEqual(now[key], awake[key]),
+  );
   if (pending.length === 0) return [];
-  return [{ path: "hibernated", message: `a change of ${pending.join(" and ")} needs a running shoot; finish it with hibernated: false, then put the shoot to sleep` }];
+  return [
+    {
+      path: "hibernated",
+      message: `a change of ${pending.join(" and ")} needs a running shoot; finish it with hibernated: false, then put the shoot to sleep`,
+    },
+  ];
 }

@@ -21,29 +21,53 @@ export async function finishedFacts(api: KubeApi, namespace: string): Promise<Fa
 export async function readHistory(api: KubeApi, tried: Facts): Promise<History> {
   const { namespace } = tried;
   // With the namespace lost, the data comes back from a backup, which the tried version may have written.
-  if (!(await api.get(`/api/v1/namespaces/${namespace}`))) return { tried, finished: undefined, triedMayHaveServed: true };
+  if (!(await api.get(`/api/v1/namespaces/${namespace}`)))
+    return { tried, finished: undefined, triedMayHaveServed: true };
   const finished = await finishedFacts(api, namespace);
   const deployment = await api.get<Workload>(workloadPath({ kind: "Deployment", namespace, name: "kube-apiserver" }));
-  const claim = await api.get<V1PersistentVolumeClaim>(`/api/v1/namespaces/${namespace}/persistentvolumeclaims/${claimOf("etcd-0")}`);
+  const claim = await api.get<V1PersistentVolumeClaim>(
+    `/api/v1/namespaces/${namespace}/persistentvolumeclaims/${claimOf("etcd-0")}`,
+  );
   const hasFinished = finished !== undefined;
   return {
     tried,
     finished,
-    triedMayHaveServed: deployment ? mayHaveServed(tried.version, deployment, await podsOf(api, deployment), hasFinished) : hasFinished,
-    triedEtcdNeverRan: neverRan(tried.etcdVersion, await api.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, SELECTORS.etcd)),
-    claim: claim && { storage: claim.spec?.resources?.requests?.storage ?? tried.storage, isBound: claim.status?.phase === "Bound" },
+    triedMayHaveServed: deployment
+      ? mayHaveServed(tried.version, deployment, await podsOf(api, deployment), hasFinished)
+      : hasFinished,
+    triedEtcdNeverRan: neverRan(
+      tried.etcdVersion,
+      await api.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, SELECTORS.etcd),
+    ),
+    claim: claim && {
+      storage: claim.spec?.resources?.requests?.storage ?? tried.storage,
+      isBound: claim.status?.phase === "Bound",
+    },
   };
 }
 
 /** Whether members have been given this etcd version, and none has got as far as starting it. */
 export function neverRan(version: string, pods: readonly V1Pod[]): boolean {
   const own = pods.filter(({ spec }) => spec?.containers[0]?.image?.includes(version));
-  return own.length > 0 && own.every(({ status }) => (status?.containerStatuses ?? []).every(({ state, lastState }) => state?.waiting && !lastState?.terminated));
+  return (
+    own.length > 0 &&
+    own.every(({ status }) =>
+      (status?.containerStatuses ?? []).every(({ state, lastState }) => state?.waiting && !lastState?.terminated),
+    )
+  );
 }
 
-export function mayHaveServed(version: string, deployment: V1Deployment, pods: readonly V1Pod[], isUpgrade: boolean): boolean {
-  const runsIt = (labels: Record<string, string> = {}) => minorOf(labels[VERSION_LABEL] ?? version) === minorOf(version);
-  const own = pods.filter(({ metadata }) => metadata?.labels?.role === SELECTORS.apiServer.role && runsIt(metadata.labels));
+export function mayHaveServed(
+  version: string,
+  deployment: V1Deployment,
+  pods: readonly V1Pod[],
+  isUpgrade: boolean,
+): boolean {
+  const runsIt = (labels: Record<string, string> = {}) =>
+    minorOf(labels[VERSION_LABEL] ?? version) === minorOf(version);
+  const own = pods.filter(
+    ({ metadata }) => metadata?.labels?.role === SELECTORS.apiServer.role && runsIt(metadata.labels),
+  );
   if (!runsIt(deployment.spec?.template.metadata?.labels)) return own.some(mayHaveStarted);
   // An old pod is stopped only once a new one is ready, so their absence says that one was.
   return own.length === 0 || (isUpgrade && own.length === pods.length) || own.some(mayHaveStarted);

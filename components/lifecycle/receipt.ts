@@ -23,13 +23,22 @@ export class Receipt extends Component {
   constructor(name: string, { inputs, hibernated }: ReceiptArgs, opts?: pulumi.ComponentResourceOptions) {
     super("Receipt", name, "kube-system", opts);
     const checksum = pulumi.output(inputs).apply(sha256);
-    const receipt = this.add(k8s.core.v1.ConfigMap, { metadata: { name: NAME, namespace: this.namespace }, data: { checksum } });
-    const connection = hibernated ? undefined : this.connection && pulumi.all([this.connection, checksum]).apply(([known, wanted]) => ({ ...known, wanted }));
+    const receipt = this.add(k8s.core.v1.ConfigMap, {
+      metadata: { name: NAME, namespace: this.namespace },
+      data: { checksum },
+    });
+    const connection = hibernated
+      ? undefined
+      : this.connection && pulumi.all([this.connection, checksum]).apply(([known, wanted]) => ({ ...known, wanted }));
     this.ready = gateOn([receipt], connection, async (api, { wanted }) => {
-      if ((await api.get<V1ConfigMap>(`/api/v1/namespaces/${this.namespace}/configmaps/${NAME}`))?.data?.checksum === wanted) return;
+      if (
+        (await api.get<V1ConfigMap>(`/api/v1/namespaces/${this.namespace}/configmaps/${NAME}`))?.data?.checksum ===
+        wanted
+      )
+        return;
       throw failure(
         `shoots.${name}: its control plane works, but the objects inside it are not the ones that the state records, as after a restore ` +
-        "or a run that began while its API was down; run `pulumi up --refresh`",
+          "or a run that began while its API was down; run `pulumi up --refresh`",
         this,
       );
     });

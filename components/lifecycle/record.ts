@@ -22,13 +22,20 @@ export class ShootRecord extends pulumi.ComponentResource {
     super("seedbed:index:ShootRecord", name, {}, opts);
     let known: Connection | undefined;
     // A hook cannot wait for an Output, so the recorded value waits for the connection instead.
-    const identity = pulumi.unsecret(pulumi.all([seed, connection]).apply(([uid, resolved]) => {
-      known = resolved;
-      return uid;
-    }));
+    const identity = pulumi.unsecret(
+      pulumi.all([seed, connection]).apply(([uid, resolved]) => {
+        known = resolved;
+        return uid;
+      }),
+    );
     addGuard<Recorded>(this, `${name}/record`, { ...facts, seed: identity }, async (now, before) => {
       if (!known) return [];
-      const problems = await judge(await KubeApi.connect(known), facts, before && { ...facts, ...before }, now.seed !== before?.seed);
+      const problems = await judge(
+        await KubeApi.connect(known),
+        facts,
+        before && { ...facts, ...before },
+        now.seed !== before?.seed,
+      );
       return problems.map((problem) => formatProblem({ ...problem, path: `shoots.${name}.${problem.path}` }));
     });
   }
@@ -36,13 +43,19 @@ export class ShootRecord extends pulumi.ComponentResource {
 
 async function judge(api: KubeApi, now: Facts, tried: Facts | undefined, isNewHere: boolean): Promise<Problem[]> {
   if (isNewHere && (await api.get(`/api/v1/namespaces/${now.namespace}`))) {
-    return [{
-      path: "namespace",
-      message: `${now.namespace} already exists on the seed, and this stack's state has no shoot of this name in it; deploying would overwrite ` +
-        "its keys. Choose another namespace, or bring back the name or the state that it was deployed with",
-    }];
+    return [
+      {
+        path: "namespace",
+        message:
+          `${now.namespace} already exists on the seed, and this stack's state has no shoot of this name in it; deploying would overwrite ` +
+          "its keys. Choose another namespace, or bring back the name or the state that it was deployed with",
+      },
+    ];
   }
-  return objectionsTo(now, tried ? await readHistory(api, tried) : { tried: now, finished: undefined, triedMayHaveServed: false });
+  return objectionsTo(
+    now,
+    tried ? await readHistory(api, tried) : { tried: now, finished: undefined, triedMayHaveServed: false },
+  );
 }
 
 /**

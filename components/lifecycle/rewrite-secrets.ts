@@ -6,7 +6,11 @@ const AT_ONCE = 16;
 const SHUTDOWN_SECONDS = 120;
 
 /** A rollout counts as done while old API servers are still shutting down, and those encrypt with the old key to the last. */
-export async function waitForOldServers(seed: Pick<KubeApi, "list">, namespace: string, seconds = SHUTDOWN_SECONDS): Promise<void> {
+export async function waitForOldServers(
+  seed: Pick<KubeApi, "list">,
+  namespace: string,
+  seconds = SHUTDOWN_SECONDS,
+): Promise<void> {
   const left = await waitUntil(seconds, async () => {
     const pods = await seed.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, SELECTORS.apiServer);
     const stopping = pods.find(({ metadata }) => metadata?.deletionTimestamp);
@@ -21,7 +25,11 @@ export async function rewriteSecrets(shoot: Pick<KubeApi, "list" | "send">): Pro
   const rewriteRest = async (): Promise<void> => {
     for (let secret = secrets.pop(); secret; secret = secrets.pop()) {
       try {
-        await shoot.send("PUT", `/api/v1/namespaces/${secret.metadata?.namespace}/secrets/${secret.metadata?.name}`, secret);
+        await shoot.send(
+          "PUT",
+          `/api/v1/namespaces/${secret.metadata?.namespace}/secrets/${secret.metadata?.name}`,
+          secret,
+        );
       } catch (error) {
         // Deleted since the list, or written since, and so with the current key.
         if (!(error instanceof ApiError && [404, 409].includes(error.status))) throw error;

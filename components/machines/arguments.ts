@@ -68,17 +68,22 @@ export function machineControllerArgs(settings: MachineControllerSettings): stri
       "node-external-cloud-provider": externalCloudProvider,
     });
   }
-  return ["-kubeconfig", KUBECONFIG, "-logtostderr", ...goFlags({
-    v: "4",
-    "cluster-dns": clusterDNS,
-    "internal-listen-address": `0.0.0.0:${HEALTH_PORT}`,
-    "node-insecure-registries": nodeSettings.insecureRegistries.join(","),
-    "node-http-proxy": nodeSettings.httpProxy,
-    "node-no-proxy": nodeSettings.noProxy.join(","),
-    "node-pause-image": nodeSettings.pauseImage,
-    "node-hyperkube-image": nodeSettings.hyperkubeImage,
-    "external-cloud-provider": externalCloudProvider,
-  })];
+  return [
+    "-kubeconfig",
+    KUBECONFIG,
+    "-logtostderr",
+    ...goFlags({
+      v: "4",
+      "cluster-dns": clusterDNS,
+      "internal-listen-address": `0.0.0.0:${HEALTH_PORT}`,
+      "node-insecure-registries": nodeSettings.insecureRegistries.join(","),
+      "node-http-proxy": nodeSettings.httpProxy,
+      "node-no-proxy": nodeSettings.noProxy.join(","),
+      "node-pause-image": nodeSettings.pauseImage,
+      "node-hyperkube-image": nodeSettings.hyperkubeImage,
+      "external-cloud-provider": externalCloudProvider,
+    }),
+  ];
 }
 
 export function operatingSystemManagerArgs(config: NodeConfig): string[] {
@@ -90,7 +95,8 @@ export function operatingSystemManagerArgs(config: NodeConfig): string[] {
     "cluster-dns": clusterDNS,
     "node-insecure-registries": nodeSettings.insecureRegistries.join(","),
     "node-http-proxy": nodeSettings.httpProxy,
-    "node-no-proxy": nodeSettings.noProxy.length > 0 && [...new Set([...ALWAYS_DIRECT, ...nodeSettings.noProxy])].join(","),
+    "node-no-proxy":
+      nodeSettings.noProxy.length > 0 && [...new Set([...ALWAYS_DIRECT, ...nodeSettings.noProxy])].join(","),
     "pause-image": nodeSettings.pauseImage,
     "external-cloud-provider": externalCloudProvider,
   });

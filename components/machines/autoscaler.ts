@@ -43,17 +43,19 @@ export class ClusterAutoscaler extends Component {
         selector: { app: AUTOSCALER },
         priority: "gardener-system-300",
         network: ["to-dns", "to-shoot-apiserver", "from-prometheus"],
-        containers: [{
-          name: AUTOSCALER,
-          image: imageFor("clusterAutoscaler", args),
-          command: ["/cluster-autoscaler", ...renderFlags(flags)],
-          // It also names the group in the annotations that it looks for.
-          env: [{ name: "CAPI_GROUP", value: MACHINE_GROUP }],
-          ports: [{ name: "metrics", containerPort: PORT }],
-          ...probes({ port: PORT, live: "/health-check" }),
-          resources: { requests: { cpu: "50m", memory: "128Mi" } },
-          mounts: { [KUBECONFIG_FOLDER]: { secret: this.addSecret(`${AUTOSCALER}-kubeconfig`, { kubeconfig }) } },
-        }],
+        containers: [
+          {
+            name: AUTOSCALER,
+            image: imageFor("clusterAutoscaler", args),
+            command: ["/cluster-autoscaler", ...renderFlags(flags)],
+            // It also names the group in the annotations that it looks for.
+            env: [{ name: "CAPI_GROUP", value: MACHINE_GROUP }],
+            ports: [{ name: "metrics", containerPort: PORT }],
+            ...probes({ port: PORT, live: "/health-check" }),
+            resources: { requests: { cpu: "50m", memory: "128Mi" } },
+            mounts: { [KUBECONFIG_FOLDER]: { secret: this.addSecret(`${AUTOSCALER}-kubeconfig`, { kubeconfig }) } },
+          },
+        ],
       },
     }).ready;
   }

@@ -21,15 +21,23 @@ export class CloudRecord extends pulumi.ComponentResource {
 }
 
 export function placeOf(cloud: CloudSettings): Place {
-  return Object.fromEntries(["provider", ...(cloudOf(cloud)?.home ?? [])].map((field) => [field, typeof cloud[field] === "string" ? cloud[field] : ""]));
+  return Object.fromEntries(
+    ["provider", ...(cloudOf(cloud)?.home ?? [])].map((field) => [
+      field,
+      typeof cloud[field] === "string" ? cloud[field] : "",
+    ]),
+  );
 }
 
 export function objectionsToCloud(name: string, now: Place, before: Partial<Place>, abandon: boolean): string[] {
   const field = Object.keys(now).find((key) => before[key] !== undefined && before[key] !== now[key]);
   if (!field || (abandon && field !== "provider")) return [];
-  const renamed = field === "provider" ? "" : ". If it is only another name for the same place, set teardown.abandon: true for this run";
+  const renamed =
+    field === "provider"
+      ? ""
+      : ". If it is only another name for the same place, set teardown.abandon: true for this run";
   return [
     `shoots.${name}.cloud.${field}: cannot change from ${before[field] || "(not set)"} to ${now[field] || "(not set)"}, as the machines there could no longer be deleted; ` +
-    `set it back, or first remove cloud and workers in a run of their own${renamed}`,
+      `set it back, or first remove cloud and workers in a run of their own${renamed}`,
   ];
 }

@@ -53,7 +53,12 @@ export class MachineController extends Component {
   readonly access: MachineAccess;
 
   constructor(name: string, args: MachineControllerArgs, opts?: pulumi.ComponentResourceOptions) {
-    const { release = machineControllerRelease(args.version), waitForAPI = true, nodeSettings, externalCloudProvider } = args;
+    const {
+      release = machineControllerRelease(args.version),
+      waitForAPI = true,
+      nodeSettings,
+      externalCloudProvider,
+    } = args;
     const clusterDNS = args.nodeLocalDNS ? NODE_LOCAL_DNS_ADDRESS : clusterDNSAddress(args.services);
     const words = machineControllerArgs({ version: release, clusterDNS, nodeSettings, externalCloudProvider });
     judgeAccount(args);
@@ -61,21 +66,29 @@ export class MachineController extends Component {
 
     const legacy = isLegacyRelease(release);
     this.access = this.addAccess(args, release);
-    this.ready = addDeployment(this, { ...args, pullSecrets: args.pullSecrets ?? ["dockercfg"] }, {
-      name: MACHINE_CONTROLLER,
-      replicas: args.replicas,
-      minAllowed: { cpu: "25m", memory: "32Mi" },
-      pod: {
-        selector: { app: MACHINE_CONTROLLER },
-        labels: { cluster: name },
-        annotations: { "prometheus.io/scrape": "true", "prometheus.io/path": "/metrics", "prometheus.io/port": String(metricsPort(legacy)) },
-        priority: "gardener-system-300",
-        network: [...this.access.network, "from-prometheus"],
-        secrets: [this.access.credentials],
-        initContainers: waitForAPI ? [waitForMachines(args, this.access.kubeconfig)] : [],
-        containers: [controller(this.access, words, legacy)],
+    this.ready = addDeployment(
+      this,
+      { ...args, pullSecrets: args.pullSecrets ?? ["dockercfg"] },
+      {
+        name: MACHINE_CONTROLLER,
+        replicas: args.replicas,
+        minAllowed: { cpu: "25m", memory: "32Mi" },
+        pod: {
+          selector: { app: MACHINE_CONTROLLER },
+          labels: { cluster: name },
+          annotations: {
+            "prometheus.io/scrape": "true",
+            "prometheus.io/path": "/metrics",
+            "prometheus.io/port": String(metricsPort(legacy)),
+          },
+          priority: "gardener-system-300",
+          network: [...this.access.network, "from-prometheus"],
+          secrets: [this.access.credentials],
+          initContainers: waitForAPI ? [waitForMachines(args, this.access.kubeconfig)] : [],
+          containers: [controller(this.access, words, legacy)],
+        },
       },
-    }).ready;
+    ).ready;
   }
 
   private addAccess(args: MachineControllerArgs, release: string): MachineAccess {
@@ -84,12 +97,19 @@ export class MachineController extends Component {
     // The kubeconfig's key keeps the checksum from giving a weak password away.
     const credentials = this.addSecret("machine-controller-credentials", variables, { salt: args.kubeconfig });
     return {
-      image: resolveImage("machineController", `${legacy ? "docker.io" : "quay.io"}/kubermatic/machine-controller:v${normalizeVersion(release)}`, args),
+      image: resolveImage(
+        "machineController",
+        `${legacy ? "docker.io" : "quay.io"}/kubermatic/machine-controller:v${normalizeVersion(release)}`,
+        args,
+      ),
       kubeconfig: this.addSecret("machinecontroller-kubeconfig", { kubeconfig: args.kubeconfig }),
       credentials,
       network: pathsToCloud({ onPremises: cloudOf(args.cloud)?.onPremises ?? false }),
       env: [
-        ...Object.keys(variables).map((key) => ({ name: key, valueFrom: { secretKeyRef: { name: credentials.name, key } } })),
+        ...Object.keys(variables).map((key) => ({
+          name: key,
+          valueFrom: { secretKeyRef: { name: credentials.name, key } },
+        })),
         ...proxyVariables(args.proxy, [args.apiHost ?? "kube-apiserver"]),
         { name: "KUBECONFIG", value: KUBECONFIG },
       ],
@@ -101,8 +121,16 @@ export class MachineController extends Component {
 function judgeAccount({ cloud, credentials }: MachineControllerArgs): void {
   const { provider } = cloud;
   const problems = Object.hasOwn(ACCOUNTS, provider)
-    ? credentialProblems(provider, credentials, "credentials", [...(cloudOf(cloud)?.storage.credentials ?? []), ...BACKUP_CREDENTIALS])
-    : [{ path: "cloud.provider", message: `${show(provider)} is not a known cloud; ${didYouMean(String(provider), Object.keys(ACCOUNTS))}` }];
+    ? credentialProblems(provider, credentials, "credentials", [
+        ...(cloudOf(cloud)?.storage.credentials ?? []),
+        ...BACKUP_CREDENTIALS,
+      ])
+    : [
+        {
+          path: "cloud.provider",
+          message: `${show(provider)} is not a known cloud; ${didYouMean(String(provider), Object.keys(ACCOUNTS))}`,
+        },
+      ];
   if (problems.length > 0) throw new SpecError(problems);
 }
 
@@ -121,7 +149,14 @@ function controller({ image, env, kubeconfig }: MachineAccess, args: string[], l
     args,
     env,
     ports: [{ name: "metrics", containerPort: metricsPort(legacy) }],
-    livenessProbe: { httpGet, failureThreshold: 3, initialDelaySeconds: 15, periodSeconds: 10, successThreshold: 1, timeoutSeconds: 15 },
+    livenessProbe: {
+      httpGet,
+      failureThreshold: 3,
+      initialDelaySeconds: 15,
+      periodSeconds: 10,
+      successThreshold: 1,
+      timeoutSeconds: 15,
+    },
     readinessProbe: probes({ port: HEALTH_PORT, live, ready }).readinessProbe,
     resources: { requests: { cpu: "25m", memory: "32Mi" }, limits: { cpu: "2", memory: "512Mi" } },
     // For vSphere it builds the user data's ISO image in /tmp.
@@ -131,11 +166,17 @@ function controller({ image, env, kubeconfig }: MachineAccess, args: string[], l
 
 /** Fails until Machines can be listed, and the kubelet tries again. The request is raw, so any kubectl suits any server. */
 function waitForMachines(hosting: Hosting, kubeconfig: Content): Container {
-  const version = minorOf(hosting.version) < OLDEST_MINOR ? (SUGGESTED_PATCHES[OLDEST_MINOR] as string) : hosting.version;
+  const version =
+    minorOf(hosting.version) < OLDEST_MINOR ? (SUGGESTED_PATCHES[OLDEST_MINOR] as string) : hosting.version;
   return {
     name: "wait-for-machine-api",
     image: imageFor("kubectl", { ...hosting, version }),
-    args: [`--kubeconfig=${KUBECONFIG}`, "--request-timeout=10s", "get", `--raw=${machinePath("machines")}?fieldSelector=metadata.name=none`],
+    args: [
+      `--kubeconfig=${KUBECONFIG}`,
+      "--request-timeout=10s",
+      "get",
+      `--raw=${machinePath("machines")}?fieldSelector=metadata.name=none`,
+    ],
     resources: { requests: { cpu: "10m", memory: "32Mi" } },
     mounts: { [KUBECONFIG_FOLDER]: { secret: kubeconfig } },
   };

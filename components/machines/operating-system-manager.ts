@@ -37,31 +37,40 @@ export class OperatingSystemManager extends Component {
         selector: { app: OSM },
         priority: "gardener-system-300",
         network: ["to-dns", "to-shoot-apiserver", "from-prometheus"],
-        containers: [{
-          name: OSM,
-          image,
-          command: ["/usr/local/bin/osm-controller"],
-          args: operatingSystemManagerArgs(args.nodes),
-          ports: [{ name: "metrics", containerPort: METRICS_PORT }],
-          ...probes({ port: HEALTH_PORT, live: "/healthz", ready: "/readyz" }),
-          resources: { requests: { cpu: "50m", memory: "128Mi" }, limits: { memory: "512Mi" } },
-          mounts: { [KUBECONFIG_FOLDER]: { secret: this.addKubeconfig(OSM, args) }, "/tmp": { scratch: "tmp" } },
-        }],
+        containers: [
+          {
+            name: OSM,
+            image,
+            command: ["/usr/local/bin/osm-controller"],
+            args: operatingSystemManagerArgs(args.nodes),
+            ports: [{ name: "metrics", containerPort: METRICS_PORT }],
+            ...probes({ port: HEALTH_PORT, live: "/healthz", ready: "/readyz" }),
+            resources: { requests: { cpu: "50m", memory: "128Mi" }, limits: { memory: "512Mi" } },
+            mounts: { [KUBECONFIG_FOLDER]: { secret: this.addKubeconfig(OSM, args) }, "/tmp": { scratch: "tmp" } },
+          },
+        ],
       },
     });
-    this.ready = allOf(controller.ready, addWebhook(this, args, args.pki, {
-      container: {
-        name: OSM_WEBHOOK,
-        image,
-        args: goFlags({ namespace: MACHINE_NAMESPACE, "cert-dir": SERVING_FOLDER, "health-probe-bind-address": `:${WEBHOOK_HEALTH_PORT}` }),
-        env: [{ name: "KUBECONFIG", value: KUBECONFIG }],
-        ...probes({ port: WEBHOOK_HEALTH_PORT, live: "/healthz", ready: "/readyz" }),
-      },
-      port: WEBHOOK_PORT,
-      // Its handlers judge only what they are sent, so this user is granted nothing.
-      kubeconfig: this.addKubeconfig(OSM_WEBHOOK, args),
-      network: ["to-dns", "to-shoot-apiserver"],
-    }));
+    this.ready = allOf(
+      controller.ready,
+      addWebhook(this, args, args.pki, {
+        container: {
+          name: OSM_WEBHOOK,
+          image,
+          args: goFlags({
+            namespace: MACHINE_NAMESPACE,
+            "cert-dir": SERVING_FOLDER,
+            "health-probe-bind-address": `:${WEBHOOK_HEALTH_PORT}`,
+          }),
+          env: [{ name: "KUBECONFIG", value: KUBECONFIG }],
+          ...probes({ port: WEBHOOK_HEALTH_PORT, live: "/healthz", ready: "/readyz" }),
+        },
+        port: WEBHOOK_PORT,
+        // Its handlers judge only what they are sent, so this user is granted nothing.
+        kubeconfig: this.addKubeconfig(OSM_WEBHOOK, args),
+        network: ["to-dns", "to-shoot-apiserver"],
+      }),
+    );
   }
 
   private addKubeconfig(user: string, { pki, internalURL }: OperatingSystemManagerArgs): Content {

@@ -24,10 +24,20 @@ export interface Webhook {
 }
 
 /** An admission webhook that the shoot's API server calls on the seed, with its certificate and its Service. */
-export function addWebhook(scope: Component, hosting: Hosting, pki: Pki, { container, port, kubeconfig, network, secrets }: Webhook): Gate {
+export function addWebhook(
+  scope: Component,
+  hosting: Hosting,
+  pki: Pki,
+  { container, port, kubeconfig, network, secrets }: Webhook,
+): Gate {
   const { name } = container;
   const selector = { app: name };
-  const server = pki.issue(`${name}-server`, { authority: "cluster", commonName: name, usages: ["server"], hosts: [webhookHost(name, scope.namespace)] });
+  const server = pki.issue(`${name}-server`, {
+    authority: "cluster",
+    commonName: name,
+    usages: ["server"],
+    hosts: [webhookHost(name, scope.namespace)],
+  });
   const serving = scope.addSecret(`${name}-server`, { "tls.crt": server.certificate, "tls.key": server.privateKey });
   addService(scope, { name, selector, ports: { https: 443 } });
   return addDeployment(scope, hosting, {
@@ -37,13 +47,19 @@ export function addWebhook(scope: Component, hosting: Hosting, pki: Pki, { conta
       secrets,
       priority: "gardener-system-300",
       network: [...network, "from-shoot-apiserver"],
-      containers: [{
-        ...container,
-        command: ["/usr/local/bin/webhook"],
-        ports: [{ name: "https", containerPort: port }],
-        resources: { requests: { cpu: "10m", memory: "32Mi" }, limits: { memory: "512Mi" } },
-        mounts: { [KUBECONFIG_FOLDER]: { secret: kubeconfig }, [SERVING_FOLDER]: { secret: serving }, "/tmp": { scratch: "tmp" } },
-      }],
+      containers: [
+        {
+          ...container,
+          command: ["/usr/local/bin/webhook"],
+          ports: [{ name: "https", containerPort: port }],
+          resources: { requests: { cpu: "10m", memory: "32Mi" }, limits: { memory: "512Mi" } },
+          mounts: {
+            [KUBECONFIG_FOLDER]: { secret: kubeconfig },
+            [SERVING_FOLDER]: { secret: serving },
+            "/tmp": { scratch: "tmp" },
+          },
+        },
+      ],
     },
   }).ready;
 }
@@ -70,7 +86,13 @@ export class MachineWebhook extends Component {
       "node-external-cloud-provider": args.externalCloudProvider,
     });
     this.ready = addWebhook(this, args, args.pki, {
-      container: { name: MACHINE_WEBHOOK, image, env, args: flags, ...probes({ port: PORT, scheme: "HTTPS", live: "/healthz" }) },
+      container: {
+        name: MACHINE_WEBHOOK,
+        image,
+        env,
+        args: flags,
+        ...probes({ port: PORT, scheme: "HTTPS", live: "/healthz" }),
+      },
       port: PORT,
       kubeconfig,
       secrets: [credentials],

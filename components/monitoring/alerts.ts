@@ -48,15 +48,27 @@ export function alertGroups(settings: AlertSettings): RuleGroup[] {
     })),
   });
   return [
-    ...targets.map((target) => group(target.job, [downAlert(namespace, target), ...(target.job === "etcd" ? etcdAlerts(namespace) : [])])),
+    ...targets.map((target) =>
+      group(target.job, [downAlert(namespace, target), ...(target.job === "etcd" ? etcdAlerts(namespace) : [])]),
+    ),
     ...(backups ? [group("etcd-backup", backupAlerts(namespace))] : []),
     group("certificates", certificateAlerts(settings)),
   ];
 }
 
 /** No exporter knows the certificates, so each `pulumi up` writes their dates into the rules. */
-export function expiryGroup<Expression>(namespace: string, dates: Readonly<Record<"authorities" | "leaves", Expression>>): RuleGroup<Expression> {
-  return { name: "expiry.rules", rules: Object.entries(dates).map(([certificates, expr]) => ({ record: EXPIRY, expr, labels: { namespace, certificates } })) };
+export function expiryGroup<Expression>(
+  namespace: string,
+  dates: Readonly<Record<"authorities" | "leaves", Expression>>,
+): RuleGroup<Expression> {
+  return {
+    name: "expiry.rules",
+    rules: Object.entries(dates).map(([certificates, expr]) => ({
+      record: EXPIRY,
+      expr,
+      labels: { namespace, certificates },
+    })),
+  };
 }
 
 /** The earliest of some ISO 8601 dates, as PromQL. A placeholder is passed on as it is. */
@@ -78,7 +90,8 @@ function downAlert(namespace: string, { job, alert, patience = "15m" }: Target):
 function etcdAlerts(namespace: string): Alert[] {
   const etcd = `{job="etcd",namespace="${namespace}"}`;
   const filled = `etcd_mvcc_db_total_size_in_bytes${etcd} / etcd_server_quota_backend_bytes${etcd}`;
-  const description = "{{ $labels.pod }} has used {{ $value | humanizePercentage }} of its quota, at which writes stop. Raise etcd.quota, or delete objects.";
+  const description =
+    "{{ $labels.pod }} has used {{ $value | humanizePercentage }} of its quota, at which writes stop. Raise etcd.quota, or delete objects.";
   return [
     {
       alert: "EtcdNoLeader",
@@ -92,7 +105,8 @@ function etcdAlerts(namespace: string): Alert[] {
       expr: `up${etcd} == 0 and on (namespace) up${etcd} == 1`,
       for: "15m",
       severity: "warning",
-      description: "{{ $labels.pod }} does not answer, and the loss of one more member would stop the API. See its events and log.",
+      description:
+        "{{ $labels.pod }} does not answer, and the loss of one more member would stop the API. See its events and log.",
     },
     { alert: "EtcdNearQuota", expr: `${filled} > 0.8`, for: "15m", severity: "warning", description },
     { alert: "EtcdAtQuota", expr: `${filled} > 0.95`, for: "2m", severity: "critical", description },
@@ -101,7 +115,8 @@ function etcdAlerts(namespace: string): Alert[] {
 
 /** These ask whether a backup that was due has succeeded, and so fit any schedule. */
 function backupAlerts(namespace: string): Alert[] {
-  const cronJob = (metric: string) => `max by (namespace) (kube_cronjob_${metric}{cronjob="etcd-backup",namespace="${namespace}"})`;
+  const cronJob = (metric: string) =>
+    `max by (namespace) (kube_cronjob_${metric}{cronjob="etcd-backup",namespace="${namespace}"})`;
   const succeeded = `(${cronJob("status_last_successful_time")} or ${cronJob("created")})`;
   const failing = `time() - ${succeeded} > 3600 and ${cronJob("status_last_schedule_time")} > ${succeeded}`;
   return [
@@ -117,7 +132,8 @@ function backupAlerts(namespace: string): Alert[] {
       expr: `absent(${cronJob("created")})`,
       for: "1h",
       severity: "warning",
-      description: "Nothing reports on CronJob etcd-backup. Run kube-state-metrics on the seed, or restore the CronJob with pulumi up --refresh.",
+      description:
+        "Nothing reports on CronJob etcd-backup. Run kube-state-metrics on the seed, or restore the CronJob with pulumi up --refresh.",
     },
   ];
 }
@@ -128,14 +144,27 @@ function certificateAlerts({ namespace, validity }: AlertSettings): Alert[] {
   const notice = Math.floor(Math.min(30 * DAY, secondsOf(validity) / 4));
   const description = "A certificate has {{ $value | humanizeDuration }} left. Run pulumi up, which renews it.";
   return [
-    { alert: "CertificateExpiresSoon", expr: `${left("leaves")} < ${notice}`, for: "5m", severity: "warning", description },
-    { alert: "CertificateExpiresVerySoon", expr: `${left("leaves")} < ${Math.floor(notice / 4)}`, for: "5m", severity: "critical", description },
+    {
+      alert: "CertificateExpiresSoon",
+      expr: `${left("leaves")} < ${notice}`,
+      for: "5m",
+      severity: "warning",
+      description,
+    },
+    {
+      alert: "CertificateExpiresVerySoon",
+      expr: `${left("leaves")} < ${Math.floor(notice / 4)}`,
+      for: "5m",
+      severity: "critical",
+      description,
+    },
     {
       alert: "AuthoritiesExpireSoon",
       expr: `${left("authorities")} < ${180 * DAY}`,
       for: "5m",
       severity: "warning",
-      description: "The shoot's authorities have {{ $value | humanizeDuration }} left. Rotate them through rotation.authorities.",
+      description:
+        "The shoot's authorities have {{ $value | humanizeDuration }} left. Rotate them through rotation.authorities.",
     },
   ];
 }

@@ -19,7 +19,11 @@ export class Monitoring extends Component {
     super("Monitoring", name, args.namespace, opts);
     const { pki, namespace } = args;
     const client = pki.issue(SCRAPE_SECRET, { authority: "client", commonName: SCRAPE_USER, usages: ["client"] });
-    this.addSecret(SCRAPE_SECRET, { "ca.crt": pki.bundle("cluster"), "tls.crt": client.certificate, "tls.key": client.privateKey });
+    this.addSecret(SCRAPE_SECRET, {
+      "ca.crt": pki.bundle("cluster"),
+      "tls.crt": client.certificate,
+      "tls.key": client.privateKey,
+    });
     this.addOperatorObject("PodMonitor", podMonitorSpec(args.targets));
 
     const expiries = pki.expiries();
@@ -45,6 +49,8 @@ export class Monitoring extends Component {
 export class MetricsAccess extends Component {
   constructor(name: string, opts?: pulumi.ComponentResourceOptions) {
     super("MetricsAccess", name, "kube-system", opts);
-    grant(this, { name: SCRAPE_USER, subjects: [user(SCRAPE_USER)] }, [{ nonResourceURLs: ["/metrics"], verbs: ["get"] }]);
+    grant(this, { name: SCRAPE_USER, subjects: [user(SCRAPE_USER)] }, [
+      { nonResourceURLs: ["/metrics"], verbs: ["get"] },
+    ]);
   }
 }

@@ -30,8 +30,13 @@ export const TARGETS = {
     port: "health",
     patience: "5m",
     metrics: [
-      ...USAGE_METRICS, "etcd_server_has_leader", "etcd_server_leader_changes_seen_total", "etcd_server_quota_backend_bytes",
-      "etcd_mvcc_db_total_size_in_bytes", "etcd_mvcc_db_total_size_in_use_in_bytes", "etcd_disk_wal_fsync_duration_seconds_bucket",
+      ...USAGE_METRICS,
+      "etcd_server_has_leader",
+      "etcd_server_leader_changes_seen_total",
+      "etcd_server_quota_backend_bytes",
+      "etcd_mvcc_db_total_size_in_bytes",
+      "etcd_mvcc_db_total_size_in_use_in_bytes",
+      "etcd_disk_wal_fsync_duration_seconds_bucket",
     ],
   },
   apiServer: {
@@ -43,11 +48,24 @@ export const TARGETS = {
     metrics: [...USAGE_METRICS, "apiserver_request_total", "apiserver_current_inflight_requests"],
   },
   controllerManager: { job: "kube-controller-manager", alert: "KubeControllerManagerDown", authenticated: true },
-  scheduler: { job: "kube-scheduler", alert: "KubeSchedulerDown", authenticated: true, metrics: ["scheduler_pending_pods"] },
+  scheduler: {
+    job: "kube-scheduler",
+    alert: "KubeSchedulerDown",
+    authenticated: true,
+    metrics: ["scheduler_pending_pods"],
+  },
   cloudControllerManager: { job: "cloud-controller-manager", alert: "CloudControllerManagerDown", authenticated: true },
-  machineController: { job: "machine-controller", alert: "MachineControllerDown", metrics: ["machine_controller_machines", "machine_controller_errors_total"] },
+  machineController: {
+    job: "machine-controller",
+    alert: "MachineControllerDown",
+    metrics: ["machine_controller_machines", "machine_controller_errors_total"],
+  },
   operatingSystemManager: { job: "operating-system-manager", alert: "OperatingSystemManagerDown" },
-  clusterAutoscaler: { job: "cluster-autoscaler", alert: "ClusterAutoscalerDown", metrics: ["cluster_autoscaler_unschedulable_pods_count"] },
+  clusterAutoscaler: {
+    job: "cluster-autoscaler",
+    alert: "ClusterAutoscalerDown",
+    metrics: ["cluster_autoscaler_unschedulable_pods_count"],
+  },
 } as const satisfies Record<string, Target>;
 
 /** The spec of a PodMonitor that scrapes all the targets in its namespace. */
@@ -64,7 +82,12 @@ function endpointOf({ job, port = "metrics", authenticated, metrics = [] }: Targ
   return {
     port,
     scheme: authenticated ? "https" : "http",
-    tlsConfig: authenticated && { serverName: job, ca: { secret: file("ca.crt") }, cert: { secret: file("tls.crt") }, keySecret: file("tls.key") },
+    tlsConfig: authenticated && {
+      serverName: job,
+      ca: { secret: file("ca.crt") },
+      cert: { secret: file("tls.crt") },
+      keySecret: file("tls.key"),
+    },
     interval: "30s",
     scrapeTimeout: "15s",
     honorLabels: false,
@@ -72,6 +95,8 @@ function endpointOf({ job, port = "metrics", authenticated, metrics = [] }: Targ
       { action: "keep", sourceLabels: ["__meta_kubernetes_pod_container_name"], regex: job },
       { action: "replace", targetLabel: "job", replacement: job },
     ],
-    metricRelabelings: [{ action: "keep", sourceLabels: ["__name__"], regex: [...COMMON_METRICS, ...metrics].join("|") }],
+    metricRelabelings: [
+      { action: "keep", sourceLabels: ["__name__"], regex: [...COMMON_METRICS, ...metrics].join("|") },
+    ],
   };
 }

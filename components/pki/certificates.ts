@@ -28,7 +28,11 @@ function encoding(): typeof Encoding {
 
 export function createAuthority(commonName: string, now = new Date()): KeyPair {
   const { publicKey, privateKey } = createSigningKey();
-  const certificate = encoding().encodeAuthority(commonName, { publicKey, signingKey: privateKey, ...validity(now, AUTHORITY_SECONDS) });
+  const certificate = encoding().encodeAuthority(commonName, {
+    publicKey,
+    signingKey: privateKey,
+    ...validity(now, AUTHORITY_SECONDS),
+  });
   return { certificate, privateKey };
 }
 

@@ -25,24 +25,37 @@ export function encodeAuthority(commonName: string, signing: Signing): string {
   const key = keyInfoOf(signing.publicKey);
   return signed(signing, { subject, issuer: subject, subjectPublicKeyInfo: key }, [
     extension(asn.id_ce_basicConstraints, new asn.BasicConstraints({ cA: true, pathLenConstraint: 0 }), true),
-    extension(asn.id_ce_keyUsage, new asn.KeyUsage(asn.KeyUsageFlags.keyCertSign | asn.KeyUsageFlags.digitalSignature), true),
+    extension(
+      asn.id_ce_keyUsage,
+      new asn.KeyUsage(asn.KeyUsageFlags.keyCertSign | asn.KeyUsageFlags.digitalSignature),
+      true,
+    ),
     extension(asn.id_ce_subjectKeyIdentifier, new asn.SubjectKeyIdentifier(identifierOf(key))),
   ]);
 }
 
 export function encodeLeaf(authority: string, identity: Identity, signing: Signing): string {
   const { subject: issuer, subjectPublicKeyInfo: issuerKey } = parsed(authority);
-  const hosts = (identity.hosts ?? []).map((host) => new asn.GeneralName(familyOf(host) ? { iPAddress: host } : { dNSName: host }));
+  const hosts = (identity.hosts ?? []).map(
+    (host) => new asn.GeneralName(familyOf(host) ? { iPAddress: host } : { dNSName: host }),
+  );
   return signed(signing, { subject: nameOf(identity), issuer, subjectPublicKeyInfo: keyInfoOf(signing.publicKey) }, [
     extension(asn.id_ce_basicConstraints, new asn.BasicConstraints({ cA: false }), true),
     extension(asn.id_ce_keyUsage, new asn.KeyUsage(asn.KeyUsageFlags.digitalSignature), true),
     extension(asn.id_ce_extKeyUsage, new asn.ExtendedKeyUsage(identity.usages.map((usage) => PURPOSES[usage]))),
-    extension(asn.id_ce_authorityKeyIdentifier, new asn.AuthorityKeyIdentifier({ keyIdentifier: new asn.KeyIdentifier(identifierOf(issuerKey)) })),
+    extension(
+      asn.id_ce_authorityKeyIdentifier,
+      new asn.AuthorityKeyIdentifier({ keyIdentifier: new asn.KeyIdentifier(identifierOf(issuerKey)) }),
+    ),
     ...(hosts.length > 0 ? [extension(asn.id_ce_subjectAltName, new asn.SubjectAlternativeName(hosts))] : []),
   ]);
 }
 
-function signed({ signingKey, notBefore, notAfter }: Signing, fields: Partial<asn.TBSCertificate>, extensions: asn.Extension[]): string {
+function signed(
+  { signingKey, notBefore, notAfter }: Signing,
+  fields: Partial<asn.TBSCertificate>,
+  extensions: asn.Extension[],
+): string {
   const tbsCertificate = new asn.TBSCertificate({
     ...fields,
     version: asn.Version.v3,
@@ -65,7 +78,9 @@ function parsed(authority: string): asn.TBSCertificate {
 
 function nameOf({ commonName, organizations = [] }: Pick<Identity, "commonName" | "organizations">): asn.Name {
   const part = (type: string, utf8String: string) =>
-    new asn.RelativeDistinguishedName([new asn.AttributeTypeAndValue({ type, value: new asn.AttributeValue({ utf8String }) })]);
+    new asn.RelativeDistinguishedName([
+      new asn.AttributeTypeAndValue({ type, value: new asn.AttributeValue({ utf8String }) }),
+    ]);
   return new asn.Name([...organizations.map((name) => part(ORGANIZATION, name)), part(COMMON_NAME, commonName)]);
 }
 

@@ -12,12 +12,20 @@ export interface KubeconfigArgs {
 
 export function kubeconfig({ name, server, authorities, client }: KubeconfigArgs): string {
   const encode = (pem: string) => Buffer.from(pem).toString("base64");
-  return stringify({
-    apiVersion: "v1",
-    kind: "Config",
-    "current-context": name,
-    contexts: [{ name, context: { cluster: name, user: name } }],
-    clusters: [{ name, cluster: { server, "certificate-authority-data": encode(authorities) } }],
-    users: [{ name, user: { "client-certificate-data": encode(client.certificate), "client-key-data": encode(client.privateKey) } }],
-  }, { version: "1.1" });
+  return stringify(
+    {
+      apiVersion: "v1",
+      kind: "Config",
+      "current-context": name,
+      contexts: [{ name, context: { cluster: name, user: name } }],
+      clusters: [{ name, cluster: { server, "certificate-authority-data": encode(authorities) } }],
+      users: [
+        {
+          name,
+          user: { "client-certificate-data": encode(client.certificate), "client-key-data": encode(client.privateKey) },
+        },
+      ],
+    },
+    { version: "1.1" },
+  );
 }

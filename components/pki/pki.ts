@@ -2,7 +2,15 @@ import * as pulumi from "@pulumi/pulumi";
 import { randomBytes, X509Certificate } from "node:crypto";
 import { secondsOf } from "../kubernetes/units";
 import { isOffline, placeholder } from "../runtime/mode";
-import { createAuthority, createSigningKey, expiryOf, type Identity, issueCertificate, type KeyPair, renewalPeriod } from "./certificates";
+import {
+  createAuthority,
+  createSigningKey,
+  expiryOf,
+  type Identity,
+  issueCertificate,
+  type KeyPair,
+  renewalPeriod,
+} from "./certificates";
 import { kubeconfig } from "./kubeconfig";
 import { activeGeneration, type Rotation, type Rotations, trustedGenerations, UNROTATED } from "./rotation";
 
@@ -34,7 +42,10 @@ type Generations<T> = ReadonlyMap<number, pulumi.Output<T>>;
 /** A shoot's authorities and keys, made once and kept encrypted in the Pulumi state, and the certificates they sign. */
 export class Pki extends pulumi.ComponentResource {
   /** Signs service-account tokens; `publicKeys` are all that verify them. */
-  readonly serviceAccountKey: { readonly privateKey: pulumi.Output<string>; readonly publicKeys: pulumi.Output<string> };
+  readonly serviceAccountKey: {
+    readonly privateKey: pulumi.Output<string>;
+    readonly publicKeys: pulumi.Output<string>;
+  };
   /** The keys for Secrets at rest, 32 bytes in base64, named by generation. The first one encrypts. */
   readonly encryptionKeys: readonly { readonly name: string; readonly secret: pulumi.Output<string> }[];
 
@@ -44,7 +55,11 @@ export class Pki extends pulumi.ComponentResource {
   private readonly leaves = new Map<string, Certificate>();
   private salt: pulumi.Output<string> | undefined;
 
-  constructor(private readonly label: string, private readonly args: PkiArgs = {}, opts?: pulumi.ComponentResourceOptions) {
+  constructor(
+    private readonly label: string,
+    private readonly args: PkiArgs = {},
+    opts?: pulumi.ComponentResourceOptions,
+  ) {
     super("seedbed:index:Pki", label, {}, opts);
     const { authorities = UNROTATED, serviceAccountKey = UNROTATED, encryptionKey = UNROTATED } = args.rotation ?? {};
     this.rotation = authorities;
@@ -57,10 +72,13 @@ export class Pki extends pulumi.ComponentResource {
       publicKeys: joinPublic([...signing.values()].map((key) => key.publicKey)),
     };
 
-    const encrypting = this.generations("encryption-key", encryptionKey, (generation) => makeSecret(`encryption key ${generation}`));
+    const encrypting = this.generations("encryption-key", encryptionKey, (generation) =>
+      makeSecret(`encryption key ${generation}`),
+    );
     const active = activeGeneration(encryptionKey);
-    this.encryptionKeys = [active, ...[...encrypting.keys()].filter((generation) => generation !== active)]
-      .map((generation) => ({ name: `key${generation}`, secret: pick(encrypting, generation) }));
+    this.encryptionKeys = [active, ...[...encrypting.keys()].filter((generation) => generation !== active)].map(
+      (generation) => ({ name: `key${generation}`, secret: pick(encrypting, generation) }),
+    );
   }
 
   /** The certificates to trust for an authority: one, or the old and the new during a rotation. */
@@ -77,23 +95,43 @@ export class Pki extends pulumi.ComponentResource {
   issue(name: string, { authority, hosts = [], ...rest }: CertificateRequest): Certificate {
     const usual = pick(this.authorities, this.issuingGeneration(authority, rest.usages))[authority];
     const newest = pick(this.authorities, this.rotation.generation)[authority];
-    const issuer = isOffline() ? usual : pulumi.all([usual, newest]).apply(([first, second]) => unlessExpired(first, second));
+    const issuer = isOffline()
+      ? usual
+      : pulumi.all([usual, newest]).apply(([first, second]) => unlessExpired(first, second));
     const request = pulumi.all([issuer, pulumi.output(hosts)]).apply(([pair, names]) => ({
       pair,
       identity: { ...rest, hosts: [...new Set(names)].sort() },
     }));
     const candidate = request.apply(({ pair, identity }) =>
-      isOffline() ? placeholderPair(`${name} for ${JSON.stringify(identity)} from ${pair.certificate}`) : issueCertificate(pair, identity, this.seconds));
-    const trigger = pulumi.unsecret(request.apply(({ pair, identity }) => triggerOf(pair.certificate, identity, this.seconds)));
+      isOffline()
+        ? placeholderPair(`${name} for ${JSON.stringify(identity)} from ${pair.certificate}`)
+        : issueCertificate(pair, identity, this.seconds),
+    );
+    const trigger = pulumi.unsecret(
+      request.apply(({ pair, identity }) => triggerOf(pair.certificate, identity, this.seconds)),
+    );
     const leaf = split(this.stash(`certificate/${name}`, candidate, { replacementTrigger: trigger }));
     this.leaves.set(name, leaf);
     return leaf;
   }
 
   /** A secret kubeconfig that logs in to the shoot's API at `server` with a client certificate of its own. */
-  kubeconfig(name: string, login: { user: string; groups?: readonly string[]; server: pulumi.Input<string> }): pulumi.Output<string> {
-    const client = this.issue(name, { authority: "client", usages: ["client"], commonName: login.user, organizations: login.groups });
-    const parts = pulumi.output({ name: this.label, server: login.server, authorities: this.bundle("cluster"), client });
+  kubeconfig(
+    name: string,
+    login: { user: string; groups?: readonly string[]; server: pulumi.Input<string> },
+  ): pulumi.Output<string> {
+    const client = this.issue(name, {
+      authority: "client",
+      usages: ["client"],
+      commonName: login.user,
+      organizations: login.groups,
+    });
+    const parts = pulumi.output({
+      name: this.label,
+      server: login.server,
+      authorities: this.bundle("cluster"),
+      client,
+    });
     return pulumi.secret(parts.apply(kubeconfig));
   }
 
@@ -106,7 +144,10 @@ export class Pki extends pulumi.ComponentResource {
   expiries(): pulumi.Output<Record<string, string>> {
     const oldest = pick(this.authorities, activeGeneration(this.rotation)).cluster;
     const dates = [["authorities", split(oldest)] as const, ...this.leaves].map(([name, { certificate }]) => {
-      return [name, certificate.apply((pem) => (isOffline() ? placeholder("expiry") : expiryOf(pem).toISOString()))] as const;
+      return [
+        name,
+        certificate.apply((pem) => (isOffline() ? placeholder("expiry") : expiryOf(pem).toISOString())),
+      ] as const;
     });
     return pulumi.output(Object.fromEntries(dates));
   }
@@ -116,21 +157,33 @@ export class Pki extends pulumi.ComponentResource {
    * checked by nodes, users or running peers waits a phase; that includes all that the cluster authority signs.
    */
   private issuingGeneration(authority: AuthorityName, usages: Identity["usages"]): number {
-    return authority === "cluster" || usages.includes("server") ? activeGeneration(this.rotation) : this.rotation.generation;
+    return authority === "cluster" || usages.includes("server")
+      ? activeGeneration(this.rotation)
+      : this.rotation.generation;
   }
 
   private generations<T>(name: string, rotation: Rotation, make: (generation: number) => T): Generations<T> {
-    return new Map(trustedGenerations(rotation).map((generation) => {
-      // The outgoing generation loses its protection a phase early, or the last phase could not delete it.
-      const protect = this.args.deletionProtection === true && generation === rotation.generation;
-      return [generation, this.stash<T>(`${name}/${generation}`, make(generation), { protect })];
-    }));
+    return new Map(
+      trustedGenerations(rotation).map((generation) => {
+        // The outgoing generation loses its protection a phase early, or the last phase could not delete it.
+        const protect = this.args.deletionProtection === true && generation === rotation.generation;
+        return [generation, this.stash<T>(`${name}/${generation}`, make(generation), { protect })];
+      }),
+    );
   }
 
   /** Keeps the first candidate that it is given; those of later runs are thrown away. */
-  private stash<T>(name: string, candidate: pulumi.Input<T>, opts: pulumi.CustomResourceOptions = {}): pulumi.Output<T> {
+  private stash<T>(
+    name: string,
+    candidate: pulumi.Input<T>,
+    opts: pulumi.CustomResourceOptions = {},
+  ): pulumi.Output<T> {
     const input = pulumi.secret(candidate) as pulumi.Output<T>;
-    const stash = new pulumi.Stash(`${this.label}/${name}`, { input }, { parent: this, ignoreChanges: ["input"], ...opts });
+    const stash = new pulumi.Stash(
+      `${this.label}/${name}`,
+      { input },
+      { parent: this, ignoreChanges: ["input"], ...opts },
+    );
     return isOffline() ? stash.urn.apply(() => input) : (pulumi.secret(stash.output) as pulumi.Output<T>);
   }
 }
@@ -157,7 +210,9 @@ function joinPublic(parts: pulumi.Output<string>[]): pulumi.Output<string> {
 /** Stored in the state: a change to this format reissues every certificate. */
 function triggerOf(issuer: string, identity: Identity, seconds: number): string {
   const { commonName, organizations = [], hosts, usages } = identity;
-  const [fingerprint, period] = isOffline() ? [issuer, 0] : [new X509Certificate(issuer).fingerprint256, renewalPeriod(issuer, seconds)];
+  const [fingerprint, period] = isOffline()
+    ? [issuer, 0]
+    : [new X509Certificate(issuer).fingerprint256, renewalPeriod(issuer, seconds)];
   return JSON.stringify({ commonName, organizations, hosts, usages, issuer: fingerprint, seconds, period });
 }
 
@@ -166,13 +221,17 @@ function placeholderPair(what: string): KeyPair {
 }
 
 function makeAuthorities(generation: number): Record<AuthorityName, KeyPair> {
-  const make = (name: string) => (isOffline() ? placeholderPair(`authority ${name} ${generation}`) : createAuthority(`seedbed-${name}-${generation}`));
+  const make = (name: string) =>
+    isOffline() ? placeholderPair(`authority ${name} ${generation}`) : createAuthority(`seedbed-${name}-${generation}`);
   return Object.fromEntries(AUTHORITIES.map((name) => [name, make(name)])) as Record<AuthorityName, KeyPair>;
 }
 
 function makeSigningKey(generation: number): ReturnType<typeof createSigningKey> {
   if (!isOffline()) return createSigningKey();
-  return { publicKey: placeholder(`public service-account key ${generation}`), privateKey: placeholder(`service-account key ${generation}`) };
+  return {
+    publicKey: placeholder(`public service-account key ${generation}`),
+    privateKey: placeholder(`service-account key ${generation}`),
+  };
 }
 
 function makeSecret(what: string): string {

@@ -6,7 +6,10 @@ import { type Connection, loadKubeconfig, type Login } from "./kubeconfig";
 export type { Connection };
 
 export class ApiError extends Error {
-  constructor(readonly status: number, message: string) {
+  constructor(
+    readonly status: number,
+    message: string,
+  ) {
     super(message);
   }
 }
@@ -54,12 +57,16 @@ export class KubeApi {
 
   /** Every object of a collection, page by page; none if the kind does not exist. */
   async list<T>(path: string, labels: Readonly<Record<string, string>> = {}): Promise<T[]> {
-    const labelSelector = Object.entries(labels).map(([key, value]) => `${key}=${value}`).join(",");
+    const labelSelector = Object.entries(labels)
+      .map(([key, value]) => `${key}=${value}`)
+      .join(",");
     const items: T[] = [];
     let next = "";
     do {
       const query = new URLSearchParams({ labelSelector, limit: "250", continue: next });
-      const page = await this.get<{ items: T[] | null; metadata: { continue?: string } }>(`${path}?${query.toString()}`);
+      const page = await this.get<{ items: T[] | null; metadata: { continue?: string } }>(
+        `${path}?${query.toString()}`,
+      );
       items.push(...(page?.items ?? []));
       next = page?.metadata.continue ?? "";
     } while (next);
@@ -74,12 +81,19 @@ export class KubeApi {
   async text(path: string, method = "GET", body?: unknown): Promise<string> {
     const url = new URL(this.server.replace(/\/$/, "") + path);
     const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
-    const options: https.RequestOptions = { method, headers: { "content-type": type }, signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS) };
+    const options: https.RequestOptions = {
+      method,
+      headers: { "content-type": type },
+      signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
+    };
     await this.login.authorize(options);
-    if (url.protocol === "https:" && (!options.agent || options.agent.constructor === https.Agent)) options.agent = KEEP_ALIVE;
+    if (url.protocol === "https:" && (!options.agent || options.agent.constructor === https.Agent))
+      options.agent = KEEP_ALIVE;
     const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
       const request = (url.protocol === "http:" ? http : https).request(url, options, resolve);
-      request.on("error", (error) => reject(error.name === "AbortError" ? new Error(`${url.host} did not answer in time`) : error));
+      request.on("error", (error) =>
+        reject(error.name === "AbortError" ? new Error(`${url.host} did not answer in time`) : error),
+      );
       request.end(body === undefined ? undefined : JSON.stringify(body));
     });
     const text = Buffer.concat((await response.toArray()) as Buffer[]).toString();
@@ -104,7 +118,10 @@ export class Hopeless extends Error {}
  * Repeats a check until it returns undefined. Anything else, or an error, says what is still missing.
  * Resolves with the last such text if the time runs out, and with undefined on success.
  */
-export async function waitUntil(seconds: number, check: () => Promise<string | undefined>): Promise<string | undefined> {
+export async function waitUntil(
+  seconds: number,
+  check: () => Promise<string | undefined>,
+): Promise<string | undefined> {
   const started = Date.now();
   for (;;) {
     let missing: string | undefined;

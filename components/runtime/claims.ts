@@ -8,7 +8,8 @@ interface Named {
 /** The objects that components have made, by the provider of their cluster. */
 const claimed = new WeakMap<pulumi.ProviderResource, Set<string>>();
 
-const keyOf = (type: string, { name, namespace = "default" }: Named) => [type.replace(/\/[^:]+:/, ":"), namespace, name].join(" ");
+const keyOf = (type: string, { name, namespace = "default" }: Named) =>
+  [type.replace(/\/[^:]+:/, ":"), namespace, name].join(" ");
 
 /** `type` is a Pulumi type, whose API version does not matter. */
 export function claim(provider: pulumi.ProviderResource, type: string, object: Named): void {

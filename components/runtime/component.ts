@@ -31,12 +31,19 @@ export class Component extends pulumi.ComponentResource {
   readonly cluster: pulumi.ProviderResource;
 
   /** `namespace` is where most of its objects live. */
-  constructor(type: string, readonly label: string, readonly namespace: string, opts: pulumi.ComponentResourceOptions = {}) {
+  constructor(
+    type: string,
+    readonly label: string,
+    readonly namespace: string,
+    opts: pulumi.ComponentResourceOptions = {},
+  ) {
     // Arguments given to `super` would be stored in the state, credentials included.
     super(`seedbed:index:${type}`, label, {}, opts);
     const provider = this.getProvider("kubernetes:core/v1:Namespace");
     if (!provider) {
-      throw failure(`${type} "${label}": no Kubernetes provider is given, and the ambient cluster is never assumed; pass { provider } in its options`);
+      throw failure(
+        `${type} "${label}": no Kubernetes provider is given, and the ambient cluster is never assumed; pass { provider } in its options`,
+      );
     }
     this.cluster = provider;
     this.connection = provider instanceof ClusterProvider ? provider.connection : undefined;
@@ -58,7 +65,11 @@ export class Component extends pulumi.ComponentResource {
     const metadata = { name, namespace: options.namespace ?? this.namespace, labels: options.labels };
     // `data`, not `stringData`: the server returns only the former, so only there does a refresh see drift.
     const encoded = Object.entries(data).map(([key, value]) => [key, pulumi.secret(value).apply(base64)] as const);
-    const secret = this.add(k8s.core.v1.Secret, { metadata, type: options.type, data: Object.fromEntries(encoded) }, opts);
+    const secret = this.add(
+      k8s.core.v1.Secret,
+      { metadata, type: options.type, data: Object.fromEntries(encoded) },
+      opts,
+    );
     return { name, checksum: checksumOf(secret, data, options.salt) };
   }
 

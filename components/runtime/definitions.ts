@@ -19,7 +19,11 @@ export function addDefinitions(scope: Component, definitions: readonly Definitio
   const hooks = isOffline() ? undefined : inBatches(definitions.length);
   return definitions.map(({ metadata, spec }) => {
     const annotations = { ...metadata.annotations, "pulumi.com/waitFor": "condition=Established" };
-    return scope.add(k8s.apiextensions.v1.CustomResourceDefinition, { metadata: { ...metadata, annotations }, spec }, { hooks });
+    return scope.add(
+      k8s.apiextensions.v1.CustomResourceDefinition,
+      { metadata: { ...metadata, annotations }, spec },
+      { hooks },
+    );
   });
 }
 

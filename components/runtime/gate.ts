@@ -22,7 +22,11 @@ export function gateOn<Known extends Connection>(
   const gate = pulumi.output(resources) as Gate;
   if (!connection || !isDeploying()) return gate;
   // An id is unknown when `--target` or a failure skipped the resource, and then there is nothing to wait for.
-  const deployed = gate.apply((list) => list.map((resource) => (pulumi.CustomResource.isInstance(resource) ? resource.id : resource.urn)));
-  const waited = pulumi.output(deployed).apply(() => connection.apply(async (known) => wait(await KubeApi.connect(known), known)));
+  const deployed = gate.apply((list) =>
+    list.map((resource) => (pulumi.CustomResource.isInstance(resource) ? resource.id : resource.urn)),
+  );
+  const waited = pulumi
+    .output(deployed)
+    .apply(() => connection.apply(async (known) => wait(await KubeApi.connect(known), known)));
   return pulumi.unsecret(pulumi.all([gate, waited]).apply(([list]) => list)) as Gate;
 }

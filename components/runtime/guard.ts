@@ -20,7 +20,11 @@ export function addGuard<Facts extends object>(
     throw new Error("the change is refused");
   };
   const hook = isOffline() ? [] : [new pulumi.ResourceHook(`${name}/guard`, check, { onDryRun: true })];
-  return new pulumi.Stash(name, { input: facts }, { parent, hooks: { beforeCreate: hook, beforeUpdate: hook }, ...opts });
+  return new pulumi.Stash(
+    name,
+    { input: facts },
+    { parent, hooks: { beforeCreate: hook, beforeUpdate: hook }, ...opts },
+  );
 }
 
 function known<Facts>(input: unknown): Partial<Facts> | undefined {

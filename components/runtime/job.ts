@@ -13,8 +13,17 @@ const DEADLINE_SECONDS = 3600;
 
 export function jobSpec(hosting: Hosting, pod: ControlPlanePod, retries = 0): k8s.types.input.batch.v1.JobSpec {
   // A lone pod has nothing to be spread from.
-  const spec = { restartPolicy: "Never", terminationGracePeriodSeconds: 5, topologySpreadConstraints: undefined, ...pod.spec };
-  return { backoffLimit: retries, activeDeadlineSeconds: DEADLINE_SECONDS, template: controlPlanePod(hosting, { ...pod, spec }) };
+  const spec = {
+    restartPolicy: "Never",
+    terminationGracePeriodSeconds: 5,
+    topologySpreadConstraints: undefined,
+    ...pod.spec,
+  };
+  return {
+    backoffLimit: retries,
+    activeDeadlineSeconds: DEADLINE_SECONDS,
+    template: controlPlanePod(hosting, { ...pod, spec }),
+  };
 }
 
 /** A control-plane CronJob. It runs in UTC, one job at a time, and not while the shoot sleeps. */
@@ -39,13 +48,20 @@ export function addCronJob(
 }
 
 /** Runs a job once and removes it. Undefined if it succeeded; otherwise the end of its log, or why it did not start. */
-export async function runJob(api: KubeApi, namespace: string, name: string, spec: V1JobSpec): Promise<string | undefined> {
+export async function runJob(
+  api: KubeApi,
+  namespace: string,
+  name: string,
+  spec: V1JobSpec,
+): Promise<string | undefined> {
   const jobs = `/apis/batch/v1/namespaces/${namespace}/jobs`;
   const pods = () => api.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, { "batch.kubernetes.io/job-name": name });
   const remove = () => api.send("DELETE", `${jobs}/${name}?propagationPolicy=Background`).catch(unlessGone);
   // A killed run may have left one that still works on the same files.
   await remove();
-  const lingering = await waitUntil(START_SECONDS, async () => ((await pods()).length > 0 ? `the pod of an earlier ${name} has not stopped` : undefined));
+  const lingering = await waitUntil(START_SECONDS, async () =>
+    (await pods()).length > 0 ? `the pod of an earlier ${name} has not stopped` : undefined,
+  );
   if (lingering) return lingering;
 
   await api.send("POST", jobs, { metadata: { name }, spec: { ...spec, backoffLimit: 0 } });
@@ -55,11 +71,14 @@ export async function runJob(api: KubeApi, namespace: string, name: string, spec
     if (status?.succeeded) return undefined;
     const [pod] = await pods();
     const trouble = pod && troubleOf(pod);
-    if (status?.failed) throw new Hopeless(trouble?.log || `job ${name} failed: ${trouble?.reason ?? "its pod was deleted"}`);
+    if (status?.failed)
+      throw new Hopeless(trouble?.log || `job ${name} failed: ${trouble?.reason ?? "its pod was deleted"}`);
     const containers = [...(pod?.status?.initContainerStatuses ?? []), ...(pod?.status?.containerStatuses ?? [])];
     if (containers.some(({ state }) => state?.running)) lastRunning = Date.now();
     if (Date.now() - lastRunning < 2 * START_SECONDS * 1000) return `job ${name} has not finished`;
-    throw new Hopeless(`job ${name} does not start: ${trouble?.reason ?? `it has no pod; see \`kubectl --namespace ${namespace} events\``}`);
+    throw new Hopeless(
+      `job ${name} does not start: ${trouble?.reason ?? `it has no pod; see \`kubectl --namespace ${namespace} events\``}`,
+    );
   });
   await remove();
   return problem;

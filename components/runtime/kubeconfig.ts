@@ -27,7 +27,8 @@ export function isKubeconfigContent(kubeconfig: string): boolean {
 }
 
 export async function loadKubeconfig({ kubeconfig, context }: Connection): Promise<Login> {
-  const plain = kubeconfig && plainLogin(isKubeconfigContent(kubeconfig) ? { content: kubeconfig } : { path: kubeconfig }, context);
+  const plain =
+    kubeconfig && plainLogin(isKubeconfigContent(kubeconfig) ? { content: kubeconfig } : { path: kubeconfig }, context);
   if (!plain || proxyFor(plain.server)) return loadWithLibrary({ kubeconfig, context });
   return { context: plain.context, server: plain.server, authorize: (options) => Object.assign(options, plain.tls) };
 }
@@ -44,23 +45,35 @@ async function loadWithLibrary({ kubeconfig, context }: Connection): Promise<Log
     // The parser's own message quotes the file, keys included.
     const code = (error as NodeJS.ErrnoException).code;
     const reason = code === "ENOENT" ? "does not exist" : `cannot be read as a kubeconfig${code ? ` (${code})` : ""}`;
-    if (!inline && kubeconfig && kubeconfig.length > LONGEST_PATH) throw new Error("it is neither a path nor a kubeconfig; decode it if it is in base64");
+    if (!inline && kubeconfig && kubeconfig.length > LONGEST_PATH)
+      throw new Error("it is neither a path nor a kubeconfig; decode it if it is in base64");
     throw new Error(`${inline || !kubeconfig ? "the kubeconfig" : kubeconfig} ${reason}`);
   }
   if (context) config.setCurrentContext(context);
   const cluster = config.getCurrentCluster();
   if (!cluster) {
-    const known = config.getContexts().map(({ name }) => name).join(", ") || "none";
+    const known =
+      config
+        .getContexts()
+        .map(({ name }) => name)
+        .join(", ") || "none";
     throw new Error(`the kubeconfig has no context "${config.getCurrentContext() ?? ""}" (it has: ${known})`);
   }
   Object.assign(cluster, { proxyUrl: cluster.proxyUrl ?? proxyFor(cluster.server) });
-  return { context: config.getCurrentContext(), server: cluster.server, authorize: (options) => config.applyToHTTPSOptions(options) };
+  return {
+    context: config.getCurrentContext(),
+    server: cluster.server,
+    authorize: (options) => config.applyToHTTPSOptions(options),
+  };
 }
 
 /** The proxy that kubectl and the Pulumi provider take from the environment. Unlike Node's tools, they exempt loopback and ranges. */
 export function proxyFor(server: string): string | undefined {
   const host = new URL(server).hostname.replace(/^\[|\]$/g, "");
-  const ranges = (process.env.NO_PROXY ?? process.env.no_proxy ?? "").split(",").flatMap((entry) => parseRange(entry.trim()) ?? []);
-  const isDirect = host === "localhost" || (familyOf(host) && !isRoutable(host)) || ranges.some((range) => contains(range, host));
+  const ranges = (process.env.NO_PROXY ?? process.env.no_proxy ?? "")
+    .split(",")
+    .flatMap((entry) => parseRange(entry.trim()) ?? []);
+  const isDirect =
+    host === "localhost" || (familyOf(host) && !isRoutable(host)) || ranges.some((range) => contains(range, host));
   return (!isDirect && getProxyForUrl(server)) || undefined;
 }

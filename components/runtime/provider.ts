@@ -14,19 +14,23 @@ export class ClusterProvider extends k8s.Provider {
   readonly connection: pulumi.Output<Connection>;
 
   constructor(name: string, args: ClusterProviderArgs, opts?: pulumi.ResourceOptions) {
-    super(name, {
-      clusterIdentifier: args.identifier,
-      // Replacing a Secret under a fixed name would delete the workloads that mount it; checksums roll them instead.
-      enableSecretMutable: true,
-      enableConfigMapMutable: true,
-      // Lets `up --refresh` take back a field that was edited by hand.
-      enablePatchForce: true,
-      // A killed run leaves objects that the state does not know yet.
-      upsertExistingObjects: true,
-      // Set, since the environment could turn it on, and it cannot tell a dead cluster from a network fault.
-      deleteUnreachable: false,
-      ...args.settings,
-    }, opts);
+    super(
+      name,
+      {
+        clusterIdentifier: args.identifier,
+        // Replacing a Secret under a fixed name would delete the workloads that mount it; checksums roll them instead.
+        enableSecretMutable: true,
+        enableConfigMapMutable: true,
+        // Lets `up --refresh` take back a field that was edited by hand.
+        enablePatchForce: true,
+        // A killed run leaves objects that the state does not know yet.
+        upsertExistingObjects: true,
+        // Set, since the environment could turn it on, and it cannot tell a dead cluster from a network fault.
+        deleteUnreachable: false,
+        ...args.settings,
+      },
+      opts,
+    );
     this.connection = args.connection;
   }
 }

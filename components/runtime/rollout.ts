@@ -32,11 +32,16 @@ export function workloadPath({ kind, namespace, name }: WorkloadRef): string {
 export function isRolledOut({ metadata, spec, status }: Workload): boolean {
   const wanted = spec?.replicas ?? 1;
   const counts = [status?.replicas, status?.updatedReplicas, status?.readyReplicas];
-  return (status?.observedGeneration ?? 0) >= (metadata?.generation ?? 1) && counts.every((count) => (count ?? 0) === wanted);
+  return (
+    (status?.observedGeneration ?? 0) >= (metadata?.generation ?? 1) && counts.every((count) => (count ?? 0) === wanted)
+  );
 }
 
 export function podsOf(api: KubeApi, workload: Workload): Promise<V1Pod[]> {
-  return api.list<V1Pod>(`/api/v1/namespaces/${workload.metadata?.namespace}/pods`, workload.spec?.selector.matchLabels);
+  return api.list<V1Pod>(
+    `/api/v1/namespaces/${workload.metadata?.namespace}/pods`,
+    workload.spec?.selector.matchLabels,
+  );
 }
 
 /** An evicted pod of a Deployment stays listed, with nothing running in it. */
@@ -63,9 +68,16 @@ function containerTrouble({ state, lastState }: V1ContainerStatus): Pick<Trouble
   const ended = state?.terminated ?? lastState?.terminated;
   if (ended) {
     const log = ended.message?.trim().split("\n").slice(-8).join("\n");
-    return { reason: ended.reason === "OOMKilled" ? "it ran out of memory" : `it exited with code ${ended.exitCode}`, log };
+    return {
+      reason: ended.reason === "OOMKilled" ? "it ran out of memory" : `it exited with code ${ended.exitCode}`,
+      log,
+    };
   }
-  return { reason: state?.waiting ? [state.waiting.reason, state.waiting.message].filter(Boolean).join(": ") : "it runs but is not ready" };
+  return {
+    reason: state?.waiting
+      ? [state.waiting.reason, state.waiting.message].filter(Boolean).join(": ")
+      : "it runs but is not ready",
+  };
 }
 
 export interface WaitOptions {
@@ -76,20 +88,31 @@ export interface WaitOptions {
 }
 
 /** Undefined once the workload is rolled out; otherwise a message that names the cause and how to see the log. */
-export async function waitForRollout(api: KubeApi, ref: WorkloadRef, replicas: number, options: WaitOptions = {}): Promise<string | undefined> {
+export async function waitForRollout(
+  api: KubeApi,
+  ref: WorkloadRef,
+  replicas: number,
+  options: WaitOptions = {},
+): Promise<string | undefined> {
   const { seconds = START_SECONDS, progress } = options;
   let trouble: Trouble | undefined;
   const restartsBefore = new Map<string, number>();
   const missing = await waitUntil(seconds * Math.max(replicas, 1), async () => {
     const workload = await api.get<Workload>(workloadPath(ref));
-    if (!workload) throw new Hopeless(`the seed has no such ${ref.kind}; run \`pulumi up --refresh\` to create it again`);
-    if (replicas > 0 && workload.spec?.replicas === 0) throw new Hopeless("it was scaled to zero outside Pulumi; run `pulumi up --refresh`");
+    if (!workload)
+      throw new Hopeless(`the seed has no such ${ref.kind}; run \`pulumi up --refresh\` to create it again`);
+    if (replicas > 0 && workload.spec?.replicas === 0)
+      throw new Hopeless("it was scaled to zero outside Pulumi; run `pulumi up --refresh`");
     if (isRolledOut(workload) && replicas > 0) return undefined;
     const pods = await podsOf(api, workload);
     if (replicas === 0) return pods.some(mayRun) ? "its pods are still stopping" : undefined;
     await replaceStuckPods(api, workload, pods);
     trouble = newestFirst(pods).map(troubleOf).find(Boolean);
-    if (!trouble) return workload.status?.conditions?.find(({ type }) => type === "ReplicaFailure")?.message ?? "its pods are not all replaced";
+    if (!trouble)
+      return (
+        workload.status?.conditions?.find(({ type }) => type === "ReplicaFailure")?.message ??
+        "its pods are not all replaced"
+      );
     // Only crashes seen during this wait count: the run may just have removed the cause of earlier ones.
     if (!restartsBefore.has(trouble.pod)) restartsBefore.set(trouble.pod, trouble.restarts);
     const crashes = trouble.restarts - (restartsBefore.get(trouble.pod) ?? 0);
@@ -119,7 +142,9 @@ async function replaceStuckPods(api: KubeApi, { metadata, status }: Workload, po
 
 function describeFailure(ref: WorkloadRef, reason: string, trouble: Trouble | undefined): string {
   const kubectl = `kubectl --namespace ${ref.namespace}`;
-  const target = trouble?.container ? `${trouble.pod} --container ${trouble.container}` : `${ref.kind.toLowerCase()}/${ref.name}`;
+  const target = trouble?.container
+    ? `${trouble.pod} --container ${trouble.container}`
+    : `${ref.kind.toLowerCase()}/${ref.name}`;
   return [
     `${ref.name} in ${ref.namespace} is not ready: ${reason}`,
     ...(trouble?.log?.split("\n").map((line) => `  | ${line}`) ?? []),

@@ -12,7 +12,10 @@ export type Part = pulumi.Resource & { readonly ready?: Gate };
 export class Sequence {
   private readonly steps: { readonly open: (gate: Gate) => void; readonly done: Gate }[] = [];
 
-  constructor(private readonly start: Gate, private readonly reversed: boolean) {}
+  constructor(
+    private readonly start: Gate,
+    private readonly reversed: boolean,
+  ) {}
 
   /** `build` must pass `after` as `dependsOn` to everything that it makes. */
   step<Parts extends readonly Part[]>(build: (after: Gate) => Parts): Parts {

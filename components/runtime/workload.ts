@@ -28,21 +28,33 @@ export interface Deployed {
 }
 
 /** A control-plane Deployment, with the disruption budget and autoscaler that its hosting calls for. */
-export function addDeployment(scope: Component, hosting: Hosting, args: DeploymentArgs, opts?: pulumi.CustomResourceOptions): Deployed {
+export function addDeployment(
+  scope: Component,
+  hosting: Hosting,
+  args: DeploymentArgs,
+  opts?: pulumi.CustomResourceOptions,
+): Deployed {
   const { name, pod, replicas = replicasOf(hosting) } = args;
-  const deployment = scope.add(k8s.apps.v1.Deployment, {
-    metadata: workloadMetadata(scope, name, pod.selector, args.annotations),
-    spec: {
-      replicas,
-      revisionHistoryLimit: 1,
-      selector: { matchLabels: pod.selector },
-      template: controlPlanePod(hosting, pod),
-      ...args.spec,
+  const deployment = scope.add(
+    k8s.apps.v1.Deployment,
+    {
+      metadata: workloadMetadata(scope, name, pod.selector, args.annotations),
+      spec: {
+        replicas,
+        revisionHistoryLimit: 1,
+        selector: { matchLabels: pod.selector },
+        template: controlPlanePod(hosting, pod),
+        ...args.spec,
+      },
     },
-  }, { ...WORKLOAD_TIMEOUTS, ...opts });
+    { ...WORKLOAD_TIMEOUTS, ...opts },
+  );
   if (isHighlyAvailable(hosting)) addDisruptionBudget(scope, name, pod.selector);
   if (hosting.verticalPodAutoscaler && args.minAllowed) addAutoscaler(scope, args);
-  return { deployment, ready: rolledOut(scope, deployment, { kind: "Deployment", namespace: scope.namespace, name }, replicas) };
+  return {
+    deployment,
+    ready: rolledOut(scope, deployment, { kind: "Deployment", namespace: scope.namespace, name }, replicas),
+  };
 }
 
 /** Applies when the provider does the waiting. */
@@ -97,7 +109,12 @@ export function addService(scope: Component, { name, selector, ports, spec }: Se
     spec: {
       type: "ClusterIP",
       selector,
-      ports: Object.entries(ports).map(([portName, port]) => ({ name: portName, port, targetPort: portName, protocol: "TCP" })),
+      ports: Object.entries(ports).map(([portName, port]) => ({
+        name: portName,
+        port,
+        targetPort: portName,
+        protocol: "TCP",
+      })),
       ...spec,
     },
   });

@@ -23,26 +23,41 @@ export class Seed extends pulumi.ComponentResource {
   readonly identity: pulumi.Output<string>;
 
   constructor(name: string, { kubeconfig, ...config }: SeedArgs, opts?: pulumi.ComponentResourceOptions) {
-    const spec = parseBlock("seed", seedSchema, { ...config, kubeconfig: typeof kubeconfig === "string" ? kubeconfig : undefined });
+    const spec = parseBlock("seed", seedSchema, {
+      ...config,
+      kubeconfig: typeof kubeconfig === "string" ? kubeconfig : undefined,
+    });
     refuseErrors(seedProblems(spec));
     if (!kubeconfig && !spec.context && !isOffline()) {
-      throw failure("seed.kubeconfig: not set, and the ambient cluster is never assumed; set it to the path of the seed's kubeconfig, or set seed.context");
+      throw failure(
+        "seed.kubeconfig: not set, and the ambient cluster is never assumed; set it to the path of the seed's kubeconfig, or set seed.context",
+      );
     }
     super("seedbed:index:Seed", name, {}, opts);
     this.spec = spec;
 
-    const source = pulumi.output(kubeconfig ?? "").apply((text) => (isKubeconfigContent(text) ? pulumi.secret(text) : pulumi.output(text)));
+    const source = pulumi
+      .output(kubeconfig ?? "")
+      .apply((text) => (isKubeconfigContent(text) ? pulumi.secret(text) : pulumi.output(text)));
     const found = pulumi.unsecret(source.apply((text) => identify({ kubeconfig: text, context: spec.context }, spec)));
-    const awaitsFence = found.identity.apply((identity) => ![undefined, identity].includes(spec.movedFrom) && !spec.previousSeedFenced);
+    const awaitsFence = found.identity.apply(
+      (identity) => ![undefined, identity].includes(spec.movedFrom) && !spec.previousSeedFenced,
+    );
     const facts = { identity: found.identity, fenced: spec.previousSeedFenced, awaitsFence };
-    const guard = addGuard<SeedFacts>(this, `${name}/identity`, facts, (now, before) => objectionsToMove(now, before, spec.movedFrom));
+    const guard = addGuard<SeedFacts>(this, `${name}/identity`, facts, (now, before) =>
+      objectionsToMove(now, before, spec.movedFrom),
+    );
     this.identity = found.identity;
     // The context is recorded by name, so that a later `kubectl config use-context` cannot redirect a destroy.
     const connection = { kubeconfig: source, context: found.context };
-    this.provider = new ClusterProvider(`${name}/seed`, { connection: pulumi.output(connection), identifier: "seed", settings: connection }, {
-      parent: this,
-      dependsOn: [guard],
-    });
+    this.provider = new ClusterProvider(
+      `${name}/seed`,
+      { connection: pulumi.output(connection), identifier: "seed", settings: connection },
+      {
+        parent: this,
+        dependsOn: [guard],
+      },
+    );
   }
 }
 
@@ -53,18 +68,26 @@ interface SeedFacts {
   readonly awaitsFence: boolean;
 }
 
-export function objectionsToMove(now: Partial<SeedFacts>, before: Partial<SeedFacts> | undefined, movedFrom: string | undefined): string[] {
+export function objectionsToMove(
+  now: Partial<SeedFacts>,
+  before: Partial<SeedFacts> | undefined,
+  movedFrom: string | undefined,
+): string[] {
   if (before?.awaitsFence && !movedFrom) {
-    return ["seed.movedFrom: removing it would start controllers while those on the previous seed may still run; first deploy seed.previousSeedFenced: true"];
+    return [
+      "seed.movedFrom: removing it would start controllers while those on the previous seed may still run; first deploy seed.previousSeedFenced: true",
+    ];
   }
   if (!before?.identity || !now.identity || now.identity === before.identity) return [];
   if (movedFrom !== before.identity) {
     return [
       `seed.kubeconfig: leads to cluster ${now.identity}, but this stack lives on cluster ${before.identity} (the UID of its kube-system); ` +
-      `point seed.kubeconfig and seed.context back at it, or confirm a move to a new seed with seed.movedFrom: ${before.identity}`,
+        `point seed.kubeconfig and seed.context back at it, or confirm a move to a new seed with seed.movedFrom: ${before.identity}`,
     ];
   }
-  return now.fenced && before.fenced ? ["seed.previousSeedFenced: is still true from an earlier move; set it to false for this move's first run"] : [];
+  return now.fenced && before.fenced
+    ? ["seed.previousSeedFenced: is still true from an earlier move; set it to false for this move's first run"]
+    : [];
 }
 
 async function identify(connection: Connection, spec: SeedSpec): Promise<{ identity: string; context: string }> {
@@ -74,6 +97,8 @@ async function identify(connection: Connection, spec: SeedSpec): Promise<{ ident
     const namespace = await api.send<V1Namespace>("GET", "/api/v1/namespaces/kube-system");
     return { identity: namespace.metadata?.uid ?? "", context: api.context };
   } catch (error) {
-    throw failure(`seed.${connection.kubeconfig ? "kubeconfig" : "context"}: ${(error as Error).message}; check that kubectl reaches the seed with the same file and context`);
+    throw failure(
+      `seed.${connection.kubeconfig ? "kubeconfig" : "context"}: ${(error as Error).message}; check that kubectl reaches the seed with the same file and context`,
+    );
   }
 }

@@ -20,10 +20,22 @@ export class ShootNamespace extends Component {
   /** Opens when pods can be started in it. */
   readonly ready: Gate;
 
-  constructor(name: string, { namespace, deletionProtection, seed }: ShootNamespaceArgs, opts?: pulumi.ComponentResourceOptions) {
+  constructor(
+    name: string,
+    { namespace, deletionProtection, seed }: ShootNamespaceArgs,
+    opts?: pulumi.ComponentResourceOptions,
+  ) {
     super("ShootNamespace", name, namespace, opts);
-    const labels = { "gardener.cloud/role": "shoot", "seedbed.io/shoot": name, "pod-security.kubernetes.io/enforce": "restricted" };
-    this.resource = this.add(k8s.core.v1.Namespace, { metadata: { name: namespace, labels } }, { protect: deletionProtection });
+    const labels = {
+      "gardener.cloud/role": "shoot",
+      "seedbed.io/shoot": name,
+      "pod-security.kubernetes.io/enforce": "restricted",
+    };
+    this.resource = this.add(
+      k8s.core.v1.Namespace,
+      { metadata: { name: namespace, labels } },
+      { protect: deletionProtection },
+    );
     holdSeedSystem(this, this.resource);
     for (const secret of seed.imagePullSecrets) {
       const data = { ".dockerconfigjson": this.readPullSecret(seed.namespace, secret) };
@@ -34,15 +46,19 @@ export class ShootNamespace extends Component {
 
   private readPullSecret(namespace: string, name: string): pulumi.Input<string> {
     if (!this.connection || isOffline()) return placeholder(`pull secret ${name}`);
-    return pulumi.secret(this.connection.apply(async (connection) => {
-      const secret = await (await KubeApi.connect(connection)).get<V1Secret>(`/api/v1/namespaces/${namespace}/secrets/${name}`);
-      const content = secret?.data?.[".dockerconfigjson"];
-      if (content) return Buffer.from(content, "base64").toString();
-      throw failure(
-        `seed.imagePullSecrets: the seed has no registry Secret "${name}" in namespace ${namespace}; ` +
-        `create it with \`kubectl --namespace ${namespace} create secret docker-registry ${name} ...\``,
-        this,
-      );
-    }));
+    return pulumi.secret(
+      this.connection.apply(async (connection) => {
+        const secret = await (
+          await KubeApi.connect(connection)
+        ).get<V1Secret>(`/api/v1/namespaces/${namespace}/secrets/${name}`);
+        const content = secret?.data?.[".dockerconfigjson"];
+        if (content) return Buffer.from(content, "base64").toString();
+        throw failure(
+          `seed.imagePullSecrets: the seed has no registry Secret "${name}" in namespace ${namespace}; ` +
+            `create it with \`kubectl --namespace ${namespace} create secret docker-registry ${name} ...\``,
+          this,
+        );
+      }),
+    );
   }
 }

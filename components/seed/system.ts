@@ -25,18 +25,31 @@ export class SeedSystem extends Component {
 
     const holder = this.add(k8s.rbac.v1.ClusterRole, { metadata: { name: holderName() } });
     const anchor = holdSeedSystem(this, holder);
-    const classes = Object.entries(PRIORITY_CLASSES).map(([className, value]) => this.add(k8s.scheduling.v1.PriorityClass, {
-      metadata: { name: className, ownerReferences: ownersOf(this, `${CLASSES_PATH}/${className}`, anchor, value) },
-      description: descriptionOf(value),
-      value,
-    }, { retainOnDelete: true }));
+    const classes = Object.entries(PRIORITY_CLASSES).map(([className, value]) =>
+      this.add(
+        k8s.scheduling.v1.PriorityClass,
+        {
+          metadata: { name: className, ownerReferences: ownersOf(this, `${CLASSES_PATH}/${className}`, anchor, value) },
+          description: descriptionOf(value),
+          value,
+        },
+        { retainOnDelete: true },
+      ),
+    );
     this.ready = allOf(...classes);
     if (!spec.system.reserveExcessCapacity.enabled) return;
 
     const ownerReferences = ownersOf(this, `/api/v1/namespaces/${this.namespace}`, anchor);
-    const namespace = this.add(k8s.core.v1.Namespace, { metadata: { name: this.namespace, ownerReferences } }, { retainOnDelete: true });
+    const namespace = this.add(
+      k8s.core.v1.Namespace,
+      { metadata: { name: this.namespace, ownerReferences } },
+      { retainOnDelete: true },
+    );
     this.reserveExcessCapacity(spec, allOf(this.ready, namespace));
-    if (!isOffline()) this.connection?.apply(async (connection) => this.warnOfSharing(await otherHolders(await KubeApi.connect(connection))));
+    if (!isOffline())
+      this.connection?.apply(async (connection) =>
+        this.warnOfSharing(await otherHolders(await KubeApi.connect(connection))),
+      );
   }
 
   /** Priority classes can be shared, but there is one reserve. */
@@ -44,7 +57,7 @@ export class SeedSystem extends Component {
     if (stacks.length === 0) return;
     await pulumi.log.warn(
       `seed.system.enabled: stack ${stacks.join(", ")} also owns this seed's system objects; each run overwrites the other's capacity reserve, ` +
-      "and a destroy removes it for both. Set seed.system.enabled: false in all stacks but one",
+        "and a destroy removes it for both. Set seed.system.enabled: false in all stacks but one",
       this,
     );
   }
@@ -55,30 +68,47 @@ export class SeedSystem extends Component {
     configs.forEach(({ resources, nodeSelector, tolerations }, index) => {
       const labels = { app: "kubernetes", role: "reserve-excess-capacity" };
       const selector = { ...labels, "seedbed.io/reserve": String(index) };
-      this.add(k8s.apps.v1.Deployment, {
-        // Placeholders are meant to be preempted and to stay pending.
-        metadata: { name: `reserve-excess-capacity-${index}`, namespace: this.namespace, labels, annotations: NO_WAIT },
-        spec: {
-          replicas,
-          revisionHistoryLimit: 2,
-          selector: { matchLabels: selector },
-          template: hardenedPod(settings, {
-            labels: selector,
-            containers: [{ name: "pause-container", image: imageFor("pause", settings), resources: { requests: resources, limits: resources } }],
-            spec: {
-              priorityClassName: "gardener-reserve-excess-capacity",
-              terminationGracePeriodSeconds: 5,
-              nodeSelector,
-              tolerations: unlessEmpty(tolerations),
-            },
-          }),
+      this.add(
+        k8s.apps.v1.Deployment,
+        {
+          // Placeholders are meant to be preempted and to stay pending.
+          metadata: {
+            name: `reserve-excess-capacity-${index}`,
+            namespace: this.namespace,
+            labels,
+            annotations: NO_WAIT,
+          },
+          spec: {
+            replicas,
+            revisionHistoryLimit: 2,
+            selector: { matchLabels: selector },
+            template: hardenedPod(settings, {
+              labels: selector,
+              containers: [
+                {
+                  name: "pause-container",
+                  image: imageFor("pause", settings),
+                  resources: { requests: resources, limits: resources },
+                },
+              ],
+              spec: {
+                priorityClassName: "gardener-reserve-excess-capacity",
+                terminationGracePeriodSeconds: 5,
+                nodeSelector,
+                tolerations: unlessEmpty(tolerations),
+              },
+            }),
+          },
         },
-      }, { dependsOn });
+        { dependsOn },
+      );
     });
   }
 }
 
 function descriptionOf(value: number): string {
   if (value < 0) return "Placeholder pods that keep room free on the seed";
-  return value > PRIORITY_CLASSES["gardener-system-500"] ? "Components of the seed itself" : "Components of a shoot's control plane";
+  return value > PRIORITY_CLASSES["gardener-system-500"]
+    ? "Components of the seed itself"
+    : "Components of a shoot's control plane";
 }

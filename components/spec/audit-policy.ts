@@ -3,28 +3,41 @@ import { z } from "zod";
 const list = (description: string) => z.array(z.string()).optional().describe(description);
 
 const omissions = {
-  omitStages: z.array(z.enum(["RequestReceived", "ResponseStarted", "ResponseComplete", "Panic"])).optional().describe("Stages that make no event."),
+  omitStages: z
+    .array(z.enum(["RequestReceived", "ResponseStarted", "ResponseComplete", "Panic"]))
+    .optional()
+    .describe("Stages that make no event."),
   omitManagedFields: z.boolean().optional().describe("Leave managed fields out of logged objects."),
 };
 
 /** Strict, since the API server ignores a misspelt key: the rule then matches more than was meant, and may log Secrets. */
-const rule = z.strictObject({
-  level: z.enum(["None", "Metadata", "Request", "RequestResponse"]).describe("How much of a matching request is logged."),
-  users: list("Users that the rule is for."),
-  userGroups: list("Groups that the rule is for."),
-  verbs: list("Verbs that the rule is for."),
-  namespaces: list("Namespaces that the rule is for."),
-  resources: z.array(z.strictObject({
-    group: z.string().optional().describe("The API group; empty for the core group."),
-    resources: list("Resources of that group."),
-    resourceNames: list("Names of single objects."),
-  })).optional().describe("Resources that the rule is for."),
-  nonResourceURLs: list("Paths, such as `/healthz*`, that the rule is for."),
-  ...omissions,
-}).refine(
-  ({ nonResourceURLs = [], resources = [], namespaces = [] }) => nonResourceURLs.length === 0 || resources.length + namespaces.length === 0,
-  "has nonResourceURLs beside resources or namespaces; split it into two rules",
-);
+const rule = z
+  .strictObject({
+    level: z
+      .enum(["None", "Metadata", "Request", "RequestResponse"])
+      .describe("How much of a matching request is logged."),
+    users: list("Users that the rule is for."),
+    userGroups: list("Groups that the rule is for."),
+    verbs: list("Verbs that the rule is for."),
+    namespaces: list("Namespaces that the rule is for."),
+    resources: z
+      .array(
+        z.strictObject({
+          group: z.string().optional().describe("The API group; empty for the core group."),
+          resources: list("Resources of that group."),
+          resourceNames: list("Names of single objects."),
+        }),
+      )
+      .optional()
+      .describe("Resources that the rule is for."),
+    nonResourceURLs: list("Paths, such as `/healthz*`, that the rule is for."),
+    ...omissions,
+  })
+  .refine(
+    ({ nonResourceURLs = [], resources = [], namespaces = [] }) =>
+      nonResourceURLs.length === 0 || resources.length + namespaces.length === 0,
+    "has nonResourceURLs beside resources or namespaces; split it into two rules",
+  );
 
 export const auditPolicySchema = z.strictObject({
   apiVersion: z.literal("audit.k8s.io/v1").optional().describe("May be left out."),

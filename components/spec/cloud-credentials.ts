@@ -11,14 +11,23 @@ type Given = Readonly<Record<string, unknown>>;
 const howToSet = (path: string, key: string) => `set it with \`pulumi config set --secret --path ${path}.${key}\``;
 
 /** Judges the credentials at `path` for a provider, never quoting one. `alsoAllowed` are keys that something else reads. */
-export function credentialProblems(provider: string, credentials: Given, path: string, alsoAllowed: readonly string[] = []): Problem[] {
+export function credentialProblems(
+  provider: string,
+  credentials: Given,
+  path: string,
+  alsoAllowed: readonly string[] = [],
+): Problem[] {
   const sets = (Object.hasOwn(ACCOUNTS, provider) ? ACCOUNTS[provider]?.credentials : undefined) ?? [[]];
   const given = Object.keys(credentials).filter((key) => credentials[key] !== undefined && !alsoAllowed.includes(key));
-  const faults = (set: readonly string[]) => set.filter((key) => !given.includes(key)).length + 2 * given.filter((key) => !set.includes(key)).length;
+  const faults = (set: readonly string[]) =>
+    set.filter((key) => !given.includes(key)).length + 2 * given.filter((key) => !set.includes(key)).length;
   const [wanted = []] = sets.toSorted((a, b) => faults(a) - faults(b));
   const missing = wanted.filter((key) => !given.includes(key));
   const unknown = given.filter((key) => !wanted.includes(key));
-  const takes = wanted.length > 0 ? `${provider} takes ${sets.map((set) => set.join(" + ")).join(", or ")}` : `cloud.provider is ${provider}`;
+  const takes =
+    wanted.length > 0
+      ? `${provider} takes ${sets.map((set) => set.join(" + ")).join(", or ")}`
+      : `cloud.provider is ${provider}`;
 
   const refuse = (key: string): Problem => {
     if (!isPrintableKey(key, credentials[key])) return { path, message: `has an entry with no plain name; ${takes}` };
@@ -26,7 +35,8 @@ export function credentialProblems(provider: string, credentials: Given, path: s
     const owners = Object.keys(ACCOUNTS).filter((name) => ACCOUNTS[name]?.credentials.flat().includes(key));
     const problem = (message: string) => ({ path: dotted(path, key), message });
     if (owners.includes(provider)) return problem(`does not go with the other keys; ${takes}`);
-    if (owners.length > 0) return problem(`is a credential of ${owners.join(" or ")}, but ${takes}; remove it, or change the provider`);
+    if (owners.length > 0)
+      return problem(`is a credential of ${owners.join(" or ")}, but ${takes}; remove it, or change the provider`);
     return problem(`is not a known key; ${meant ? `did you mean ${meant}?` : `remove it, as ${takes}`}`);
   };
   return [
@@ -39,7 +49,9 @@ export function credentialProblems(provider: string, credentials: Given, path: s
 function formProblems(provider: string, credentials: Given, path: string): Problem[] {
   return Object.entries(cloudOf({ provider })?.credentialForms ?? {}).flatMap(([key, { test, form }]) => {
     const value = credentials[key];
-    return typeof value === "string" && !test(value) ? [{ path: dotted(path, key), message: `is not ${form}; ${howToSet(path, key)}` }] : [];
+    return typeof value === "string" && !test(value)
+      ? [{ path: dotted(path, key), message: `is not ${form}; ${howToSet(path, key)}` }]
+      : [];
   });
 }
 
@@ -50,15 +62,19 @@ function storageProblems(keys: readonly string[], own: readonly string[], creden
     return missing.slice(0, 1).map((key) => ({
       path: dotted(path, key),
       warning: true,
-      message: `is not set, so the shoot gets no volumes: this cloud's driver runs inside the shoot, whose administrators can read its credential; ` +
+      message:
+        `is not set, so the shoot gets no volumes: this cloud's driver runs inside the shoot, whose administrators can read its credential; ` +
         `set ${keys.join(" and ")} to one that only manages volumes, or set cloud.storage.enabled to false`,
     }));
   }
   return keys.flatMap((key) => {
     const problem = (message: string) => [{ path: dotted(path, key), message }];
-    if (missing.includes(key)) return problem(`is missing, and the driver needs ${keys.join(" and ")}; ${howToSet(path, key)}`);
+    if (missing.includes(key))
+      return problem(`is missing, and the driver needs ${keys.join(" and ")}; ${howToSet(path, key)}`);
     const same = own.find((other) => credentials[other] === credentials[key]);
-    return same ? problem(`is the same as ${same}, which the shoot's administrators could then read; make one for volumes alone`) : [];
+    return same
+      ? problem(`is the same as ${same}, which the shoot's administrators could then read; make one for volumes alone`)
+      : [];
   });
 }
 
@@ -74,11 +90,18 @@ export const credentialsRule: ShootRule = ({ cloud: settings, workerless, addons
   const forCharts = chartKeys.filter((key) => !own.includes(key) && Object.hasOwn(context.credentials, key));
   const wantsStorage = settings.provider !== "none" && settings.storage.enabled;
   return [
-    ...credentialProblems(settings.provider, context.credentials, path, [...storageKeys, ...BACKUP_CREDENTIALS, ...forCharts]),
+    ...credentialProblems(settings.provider, context.credentials, path, [
+      ...storageKeys,
+      ...BACKUP_CREDENTIALS,
+      ...forCharts,
+    ]),
     ...(wantsStorage ? storageProblems(storageKeys, own, context.credentials, path) : []),
-    ...chartKeys.filter((key) => own.includes(key)).map((key) => ({
-      path: dotted(path, key),
-      message: "is the cloud's credential, and a chart's secretValues would store it inside the shoot; give the chart a key of its own",
-    })),
+    ...chartKeys
+      .filter((key) => own.includes(key))
+      .map((key) => ({
+        path: dotted(path, key),
+        message:
+          "is the cloud's credential, and a chart's secretValues would store it inside the shoot; give the chart a key of its own",
+      })),
   ].map((problem) => ({ ...problem, reads: [`${context.path}.cloud.provider`, `${context.path}.addons.charts`] }));
 };

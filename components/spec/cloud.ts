@@ -13,14 +13,21 @@ const CLOSED = ["packet", "equinixmetal"];
 
 const none = z.strictObject({ provider: z.literal("none").describe("Your own machines join by token.") });
 
-export const cloudSchema = z.discriminatedUnion("provider", [none, ...Object.values(CLOUDS).map(({ settings }) => settings)], {
-  error({ input }) {
-    const provider = (input as { provider?: unknown } | null | undefined)?.provider;
-    if (typeof provider !== "string" || !CLOSED.includes(provider)) return undefined;
-    return `${show(provider)} cannot be used: Packet (Equinix Metal) closed in June 2026, and its machines have no operating system profile; ` +
-      `use one of ${PROVIDERS.join(", ")}, or none`;
-  },
-}).default({ provider: "none" }).describe("Where machines, load balancers and volumes come from. Its other keys depend on `provider`: see docs/clouds.md.");
+export const cloudSchema = z
+  .discriminatedUnion("provider", [none, ...Object.values(CLOUDS).map(({ settings }) => settings)], {
+    error({ input }) {
+      const provider = (input as { provider?: unknown } | null | undefined)?.provider;
+      if (typeof provider !== "string" || !CLOSED.includes(provider)) return undefined;
+      return (
+        `${show(provider)} cannot be used: Packet (Equinix Metal) closed in June 2026, and its machines have no operating system profile; ` +
+        `use one of ${PROVIDERS.join(", ")}, or none`
+      );
+    },
+  })
+  .default({ provider: "none" })
+  .describe(
+    "Where machines, load balancers and volumes come from. Its other keys depend on `provider`: see docs/clouds.md.",
+  );
 
 const settingsRule: ShootRule = ({ cloud: settings, workerless }, { path }) => {
   const cloud = cloudOf(settings);
@@ -30,33 +37,68 @@ const settingsRule: ShootRule = ({ cloud: settings, workerless }, { path }) => {
     return [{ path: `${path}.cloud.provider`, message, reads: [`${path}.workerless`] }];
   }
   const doubts = Object.entries(cloud.doubts?.(settings) ?? {});
-  return doubts.flatMap(([field, message]) => (message ? [{ path: `${path}.cloud.${field}`, message, warning: true }] : []));
+  return doubts.flatMap(([field, message]) =>
+    message ? [{ path: `${path}.cloud.${field}`, message, warning: true }] : [],
+  );
 };
 
 /** `path` is that of the key which names the class. */
-export function defaultClassProblems(path: string, name: string | undefined, classes: readonly { readonly name: string }[]): Problem[] {
+export function defaultClassProblems(
+  path: string,
+  name: string | undefined,
+  classes: readonly { readonly name: string }[],
+): Problem[] {
   const names = classes.map((known) => known.name);
-  return name === undefined || names.includes(name) ? [] : [{ path, message: `${show(name)} is not one of this cloud's classes; ${didYouMean(name, names)}` }];
+  return name === undefined || names.includes(name)
+    ? []
+    : [{ path, message: `${show(name)} is not one of this cloud's classes; ${didYouMean(name, names)}` }];
 }
 
-const defaultClassRule: ShootRule = ({ cloud: settings }, { path }) => settings.provider === "none" ? [] :
-  defaultClassProblems(`${path}.cloud.storage.defaultClass`, settings.storage.defaultClass, cloudOf(settings)?.storage.classes(settings) ?? []);
+const defaultClassRule: ShootRule = ({ cloud: settings }, { path }) =>
+  settings.provider === "none"
+    ? []
+    : defaultClassProblems(
+        `${path}.cloud.storage.defaultClass`,
+        settings.storage.defaultClass,
+        cloudOf(settings)?.storage.classes(settings) ?? [],
+      );
 
 const machineRule: ShootRule = ({ cloud: settings, workers }, { path }) => {
   const cloud = cloudOf(settings);
   if (!cloud) return [];
-  return Object.entries(workers).flatMap(([pool, { machine }]) => salvage(dotted(path, "workers", pool, "machine"), cloud.machine, machine).problems);
+  return Object.entries(workers).flatMap(
+    ([pool, { machine }]) => salvage(dotted(path, "workers", pool, "machine"), cloud.machine, machine).problems,
+  );
 };
 
 const routesRule: ShootRule = (shoot, { path }) => {
   const cloud = cloudOf(shoot.cloud);
   if (!cloud || shoot.workerless || !usesCloudRoutes(shoot)) return [];
-  const [encapsulation, reads] = [`${path}.addons.calico.encapsulation`, [`${path}.addons.calico`, `${path}.addons.networkPlugin`]];
-  if (!cloud.routes) return [{ path: encapsulation, reads, message: `none needs routes, which are not made on ${shoot.cloud.provider}; use vxlan` }];
+  const [encapsulation, reads] = [
+    `${path}.addons.calico.encapsulation`,
+    [`${path}.addons.calico`, `${path}.addons.networkPlugin`],
+  ];
+  if (!cloud.routes)
+    return [
+      {
+        path: encapsulation,
+        reads,
+        message: `none needs routes, which are not made on ${shoot.cloud.provider}; use vxlan`,
+      },
+    ];
   const { field, caveat } = cloud.routes;
-  if ((shoot.cloud as CloudSettings)[field]) return [{ path: encapsulation, reads, warning: true, message: `${caveat}; see to that, or use vxlan` }];
-  const message = "is missing, and pods without an overlay need it; set it, or set addons.calico.encapsulation to vxlan";
+  if ((shoot.cloud as CloudSettings)[field])
+    return [{ path: encapsulation, reads, warning: true, message: `${caveat}; see to that, or use vxlan` }];
+  const message =
+    "is missing, and pods without an overlay need it; set it, or set addons.calico.encapsulation to vxlan";
   return [{ path: `${path}.cloud.${field}`, reads, message }];
 };
 
-export const cloudRules: readonly ShootRule[] = [settingsRule, credentialsRule, defaultClassRule, machineRule, routesRule, credentialGuardRule];
+export const cloudRules: readonly ShootRule[] = [
+  settingsRule,
+  credentialsRule,
+  defaultClassRule,
+  machineRule,
+  routesRule,
+  credentialGuardRule,
+];

@@ -16,13 +16,17 @@ const FIELDS: readonly Field[] = [
 export function isSchedule(text: string): boolean {
   if (/^@(yearly|annually|monthly|weekly|daily|midnight|hourly)$/.test(text)) return true;
   const parts = text.toLowerCase().split(/ +/);
-  return parts.length === FIELDS.length && FIELDS.every((field, index) => parts[index]?.split(",").every((range) => isRange(range, field)));
+  return (
+    parts.length === FIELDS.length &&
+    FIELDS.every((field, index) => parts[index]?.split(",").every((range) => isRange(range, field)))
+  );
 }
 
 function isRange(range: string, { least, most, names = [] }: Field): boolean {
   const match = /^(?:[*?]|(\w+)(?:-(\w+))?)(?:\/[1-9]\d{0,3})?$/.exec(range);
   if (!match) return false;
   const [, first = String(least), last = String(most)] = match;
-  const valueOf = (word: string) => (names.includes(word) ? least + names.indexOf(word) : /^\d+$/.test(word) ? Number(word) : NaN);
+  const valueOf = (word: string) =>
+    names.includes(word) ? least + names.indexOf(word) : /^\d+$/.test(word) ? Number(word) : NaN;
   return least <= valueOf(first) && valueOf(first) <= valueOf(last) && valueOf(last) <= most;
 }

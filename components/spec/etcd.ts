@@ -18,44 +18,73 @@ const LARGEST_ADVISED_QUOTA = "8Gi";
 
 const matching = (pattern: RegExp, remedy: string) => text((value) => pattern.test(value), remedy);
 
-const schedule = text(isSchedule, 'is not a cron schedule; write minute, hour, day, month and weekday, such as "0 * * * *"');
+const schedule = text(
+  isSchedule,
+  'is not a cron schedule; write minute, hour, day, month and weekday, such as "0 * * * *"',
+);
 
 const s3Schema = z.strictObject({
   endpoint: text(
     (value) => /^https?:\/\/[^\s/@?#]+\/?$/.test(value) && URL.canParse(value),
     "is not an S3 endpoint; write one such as https://s3.example.com, with no bucket and no credentials",
   ).describe("The URL of the S3-compatible service."),
-  bucket: matching(/^[a-zA-Z0-9][\w.-]{1,254}$/, "is not a bucket's name; write the name alone, such as etcd").describe("The bucket. It must exist."),
-  prefix: matching(/^\w[\w.-]*(\/\w[\w.-]*)*$/, "is not a folder; write one such as backups/eu, with no slash at either end").optional()
+  bucket: matching(/^[a-zA-Z0-9][\w.-]{1,254}$/, "is not a bucket's name; write the name alone, such as etcd").describe(
+    "The bucket. It must exist.",
+  ),
+  prefix: matching(
+    /^\w[\w.-]*(\/\w[\w.-]*)*$/,
+    "is not a folder; write one such as backups/eu, with no slash at either end",
+  )
+    .optional()
     .describe("A folder in the bucket. Snapshots go to `<prefix>/<namespace>/`."),
-  region: matching(/^[\w-]+$/, "is not a region; write one such as eu-central-1").optional().describe("The region that requests are signed for."),
-  pathStyle: z.boolean().default(true).describe("Name the bucket in the URL's path. With false it is named in the host."),
-  caBundle: matching(/-----BEGIN CERTIFICATE-----/, "is not a certificate; paste it in PEM").optional()
+  region: matching(/^[\w-]+$/, "is not a region; write one such as eu-central-1")
+    .optional()
+    .describe("The region that requests are signed for."),
+  pathStyle: z
+    .boolean()
+    .default(true)
+    .describe("Name the bucket in the URL's path. With false it is named in the host."),
+  caBundle: matching(/-----BEGIN CERTIFICATE-----/, "is not a certificate; paste it in PEM")
+    .optional()
     .describe("The authorities that the endpoint is checked against, in PEM. Default: the public ones."),
 });
 
 const backupSchema = z.strictObject({
   schedule: schedule.default("0 * * * *").describe("When a snapshot is taken, as a cron schedule in UTC."),
   keep: z.int().min(1).default(48).describe("How many snapshots are kept."),
-  s3: s3Schema.describe("Where snapshots go. The keys are `s3AccessKeyID` and `s3SecretAccessKey` in the shoot's credentials."),
+  s3: s3Schema.describe(
+    "Where snapshots go. The keys are `s3AccessKeyID` and `s3SecretAccessKey` in the shoot's credentials.",
+  ),
 });
 
 const restoreSchema = z.strictObject({
-  snapshot: matching(/^\d{4}-\d\d-\d\dT\d\d-\d\d-\d\dZ$/, 'is not a snapshot\'s name; write one such as "2026-12-01T03-00-00Z", without .db')
-    .describe("The snapshot's name."),
+  snapshot: matching(
+    /^\d{4}-\d\d-\d\dT\d\d-\d\d-\d\dZ$/,
+    'is not a snapshot\'s name; write one such as "2026-12-01T03-00-00Z", without .db',
+  ).describe("The snapshot's name."),
   id: dnsLabel.describe("A name of your choice for this restore. Each id runs once."),
 });
 
 export const etcdSchema = z.strictObject({
-  storage: quantity.default("10Gi").describe("Size of each member's volume, at least 2.5 times the quota. It can grow, never shrink."),
+  storage: quantity
+    .default("10Gi")
+    .describe("Size of each member's volume, at least 2.5 times the quota. It can grow, never shrink."),
   quota: quantity.default("4Gi").describe("The most that the database may hold."),
   storageClass: objectName.optional().describe("Class of the volumes. Default: the seed's. It cannot change later."),
-  defragmentation: z.strictObject({
-    schedule: schedule.default("30 3 * * *").describe("When free space is given back, as a cron schedule in UTC. Each member pauses in turn."),
-  }).prefault({}).describe("Regular defragmentation."),
+  defragmentation: z
+    .strictObject({
+      schedule: schedule
+        .default("30 3 * * *")
+        .describe("When free space is given back, as a cron schedule in UTC. Each member pauses in turn."),
+    })
+    .prefault({})
+    .describe("Regular defragmentation."),
   backup: backupSchema.optional().describe("Scheduled snapshots. Default: none."),
   restore: restoreSchema.optional().describe("Replaces the shoot's data with a snapshot from `backup.s3`."),
-  abandonLostData: z.string().optional().describe("The UID of the shoot's lost namespace, which a refused run names, to start empty without a restore."),
+  abandonLostData: z
+    .string()
+    .optional()
+    .describe("The UID of the shoot's lost namespace, which a refused run names, to start empty without a restore."),
 });
 
 export type EtcdSpec = z.output<typeof etcdSchema>;
@@ -68,19 +97,26 @@ function inBinaryUnits(bytes: number, round: (amount: number) => number): string
 }
 
 const quotaRule: ShootRule = ({ etcd: { quota, storage } }, { path }) => {
-  const problem = (message: string, more?: Partial<Problem>) => [{ path: `${path}.etcd.quota`, message: `${quota} ${message}`, ...more }];
+  const problem = (message: string, more?: Partial<Problem>) => [
+    { path: `${path}.etcd.quota`, message: `${quota} ${message}`, ...more },
+  ];
   const [needed, allowed] = [amountOf(quota) * VOLUME_PER_QUOTA, amountOf(storage) / VOLUME_PER_QUOTA];
-  if (amountOf(quota) < amountOf(LEAST_QUOTA)) return problem(`is too little for a new cluster; set ${LEAST_QUOTA} or more, such as 4Gi`);
+  if (amountOf(quota) < amountOf(LEAST_QUOTA))
+    return problem(`is too little for a new cluster; set ${LEAST_QUOTA} or more, such as 4Gi`);
   if (needed > amountOf(storage)) {
-    const lower = allowed < amountOf(LEAST_QUOTA) ? "" : `, or lower the quota to ${inBinaryUnits(allowed, Math.floor)}`;
+    const lower =
+      allowed < amountOf(LEAST_QUOTA) ? "" : `, or lower the quota to ${inBinaryUnits(allowed, Math.floor)}`;
     return problem(
       `is too large for ${path}.etcd.storage (${storage}), which must be ${VOLUME_PER_QUOTA} times the quota to leave room to defragment ` +
-      `and restore; raise storage to ${inBinaryUnits(needed, Math.ceil)}${lower}`,
+        `and restore; raise storage to ${inBinaryUnits(needed, Math.ceil)}${lower}`,
       { reads: [`${path}.etcd.storage`] },
     );
   }
   if (amountOf(quota) <= amountOf(LARGEST_ADVISED_QUOTA)) return [];
-  return problem(`is more than the ${LARGEST_ADVISED_QUOTA} that etcd advises; expect long pauses when it is defragmented, or lower it`, { warning: true });
+  return problem(
+    `is more than the ${LARGEST_ADVISED_QUOTA} that etcd advises; expect long pauses when it is defragmented, or lower it`,
+    { warning: true },
+  );
 };
 
 const backupRule: ShootRule = ({ etcd: { backup, restore } }, { name, path, credentials }) => {
@@ -91,7 +127,8 @@ const backupRule: ShootRule = ({ etcd: { backup, restore } }, { name, path, cred
   const missing = BACKUP_CREDENTIALS.filter((key) => !credentials[key]);
   const unsigned = {
     path: `${path}.etcd.backup.s3`,
-    message: `backups will fail without ${missing.map((key) => `credentials.${name}.${key}`).join(" and ")}; ` +
+    message:
+      `backups will fail without ${missing.map((key) => `credentials.${name}.${key}`).join(" and ")}; ` +
       `run \`pulumi config set --secret --path credentials.${name}.${missing[0]}\``,
     warning: true,
   };
@@ -110,8 +147,13 @@ const imageRule: ShootRule = ({ images: { etcd: image } }, { path }) => {
   const problem = (message: string) => [{ path: `${path}.images.etcd`, message: `${image} ${message}` }];
   if (image === undefined) return [];
   const version = coerce(etcdVersionOf(image));
-  if (!version) return problem("does not tell etcd's version, by which upgrades are judged; give a tag such as :3.6.5, which a digest may follow");
-  return version.compare(OLDEST_ETCD) < 0 ? problem(`is too old to answer the probes; use ${OLDEST_ETCD} or later`) : [];
+  if (!version)
+    return problem(
+      "does not tell etcd's version, by which upgrades are judged; give a tag such as :3.6.5, which a digest may follow",
+    );
+  return version.compare(OLDEST_ETCD) < 0
+    ? problem(`is too old to answer the probes; use ${OLDEST_ETCD} or later`)
+    : [];
 };
 
 export const etcdRules: readonly ShootRule[] = [quotaRule, backupRule, imageRule];

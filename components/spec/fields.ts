@@ -8,7 +8,9 @@ const DNS_LABEL = /^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/;
 const LABEL_VALUE = /^[a-z0-9]([-\w.]{0,61}[a-z0-9])?$/i;
 const REGISTRY_HOST = String.raw`(?:[a-zA-Z0-9][a-zA-Z0-9.-]*|\[[0-9a-f:]+\])(?::\d{1,5})?`;
 const IMAGE_PATH = String.raw`[a-z0-9]+(?:(?:[./_]|__|-+)[a-z0-9]+)*`;
-const IMAGE = new RegExp(String.raw`^(?:${REGISTRY_HOST}/)?${IMAGE_PATH}(?::\w[\w.-]{0,127})?(?:@sha256:[0-9a-f]{64})?$`);
+const IMAGE = new RegExp(
+  String.raw`^(?:${REGISTRY_HOST}/)?${IMAGE_PATH}(?::\w[\w.-]{0,127})?(?:@sha256:[0-9a-f]{64})?$`,
+);
 const REGISTRY = new RegExp(`^${REGISTRY_HOST}(?:/${IMAGE_PATH})?$`);
 
 export function isDNSLabel(text: string): boolean {
@@ -31,7 +33,11 @@ function isQualifiedName(text: string): boolean {
 
 /** A string that passes `test`; `remedy` completes the message, after the value. */
 export function text(test: (value: string) => boolean, remedy: string | ((value: string) => string)): z.ZodString {
-  return z.string().refine(test, { error: ({ input }) => `${show(input)} ${typeof remedy === "string" ? remedy : remedy(input as string)}` });
+  return z
+    .string()
+    .refine(test, {
+      error: ({ input }) => `${show(input)} ${typeof remedy === "string" ? remedy : remedy(input as string)}`,
+    });
 }
 
 /** A list whose order and repeats mean nothing. */
@@ -49,12 +55,17 @@ function versionTypeError({ input }: { input: unknown }): string | undefined {
   return `${input} is a number, and YAML reads 1.30 as 1.3; quote the full version, such as "${suggestedVersion(input.toFixed(2))}"`;
 }
 
-export const version = z.string({ error: versionTypeError })
+export const version = z
+  .string({ error: versionTypeError })
   .refine((value) => normalizeVersion(value) !== undefined, {
-    error: ({ input }) => `${show(input)} is not a full version; write one such as "${suggestedVersion(input as string)}"`,
+    error: ({ input }) =>
+      `${show(input)} is not a full version; write one such as "${suggestedVersion(input as string)}"`,
   })
   .overwrite((value) => normalizeVersion(value) ?? value);
-export const dnsLabel = text(isDNSLabel, "is not a valid name; use at most 63 lower-case letters, digits and inner dashes");
+export const dnsLabel = text(
+  isDNSLabel,
+  "is not a valid name; use at most 63 lower-case letters, digits and inner dashes",
+);
 export const objectName = text(isDNSName, "is not a valid name; use lower-case letters, digits, dashes and dots");
 export const labelKey = text(
   isQualifiedName,
@@ -64,33 +75,63 @@ export const labelValue = text(
   (value) => value === "" || LABEL_VALUE.test(value),
   "is not a label value; use at most 63 letters, digits, and inner dashes, dots and underscores",
 );
-export const ipAddress = text((value) => familyOf(value) !== undefined, "is not an IP address; write one such as 192.0.2.10");
+export const ipAddress = text(
+  (value) => familyOf(value) !== undefined,
+  "is not an IP address; write one such as 192.0.2.10",
+);
 export const host = text(isHost, "is not a host; write a lower-case DNS name or an IP address, with no scheme or port");
-export const subjectName = text((value) => isHost(value) || (value.startsWith("*.") && isDNSName(value.slice(2))),
-  "is not a host; write a lower-case DNS name, which may begin with *., or an IP address");
+export const subjectName = text(
+  (value) => isHost(value) || (value.startsWith("*.") && isDNSName(value.slice(2))),
+  "is not a host; write a lower-case DNS name, which may begin with *., or an IP address",
+);
 export const port = z.int().min(1).max(65535);
-export const duration = text((value) => (parseDuration(value) ?? 0) > 0, "is not a positive duration; use h, m and s, such as 90s or 24h");
-export const quantity = text((value) => parseQuantity(value) !== undefined, "is not a quantity; write one such as 500m or 10Gi");
+export const duration = text(
+  (value) => (parseDuration(value) ?? 0) > 0,
+  "is not a positive duration; use h, m and s, such as 90s or 24h",
+);
+export const quantity = text(
+  (value) => parseQuantity(value) !== undefined,
+  "is not a quantity; write one such as 500m or 10Gi",
+);
 export const image = text(
   (value) => value.length < 512 && IMAGE.test(value),
   "is not an image reference; write one such as registry.k8s.io/pause:3.10",
 );
-export const registry = text((value) => value.length < 256 && REGISTRY.test(value) && /^([^/]*[.:]|localhost(\/|$))/.test(value),
-  "is not a registry; write a host and an optional path, with no scheme or closing slash, such as mirror.example.com:5000/k8s");
-export const url = text((value) => /^https?:\/\/\S+$/.test(value) && URL.canParse(value), "is not a URL; write one such as https://host.example.com");
+export const registry = text(
+  (value) => value.length < 256 && REGISTRY.test(value) && /^([^/]*[.:]|localhost(\/|$))/.test(value),
+  "is not a registry; write a host and an optional path, with no scheme or closing slash, such as mirror.example.com:5000/k8s",
+);
+export const url = text(
+  (value) => /^https?:\/\/\S+$/.test(value) && URL.canParse(value),
+  "is not a URL; write one such as https://host.example.com",
+);
 export const stringMap = z.record(z.string(), z.string());
 export const labels = z.record(labelKey, labelValue);
 export const annotations = z.record(labelKey, z.string());
-export const featureGates = z.record(
-  text((name) => /^[A-Za-z][A-Za-z0-9]*$/.test(name), "is not a feature gate's name; write Name: true or Name: false"),
-  z.boolean(),
-).default({}).describe("Feature gates by name.");
+export const featureGates = z
+  .record(
+    text(
+      (name) => /^[A-Za-z][A-Za-z0-9]*$/.test(name),
+      "is not a feature gate's name; write Name: true or Name: false",
+    ),
+    z.boolean(),
+  )
+  .default({})
+  .describe("Feature gates by name.");
 
-const flagName = text((name) => /^[a-z][a-z0-9]*(-[a-z0-9]+)*$/.test(name), (name) => {
-  const bare = name.replace(/^-+|=.*/gs, "").replaceAll("_", "-").toLowerCase();
-  return `is not a flag's name; write it with no leading dashes and its value after a colon${/^[a-z0-9-]+$/.test(bare) ? `, as ${bare}: VALUE` : ""}`;
-});
-export const extraArgs = z.record(flagName, z.union([z.string(), z.number(), z.boolean()])).default({})
+const flagName = text(
+  (name) => /^[a-z][a-z0-9]*(-[a-z0-9]+)*$/.test(name),
+  (name) => {
+    const bare = name
+      .replace(/^-+|=.*/gs, "")
+      .replaceAll("_", "-")
+      .toLowerCase();
+    return `is not a flag's name; write it with no leading dashes and its value after a colon${/^[a-z0-9-]+$/.test(bare) ? `, as ${bare}: VALUE` : ""}`;
+  },
+);
+export const extraArgs = z
+  .record(flagName, z.union([z.string(), z.number(), z.boolean()]))
+  .default({})
   .describe("More flags, by name without dashes. One that Seedbed also sets is replaced.");
 
 function isNetwork(value: string): boolean {
@@ -100,52 +141,91 @@ function isNetwork(value: string): boolean {
 
 export const cidr = text(isNetwork, (value) => {
   const range = parseRange(value);
-  return range ? `has host bits set; did you mean ${formatRange(range)}?` : "is not a CIDR range; write one such as 10.96.0.0/16 or fd00:96::/56";
+  return range
+    ? `has host bits set; did you mean ${formatRange(range)}?`
+    : "is not a CIDR range; write one such as 10.96.0.0/16 or fd00:96::/56";
 }).overwrite((value) => {
   const range = parseRange(value);
   return range && isNetwork(value) ? formatRange(range) : value;
 });
 
 /** One range, or one for each IP family. Read it with `rangeList`. */
-export const ranges = z.union([cidr, z.array(cidr).min(1).max(2).refine(([first = "", second = ""]) => {
-  return parseRange(first)?.family !== (parseRange(second)?.family ?? "none");
-}, { error: ({ input }) => `${(input as string[]).join(" and ")} are of one IP family; give one range, or one IPv4 and one IPv6 range` })]);
+export const ranges = z.union([
+  cidr,
+  z
+    .array(cidr)
+    .min(1)
+    .max(2)
+    .refine(
+      ([first = "", second = ""]) => {
+        return parseRange(first)?.family !== (parseRange(second)?.family ?? "none");
+      },
+      {
+        error: ({ input }) =>
+          `${(input as string[]).join(" and ")} are of one IP family; give one range, or one IPv4 and one IPv6 range`,
+      },
+    ),
+]);
 
-const resourceName = text((name) => /^(cpu|memory|ephemeral-storage|hugepages-\w+)$/.test(name) || (name.includes("/") && isQualifiedName(name)),
-  "is not a resource; use cpu, memory, ephemeral-storage, or an extended resource such as example.com/gpu");
+const resourceName = text(
+  (name) =>
+    /^(cpu|memory|ephemeral-storage|hugepages-\w+)$/.test(name) || (name.includes("/") && isQualifiedName(name)),
+  "is not a resource; use cpu, memory, ephemeral-storage, or an extended resource such as example.com/gpu",
+);
 
 /** `cpu: 2` is how everyone writes it, so a number is read as its text. */
-export const resourceList = z.record(resourceName, z.union([z.string(), z.number()]).transform(String).pipe(quantity)).superRefine((list, context) => {
-  for (const name of ["memory", "ephemeral-storage"]) {
-    const amount = parseQuantity(list[name] ?? "") ?? 0;
-    if (amount > 0 && amount < 1e6) {
-      context.addIssue({ code: "custom", path: [name], message: `${show(list[name])} is ${amount} bytes; give a unit, such as 512Mi` });
+export const resourceList = z
+  .record(resourceName, z.union([z.string(), z.number()]).transform(String).pipe(quantity))
+  .superRefine((list, context) => {
+    for (const name of ["memory", "ephemeral-storage"]) {
+      const amount = parseQuantity(list[name] ?? "") ?? 0;
+      if (amount > 0 && amount < 1e6) {
+        context.addIssue({
+          code: "custom",
+          path: [name],
+          message: `${show(list[name])} is ${amount} bytes; give a unit, such as 512Mi`,
+        });
+      }
     }
-  }
-});
+  });
 
-export const resources = z.strictObject({
-  requests: resourceList.optional().describe("What the container is promised."),
-  limits: resourceList.optional().describe("What it may use at most."),
-}).superRefine(({ requests = {}, limits = {} }, context) => {
-  for (const [name, limit] of Object.entries(limits)) {
-    if ((parseQuantity(requests[name] ?? "") ?? 0) <= (parseQuantity(limit) ?? Infinity)) continue;
-    context.addIssue({
-      code: "custom",
-      path: ["requests", name],
-      message: `${requests[name]} is above its limit of ${limit}; lower the request or raise the limit`,
-    });
-  }
-});
+export const resources = z
+  .strictObject({
+    requests: resourceList.optional().describe("What the container is promised."),
+    limits: resourceList.optional().describe("What it may use at most."),
+  })
+  .superRefine(({ requests = {}, limits = {} }, context) => {
+    for (const [name, limit] of Object.entries(limits)) {
+      if ((parseQuantity(requests[name] ?? "") ?? 0) <= (parseQuantity(limit) ?? Infinity)) continue;
+      context.addIssue({
+        code: "custom",
+        path: ["requests", name],
+        message: `${requests[name]} is above its limit of ${limit}; lower the request or raise the limit`,
+      });
+    }
+  });
 
-export const toleration = z.strictObject({
-  key: labelKey.optional().describe("The taint's key. Without it, the operator must be `Exists`, and all taints match."),
-  operator: z.enum(["Equal", "Exists"]).optional().describe("How the value is matched. Default: `Equal`."),
-  value: labelValue.optional().describe("The taint's value."),
-  effect: z.enum(["NoSchedule", "PreferNoSchedule", "NoExecute"]).optional().describe("The taint's effect. Default: any."),
-  tolerationSeconds: z.int().optional().describe("With `NoExecute`, how long the pod stays."),
-}).refine(({ key, operator }) => key !== undefined || operator === "Exists", "has no key; give one, or set operator: Exists to match every taint")
-  .refine(({ value, operator }) => !value || operator !== "Exists", "has a value, which operator Exists does not take; remove one of them")
+export const toleration = z
+  .strictObject({
+    key: labelKey
+      .optional()
+      .describe("The taint's key. Without it, the operator must be `Exists`, and all taints match."),
+    operator: z.enum(["Equal", "Exists"]).optional().describe("How the value is matched. Default: `Equal`."),
+    value: labelValue.optional().describe("The taint's value."),
+    effect: z
+      .enum(["NoSchedule", "PreferNoSchedule", "NoExecute"])
+      .optional()
+      .describe("The taint's effect. Default: any."),
+    tolerationSeconds: z.int().optional().describe("With `NoExecute`, how long the pod stays."),
+  })
+  .refine(
+    ({ key, operator }) => key !== undefined || operator === "Exists",
+    "has no key; give one, or set operator: Exists to match every taint",
+  )
+  .refine(
+    ({ value, operator }) => !value || operator !== "Exists",
+    "has a value, which operator Exists does not take; remove one of them",
+  )
   .refine(
     ({ effect, tolerationSeconds }) => tolerationSeconds === undefined || effect === "NoExecute",
     "has tolerationSeconds; set effect: NoExecute, or remove it",

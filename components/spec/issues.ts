@@ -16,25 +16,39 @@ export interface Refusal {
 }
 
 const TYPES: Readonly<Record<string, string>> = {
-  string: "text", number: "a number", int: "a whole number", boolean: "true or false", array: "a list", object: "a map", record: "a map",
+  string: "text",
+  number: "a number",
+  int: "a whole number",
+  boolean: "true or false",
+  array: "a list",
+  object: "a map",
+  record: "a map",
 };
 const UNITS: Readonly<Record<string, string>> = { string: "characters", array: "entries" };
 
 /** Marks an issue whose schema has no message of its own. */
 const OURS = "\0";
 
-export function refusalsOf<Schema extends z.ZodType>(schema: Schema, input: unknown): { value: z.output<Schema> } | { refusals: Refusal[] } {
+export function refusalsOf<Schema extends z.ZodType>(
+  schema: Schema,
+  input: unknown,
+): { value: z.output<Schema> } | { refusals: Refusal[] } {
   // Only while an issue is being made does it know its schema, and so the keys that would have been right.
   const knownKeys = new Map<readonly string[], string[]>();
   const result = schema.safeParse(input, {
     reportInput: true,
     error(issue) {
       if (issue.code === "unrecognized_keys") knownKeys.set(issue.keys, Object.keys((issue.inst as z.ZodObject).shape));
-      const meaning = issue.code === "invalid_type" && issue.input === undefined ? (issue.inst as z.ZodType | undefined)?.description : undefined;
+      const meaning =
+        issue.code === "invalid_type" && issue.input === undefined
+          ? (issue.inst as z.ZodType | undefined)?.description
+          : undefined;
       return meaning ? `is missing; set it. ${meaning}` : OURS;
     },
   });
-  return result.success ? { value: result.data } : { refusals: result.error.issues.flatMap((issue) => explain(issue, [], knownKeys)) };
+  return result.success
+    ? { value: result.data }
+    : { refusals: result.error.issues.flatMap((issue) => explain(issue, [], knownKeys)) };
 }
 
 function explain(issue: Issue, parent: Path, knownKeys: ReadonlyMap<readonly string[], string[]>): Refusal[] {
@@ -51,11 +65,15 @@ function explain(issue: Issue, parent: Path, knownKeys: ReadonlyMap<readonly str
   if (issue.message !== OURS) return [{ path, message: issue.message }];
   if (issue.code === "invalid_key" || issue.code === "invalid_element") return inner(issue.issues);
   if (issue.code === "invalid_union") {
-    const fitting = issue.errors.find((issues) => !issues.some((cause) => cause.code === "invalid_type" && cause.path.length === 0));
+    const fitting = issue.errors.find(
+      (issues) => !issues.some((cause) => cause.code === "invalid_type" && cause.path.length === 0),
+    );
     if (fitting) return inner(fitting);
   }
   const expected = issue.code === "invalid_type" && issue.input === null ? TYPES[issue.expected] : undefined;
-  return [{ path, message: wordsFor(issue), empty: expected === "a map" ? {} : expected === "a list" ? [] : undefined }];
+  return [
+    { path, message: wordsFor(issue), empty: expected === "a map" ? {} : expected === "a list" ? [] : undefined },
+  ];
 }
 
 function wordsFor(issue: Issue): string {
@@ -68,7 +86,10 @@ function wordsFor(issue: Issue): string {
     case "invalid_union": {
       const { discriminator, options = [] } = issue as { discriminator?: string; options?: unknown[] };
       if (discriminator) return notAmong((issue.input as Record<string, unknown>)[discriminator], options);
-      return wrongType(issue.input, issue.errors.flat().flatMap((cause) => (cause.code === "invalid_type" ? [cause.expected] : [])));
+      return wrongType(
+        issue.input,
+        issue.errors.flat().flatMap((cause) => (cause.code === "invalid_type" ? [cause.expected] : [])),
+      );
     }
     case "too_small":
       if (UNITS[issue.origin] && issue.minimum === 1) return "is empty; fill it in, or remove the key";
@@ -93,7 +114,8 @@ function wrongType(input: unknown, expected: readonly string[]): string {
   if (typeof input === "string" && wanted === "a map") return "is text; write a map of keys and values";
   if (typeof input !== "object" && expected.includes("string")) return `${show(input)} is not text; put it in quotes`;
   if (typeof input === "string" && wanted === "a list") return `${show(input)} is not a list; put it in [brackets]`;
-  const isQuoted = typeof input === "string" && (wanted === "true or false" ? /^(true|false)$/i : /^-?\d+(\.\d+)?$/).test(input);
+  const isQuoted =
+    typeof input === "string" && (wanted === "true or false" ? /^(true|false)$/i : /^-?\d+(\.\d+)?$/).test(input);
   return `${show(input)} is not allowed here; write ${wanted}${isQuoted ? ", without quotes" : ""}`;
 }
 

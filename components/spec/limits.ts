@@ -21,11 +21,13 @@ export function structureProblem(root: string, input: unknown): Problem | undefi
   const visit = (value: unknown, keys: readonly string[]): Problem | undefined => {
     const at = (shown: number, message: string) => ({ path: dotted(root, ...keys.slice(0, shown)), message });
     if (++values > LIMITS.values) return at(1, `holds more than ${LIMITS.values} values; split the stack`);
-    if (keys.length > LIMITS.depth) return at(4, `is nested more than ${LIMITS.depth} levels deep, or contains itself; flatten it`);
+    if (keys.length > LIMITS.depth)
+      return at(4, `is nested more than ${LIMITS.depth} levels deep, or contains itself; flatten it`);
     if (keys.at(-1) === "__proto__") return at(keys.length, "cannot be a key; rename it");
     if (!isMap(value) && !Array.isArray(value)) return undefined;
     const entries = Object.entries(value);
-    if (entries.length > LIMITS.entries) return at(keys.length, `has ${entries.length} entries, and ${LIMITS.entries} are allowed; remove some`);
+    if (entries.length > LIMITS.entries)
+      return at(keys.length, `has ${entries.length} entries, and ${LIMITS.entries} are allowed; remove some`);
     for (const [key, inner] of entries) {
       const problem = visit(inner, [...keys, key]);
       if (problem) return problem;

@@ -13,7 +13,10 @@ const EVERY_PROGRAM: Managed = [
 ];
 
 const CONTROLLER: Managed = [
-  [/^((authentication-|authorization-)?kubeconfig|master)$/, "is the way to the shoot's API, which Seedbed manages; remove it"],
+  [
+    /^((authentication-|authorization-)?kubeconfig|master)$/,
+    "is the way to the shoot's API, which Seedbed manages; remove it",
+  ],
   [/^(secure-port|port)$/, "would move the port that the probes and the metrics use; remove it"],
 ];
 
@@ -21,20 +24,41 @@ const MANAGED: Readonly<Record<Program, Managed>> = {
   "kube-apiserver": [
     ...EVERY_PROGRAM,
     [/^etcd-(servers|servers-overrides|prefix)$/, "would point the API server away from the shoot's data; remove it"],
-    [/^(etcd-(ca|cert|key)file|proxy-client-(cert|key)-file|kubelet-client-(certificate|key)|egress-selector-config-file)$/, KEYS],
-    [/^(encryption-provider-config|service-account-(key-file|signing-key-file|signing-endpoint))$/, `${KEYS}, and use rotation for a new key`],
+    [
+      /^(etcd-(ca|cert|key)file|proxy-client-(cert|key)-file|kubelet-client-(certificate|key)|egress-selector-config-file)$/,
+      KEYS,
+    ],
+    [
+      /^(encryption-provider-config|service-account-(key-file|signing-key-file|signing-endpoint))$/,
+      `${KEYS}, and use rotation for a new key`,
+    ],
     [/^requestheader-allowed-names$/, "must match the certificate that Seedbed issues for aggregated APIs; remove it"],
     [/^kubelet-certificate-authority$/, `${KEYS}, and set kubeAPIServer.verifyKubelets`],
-    [/^(oidc-.*|authentication-config)$/, "cannot be combined with the authentication file that Seedbed writes; set kubeAPIServer.oidc instead"],
-    [/^anonymous-auth$/, "is settled by the authentication file that Seedbed writes for kubeAPIServer.oidc, probes and joining nodes; remove it"],
-    [/^authorization-config$/, "names a file that is not mounted, or one that Seedbed writes; use authorization-mode instead"],
+    [
+      /^(oidc-.*|authentication-config)$/,
+      "cannot be combined with the authentication file that Seedbed writes; set kubeAPIServer.oidc instead",
+    ],
+    [
+      /^anonymous-auth$/,
+      "is settled by the authentication file that Seedbed writes for kubeAPIServer.oidc, probes and joining nodes; remove it",
+    ],
+    [
+      /^authorization-config$/,
+      "names a file that is not mounted, or one that Seedbed writes; use authorization-mode instead",
+    ],
     [
       /^admission-control(-config-file)?$/,
       "clashes with the admission settings that Seedbed writes; set kubeAPIServer.admissionPlugins or allowPrivilegedContainers instead",
     ],
-    [/^audit-(policy-file|log-path)$/, "names a file in a read-only container; set kubeAPIServer.auditPolicy instead, and events go to the log"],
+    [
+      /^audit-(policy-file|log-path)$/,
+      "names a file in a read-only container; set kubeAPIServer.auditPolicy instead, and events go to the log",
+    ],
     [/^secure-port$/, "must be the Service's port; set endpoint.port instead"],
-    [/^(advertise-address|endpoint-reconciler-type)$/, "would break the address at which pods reach the API; set endpoint.address instead"],
+    [
+      /^(advertise-address|endpoint-reconciler-type)$/,
+      "would break the address at which pods reach the API; set endpoint.address instead",
+    ],
     [/^service-cluster-ip-range$/, "must match the certificates and the DNS address; set networks.services instead"],
   ],
   "kube-controller-manager": [
@@ -47,8 +71,14 @@ const MANAGED: Readonly<Record<Program, Managed>> = {
       /^node-cidr-mask-size(-ipv[46])?$/,
       "is checked against the pod range and cannot change later; set nodeCIDRMaskSize or nodeCIDRMaskSizeIPv6 instead",
     ],
-    [/^pod-eviction-timeout$/, "was removed in Kubernetes 1.27; set podEvictionTimeout instead, which takes effect on every version"],
-    [/^leader-elect(-resource-(name|namespace|lock))?$/, "would move the lease by which Seedbed sees that the controllers run; remove it"],
+    [
+      /^pod-eviction-timeout$/,
+      "was removed in Kubernetes 1.27; set podEvictionTimeout instead, which takes effect on every version",
+    ],
+    [
+      /^leader-elect(-resource-(name|namespace|lock))?$/,
+      "would move the lease by which Seedbed sees that the controllers run; remove it",
+    ],
   ],
   "kube-scheduler": [
     ...EVERY_PROGRAM,
@@ -58,10 +88,14 @@ const MANAGED: Readonly<Record<Program, Managed>> = {
 };
 
 export function extraArgsOf(program: Program) {
-  return extraArgs.superRefine((flags, context) => {
-    for (const name of Object.keys(flags)) {
-      const reason = MANAGED[program].find(([pattern]) => pattern.test(name))?.[1];
-      if (reason) context.addIssue({ code: "custom", path: [name], message: `--${name} ${reason}` });
-    }
-  }).describe("More flags, by name without dashes. One that Seedbed also sets is replaced, unless it names a file or an address that Seedbed manages.");
+  return extraArgs
+    .superRefine((flags, context) => {
+      for (const name of Object.keys(flags)) {
+        const reason = MANAGED[program].find(([pattern]) => pattern.test(name))?.[1];
+        if (reason) context.addIssue({ code: "custom", path: [name], message: `--${name} ${reason}` });
+      }
+    })
+    .describe(
+      "More flags, by name without dashes. One that Seedbed also sets is replaced, unless it names a file or an address that Seedbed manages.",
+    );
 }

@@ -1,5 +1,14 @@
 import { z } from "zod";
-import { BITS, type Family, formatRange, overlaps, type Range, rangeList, rangeOf, type Ranges } from "../kubernetes/addresses";
+import {
+  BITS,
+  type Family,
+  formatRange,
+  overlaps,
+  type Range,
+  rangeList,
+  rangeOf,
+  type Ranges,
+} from "../kubernetes/addresses";
 import { minorOf } from "../kubernetes/versions";
 import { ranges } from "./fields";
 import type { Problem } from "./problems";
@@ -8,7 +17,9 @@ import type { ShootSpec } from "./shoot";
 
 export const networksSchema = z.strictObject({
   pods: ranges.default("100.96.0.0/11").describe("The pod range, or one for each IP family. It cannot change later."),
-  services: ranges.default("100.64.0.0/13").describe("The service range, or one for each IP family. It cannot change later."),
+  services: ranges
+    .default("100.64.0.0/13")
+    .describe("The service range, or one for each IP family. It cannot change later."),
   nodes: ranges.optional().describe("The range of the nodes' own addresses."),
 });
 
@@ -22,16 +33,27 @@ export function networksOf(
   path: string,
   block: Partial<Record<"pods" | "services" | "nodes", Ranges>>,
 ): Record<"pods" | "services" | "nodes", Network> {
-  const network = (key: keyof typeof block) => ({ path: `${path}.networks.${key}`, ranges: rangeList(block[key] ?? []).map(rangeOf) });
+  const network = (key: keyof typeof block) => ({
+    path: `${path}.networks.${key}`,
+    ranges: rangeList(block[key] ?? []).map(rangeOf),
+  });
   return { pods: network("pods"), services: network("services"), nodes: network("nodes") };
 }
 
-export function overlapProblems(network: Network, other: Network, remedy = "choose ranges that do not overlap"): Problem[] {
-  return network.ranges.flatMap((range) => other.ranges.filter((candidate) => overlaps(range, candidate)).map((candidate) => ({
-    path: network.path,
-    message: `${formatRange(range)} overlaps ${other.path} (${formatRange(candidate)}); ${remedy}`,
-    reads: [other.path],
-  })));
+export function overlapProblems(
+  network: Network,
+  other: Network,
+  remedy = "choose ranges that do not overlap",
+): Problem[] {
+  return network.ranges.flatMap((range) =>
+    other.ranges
+      .filter((candidate) => overlaps(range, candidate))
+      .map((candidate) => ({
+        path: network.path,
+        message: `${formatRange(range)} overlaps ${other.path} (${formatRange(candidate)}); ${remedy}`,
+        reads: [other.path],
+      })),
+  );
 }
 
 const RESERVED = Object.entries({
@@ -43,7 +65,8 @@ const RESERVED = Object.entries({
 
 const noOverlaps: ShootRule = (shoot, { path }) => {
   const { pods, services, nodes } = networksOf(path, shoot.networks);
-  const reserved = (network: Network) => RESERVED.flatMap((other) => overlapProblems(network, other, "choose a private range")).slice(0, 1);
+  const reserved = (network: Network) =>
+    RESERVED.flatMap((other) => overlapProblems(network, other, "choose a private range")).slice(0, 1);
   return [
     ...overlapProblems(services, pods),
     ...overlapProblems(nodes, pods),
@@ -57,11 +80,13 @@ const sameFamilies: ShootRule = (shoot, { path }) => {
   const families = (network: Network) => network.ranges.map(({ family }) => family).join(" then ");
   if (families(pods) === families(services)) return [];
   const described = (network: Network) => `${network.ranges.map(formatRange).join(", ")} is ${families(network)}`;
-  return [{
-    path: services.path,
-    message: `${described(services)}, but ${pods.path} ${described(pods)}; give both the same IP families, in the same order`,
-    reads: [pods.path],
-  }];
+  return [
+    {
+      path: services.path,
+      message: `${described(services)}, but ${pods.path} ${described(pods)}; give both the same IP families, in the same order`,
+      reads: [pods.path],
+    },
+  ];
 };
 
 /** The cluster's DNS takes address number 10. */
@@ -78,9 +103,13 @@ const serviceRangeFits: ShootRule = (shoot, { path }) => {
     const [bits, most, total] = [BITS[range.family] - range.prefix, mostServiceBits(shoot.version), BITS[range.family]];
     const problem = (message: string) => [{ path: services.path, message: `${formatRange(range)} ${message}` }];
     if (bits < FEWEST_SERVICE_BITS) {
-      return problem(`has no room for the DNS address, which is its tenth; use a /${total - FEWEST_SERVICE_BITS} or a larger range`);
+      return problem(
+        `has no room for the DNS address, which is its tenth; use a /${total - FEWEST_SERVICE_BITS} or a larger range`,
+      );
     }
-    return bits > most ? problem(`is larger than the API server of ${shoot.version} accepts; use a /${total - most} or a smaller range`) : [];
+    return bits > most
+      ? problem(`is larger than the API server of ${shoot.version} accepts; use a /${total - most} or a smaller range`)
+      : [];
   });
 };
 
@@ -90,7 +119,10 @@ const FEWEST_POD_BITS = 2;
 const DEFAULT_MASKS: Readonly<Record<Family, number>> = { IPv4: 24, IPv6: 64 };
 
 /** For each pod range, the prefix length of a node's part of it, and the key that sets it. */
-export function nodeMasks({ networks, kubeControllerManager: masks }: Pick<ShootSpec, "networks" | "kubeControllerManager">) {
+export function nodeMasks({
+  networks,
+  kubeControllerManager: masks,
+}: Pick<ShootSpec, "networks" | "kubeControllerManager">) {
   const all = rangeList(networks.pods).map(rangeOf);
   return all.map((range) => {
     const isPlain = range.family === "IPv4" || (all.length === 1 && masks.nodeCIDRMaskSize !== undefined);
@@ -109,15 +141,27 @@ const masksFit: ShootRule = (shoot, { path }) => {
     if (workerless || (least <= mask && mask <= most)) return [];
     const remedy = least <= most ? `set it between ${least} and ${most}, or resize the range` : "choose a larger range";
     const value = masks[key] === undefined ? `the default of ${mask}` : mask;
-    return [{ path: `${block}.${key}`, message: `${value} does not fit ${pods.path} (${formatRange(range)}); ${remedy}`, reads }];
+    return [
+      {
+        path: `${block}.${key}`,
+        message: `${value} does not fit ${pods.path} (${formatRange(range)}); ${remedy}`,
+        reads,
+      },
+    ];
   });
   const hasIPv6 = pods.ranges.some(({ family }) => family === "IPv6");
   const isUnused = !hasIPv6 || (pods.ranges.length === 1 && masks.nodeCIDRMaskSize !== undefined);
   if (masks.nodeCIDRMaskSizeIPv6 === undefined || !isUnused) return problems;
-  const reason = hasIPv6 ? "nodeCIDRMaskSize already sets the mask of the only range" : `${pods.path} has no IPv6 range`;
+  const reason = hasIPv6
+    ? "nodeCIDRMaskSize already sets the mask of the only range"
+    : `${pods.path} has no IPv6 range`;
   return [
     ...problems,
-    { path: `${block}.nodeCIDRMaskSizeIPv6`, message: `${masks.nodeCIDRMaskSizeIPv6} would have no effect, since ${reason}; remove it`, reads },
+    {
+      path: `${block}.nodeCIDRMaskSizeIPv6`,
+      message: `${masks.nodeCIDRMaskSizeIPv6} would have no effect, since ${reason}; remove it`,
+      reads,
+    },
   ];
 };
 
@@ -125,12 +169,22 @@ const masksFit: ShootRule = (shoot, { path }) => {
 const apartFromSeed: ShootRule = ({ networks, endpoint, workerless }, { path, seed }) => {
   if (workerless) return [];
   const { pods, services } = networksOf(path, networks);
-  const dialled = endpoint.address ? undefined : { NodePort: "nodes", ClusterIP: "services", LoadBalancer: undefined }[endpoint.serviceType];
-  return Object.entries(networksOf("seed", seed.networks)).flatMap(([key, ofSeed]) => [pods, services].flatMap((network) => {
-    const effect = key === dialled ? `with ${endpoint.serviceType}, nodes reach the API at those addresses` : "the shoot's pods cannot reach those addresses";
-    return overlapProblems(network, ofSeed, `${effect}, so choose ranges that do not overlap`)
-      .map((problem) => ({ ...problem, warning: key !== dialled, reads: [ofSeed.path, `${path}.endpoint`, `${path}.workerless`] }));
-  }));
+  const dialled = endpoint.address
+    ? undefined
+    : { NodePort: "nodes", ClusterIP: "services", LoadBalancer: undefined }[endpoint.serviceType];
+  return Object.entries(networksOf("seed", seed.networks)).flatMap(([key, ofSeed]) =>
+    [pods, services].flatMap((network) => {
+      const effect =
+        key === dialled
+          ? `with ${endpoint.serviceType}, nodes reach the API at those addresses`
+          : "the shoot's pods cannot reach those addresses";
+      return overlapProblems(network, ofSeed, `${effect}, so choose ranges that do not overlap`).map((problem) => ({
+        ...problem,
+        warning: key !== dialled,
+        reads: [ofSeed.path, `${path}.endpoint`, `${path}.workerless`],
+      }));
+    }),
+  );
 };
 
 export const networkRules: readonly ShootRule[] = [noOverlaps, sameFamilies, serviceRangeFits, masksFit, apartFromSeed];

@@ -9,31 +9,59 @@ import { show } from "./wording";
 const LONGEST_RELEASE_NAME = 53;
 const API_VERSION = /^([a-z0-9][a-z0-9.-]*\/)?v\d+((alpha|beta)\d+)?$/;
 
-export const chartRepository = z.string().refine((value) => /^(https?|oci):\/\/[^\s@?#]+$/.test(value) && URL.canParse(value), {
-  error: ({ input }) => `${show(input)} is not a chart repository; write an https:// or oci:// URL, with no user or password`,
-});
+export const chartRepository = z
+  .string()
+  .refine((value) => /^(https?|oci):\/\/[^\s@?#]+$/.test(value) && URL.canParse(value), {
+    error: ({ input }) =>
+      `${show(input)} is not a chart repository; write an https:// or oci:// URL, with no user or password`,
+  });
 
 const chart = z.strictObject({
   name: dnsLabel.max(LONGEST_RELEASE_NAME).describe("The release's name. A new name uninstalls the old release."),
-  namespace: dnsLabel.default("default").describe("The release's namespace. It is created if it is missing, and never deleted."),
+  namespace: dnsLabel
+    .default("default")
+    .describe("The release's namespace. It is created if it is missing, and never deleted."),
   repository: chartRepository.optional().describe("`https://…` or `oci://…`, without the chart's name."),
-  chart: text((value) => /^\w[\w.-]*$/.test(value), "is not a chart's name; write one such as podinfo, and put the rest in `repository`").optional()
+  chart: text(
+    (value) => /^\w[\w.-]*$/.test(value),
+    "is not a chart's name; write one such as podinfo, and put the rest in `repository`",
+  )
+    .optional()
     .describe("The chart's name in the repository. Default: `name`."),
-  version: text((value) => valid(value) !== null, 'is not one exact version; write one such as "6.9.2"').optional()
+  version: text((value) => valid(value) !== null, 'is not one exact version; write one such as "6.9.2"')
+    .optional()
     .describe("The chart's exact version. Required with `repository`."),
-  path: z.string().min(1).optional().describe("In place of `repository`: a chart's folder or archive, from the project's folder."),
+  path: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("In place of `repository`: a chart's folder or archive, from the project's folder."),
   values: z.record(z.string(), z.unknown()).default({}).describe("The chart's values."),
-  secretValues: stringMap.default({})
-    .describe("Values that stay secret. Each dotted path, such as `auth.password`, names a key of the shoot's credentials."),
-  hooks: z.boolean().default(true).describe("Run the chart's install and upgrade hooks. One that starts a pod needs a node."),
+  secretValues: stringMap
+    .default({})
+    .describe(
+      "Values that stay secret. Each dotted path, such as `auth.password`, names a key of the shoot's credentials.",
+    ),
+  hooks: z
+    .boolean()
+    .default(true)
+    .describe("Run the chart's install and upgrade hooks. One that starts a pod needs a node."),
 });
 
 const manifest = z.looseObject({
-  apiVersion: text((value) => API_VERSION.test(value), "is not an API version; write one such as v1 or apps/v1").describe("The object's API version."),
-  kind: text((value) => /^[A-Z][A-Za-z0-9]*$/.test(value) && value !== "List", "is not the kind of one object; write one such as ConfigMap")
-    .describe("The object's kind."),
+  apiVersion: text(
+    (value) => API_VERSION.test(value),
+    "is not an API version; write one such as v1 or apps/v1",
+  ).describe("The object's API version."),
+  kind: text(
+    (value) => /^[A-Z][A-Za-z0-9]*$/.test(value) && value !== "List",
+    "is not the kind of one object; write one such as ConfigMap",
+  ).describe("The object's kind."),
   metadata: z.looseObject({
-    name: text((value) => /^[^\s/%]+$/.test(value), "is not an object's name; use no spaces, slashes or percent signs").describe("The object's name."),
+    name: text(
+      (value) => /^[^\s/%]+$/.test(value),
+      "is not an object's name; use no spaces, slashes or percent signs",
+    ).describe("The object's name."),
     namespace: dnsLabel.optional().describe("The object's namespace, if its kind has one. Default: `default`."),
     labels: stringMap.optional().describe("The object's labels."),
     annotations: stringMap.optional().describe("The object's annotations."),
@@ -42,9 +70,16 @@ const manifest = z.looseObject({
 
 export const ownAddonFields = {
   charts: z.array(chart).default([]).describe("Your own Helm charts, installed in this order."),
-  manifests: z.array(manifest).default([]).describe("Your own objects. Namespaces and CRDs are applied before `charts`, the rest after them."),
-  deferredManifests: z.array(manifest).default([])
-    .describe("Your own objects that need a running webhook or operator. A Job in the shoot retries until they are accepted."),
+  manifests: z
+    .array(manifest)
+    .default([])
+    .describe("Your own objects. Namespaces and CRDs are applied before `charts`, the rest after them."),
+  deferredManifests: z
+    .array(manifest)
+    .default([])
+    .describe(
+      "Your own objects that need a running webhook or operator. A Job in the shoot retries until they are accepted.",
+    ),
 };
 
 export type ChartSpec = z.output<typeof chart>;
@@ -75,7 +110,9 @@ export function ownAddonProblems(addons: OwnAddons, context: OwnAddonContext): P
   const names = addons.charts.map(({ name }) => name);
   const charts = addons.charts.flatMap((entry, index) => {
     const taken = names.indexOf(entry.name) < index || context.releases.includes(entry.name);
-    const clash = taken ? [{ path: "name", message: `"${entry.name}" is the name of another chart of this shoot; choose another` }] : [];
+    const clash = taken
+      ? [{ path: "name", message: `"${entry.name}" is the name of another chart of this shoot; choose another` }]
+      : [];
     return under(`charts.${index}`, [...clash, ...sourceProblems(entry), ...secretProblems(entry, context)]);
   });
   return [...charts, ...manifestProblems(addons, context)];
@@ -88,35 +125,64 @@ export function under(prefix: string, problems: readonly Problem[]): Problem[] {
 function sourceProblems(entry: ChartSpec): Problem[] {
   const { path, repository, version } = entry;
   if (path === undefined) {
-    if (!repository) return [{ path: "repository", message: "is missing; give a repository and a version, or the `path` of a chart on this machine" }];
+    if (!repository)
+      return [
+        {
+          path: "repository",
+          message: "is missing; give a repository and a version, or the `path` of a chart on this machine",
+        },
+      ];
     return version ? [] : [{ path: "version", message: 'is missing; pin the chart to one version, such as "6.9.2"' }];
   }
-  const surplus = (["repository", "chart", "version"] as const).filter((key) => entry[key] !== undefined)
+  const surplus = (["repository", "chart", "version"] as const)
+    .filter((key) => entry[key] !== undefined)
     .map((key) => ({ path: key, message: "has no meaning beside `path`; remove one of the two" }));
-  const isChart = existsSync(path) && (statSync(path).isFile() ? /\.(tgz|tar\.gz)$/.test(path) : existsSync(join(path, "Chart.yaml")));
+  const isChart =
+    existsSync(path) &&
+    (statSync(path).isFile() ? /\.(tgz|tar\.gz)$/.test(path) : existsSync(join(path, "Chart.yaml")));
   if (isChart) return surplus;
-  return [...surplus, { path: "path", message: `there is no chart at ${resolve(path)}; name a folder with a Chart.yaml, or a .tgz archive` }];
+  return [
+    ...surplus,
+    {
+      path: "path",
+      message: `there is no chart at ${resolve(path)}; name a folder with a Chart.yaml, or a .tgz archive`,
+    },
+  ];
 }
 
 function secretProblems({ secretValues }: ChartSpec, { credentials }: OwnAddonContext): Problem[] {
   return Object.entries(secretValues).flatMap(([place, key]) => {
     const path = `secretValues.${place}`;
-    if (!/^[\w-]+(\.[\w-]+)*$/.test(place)) return [{ path, message: "is not a path through maps; write one such as auth.password" }];
+    if (!/^[\w-]+(\.[\w-]+)*$/.test(place))
+      return [{ path, message: "is not a path through maps; write one such as auth.password" }];
     // The key is not quoted: it is where a password gets written by mistake.
-    return Object.hasOwn(credentials, key) ? [] : [{ path, message: "names no key of this shoot's credentials; put the secret there, and its key here" }];
+    return Object.hasOwn(credentials, key)
+      ? []
+      : [{ path, message: "names no key of this shoot's credentials; put the secret there, and its key here" }];
   });
 }
 
 function manifestProblems(addons: OwnAddons, context: OwnAddonContext): Problem[] {
   const seen = new Set(context.deferred);
-  return (["manifests", "deferredManifests"] as const).flatMap((list) => addons[list].flatMap((object, index): Problem[] => {
-    const [path, identity] = [`${list}.${index}`, identityOf(object)];
-    if (object.kind.endsWith("List") && "items" in object) return [{ path, message: `a ${object.kind} is not one object; list its items one by one` }];
-    if (seen.has(identity)) return [{ path, message: `${object.kind} ${object.metadata.name} is already among this shoot's addons; keep one of the two` }];
-    seen.add(identity);
-    if (!identity.startsWith("secret/")) return [];
-    if (list === "deferredManifests") return [{ path, message: "is a Secret, and deferred objects are kept in a ConfigMap; move it to `manifests`" }];
-    const message = "is a Secret in plain config; keep the stack file private, or pass the value to a chart with `secretValues`";
-    return object.data || object.stringData ? [{ path, message, warning: true }] : [];
-  }));
+  return (["manifests", "deferredManifests"] as const).flatMap((list) =>
+    addons[list].flatMap((object, index): Problem[] => {
+      const [path, identity] = [`${list}.${index}`, identityOf(object)];
+      if (object.kind.endsWith("List") && "items" in object)
+        return [{ path, message: `a ${object.kind} is not one object; list its items one by one` }];
+      if (seen.has(identity))
+        return [
+          {
+            path,
+            message: `${object.kind} ${object.metadata.name} is already among this shoot's addons; keep one of the two`,
+          },
+        ];
+      seen.add(identity);
+      if (!identity.startsWith("secret/")) return [];
+      if (list === "deferredManifests")
+        return [{ path, message: "is a Secret, and deferred objects are kept in a ConfigMap; move it to `manifests`" }];
+      const message =
+        "is a Secret in plain config; keep the stack file private, or pass the value to a chart with `secretValues`";
+      return object.data || object.stringData ? [{ path, message, warning: true }] : [];
+    }),
+  );
 }

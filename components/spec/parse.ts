@@ -62,27 +62,39 @@ export function parseStack(config: StackConfig, stack: string, found: readonly P
   refuseStructure("", config);
   const inputs = isMap(config.shoots) ? Object.entries(config.shoots) : [];
   if (inputs.length > LIMITS.shoots) {
-    throw new SpecError([{
-      path: "shoots",
-      message: `${inputs.length} shoots are more than the ${LIMITS.shoots} that one stack may hold; give each a stack of its own`,
-    }]);
+    throw new SpecError([
+      {
+        path: "shoots",
+        message: `${inputs.length} shoots are more than the ${LIMITS.shoots} that one stack may hold; give each a stack of its own`,
+      },
+    ]);
   }
   const salvaged = salvage("seed", seedSchema, markPending(config.seed ?? {}));
   const seed = salvaged.value ?? seedSchema.parse({});
   const given = new Map(isMap(config.credentials) ? Object.entries(config.credentials) : []);
   const invalid = [...salvaged.invalid, ...(isMap(config.credentials ?? {}) ? [] : ["credentials"])];
   const claims = new Claims();
-  const judged = inputs.map(([name, input]) => ({ name, ...judgeShoot(name, input, { stack, seed, claims, credentials: given.get(name) }, invalid) }));
-  const byName = <T>(pick: (shoot: (typeof judged)[number]) => T) => Object.fromEntries(judged.map((shoot) => [shoot.name, pick(shoot)]));
-  return settle({ seed, shoots: byName(({ spec }) => spec as ShootSpec), credentials: byName(({ credentials }) => credentials) }, [
-    ...found,
-    ...topLevelProblems(config),
-    ...salvaged.problems,
-    ...withoutGuesses(seedProblems(seed), invalid),
-    ...judged.flatMap(({ problems }) => problems),
-    ...strayCredentials(config.credentials ?? {}, inputs.map(([name]) => name)),
-    ...sizeProblems(inputs.length),
-  ]);
+  const judged = inputs.map(([name, input]) => ({
+    name,
+    ...judgeShoot(name, input, { stack, seed, claims, credentials: given.get(name) }, invalid),
+  }));
+  const byName = <T>(pick: (shoot: (typeof judged)[number]) => T) =>
+    Object.fromEntries(judged.map((shoot) => [shoot.name, pick(shoot)]));
+  return settle(
+    { seed, shoots: byName(({ spec }) => spec as ShootSpec), credentials: byName(({ credentials }) => credentials) },
+    [
+      ...found,
+      ...topLevelProblems(config),
+      ...salvaged.problems,
+      ...withoutGuesses(seedProblems(seed), invalid),
+      ...judged.flatMap(({ problems }) => problems),
+      ...strayCredentials(
+        config.credentials ?? {},
+        inputs.map(([name]) => name),
+      ),
+      ...sizeProblems(inputs.length),
+    ],
+  );
 }
 
 function refuseStructure(path: string, input: unknown): void {
@@ -99,33 +111,58 @@ function settle<T>(spec: T, found: readonly Problem[]): Parsed<T> {
 /** A misspelt `shoots` must not pass for a stack with none: that would delete them all. */
 function topLevelProblems(config: StackConfig): Problem[] {
   const unknown = Object.keys(config).filter((key) => !STACK_KEYS.includes(key));
-  const remedy = (meant?: string) => (meant ? `did you mean seedbed:${meant}?` : `a stack has only ${STACK_KEYS.map((key) => `seedbed:${key}`).join(", ")}`);
+  const remedy = (meant?: string) =>
+    meant
+      ? `did you mean seedbed:${meant}?`
+      : `a stack has only ${STACK_KEYS.map((key) => `seedbed:${key}`).join(", ")}`;
   return [
-    ...unknown.map((key) => ({ path: dotted("", key), message: `is not a known key; ${remedy(nearest(key.replace(/.*:/s, ""), STACK_KEYS))}` })),
-    ...(isMap(config.shoots ?? {}) ? [] : [{ path: "shoots", message: "is not a map; give each shoot's name as a key, and its settings under it" }]),
+    ...unknown.map((key) => ({
+      path: dotted("", key),
+      message: `is not a known key; ${remedy(nearest(key.replace(/.*:/s, ""), STACK_KEYS))}`,
+    })),
+    ...(isMap(config.shoots ?? {})
+      ? []
+      : [{ path: "shoots", message: "is not a map; give each shoot's name as a key, and its settings under it" }]),
   ];
 }
 
 const [OLDEST, NEWEST] = [SUGGESTED_PATCHES[OLDEST_MINOR] ?? "", SUGGESTED_PATCHES[NEWEST_MINOR] ?? ""];
 
-function judgeShoot(name: string, input: unknown, { stack, seed, claims, ...context }: ShootContext, invalidElsewhere: readonly string[]) {
+function judgeShoot(
+  name: string,
+  input: unknown,
+  { stack, seed, claims, ...context }: ShootContext,
+  invalidElsewhere: readonly string[],
+) {
   const path = dotted("shoots", name);
   const credentials = judgeCredentials(dotted("credentials", name), context.credentials);
   const shoot = withSupportedVersion(path, salvage(path, shootSchema, markPending(input), { version: NEWEST }));
   const invalid = [...invalidElsewhere, ...shoot.invalid, ...credentials.invalid];
   const spec = shoot.value;
-  const verdicts = spec === undefined ? [] : [
-    ...namespaceProblems(name, spec, stack, seed),
-    ...(claims?.add(name, spec, stack) ?? []),
-    ...applyRules(spec, { name, path, seed, credentials: credentials.value }, invalid),
+  const verdicts =
+    spec === undefined
+      ? []
+      : [
+          ...namespaceProblems(name, spec, stack, seed),
+          ...(claims?.add(name, spec, stack) ?? []),
+          ...applyRules(spec, { name, path, seed, credentials: credentials.value }, invalid),
+        ];
+  const problems = [
+    ...nameProblems(name),
+    ...shoot.problems,
+    ...credentials.problems,
+    ...withoutGuesses(verdicts, invalid),
   ];
-  const problems = [...nameProblems(name), ...shoot.problems, ...credentials.problems, ...withoutGuesses(verdicts, invalid)];
   return { spec, problems, credentials: credentials.value };
 }
 
 function withSupportedVersion(path: string, shoot: Salvaged<ShootSpec>): Salvaged<ShootSpec> {
   const problems = shoot.value ? withoutGuesses(versionProblems(shoot.value, path), shoot.invalid) : [];
-  return { ...shoot, problems: [...problems, ...shoot.problems], invalid: hasErrors(problems) ? [...shoot.invalid, `${path}.version`] : shoot.invalid };
+  return {
+    ...shoot,
+    problems: [...problems, ...shoot.problems],
+    invalid: hasErrors(problems) ? [...shoot.invalid, `${path}.version`] : shoot.invalid,
+  };
 }
 
 function applyRules(shoot: ShootSpec, context: RuleContext, invalid: readonly string[]): Problem[] {

@@ -1,10 +1,17 @@
 import { z } from "zod";
 import type { ShootRule } from "./rule";
 
-const rotation = (what: string) => z.strictObject({
-  generation: z.int().min(1).default(1).describe(`Raise it by one, with phase \`prepare\`, to rotate ${what}.`),
-  phase: z.enum(["prepare", "activate", "complete"]).default("complete").describe("One `pulumi up` each, in this order."),
-}).prefault({}).describe(`The rotation of ${what}.`);
+const rotation = (what: string) =>
+  z
+    .strictObject({
+      generation: z.int().min(1).default(1).describe(`Raise it by one, with phase \`prepare\`, to rotate ${what}.`),
+      phase: z
+        .enum(["prepare", "activate", "complete"])
+        .default("complete")
+        .describe("One `pulumi up` each, in this order."),
+    })
+    .prefault({})
+    .describe(`The rotation of ${what}.`);
 
 export const rotationSchema = z.strictObject({
   authorities: rotation("the certificate authorities"),

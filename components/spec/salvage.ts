@@ -33,14 +33,19 @@ export function salvage<Schema extends z.ZodType>(
     const empty = result.refusals.filter((refusal) => refusal.empty);
     const refusals = empty.length > 0 ? [] : result.refusals;
     // A later round also finds what the removals caused, such as a required key that is now missing.
-    const fresh = refusals.filter(({ path }) => !invalid.has(dotted(root, ...path)) && !spoiled.has(dotted(root, ...path)));
+    const fresh = refusals.filter(
+      ({ path }) => !invalid.has(dotted(root, ...path)) && !spoiled.has(dotted(root, ...path)),
+    );
     for (const { path, message } of fresh) problems.push({ path: dotted(root, ...path), message });
 
     const edits = new Edits();
     for (const refusal of empty) edits.set(refusal.path, refusal.empty);
     for (const refusal of refusals) {
       const path = removable(rest, refusal, standIns);
-      edits.set(path, path.length === 1 && Object.hasOwn(standIns, path[0] as string) ? standIns[path[0] as string] : REMOVED);
+      edits.set(
+        path,
+        path.length === 1 && Object.hasOwn(standIns, path[0] as string) ? standIns[path[0] as string] : REMOVED,
+      );
       invalid.add(dotted(root, ...path));
       if (refusal.meant) invalid.add(dotted(root, ...path.slice(0, -1), refusal.meant));
       path.forEach((_, length) => spoiled.add(dotted(root, ...path.slice(0, length))));
@@ -75,7 +80,10 @@ class Edits {
 
   applyTo(value: unknown): unknown {
     if (this.replacement !== undefined) return this.replacement === REMOVED ? undefined : this.replacement;
-    const copy = (Array.isArray(value) ? [...(value as unknown[])] : { ...(value as object) }) as Record<PropertyKey, unknown>;
+    const copy = (Array.isArray(value) ? [...(value as unknown[])] : { ...(value as object) }) as Record<
+      PropertyKey,
+      unknown
+    >;
     for (const [key, child] of this.children) {
       copy[key] = child.applyTo(copy[key]);
       if (copy[key] === undefined) delete copy[key];

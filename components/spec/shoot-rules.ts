@@ -6,13 +6,22 @@ import type { ShootSpec } from "./shoot";
 import { didYouMean } from "./wording";
 
 /** Not a `ShootRule`: the rules may rely on a version that has passed it. */
-export function versionProblems({ version, allowUnsupportedMinor }: Pick<ShootSpec, "version" | "allowUnsupportedMinor">, path: string): Problem[] {
+export function versionProblems(
+  { version, allowUnsupportedMinor }: Pick<ShootSpec, "version" | "allowUnsupportedMinor">,
+  path: string,
+): Problem[] {
   const minor = minorOf(version);
-  const refusal = (remedy: string, warning = false) =>
-    [{ path: `${path}.version`, warning, message: `${version} is not supported: shoots run on 1.${OLDEST_MINOR} to 1.${NEWEST_MINOR}; ${remedy}` }];
+  const refusal = (remedy: string, warning = false) => [
+    {
+      path: `${path}.version`,
+      warning,
+      message: `${version} is not supported: shoots run on 1.${OLDEST_MINOR} to 1.${NEWEST_MINOR}; ${remedy}`,
+    },
+  ];
   const use = (supported: number) => `use one such as "${SUGGESTED_PATCHES[supported]}"`;
   // No opting in here: older API servers cannot read the authentication file that Seedbed writes.
-  if (!version.startsWith("1.") || minor < OLDEST_MINOR) return refusal(use(version.startsWith("1.") ? OLDEST_MINOR : NEWEST_MINOR));
+  if (!version.startsWith("1.") || minor < OLDEST_MINOR)
+    return refusal(use(version.startsWith("1.") ? OLDEST_MINOR : NEWEST_MINOR));
   if (minor > NEWEST_MINOR) {
     if (allowUnsupportedMinor === `1.${minor}`) {
       return refusal(`it gets the flags and addons of 1.${NEWEST_MINOR}, so try it on a shoot that you can lose`, true);
@@ -20,29 +29,37 @@ export function versionProblems({ version, allowUnsupportedMinor }: Pick<ShootSp
     return refusal(`${use(NEWEST_MINOR)}, or try it at your own risk with allowUnsupportedMinor: "1.${minor}"`);
   }
   if (allowUnsupportedMinor === undefined) return [];
-  return [{
-    path: `${path}.allowUnsupportedMinor`,
-    warning: true,
-    message: `"${allowUnsupportedMinor}" has no effect on version ${version}; remove it`,
-  }];
+  return [
+    {
+      path: `${path}.allowUnsupportedMinor`,
+      warning: true,
+      message: `"${allowUnsupportedMinor}" has no effect on version ${version}; remove it`,
+    },
+  ];
 }
 
 /** etcd keeps its majority through the loss of a zone only with a member in each of three. */
 const FEWEST_ZONES = 3;
 
 const zonesSuffice: ShootRule = ({ highAvailability }, { path, seed: { zones } }) =>
-  highAvailability !== "zone" || zones.length >= FEWEST_ZONES ? [] : [{
-    path: `${path}.highAvailability`,
-    message: `zone needs ${FEWEST_ZONES} different seed.zones, and there are ${zones.length}; list the seed's zones there, or use highAvailability: node`,
-    reads: ["seed.zones"],
-  }];
+  highAvailability !== "zone" || zones.length >= FEWEST_ZONES
+    ? []
+    : [
+        {
+          path: `${path}.highAvailability`,
+          message: `zone needs ${FEWEST_ZONES} different seed.zones, and there are ${zones.length}; list the seed's zones there, or use highAvailability: node`,
+          reads: ["seed.zones"],
+        },
+      ];
 
 const overridesHaveTargets: ShootRule = (shoot, { path }) => {
   const unknown = (block: "images" | "resources", what: string, known: readonly string[]) =>
-    Object.keys(shoot[block]).filter((name) => !known.includes(name)).map((name) => ({
-      path: dotted(path, block, name),
-      message: `Seedbed has no ${what} of this name; ${didYouMean(name, known)}`,
-    }));
+    Object.keys(shoot[block])
+      .filter((name) => !known.includes(name))
+      .map((name) => ({
+        path: dotted(path, block, name),
+        message: `Seedbed has no ${what} of this name; ${didYouMean(name, known)}`,
+      }));
   return [...unknown("images", "image", ALL_IMAGE_NAMES), ...unknown("resources", "container", CONTAINER_NAMES)];
 };
 

@@ -19,35 +19,64 @@ const validity = text((value) => {
 
 export const shootSchema = z.strictObject({
   version: version.describe("The Kubernetes version, in full and quoted."),
-  allowUnsupportedMinor: text((value) => /^1\.\d+$/.test(value), 'is not a minor; write one such as "1.37"').optional()
+  allowUnsupportedMinor: text((value) => /^1\.\d+$/.test(value), 'is not a minor; write one such as "1.37"')
+    .optional()
     .describe("A minor that is newer than the supported ones, to run it at your own risk."),
-  namespace: dnsLabel.optional().describe("The control plane's namespace on the seed. Default: `shoot--<stack>--<name>`. It cannot change later."),
+  namespace: dnsLabel
+    .optional()
+    .describe("The control plane's namespace on the seed. Default: `shoot--<stack>--<name>`. It cannot change later."),
   deletionProtection: z.boolean().default(true).describe("Refuse to delete the namespace, volumes, keys and pools."),
   endpoint: endpointSchema.prefault({}).describe("Where users and nodes reach the API."),
   networks: networksSchema.prefault({}).describe("The shoot's address ranges."),
   clusterDomain: objectName.default("cluster.local").describe("The DNS domain of Services. It cannot change later."),
   workerless: z.boolean().default(false).describe("An API with no nodes, addons or scheduler."),
-  highAvailability: z.enum(["none", "node", "zone"]).default("none").describe("The failure that the control plane survives."),
-  hibernated: z.boolean().default(false).describe("Remove the machines and stop the control plane, keeping volumes and keys."),
-  allowPrivilegedContainers: z.boolean().default(false).describe("Default to the privileged Pod Security level instead of baseline."),
+  highAvailability: z
+    .enum(["none", "node", "zone"])
+    .default("none")
+    .describe("The failure that the control plane survives."),
+  hibernated: z
+    .boolean()
+    .default(false)
+    .describe("Remove the machines and stop the control plane, keeping volumes and keys."),
+  allowPrivilegedContainers: z
+    .boolean()
+    .default(false)
+    .describe("Default to the privileged Pod Security level instead of baseline."),
   etcd: etcdSchema.prefault({}).describe("The shoot's database."),
-  certificates: z.strictObject({
-    validity: validity.default("8760h").describe("How long a certificate is valid. Any `up` past half of it renews it."),
-  }).prefault({}).describe("The certificates that the shoot's authorities sign."),
+  certificates: z
+    .strictObject({
+      validity: validity
+        .default("8760h")
+        .describe("How long a certificate is valid. Any `up` past half of it renews it."),
+    })
+    .prefault({})
+    .describe("The certificates that the shoot's authorities sign."),
   rotation: rotationSchema.prefault({}).describe("Replaces the shoot's keys, in three phases each."),
   kubeAPIServer: apiServerSchema.prefault({}).describe("Settings of the API server."),
   kubeControllerManager: controllerManagerSchema.prefault({}).describe("Settings of the controller manager."),
   kubeScheduler: schedulerSchema.prefault({}).describe("Settings of the scheduler."),
   kubeProxy: kubeProxySchema.prefault({}).describe("Settings of kube-proxy."),
   images: z.record(z.string(), image).default({}).describe("Whole image references, by image name."),
-  imagePullSecrets: setOf(objectName).default([]).describe("Secrets inside the shoot, in each addon's namespace, that addons' images are pulled with."),
-  resources: z.record(z.string(), resources).default({}).describe("Requests and limits, by container name. Each replaces the container's own."),
-  saveMemory: z.boolean().default(true)
-    .describe("Collect garbage more often in etcd, the API server, the controller manager and the scheduler, and fit the controller manager's threads "
-      + "to its CPU limit. Turn it off if they lack CPU rather than memory."),
+  imagePullSecrets: setOf(objectName)
+    .default([])
+    .describe("Secrets inside the shoot, in each addon's namespace, that addons' images are pulled with."),
+  resources: z
+    .record(z.string(), resources)
+    .default({})
+    .describe("Requests and limits, by container name. Each replaces the container's own."),
+  saveMemory: z
+    .boolean()
+    .default(true)
+    .describe(
+      "Collect garbage more often in etcd, the API server, the controller manager and the scheduler, and fit the controller manager's threads " +
+        "to its CPU limit. Turn it off if they lack CPU rather than memory.",
+    ),
   cloud: cloudSchema,
   ...workerFields,
-  addons: z.strictObject({ ...coreAddonFields, ...optionalAddonFields }).prefault({}).describe("What runs inside the shoot."),
+  addons: z
+    .strictObject({ ...coreAddonFields, ...optionalAddonFields })
+    .prefault({})
+    .describe("What runs inside the shoot."),
 });
 
 export type ShootConfig = z.input<typeof shootSchema>;

@@ -19,15 +19,20 @@ export function nameProblems(name: string): Problem[] {
 export function namespaceProblems(name: string, shoot: ShootSpec, stack: string, seed: SeedSpec): Problem[] {
   const namespace = namespaceOf(name, shoot, stack);
   const problem = (message: string) => [{ path: dotted("shoots", name, "namespace"), message }];
-  if (namespace === seed.namespace) return problem(`${namespace} is seed.namespace; give the shoot a namespace of its own`);
+  if (namespace === seed.namespace)
+    return problem(`${namespace} is seed.namespace; give the shoot a namespace of its own`);
   if (namespace === "default" || namespace.startsWith("kube-")) {
     return problem(`${namespace} is reserved for Kubernetes; give the shoot a namespace of its own`);
   }
   if (isDNSLabel(namespace) || !isDNSLabel(name)) return [];
   if (namespace.length > 63) {
-    return problem(`the default, ${namespace}, has ${namespace.length} characters, and 63 are allowed; shorten the shoot's name, or set this key`);
+    return problem(
+      `the default, ${namespace}, has ${namespace.length} characters, and 63 are allowed; shorten the shoot's name, or set this key`,
+    );
   }
-  return problem(`the default, ${show(namespace)}, is not a valid name, because of the stack's; set this key to lower-case letters, digits and inner dashes`);
+  return problem(
+    `the default, ${show(namespace)}, is not a valid name, because of the stack's; set this key to lower-case letters, digits and inner dashes`,
+  );
 }
 
 interface Claim {
@@ -40,12 +45,15 @@ interface Claim {
 
 function claimsOf(name: string, shoot: ShootSpec, stack: string): Claim[] {
   const { serviceType, address, port } = shoot.endpoint;
-  const nodePorts = serviceType === "NodePort" ? (["nodePort", "tunnelNodePort"] as const).filter((key) => shoot.endpoint[key]) : [];
+  const nodePorts =
+    serviceType === "NodePort" ? (["nodePort", "tunnelNodePort"] as const).filter((key) => shoot.endpoint[key]) : [];
   return [
     { key: "namespace", what: `namespace ${namespaceOf(name, shoot, stack)}` },
     ...nodePorts.map((key) => ({ key: `endpoint.${key}`, what: `node port ${shoot.endpoint[key]}` })),
     // A proxy in front may tell shoots apart in a way that is not seen here.
-    ...(address && serviceType !== "NodePort" ? [{ key: "endpoint.address", what: `${address}, port ${port},`, warning: true }] : []),
+    ...(address && serviceType !== "NodePort"
+      ? [{ key: "endpoint.address", what: `${address}, port ${port},`, warning: true }]
+      : []),
   ];
 }
 
@@ -57,17 +65,22 @@ export class Claims {
     return claimsOf(name, shoot, stack).flatMap(({ key, what, warning }) => {
       const holder = this.holders.get(what) ?? name;
       this.holders.set(what, holder);
-      return holder === name ? [] : [{
-        path: dotted("shoots", name, key),
-        warning,
-        message: `${what} is already that of shoots.${holder}; give each shoot its own`,
-      }];
+      return holder === name
+        ? []
+        : [
+            {
+              path: dotted("shoots", name, key),
+              warning,
+              message: `${what} is already that of shoots.${holder}; give each shoot its own`,
+            },
+          ];
     });
   }
 }
 
 export function sizeProblems(shoots: number): Problem[] {
-  const message = `${shoots} shoots in one stack deploy slowly on a file or bucket backend, which rewrites the whole state for every resource; ` +
+  const message =
+    `${shoots} shoots in one stack deploy slowly on a file or bucket backend, which rewrites the whole state for every resource; ` +
     `past ${SHOOTS_PER_FILE_STATE}, give each shoot a stack of its own, with seed.system.enabled: false in all but one`;
   return shoots > SHOOTS_PER_FILE_STATE ? [{ path: "shoots", warning: true, message }] : [];
 }

@@ -18,19 +18,31 @@ export function show(value: unknown): string {
 
 /** The known word that `word` is most likely a slip for, if any is close. */
 export function nearest(word: string, known: readonly string[]): string | undefined {
-  const fold = (text: string) => text.slice(0, 100).toLowerCase().replace(/[-_\s]/g, "");
+  const fold = (text: string) =>
+    text
+      .slice(0, 100)
+      .toLowerCase()
+      .replace(/[-_\s]/g, "");
   const typed = fold(word);
   const scored = known.map((candidate) => {
     const folded = fold(candidate);
     const edits = distance(typed, folded);
     const isPart = Math.min(typed.length, folded.length) >= 4 && (folded.includes(typed) || typed.includes(folded));
-    return { candidate, edits, isClose: isPart || edits <= Math.max(typed.length > 3 ? 2 : 1, Math.floor(typed.length / 3)) };
+    return {
+      candidate,
+      edits,
+      isClose: isPart || edits <= Math.max(typed.length > 3 ? 2 : 1, Math.floor(typed.length / 3)),
+    };
   });
   return scored.filter(({ isClose }) => isClose).sort((a, b) => a.edits - b.edits)[0]?.candidate;
 }
 
 /** The remedy for a word that is not among the known ones. `otherwise` is for a list too long to print. */
-export function didYouMean(word: string, known: readonly string[], otherwise = "see docs/config.md for the known ones"): string {
+export function didYouMean(
+  word: string,
+  known: readonly string[],
+  otherwise = "see docs/config.md for the known ones",
+): string {
   const close = nearest(word, known);
   if (close) return `did you mean ${close}?`;
   if (known.length === 0) return "remove it";

@@ -1,20 +1,47 @@
 import { z } from "zod";
-import { annotations, dnsLabel, duration, image, labelKey, labels, labelValue, objectName, quantity, setOf, text, url, version } from "./fields";
+import {
+  annotations,
+  dnsLabel,
+  duration,
+  image,
+  labelKey,
+  labels,
+  labelValue,
+  objectName,
+  quantity,
+  setOf,
+  text,
+  url,
+  version,
+} from "./fields";
 
-const listEntry = text((value) => /^[^\s,"']+$/.test(value), "is not a single host, domain or range; make each one a list entry of its own");
+const listEntry = text(
+  (value) => /^[^\s,"']+$/.test(value),
+  "is not a single host, domain or range; make each one a list entry of its own",
+);
 const count = z.int().min(0);
-const countOrPercent = z.union([count, text((value) => /^(100|[1-9]?\d)%$/.test(value), "is not a percentage; write a number, or one such as 25%")]);
+const countOrPercent = z.union([
+  count,
+  text((value) => /^(100|[1-9]?\d)%$/.test(value), "is not a percentage; write a number, or one such as 25%"),
+]);
 
 // The value is never quoted: it may be the private half.
-const sshPublicKey = z.string().overwrite((key) => key.trim()).refine((key) => /^(ssh|ecdsa|sk)-\S+ AAAA[A-Za-z0-9+/]+=*( .*)?$/.test(key), {
-  error: "is not an SSH public key; paste the one line of a .pub file, such as ssh-ed25519 AAAA...",
-});
+const sshPublicKey = z
+  .string()
+  .overwrite((key) => key.trim())
+  .refine((key) => /^(ssh|ecdsa|sk)-\S+ AAAA[A-Za-z0-9+/]+=*( .*)?$/.test(key), {
+    error: "is not an SSH public key; paste the one line of a .pub file, such as ssh-ed25519 AAAA...",
+  });
 
 export const nodeSettingsSchema = z.strictObject({
   insecureRegistries: z.array(listEntry).default([]).describe("Registries that nodes pull from without verifying TLS."),
-  httpProxy: url.refine((value) => !/^[^/]*\/\/[^/]*@/.test(value), {
-    error: "holds a login, which would show in pod arguments and in the state; admit the nodes to the proxy by their addresses",
-  }).optional().describe("The proxy through which nodes reach the internet."),
+  httpProxy: url
+    .refine((value) => !/^[^/]*\/\/[^/]*@/.test(value), {
+      error:
+        "holds a login, which would show in pod arguments and in the state; admit the nodes to the proxy by their addresses",
+    })
+    .optional()
+    .describe("The proxy through which nodes reach the internet."),
   noProxy: z.array(listEntry).default([]).describe("Hosts, domains and ranges that nodes reach directly."),
   pauseImage: image.optional().describe("The image of pod sandboxes. Default: the container runtime's."),
   hyperkubeImage: image.optional().describe("The kubelet's image. Only machine-controller v1.14 reads it."),
@@ -25,28 +52,54 @@ export const poolSchema = z.strictObject({
   maximum: count.optional().describe("The most. One above `minimum` turns the autoscaler on. Default: `minimum`."),
   version: version.optional().describe("The kubelets' version. Default: the shoot's."),
   machine: z.looseObject({}).describe("The machines, in machine-controller's field names for the cloud."),
-  operatingSystem: z.enum(["ubuntu", "flatcar", "rhel", "rockylinux", "amzn2"]).optional().describe("One that the cloud supports. Default: `ubuntu`."),
-  operatingSystemProfile: objectName.optional().describe("Your own OperatingSystemProfile in `kube-system`. Default: `osp-<operatingSystem>`."),
+  operatingSystem: z
+    .enum(["ubuntu", "flatcar", "rhel", "rockylinux", "amzn2"])
+    .optional()
+    .describe("One that the cloud supports. Default: `ubuntu`."),
+  operatingSystemProfile: objectName
+    .optional()
+    .describe("Your own OperatingSystemProfile in `kube-system`. Default: `osp-<operatingSystem>`."),
   sshPublicKeys: setOf(sshPublicKey).default([]).describe("Keys that may log in to the machines."),
   labels: labels.default({}).describe("Labels of the nodes."),
   annotations: annotations.default({}).describe("Annotations of the nodes."),
-  taints: z.array(z.strictObject({
-    key: labelKey.describe("The taint's key."),
-    value: labelValue.optional().describe("Its value."),
-    effect: z.enum(["NoSchedule", "PreferNoSchedule", "NoExecute"]).describe("What it does to pods that do not tolerate it."),
-  })).default([]).describe("Taints of the nodes."),
-  maxSurge: countOrPercent.default(1).describe("How many extra machines a rolling update may start; a number or a percentage."),
-  maxUnavailable: countOrPercent.default(0).describe("How many machines a rolling update may do without; a number or a percentage."),
-  capacity: z.strictObject({
-    cpu: quantity.describe("Cores of one machine."),
-    memory: quantity.describe("Memory of one machine."),
-  }).optional().describe("What one machine offers. The autoscaler needs it to grow a pool from zero."),
+  taints: z
+    .array(
+      z.strictObject({
+        key: labelKey.describe("The taint's key."),
+        value: labelValue.optional().describe("Its value."),
+        effect: z
+          .enum(["NoSchedule", "PreferNoSchedule", "NoExecute"])
+          .describe("What it does to pods that do not tolerate it."),
+      }),
+    )
+    .default([])
+    .describe("Taints of the nodes."),
+  maxSurge: countOrPercent
+    .default(1)
+    .describe("How many extra machines a rolling update may start; a number or a percentage."),
+  maxUnavailable: countOrPercent
+    .default(0)
+    .describe("How many machines a rolling update may do without; a number or a percentage."),
+  capacity: z
+    .strictObject({
+      cpu: quantity.describe("Cores of one machine."),
+      memory: quantity.describe("Memory of one machine."),
+    })
+    .optional()
+    .describe("What one machine offers. The autoscaler needs it to grow a pool from zero."),
   readyTimeout: duration.default("30m").describe("How long `up` waits for the pool to be rolled out."),
 });
 
 const teardownSchema = z.strictObject({
-  timeout: duration.default("30m").describe("How long removing a pool, hibernating or destroying waits for the cloud's resources to go."),
-  abandon: z.boolean().default(false).describe("Let hibernating, destroying and removing `cloud` leave machines, disks and load balancers running in the cloud."),
+  timeout: duration
+    .default("30m")
+    .describe("How long removing a pool, hibernating or destroying waits for the cloud's resources to go."),
+  abandon: z
+    .boolean()
+    .default(false)
+    .describe(
+      "Let hibernating, destroying and removing `cloud` leave machines, disks and load balancers running in the cloud.",
+    ),
 });
 
 /** Keys of a shoot. */

@@ -7,7 +7,18 @@ import { CSIController } from "../machines/cloud/csi-controller";
 import { usesCloudRoutes } from "../spec/core-addons";
 import type { RunningPlan } from "./plan";
 
-export function addCloud({ name, spec, hosting, podSettings, pki, endpoint, credentials, sequence, onSeed, inside }: RunningPlan): void {
+export function addCloud({
+  name,
+  spec,
+  hosting,
+  podSettings,
+  pki,
+  endpoint,
+  credentials,
+  sequence,
+  onSeed,
+  inside,
+}: RunningPlan): void {
   const settings = spec.cloud;
   const cloud = cloudOf(settings);
   if (!cloud || settings.provider === "none") return;
@@ -15,27 +26,45 @@ export function addCloud({ name, spec, hosting, podSettings, pki, endpoint, cred
   const pods = rangeList(spec.networks.pods);
   const cluster = { id: hosting.namespace, dualStack: pods.length > 1 };
   const manager = cloud.controllerManager(settings, cluster);
-  const only = (keys: readonly string[]) => Object.fromEntries(Object.entries(credentials).filter(([key]) => keys.includes(key)));
+  const only = (keys: readonly string[]) =>
+    Object.fromEntries(Object.entries(credentials).filter(([key]) => keys.includes(key)));
   const storageKeys = storage.credentials ?? [];
   const hasStorage = settings.storage.enabled && storageKeys.every((key) => key in credentials);
 
   sequence.step((after) => [
     new CloudControllerManagerAccess(name, manager, inside(after)),
-    ...(hasStorage ? [
-      new StorageClasses(name, { cloud: settings }, inside(after)),
-      new CSIDriver(name, {
-        ...podSettings, storage, settings, cluster,
-        credentials: only(storageKeys),
-        salt: pki.checksumSalt(),
-        chartRepository: spec.addons.chartRepository,
-      }, inside(after)),
-    ] : []),
+    ...(hasStorage
+      ? [
+          new StorageClasses(name, { cloud: settings }, inside(after)),
+          new CSIDriver(
+            name,
+            {
+              ...podSettings,
+              storage,
+              settings,
+              cluster,
+              credentials: only(storageKeys),
+              salt: pki.checksumSalt(),
+              chartRepository: spec.addons.chartRepository,
+            },
+            inside(after),
+          ),
+        ]
+      : []),
   ]);
 
-  const context = { ...hosting, pki, onPremises, internalURL: endpoint.internalURL, credentials: only(cloud.credentials.flat()) };
+  const context = {
+    ...hosting,
+    pki,
+    onPremises,
+    internalURL: endpoint.internalURL,
+    credentials: only(cloud.credentials.flat()),
+  };
   const routes = usesCloudRoutes(spec) ? pods : undefined;
   sequence.step((after) => [
     new CloudControllerManager(name, { ...context, process: manager, clusterID: cluster.id, routes }, onSeed(after)),
-    ...(hasStorage && !storage.credentials ? [new CSIController(name, { ...context, process: storage.controller(settings, cluster) }, onSeed(after))] : []),
+    ...(hasStorage && !storage.credentials
+      ? [new CSIController(name, { ...context, process: storage.controller(settings, cluster) }, onSeed(after))]
+      : []),
   ]);
 }

@@ -2,19 +2,38 @@ import { CoreAddons } from "../addons/core";
 import { coreAddonFields } from "../spec/core-addons";
 import type { RunningPlan } from "./plan";
 
-export function addCoreAddons({ name, spec, podSettings, pki, endpoint: { location }, sequence, inside }: RunningPlan): void {
+export function addCoreAddons({
+  name,
+  spec,
+  podSettings,
+  pki,
+  endpoint: { location },
+  sequence,
+  inside,
+}: RunningPlan): void {
   if (spec.workerless) return;
   const { networks, clusterDomain, cloud, kubeProxy } = spec;
-  sequence.step((after) => [new CoreAddons(name, {
-    ...podSettings,
-    networks,
-    clusterDomain,
-    cloud,
-    kubeProxy,
-    addons: Object.fromEntries(Object.entries(spec.addons).filter(([key]) => key in coreAddonFields)),
-    api: { host: location.host, port: location.port, tunnelPort: location.tunnelPort, authorities: pki.bundle("cluster") },
-    // The controller manager signs kubelets' serving certificates with the client authority.
-    kubeletAuthorities: spec.kubeAPIServer.verifyKubelets ? pki.bundle("client") : undefined,
-    pki,
-  }, inside(after))]);
+  sequence.step((after) => [
+    new CoreAddons(
+      name,
+      {
+        ...podSettings,
+        networks,
+        clusterDomain,
+        cloud,
+        kubeProxy,
+        addons: Object.fromEntries(Object.entries(spec.addons).filter(([key]) => key in coreAddonFields)),
+        api: {
+          host: location.host,
+          port: location.port,
+          tunnelPort: location.tunnelPort,
+          authorities: pki.bundle("cluster"),
+        },
+        // The controller manager signs kubelets' serving certificates with the client authority.
+        kubeletAuthorities: spec.kubeAPIServer.verifyKubelets ? pki.bundle("client") : undefined,
+        pki,
+      },
+      inside(after),
+    ),
+  ]);
 }

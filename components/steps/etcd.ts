@@ -8,13 +8,26 @@ import type { Plan } from "./plan";
 /** Returns the URL at which the API server finds it. */
 export function addEtcd({ name, spec, hosting, namespaceUID, pki, credentials, sequence, onSeed }: Plan): string {
   const { etcd: config, deletionProtection } = spec;
-  const [volumes, backup] = sequence.step((after) => [
-    new EtcdVolumes(name, { ...hosting, config, deletionProtection }, onSeed(after)),
-    ...(config.backup ? [new Backup(name, { ...hosting, config: config.backup, pki, credentials, pinned: config.restore?.snapshot }, onSeed(after))] : []),
-  ] as const);
+  const [volumes, backup] = sequence.step(
+    (after) =>
+      [
+        new EtcdVolumes(name, { ...hosting, config, deletionProtection }, onSeed(after)),
+        ...(config.backup
+          ? [
+              new Backup(
+                name,
+                { ...hosting, config: config.backup, pki, credentials, pinned: config.restore?.snapshot },
+                onSeed(after),
+              ),
+            ]
+          : []),
+      ] as const,
+  );
   const request = config.restore && backup && { ...config.restore, store: backup.store };
   sequence.wait((after) => restored(volumes, { ...hosting, request }, after, onSeed().parent));
-  sequence.step((after) => [new LostDataGuard(name, { namespaceUID, config, hibernated: spec.hibernated }, onSeed(after))]);
+  sequence.step((after) => [
+    new LostDataGuard(name, { namespaceUID, config, hibernated: spec.hibernated }, onSeed(after)),
+  ]);
   const [etcd] = sequence.step((after) => [new Etcd(name, { ...hosting, config, pki }, onSeed(after))] as const);
   if (!spec.hibernated) sequence.wait((after) => resumed(etcd, after));
   return etcd.url;

@@ -32,29 +32,63 @@ export interface Foundation extends Plan {
 }
 
 /** What exists whether the shoot is awake or not: its record, its keys, its namespace and its endpoint. */
-export function addFoundation(parent: pulumi.Resource, { name, spec, facts, seed, credentials, addresses }: FoundationArgs): Foundation {
+export function addFoundation(
+  parent: pulumi.Resource,
+  { name, spec, facts, seed, credentials, addresses }: FoundationArgs,
+): Foundation {
   const { deletionProtection, workerless } = spec;
   const providers = [seed.provider];
-  const record = new ShootRecord(name, { facts, seed: seed.identity, connection: seed.provider.connection }, { parent, dependsOn: [seed] });
-  const pki = new Pki(name, { rotation: spec.rotation, validity: spec.certificates.validity, deletionProtection }, { parent, dependsOn: [record] });
-  const home = new ShootNamespace(name, { namespace: facts.namespace, deletionProtection, seed: seed.spec }, { parent, providers, dependsOn: [record] });
+  const record = new ShootRecord(
+    name,
+    { facts, seed: seed.identity, connection: seed.provider.connection },
+    { parent, dependsOn: [seed] },
+  );
+  const pki = new Pki(
+    name,
+    { rotation: spec.rotation, validity: spec.certificates.validity, deletionProtection },
+    { parent, dependsOn: [record] },
+  );
+  const home = new ShootNamespace(
+    name,
+    { namespace: facts.namespace, deletionProtection, seed: seed.spec },
+    { parent, providers, dependsOn: [record] },
+  );
   // Going with the namespace, the whole control plane outlives everything that still needs it during a destroy.
-  const onSeed = (after: Gate = home.ready) => ({ parent, providers, dependsOn: allOf(home.ready, after), deletedWith: home.resource });
-  const endpoint = new Endpoint(name, {
-    path: `shoots.${name}.endpoint`,
-    namespace: facts.namespace,
-    config: { ...spec.endpoint, ...addresses },
-    family: primaryFamily(spec.networks.services),
-    workerless,
-  }, onSeed());
+  const onSeed = (after: Gate = home.ready) => ({
+    parent,
+    providers,
+    dependsOn: allOf(home.ready, after),
+    deletedWith: home.resource,
+  });
+  const endpoint = new Endpoint(
+    name,
+    {
+      path: `shoots.${name}.endpoint`,
+      namespace: facts.namespace,
+      config: { ...spec.endpoint, ...addresses },
+      family: primaryFamily(spec.networks.services),
+      workerless,
+    },
+    onSeed(),
+  );
   const kubeconfig = pki.kubeconfig("admin", { user: "seedbed:admin", groups: [OWNER_GROUP], server: endpoint.url });
   const hosting = hostingOf(spec, seed.spec, facts.namespace);
   return {
-    name, spec, hosting, pki, endpoint, kubeconfig, onSeed,
+    name,
+    spec,
+    hosting,
+    pki,
+    endpoint,
+    kubeconfig,
+    onSeed,
     seed: seed.spec,
     namespace: home.resource,
     namespaceUID: home.resource.metadata.uid,
-    credentials: Object.fromEntries(Object.entries(credentials).filter(([, value]) => value !== undefined).map(([key, value]) => [key, pulumi.secret(value)])),
+    credentials: Object.fromEntries(
+      Object.entries(credentials)
+        .filter(([, value]) => value !== undefined)
+        .map(([key, value]) => [key, pulumi.secret(value)]),
+    ),
     podSettings: podSettingsOf(spec, seed.spec),
     admin: kubeconfig.apply((content) => ({ kubeconfig: content })),
     sequence: new Sequence(allOf(home.ready, endpoint), spec.hibernated),
@@ -62,34 +96,61 @@ export function addFoundation(parent: pulumi.Resource, { name, spec, facts, seed
 }
 
 /** The provider for objects inside the shoot. It is only ever given this shoot's kubeconfig, so none can land elsewhere. */
-export function addShootProvider(parent: pulumi.Resource, { name, spec, admin, kubeconfig }: Foundation, after: pulumi.Resource[]): ClusterProvider {
-  return new ClusterProvider(`${name}/shoot`, {
-    connection: admin,
-    identifier: name,
-    settings: {
-      kubeconfig,
-      // Previews and refreshes must work on a shoot that sleeps or has crashed.
-      skipUpdateUnreachable: true,
-      suppressDeprecationWarnings: true,
-      // Besides sparing a sleeping shoot's runs a long wait, the change makes a waking one's provider connect afresh.
-      kubeClientSettings: spec.hibernated ? { timeout: 10 } : undefined,
+export function addShootProvider(
+  parent: pulumi.Resource,
+  { name, spec, admin, kubeconfig }: Foundation,
+  after: pulumi.Resource[],
+): ClusterProvider {
+  return new ClusterProvider(
+    `${name}/shoot`,
+    {
+      connection: admin,
+      identifier: name,
+      settings: {
+        kubeconfig,
+        // Previews and refreshes must work on a shoot that sleeps or has crashed.
+        skipUpdateUnreachable: true,
+        suppressDeprecationWarnings: true,
+        // Besides sparing a sleeping shoot's runs a long wait, the change makes a waking one's provider connect afresh.
+        kubeClientSettings: spec.hibernated ? { timeout: 10 } : undefined,
+      },
+      // Falling asleep, objects inside the shoot change first, while its API still runs.
     },
-    // Falling asleep, objects inside the shoot change first, while its API still runs.
-  }, { parent, dependsOn: spec.hibernated ? [] : after });
+    { parent, dependsOn: spec.hibernated ? [] : after },
+  );
 }
 
 function hostingOf(spec: ShootSpec, seed: SeedSpec, namespace: string): Hosting {
   const { version, images, resources, highAvailability, hibernated, saveMemory } = spec;
   const { zones, proxy, verticalPodAutoscaler } = seed;
   return {
-    namespace, version, images, resources, highAvailability, hibernated, saveMemory, zones, proxy, verticalPodAutoscaler,
+    namespace,
+    version,
+    images,
+    resources,
+    highAvailability,
+    hibernated,
+    saveMemory,
+    zones,
+    proxy,
+    verticalPodAutoscaler,
     registry: seed.imageRegistry,
     pullSecrets: seed.imagePullSecrets,
   };
 }
 
-function podSettingsOf({ version, images, resources, imagePullSecrets, rotation }: ShootSpec, seed: SeedSpec): PodSettings {
+function podSettingsOf(
+  { version, images, resources, imagePullSecrets, rotation }: ShootSpec,
+  seed: SeedSpec,
+): PodSettings {
   // Pods read the authorities once, at their start, and keep a token for up to an hour.
   const trust = `authorities ${rotation.authorities.generation}, service-account key ${activeGeneration(rotation.serviceAccountKey)}`;
-  return { version, images, resources, registry: seed.imageRegistry, pullSecrets: imagePullSecrets, podAnnotations: { "seedbed.io/trust": trust } };
+  return {
+    version,
+    images,
+    resources,
+    registry: seed.imageRegistry,
+    pullSecrets: imagePullSecrets,
+    podAnnotations: { "seedbed.io/trust": trust },
+  };
 }

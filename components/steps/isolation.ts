@@ -3,13 +3,19 @@ import type { Plan } from "./plan";
 
 export function addIsolation({ name, spec, seed, hosting, sequence, onSeed }: Plan): void {
   const { oidc } = spec.kubeAPIServer;
-  sequence.step((after) => [new NetworkPolicies(name, {
-    namespace: hosting.namespace,
-    seedNetworks: seed.networks,
-    proxy: seed.proxy?.url,
-    servers: [oidc?.issuerURL, spec.etcd.backup?.s3.endpoint].filter((url) => url !== undefined),
-    apiServerUsesProxy: oidc !== undefined,
-    webhooks: spec.cloud.provider !== "none",
-    monitoring: seed.monitoring,
-  }, onSeed(after))]);
+  sequence.step((after) => [
+    new NetworkPolicies(
+      name,
+      {
+        namespace: hosting.namespace,
+        seedNetworks: seed.networks,
+        proxy: seed.proxy?.url,
+        servers: [oidc?.issuerURL, spec.etcd.backup?.s3.endpoint].filter((url) => url !== undefined),
+        apiServerUsesProxy: oidc !== undefined,
+        webhooks: spec.cloud.provider !== "none",
+        monitoring: seed.monitoring,
+      },
+      onSeed(after),
+    ),
+  ]);
 }

@@ -10,14 +10,18 @@ export function addMonitoring({ name, spec, seed, hosting, pki, sequence, onSeed
   if (!seed.monitoring) return;
   sequence.step((after) => [
     new MetricsAccess(name, inside(after)),
-    new Monitoring(name, {
-      namespace: hosting.namespace,
-      pki,
-      targets: targetsOf(spec),
-      backups: spec.etcd.backup !== undefined,
-      validity: spec.certificates.validity,
-      hibernated: spec.hibernated,
-    }, onSeed(after)),
+    new Monitoring(
+      name,
+      {
+        namespace: hosting.namespace,
+        pki,
+        targets: targetsOf(spec),
+        backups: spec.etcd.backup !== undefined,
+        validity: spec.certificates.validity,
+        hibernated: spec.hibernated,
+      },
+      onSeed(after),
+    ),
   ]);
 }
 

@@ -6,13 +6,23 @@ import type { RunningPlan } from "./plan";
 export function addOptionalAddons({ name, spec, credentials, podSettings, sequence, inside }: RunningPlan): void {
   if (!hasOptionalAddons(spec.addons)) return;
   const { clusterDomain, workerless, hibernated } = spec;
-  sequence.step((after) => [new OptionalAddons(name, {
-    ...podSettings, clusterDomain, workerless, hibernated, credentials,
-    addons: optionalAddonsSchema.strip().parse(spec.addons),
-    cloud: spec.cloud.provider,
-    networkPlugin: spec.addons.networkPlugin,
-    priorityClassName: "gardener-shoot-system-600",
-    quiet: true,
-    path: `shoots.${name}`,
-  }, inside(after))]);
+  sequence.step((after) => [
+    new OptionalAddons(
+      name,
+      {
+        ...podSettings,
+        clusterDomain,
+        workerless,
+        hibernated,
+        credentials,
+        addons: optionalAddonsSchema.strip().parse(spec.addons),
+        cloud: spec.cloud.provider,
+        networkPlugin: spec.addons.networkPlugin,
+        priorityClassName: "gardener-shoot-system-600",
+        quiet: true,
+        path: `shoots.${name}`,
+      },
+      inside(after),
+    ),
+  ]);
 }

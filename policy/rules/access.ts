@@ -9,27 +9,41 @@ export const noWildcardRoles = defineRule({
   description: "Roles name their verbs, groups, resources and paths.",
   *check(resource) {
     for (const [index, rule] of (objectOf<V1ClusterRole>(resource, "Role", "ClusterRole")?.rules ?? []).entries()) {
-      const open = (["verbs", "apiGroups", "resources", "nonResourceURLs"] as const).filter((field) => rule[field]?.includes("*"));
-      if (open.length > 0) yield `rules.${index} has * among its ${open.join(" and ")}, which also grants whatever is added later; list what is needed`;
+      const open = (["verbs", "apiGroups", "resources", "nonResourceURLs"] as const).filter((field) =>
+        rule[field]?.includes("*"),
+      );
+      if (open.length > 0)
+        yield `rules.${index} has * among its ${open.join(" and ")}, which also grants whatever is added later; list what is needed`;
     }
   },
 });
 
-const administrator = z.strictObject({ kind: z.enum(["User", "Group"]), name: z.string().min(1), reason: z.string().regex(/\S/) });
+const administrator = z.strictObject({
+  kind: z.enum(["User", "Group"]),
+  name: z.string().min(1),
+  reason: z.string().regex(/\S/),
+});
 
 export const noClusterAdmin = defineRule({
   name: "no-cluster-admin",
   description: "Only the listed administrators are bound to cluster-admin, and only inside a shoot.",
   settings: {
-    administrators: z.array(administrator).default([
-      { kind: "Group", name: "seedbed:admins", reason: "The group of short-lived administrators' certificates; deleting the binding revokes them." },
-    ]),
+    administrators: z
+      .array(administrator)
+      .default([
+        {
+          kind: "Group",
+          name: "seedbed:admins",
+          reason: "The group of short-lived administrators' certificates; deleting the binding revokes them.",
+        },
+      ]),
   },
   *check(resource, { administrators }) {
     const binding = objectOf<V1ClusterRoleBinding>(resource, "RoleBinding", "ClusterRoleBinding");
     if (binding?.roleRef?.name !== "cluster-admin") return;
     for (const { kind, name } of binding.subjects ?? []) {
-      if (resource.cluster === "shoot" && administrators.some((known) => known.kind === kind && known.name === name)) continue;
+      if (resource.cluster === "shoot" && administrators.some((known) => known.kind === kind && known.name === name))
+        continue;
       yield `${kind} ${name} becomes cluster-admin; bind a role with only the rights that it needs`;
     }
   },
@@ -40,10 +54,14 @@ function* loadBalancersOf(resource: Resource): Generator<[string, readonly strin
   const service = objectOf<V1Service>(resource, "Service");
   if (service?.spec?.type === "LoadBalancer") {
     const isEndpoint = resource.cluster === "seed" && service.metadata?.name === "kube-apiserver";
-    yield [isEndpoint ? "the shoot's endpoint.sourceRanges" : "loadBalancerSourceRanges", service.spec.loadBalancerSourceRanges ?? []];
+    yield [
+      isEndpoint ? "the shoot's endpoint.sourceRanges" : "loadBalancerSourceRanges",
+      service.spec.loadBalancerSourceRanges ?? [],
+    ];
   }
   for (const [path, { type, loadBalancerSourceRanges: ranges }] of blueprintOf(resource)) {
-    if (type === "LoadBalancer") yield [`the addon's loadBalancerSourceRanges (${path})`, Array.isArray(ranges) ? (ranges as string[]) : []];
+    if (type === "LoadBalancer")
+      yield [`the addon's loadBalancerSourceRanges (${path})`, Array.isArray(ranges) ? (ranges as string[]) : []];
   }
 }
 
@@ -55,7 +73,8 @@ export const loadBalancersRestricted = defineRule({
   *check(resource, { shortestPrefix }) {
     for (const [field, ranges] of loadBalancersOf(resource)) {
       const wide = ranges.find((cidr) => (parseRange(cidr)?.prefix ?? shortestPrefix) < shortestPrefix);
-      if (ranges.length === 0 || wide) yield `the load balancer is open to ${wide ?? "the world"}; list the networks that need it in ${field}`;
+      if (ranges.length === 0 || wide)
+        yield `the load balancer is open to ${wide ?? "the world"}; list the networks that need it in ${field}`;
     }
   },
 });

@@ -7,7 +7,8 @@ import { objectOf, type Resource, UNKNOWN } from "../resource";
 import { defineRule } from "../rule";
 
 /** Seedbed's own flags pass, so a violation comes from an override. */
-const undo = ({ name, extraArgs }: Program, flag: string): string => (name === "etcd" ? `set --${flag} as Seedbed does` : `take ${flag} out of ${extraArgs}`);
+const undo = ({ name, extraArgs }: Program, flag: string): string =>
+  name === "etcd" ? `set --${flag} as Seedbed does` : `take ${flag} out of ${extraArgs}`;
 
 function* missingFlags(program: Program, ...flags: string[]): Generator<string> {
   for (const flag of flags) if (!program.value(flag)) yield `${program.name} has no --${flag}; ${undo(program, flag)}`;
@@ -22,7 +23,8 @@ function apiServerFile(resource: Resource, name: string): unknown {
 
 const authorizationFile = z.object({ authorizers: z.array(z.object({ type: z.string() })) }).optional();
 
-const areSafe = (modes: readonly string[]) => modes.includes("Node") && modes.includes("RBAC") && !modes.includes("AlwaysAllow");
+const areSafe = (modes: readonly string[]) =>
+  modes.includes("Node") && modes.includes("RBAC") && !modes.includes("AlwaysAllow");
 
 export const apiServerAuthorization = defineRule({
   name: "apiserver-authorization",
@@ -33,8 +35,11 @@ export const apiServerAuthorization = defineRule({
       if (areSafe(modes) || (modes.length === 0 && program.value("authorization-config"))) continue;
       yield `--authorization-mode is "${modes.join(",")}", but must have Node and RBAC and not AlwaysAllow; ${undo(program, "authorization-mode")}`;
     }
-    const types = authorizationFile.parse(apiServerFile(resource, "authorization.yaml"))?.authorizers.map(({ type }) => type);
-    if (types && !areSafe(types)) yield `the authorizers are "${types.join(",")}"; list Node and RBAC in authorization.yaml, and not AlwaysAllow`;
+    const types = authorizationFile
+      .parse(apiServerFile(resource, "authorization.yaml"))
+      ?.authorizers.map(({ type }) => type);
+    if (types && !areSafe(types))
+      yield `the authorizers are "${types.join(",")}"; list Node and RBAC in authorization.yaml, and not AlwaysAllow`;
   },
 });
 
@@ -46,10 +51,15 @@ export const apiServerAdmission = defineRule({
     for (const program of programsOf(resource, "kube-apiserver")) {
       const [enabled, disabled] = [program.list("enable-admission-plugins"), program.list("disable-admission-plugins")];
       const needed = new Set(["NodeRestriction", ...requiredPlugins]);
-      const off = [...needed, "NamespaceLifecycle", "ServiceAccount", "PodSecurity"].filter((plugin) => disabled.includes(plugin));
-      for (const plugin of needed) if (!enabled.includes(plugin)) yield `${plugin} is not enabled; add it to kubeAPIServer.admissionPlugins.enable`;
+      const off = [...needed, "NamespaceLifecycle", "ServiceAccount", "PodSecurity"].filter((plugin) =>
+        disabled.includes(plugin),
+      );
+      for (const plugin of needed)
+        if (!enabled.includes(plugin))
+          yield `${plugin} is not enabled; add it to kubeAPIServer.admissionPlugins.enable`;
       for (const plugin of off) yield `${plugin} is disabled; take it out of kubeAPIServer.admissionPlugins.disable`;
-      if (enabled.includes("AlwaysAdmit")) yield "AlwaysAdmit is enabled; take it out of kubeAPIServer.admissionPlugins.enable";
+      if (enabled.includes("AlwaysAdmit"))
+        yield "AlwaysAdmit is enabled; take it out of kubeAPIServer.admissionPlugins.enable";
     }
   },
 });
@@ -58,7 +68,8 @@ export const apiServerEncryption = defineRule({
   name: "apiserver-encryption",
   description: "The API server encrypts Secrets before it stores them.",
   *check(resource) {
-    for (const program of programsOf(resource, "kube-apiserver")) yield* missingFlags(program, "encryption-provider-config");
+    for (const program of programsOf(resource, "kube-apiserver"))
+      yield* missingFlags(program, "encryption-provider-config");
   },
 });
 
@@ -67,37 +78,56 @@ export const apiServerAuthentication = defineRule({
   description: "The API server checks certificates and revocable tokens, and has no static token file.",
   *check(resource) {
     for (const program of programsOf(resource, "kube-apiserver")) {
-      yield* missingFlags(program, "client-ca-file", "service-account-key-file", "tls-cert-file", "tls-private-key-file");
+      yield* missingFlags(
+        program,
+        "client-ca-file",
+        "service-account-key-file",
+        "tls-cert-file",
+        "tls-private-key-file",
+      );
       if (program.value("token-auth-file")) yield `tokens in a file never expire; ${undo(program, "token-auth-file")}`;
-      if (program.enabled("service-account-lookup") === false) yield `deleted tokens would stay valid; ${undo(program, "service-account-lookup")}`;
+      if (program.enabled("service-account-lookup") === false)
+        yield `deleted tokens would stay valid; ${undo(program, "service-account-lookup")}`;
     }
   },
 });
 
 const authenticationFile = z.object({
-  anonymous: z.object({ enabled: z.boolean().optional(), conditions: z.array(z.object({ path: z.string() })).optional() }).optional(),
+  anonymous: z
+    .object({ enabled: z.boolean().optional(), conditions: z.array(z.object({ path: z.string() })).optional() })
+    .optional(),
 });
 
 /** Before Kubernetes 1.32 the file cannot limit anonymous access, and only RBAC does. */
 function* anonymousPaths(resource: Resource, allowed: readonly string[]): Generator<string> {
-  const { enabled, conditions = [] } = authenticationFile.parse(apiServerFile(resource, "authentication.yaml") ?? {}).anonymous ?? {};
+  const { enabled, conditions = [] } =
+    authenticationFile.parse(apiServerFile(resource, "authentication.yaml") ?? {}).anonymous ?? {};
   if (!enabled) return;
   if (conditions.length === 0) yield `anonymous requests may reach every path; limit them to ${allowed.join(", ")}`;
-  for (const { path } of conditions) if (!allowed.includes(path)) yield `anonymous requests may reach ${path}; close it, or list it under this rule's paths`;
+  for (const { path } of conditions)
+    if (!allowed.includes(path))
+      yield `anonymous requests may reach ${path}; close it, or list it under this rule's paths`;
 }
 
 function* anonymousGrants(resource: Resource): Generator<string> {
   const binding = objectOf<V1ClusterRoleBinding>(resource, "RoleBinding", "ClusterRoleBinding");
-  const subject = binding?.subjects?.find(({ name }) => name === "system:anonymous" || name === "system:unauthenticated");
+  const subject = binding?.subjects?.find(
+    ({ name }) => name === "system:anonymous" || name === "system:unauthenticated",
+  );
   // A joining node reads cluster-info there, and the namespace exists to be public.
   const isPublic = resource.kind === "RoleBinding" && binding?.metadata?.namespace === "kube-public";
-  if (subject && !isPublic) yield `the binding gives rights to ${subject.name}, that is, to anyone; bind an authenticated user or group instead`;
+  if (subject && !isPublic)
+    yield `the binding gives rights to ${subject.name}, that is, to anyone; bind an authenticated user or group instead`;
 }
 
 export const anonymousAccess = defineRule({
   name: "anonymous-access",
   description: "Anonymous requests get only as far as probes and joining nodes need.",
-  settings: { paths: z.array(z.string()).default(["/healthz", "/livez", "/readyz", "/api/v1/namespaces/kube-public/configmaps/cluster-info"]) },
+  settings: {
+    paths: z
+      .array(z.string())
+      .default(["/healthz", "/livez", "/readyz", "/api/v1/namespaces/kube-public/configmaps/cluster-info"]),
+  },
   *check(resource, { paths }) {
     for (const program of programsOf(resource, "kube-apiserver")) {
       if (program.enabled("anonymous-auth") !== false) yield* missingFlags(program, "authentication-config");
@@ -105,7 +135,8 @@ export const anonymousAccess = defineRule({
     // Requests for these paths skip authorization, and these two programs cannot refuse anonymous ones.
     for (const program of programsOf(resource, "kube-controller-manager", "kube-scheduler")) {
       const open = program.list("authorization-always-allow-paths").filter((path) => !paths.includes(path));
-      if (open.length > 0) yield `${program.name} serves ${open.join(", ")} to anyone; ${undo(program, "authorization-always-allow-paths")}`;
+      if (open.length > 0)
+        yield `${program.name} serves ${open.join(", ")} to anyone; ${undo(program, "authorization-always-allow-paths")}`;
     }
     yield* anonymousPaths(resource, paths);
     yield* anonymousGrants(resource);
@@ -117,7 +148,8 @@ export const noProfiling = defineRule({
   description: "The API server, controller manager and scheduler serve no profiles.",
   *check(resource) {
     for (const program of programsOf(resource, "kube-apiserver", "kube-controller-manager", "kube-scheduler")) {
-      if (program.enabled("profiling") !== false) yield `${program.name} lacks --profiling=false; ${undo(program, "profiling")}`;
+      if (program.enabled("profiling") !== false)
+        yield `${program.name} lacks --profiling=false; ${undo(program, "profiling")}`;
     }
   },
 });
@@ -136,10 +168,12 @@ export const safeCiphers = defineRule({
     for (const program of programsOf(resource, "kube-apiserver", "kube-controller-manager", "kube-scheduler")) {
       const oldest = program.value("tls-min-version") ?? "";
       if (oldest === "VersionTLS13") continue;
-      if (/^VersionTLS1[01]$/.test(oldest)) yield `${program.name} accepts ${oldest}; ${undo(program, "tls-min-version")}`;
+      if (/^VersionTLS1[01]$/.test(oldest))
+        yield `${program.name} accepts ${oldest}; ${undo(program, "tls-min-version")}`;
       yield* missingFlags(program, "tls-cipher-suites");
       const unsafe = program.list("tls-cipher-suites").filter((suite) => !ciphers.includes(suite));
-      if (unsafe.length > 0) yield `${program.name} offers ${unsafe.join(", ")}; set tls-cipher-suites in ${program.extraArgs} to some of this rule's ciphers`;
+      if (unsafe.length > 0)
+        yield `${program.name} offers ${unsafe.join(", ")}; set tls-cipher-suites in ${program.extraArgs} to some of this rule's ciphers`;
     }
   },
 });
@@ -159,7 +193,8 @@ export const controllerCredentials = defineRule({
 function* plainURLs(program: Program, ...flags: string[]): Generator<string> {
   for (const flag of flags) {
     const urls = program.list(flag);
-    if (urls.length === 0 || urls.some((url) => !url.startsWith("https://"))) yield `--${flag} must be https throughout; ${undo(program, flag)}`;
+    if (urls.length === 0 || urls.some((url) => !url.startsWith("https://")))
+      yield `--${flag} must be https throughout; ${undo(program, flag)}`;
   }
 }
 
@@ -175,7 +210,8 @@ export const etcdMutualTLS = defineRule({
       yield* plainURLs(program, "listen-client-urls", "listen-peer-urls");
       for (const side of ["", "peer-"]) {
         yield* missingFlags(program, `${side}cert-file`, `${side}key-file`, `${side}trusted-ca-file`);
-        if (!program.enabled(`${side}client-cert-auth`)) yield `etcd lets anyone connect; set --${side}client-cert-auth=true`;
+        if (!program.enabled(`${side}client-cert-auth`))
+          yield `etcd lets anyone connect; set --${side}client-cert-auth=true`;
         if (program.enabled(`${side}auto-tls`)) yield `etcd signs its own certificates; remove --${side}auto-tls`;
       }
     }

@@ -24,12 +24,18 @@ export const imagesPinned = defineRule({
       if (/@sha(256|512):[0-9a-f]{64,}$/.test(image)) continue;
       // A tag with no digit in it, such as latest or stable, moves.
       const tag = /:([^:/]+)$/.exec(image)?.[1] ?? "";
-      if (requireDigest) yield `${place} runs ${image}, which has no digest; add @sha256:… to it under the shoot's images`;
-      else if (!/\d/.test(tag) || tag.includes("latest")) yield `${place} runs ${image}, which can change under you; give it a version's tag or a digest`;
+      if (requireDigest)
+        yield `${place} runs ${image}, which has no digest; add @sha256:… to it under the shoot's images`;
+      else if (!/\d/.test(tag) || tag.includes("latest"))
+        yield `${place} runs ${image}, which can change under you; give it a version's tag or a digest`;
     }
-    const chart = objectOf<{ chart: string; version?: string; repositoryOpts?: { repo?: string } }>(resource, "HelmChart");
+    const chart = objectOf<{ chart: string; version?: string; repositoryOpts?: { repo?: string } }>(
+      resource,
+      "HelmChart",
+    );
     const isRemote = chart && (chart.repositoryOpts?.repo || chart.chart.startsWith("oci://"));
-    if (isRemote && !/^v?\d+\.\d+\.\d+([-+]\S+)?$/.test(chart.version ?? "")) yield "the chart's version is missing or a range; give one exact version";
+    if (isRemote && !/^v?\d+\.\d+\.\d+([-+]\S+)?$/.test(chart.version ?? ""))
+      yield "the chart's version is missing or a range; give one exact version";
   },
 });
 

@@ -7,4 +7,6 @@ import * as production from "./production";
 import * as secrets from "./secrets";
 
 /** Those files export rules and nothing else. */
-export const RULES: readonly Rule[] = [images, pods, secrets, controlPlane, access, production].flatMap((file) => Object.values(file));
+export const RULES: readonly Rule[] = [images, pods, secrets, controlPlane, access, production].flatMap((file) =>
+  Object.values(file),
+);

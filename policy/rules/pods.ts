@@ -13,12 +13,14 @@ export const seedPodsUnprivileged = defineRule({
     for (const { name, securityContext: own = {} } of pod?.containers ?? []) {
       const shared = pod?.spec.securityContext ?? {};
       const demands = {
-        "runAsNonRoot: true and a runAsUser other than 0": (own.runAsNonRoot ?? shared.runAsNonRoot) && (own.runAsUser ?? shared.runAsUser) !== 0,
+        "runAsNonRoot: true and a runAsUser other than 0":
+          (own.runAsNonRoot ?? shared.runAsNonRoot) && (own.runAsUser ?? shared.runAsUser) !== 0,
         "readOnlyRootFilesystem: true": own.readOnlyRootFilesystem,
         "allowPrivilegeEscalation: false": own.allowPrivilegeEscalation === false,
         // The one that the restricted Pod Security level allows, and that kube-apiserver's image cannot start without.
         "capabilities that drop ALL and add at most NET_BIND_SERVICE":
-          own.capabilities?.drop?.includes("ALL") && (own.capabilities.add ?? []).every((added) => added === "NET_BIND_SERVICE"),
+          own.capabilities?.drop?.includes("ALL") &&
+          (own.capabilities.add ?? []).every((added) => added === "NET_BIND_SERVICE"),
       };
       for (const [demand, met] of Object.entries(demands)) {
         if (!met) yield `container ${name} has more rights than it needs; give its securityContext ${demand}`;
@@ -29,23 +31,44 @@ export const seedPodsUnprivileged = defineRule({
 
 /** The capabilities that the baseline Pod Security level allows. */
 const HARMLESS = [
-  "AUDIT_WRITE", "CHOWN", "DAC_OVERRIDE", "FOWNER", "FSETID", "KILL", "MKNOD", "NET_BIND_SERVICE", "SETFCAP", "SETGID", "SETPCAP", "SETUID", "SYS_CHROOT",
+  "AUDIT_WRITE",
+  "CHOWN",
+  "DAC_OVERRIDE",
+  "FOWNER",
+  "FSETID",
+  "KILL",
+  "MKNOD",
+  "NET_BIND_SERVICE",
+  "SETFCAP",
+  "SETGID",
+  "SETPCAP",
+  "SETUID",
+  "SYS_CHROOT",
 ];
 
 function hostAccessOf({ spec, containers }: Pod): string[] {
   return [
     ...(["hostNetwork", "hostPID", "hostIPC"] as const).filter((field) => spec[field]),
     ...(spec.volumes ?? []).filter((volume) => volume.hostPath).map(({ name }) => `the hostPath volume ${name}`),
-    ...containers.flatMap(({ name, ports = [], securityContext = {} }) => [
-      ...(securityContext.privileged ? ["privileged mode"] : []),
-      ...(ports.some((port) => port.hostPort) ? ["a hostPort"] : []),
-      ...(securityContext.capabilities?.add ?? []).filter((capability) => !HARMLESS.includes(capability)),
-    ].map((what) => `${what} in container ${name}`)),
+    ...containers.flatMap(({ name, ports = [], securityContext = {} }) =>
+      [
+        ...(securityContext.privileged ? ["privileged mode"] : []),
+        ...(ports.some((port) => port.hostPort) ? ["a hostPort"] : []),
+        ...(securityContext.capabilities?.add ?? []).filter((capability) => !HARMLESS.includes(capability)),
+      ].map((what) => `${what} in container ${name}`),
+    ),
   ];
 }
 
 const NODE_AGENTS = [
-  "calico-node", "calico-typha", "csi-disk-plugin-alicloud", "csi-driver-node", "konnectivity-node-agent", "kube-proxy", "kube2iam", "node-exporter",
+  "calico-node",
+  "calico-typha",
+  "csi-disk-plugin-alicloud",
+  "csi-driver-node",
+  "konnectivity-node-agent",
+  "kube-proxy",
+  "kube2iam",
+  "node-exporter",
   "node-local-dns",
 ];
 
@@ -55,10 +78,12 @@ export const noHostAccess = defineRule({
   settings: { nodeAgents: z.array(z.string().min(1)).default(NODE_AGENTS) },
   *check(resource, { nodeAgents }) {
     const pod = podOf(resource);
-    const agent = resource.cluster === "shoot" ? objectOf<V1DaemonSet>(resource, "DaemonSet", "Deployment")?.metadata : undefined;
+    const agent =
+      resource.cluster === "shoot" ? objectOf<V1DaemonSet>(resource, "DaemonSet", "Deployment")?.metadata : undefined;
     if (!pod || (agent?.namespace === "kube-system" && nodeAgents.includes(agent.name ?? ""))) return;
     const access = hostAccessOf(pod);
-    const orElse = resource.cluster === "shoot" ? ", or run it in kube-system and list it under this rule's nodeAgents" : "";
+    const orElse =
+      resource.cluster === "shoot" ? ", or run it in kube-system and list it under this rule's nodeAgents" : "";
     if (access.length > 0) yield `the pod uses ${access.join(", ")}; remove that${orElse}`;
   },
 });
@@ -68,9 +93,11 @@ export const seedPodsWithoutToken = defineRule({
   description: "No pod on the seed holds a credential for the seed's own API.",
   *check(resource) {
     const pod = wholeSeedPod(resource);
-    if (pod && pod.spec.automountServiceAccountToken !== false) yield "the pod gets a token for the seed; set automountServiceAccountToken: false";
+    if (pod && pod.spec.automountServiceAccountToken !== false)
+      yield "the pod gets a token for the seed; set automountServiceAccountToken: false";
     for (const { name, projected } of pod?.spec.volumes ?? []) {
-      if (projected?.sources?.some((source) => source.serviceAccountToken)) yield `volume ${name} holds a token for the seed; remove it`;
+      if (projected?.sources?.some((source) => source.serviceAccountToken))
+        yield `volume ${name} holds a token for the seed; remove it`;
     }
   },
 });
@@ -83,8 +110,11 @@ export const seedPodsRequestResources = defineRule({
     if (isPlaceholder(pod)) return;
     for (const { name, resources } of pod?.containers ?? []) {
       // A limit with no request is also the request.
-      const missing = ["cpu", "memory"].filter((kind) => !(parseFloat(resources?.requests?.[kind] ?? resources?.limits?.[kind] ?? "") > 0));
-      if (missing.length > 0) yield `container ${name} requests no ${missing.join(" or ")}; set it under the shoot's resources.${name}.requests`;
+      const missing = ["cpu", "memory"].filter(
+        (kind) => !(parseFloat(resources?.requests?.[kind] ?? resources?.limits?.[kind] ?? "") > 0),
+      );
+      if (missing.length > 0)
+        yield `container ${name} requests no ${missing.join(" or ")}; set it under the shoot's resources.${name}.requests`;
     }
   },
 });
@@ -97,7 +127,8 @@ export const seedPodsProbed = defineRule({
     if (!pod || pod.isJob || isPlaceholder(pod)) return;
     for (const container of pod.spec.containers) {
       const missing = (["livenessProbe", "readinessProbe"] as const).filter((probe) => !container[probe]);
-      if (missing.length > 0) yield `container ${container.name} could fail unnoticed; give it a ${missing.join(" and a ")}`;
+      if (missing.length > 0)
+        yield `container ${container.name} could fail unnoticed; give it a ${missing.join(" and a ")}`;
     }
   },
 });
@@ -124,7 +155,8 @@ export const shootNamespacesRestricted = defineRule({
   *check(resource) {
     const labels = objectOf<V1Namespace>(resource, "Namespace")?.metadata?.labels;
     const enforce = "pod-security.kubernetes.io/enforce";
-    if (resource.cluster !== "seed" || labels?.["gardener.cloud/role"] !== "shoot" || labels[enforce] === "restricted") return;
+    if (resource.cluster !== "seed" || labels?.["gardener.cloud/role"] !== "shoot" || labels[enforce] === "restricted")
+      return;
     yield `the namespace admits privileged pods; label it ${enforce}=restricted`;
   },
 });

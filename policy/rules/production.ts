@@ -24,7 +24,8 @@ export const highAvailability = defineRule({
   description: "The control plane survives the loss of a node.",
   *check(resource) {
     const facts = factsOf(resource);
-    if (facts && facts.etcdMembers < 3) yield "the shoot runs one replica of everything; set highAvailability to node or zone";
+    if (facts && facts.etcdMembers < 3)
+      yield "the shoot runs one replica of everything; set highAvailability to node or zone";
   },
 });
 
@@ -44,8 +45,12 @@ export const deletionProtection = defineRule({
   description: "A shoot's namespace, volumes and pools cannot be deleted by a slip.",
   *check(resource) {
     const isHome = objectOf<V1Namespace>(resource, "Namespace")?.metadata?.labels?.["gardener.cloud/role"] === "shoot";
-    const holdsState = resource.cluster === "seed" ? isHome || resource.kind === "PersistentVolumeClaim" : resource.kind === "MachineDeployment";
-    if (holdsState && !resource.protect) yield "Pulumi would delete it on request; set the shoot's deletionProtection: true";
+    const holdsState =
+      resource.cluster === "seed"
+        ? isHome || resource.kind === "PersistentVolumeClaim"
+        : resource.kind === "MachineDeployment";
+    if (holdsState && !resource.protect)
+      yield "Pulumi would delete it on request; set the shoot's deletionProtection: true";
   },
 });
 
@@ -56,10 +61,15 @@ export const auditPolicy = defineRule({
   *check(resource) {
     for (const program of programsOf(resource, "kube-apiserver")) {
       const hasSink = program.value("audit-log-path") || program.value("audit-webhook-config-file");
-      if (!program.value("audit-policy-file") || !hasSink) yield "requests leave no trace; set kubeAPIServer.auditPolicy";
+      if (!program.value("audit-policy-file") || !hasSink)
+        yield "requests leave no trace; set kubeAPIServer.auditPolicy";
     }
-    const policy = resource.cluster === "seed" ? objectOf<V1ConfigMap>(resource, "ConfigMap")?.data?.["audit-policy.yaml"] : undefined;
-    if (policy !== undefined && !/\blevel: (Metadata|Request)/.test(policy)) yield "no rule of kubeAPIServer.auditPolicy logs anything; add one with level: Metadata";
+    const policy =
+      resource.cluster === "seed"
+        ? objectOf<V1ConfigMap>(resource, "ConfigMap")?.data?.["audit-policy.yaml"]
+        : undefined;
+    if (policy !== undefined && !/\blevel: (Metadata|Request)/.test(policy))
+      yield "no rule of kubeAPIServer.auditPolicy logs anything; add one with level: Metadata";
   },
 });
 
@@ -68,12 +78,18 @@ export const supportedVersion = defineRule({
   level: "disabled",
   description: "The control plane and the pools run a Kubernetes version that still gets fixes.",
   // Kubernetes maintains its three newest minors.
-  settings: { oldest: z.string().regex(/^1\.(0|[1-9]\d*)\.(0|[1-9]\d*)$/, 'write a full version, such as "1.34.3"').default(`1.${NEWEST_MINOR - 2}.0`) },
+  settings: {
+    oldest: z
+      .string()
+      .regex(/^1\.(0|[1-9]\d*)\.(0|[1-9]\d*)$/, 'write a full version, such as "1.34.3"')
+      .default(`1.${NEWEST_MINOR - 2}.0`),
+  },
   *check(resource, { oldest }) {
     const facts = factsOf(resource);
     if (!facts) return;
     const { version, oldestKubelet } = facts;
     if (lessThan(version, oldest)) yield `version ${version} is older than ${oldest}; upgrade, one minor at a time`;
-    else if (oldestKubelet > 0 && oldestKubelet < minorOf(oldest)) yield `a pool runs 1.${oldestKubelet}, older than ${oldest}; raise its version`;
+    else if (oldestKubelet > 0 && oldestKubelet < minorOf(oldest))
+      yield `a pool runs 1.${oldestKubelet}, older than ${oldest}; raise its version`;
   },
 });

@@ -4,7 +4,8 @@ import { blueprintOf, objectOf, type Resource, UNKNOWN } from "../resource";
 import { defineRule } from "../rule";
 
 /** A name that merely ends in "secret" is usually that of a Secret, so only the compounds count. */
-const CREDENTIAL_NAME = /(password|passwd|passphrase|token|(client|credential|key).?secret|(api|access|private|secret).?key)$/i;
+const CREDENTIAL_NAME =
+  /(password|passwd|passphrase|token|(client|credential|key).?secret|(api|access|private|secret).?key)$/i;
 /** etcd calls its cluster's name a token. */
 const INNOCENT_NAME = /^initial-cluster-token$/;
 /** Nothing, a switch, a path, or a reference to a variable. */
@@ -20,7 +21,10 @@ const CREDENTIAL_TEXT: Readonly<Record<string, RegExp>> = {
 function credentialIn(name: string, value: string): string | undefined {
   if (value === UNKNOWN) return undefined;
   const named = CREDENTIAL_NAME.test(name) && !INNOCENT_NAME.test(name) && !INNOCENT_VALUE.test(value.trim());
-  return Object.entries(CREDENTIAL_TEXT).find(([, pattern]) => pattern.test(value))?.[0] ?? (named ? "a credential, by its name" : undefined);
+  return (
+    Object.entries(CREDENTIAL_TEXT).find(([, pattern]) => pattern.test(value))?.[0] ??
+    (named ? "a credential, by its name" : undefined)
+  );
 }
 
 /** Every piece of text that anyone who can read the object sees. */
@@ -30,7 +34,8 @@ function* plainTexts(resource: Resource): Generator<[place: string, name: string
     const flags = flagsOf(container);
     for (const [name, value] of flags) yield [`flag ${name} ${where}`, name, value];
     for (const word of wordsOf(container)) {
-      if (!flags.some(([, value]) => word === value || word.endsWith(`=${value}`))) yield [`an argument ${where}`, "", word];
+      if (!flags.some(([, value]) => word === value || word.endsWith(`=${value}`)))
+        yield [`an argument ${where}`, "", word];
     }
     for (const { name, value } of container.env ?? []) yield [`variable ${name} ${where}`, name, value ?? ""];
   }
@@ -42,7 +47,8 @@ function* plainTexts(resource: Resource): Generator<[place: string, name: string
   }
   // A chart may well put a value into a Secret, so a name proves nothing here.
   for (const [path, { name, value }] of blueprintOf(resource)) {
-    if (/env(vars)?\.\d+$/i.test(path) && typeof name === "string" && typeof value === "string") yield [`variable ${name} in ${path}`, name, value];
+    if (/env(vars)?\.\d+$/i.test(path) && typeof name === "string" && typeof value === "string")
+      yield [`variable ${name} in ${path}`, name, value];
   }
 }
 

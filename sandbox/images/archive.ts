@@ -1,6 +1,15 @@
 /** Packs programs into a one-layer image, in the format of `docker save`. */
 import { createHash } from "node:crypto";
-import { chmodSync, copyFileSync, createReadStream, mkdirSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import {
+  chmodSync,
+  copyFileSync,
+  createReadStream,
+  mkdirSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { run } from "../support/process";
@@ -34,7 +43,9 @@ export async function imageArchive(reference: string, contents: ImageContents, c
 async function pack(reference: string, contents: ImageContents, cwd: string): Promise<void> {
   await layOut(join(cwd, "root"), contents);
   // The mode is spelled out so that a strict umask cannot lock non-root containers out.
-  await run(["tar", "--create", "--file=layer.tar", "--owner=0", "--group=0", "--mode=a+rX", "--directory=root", "."], { cwd });
+  await run(["tar", "--create", "--file=layer.tar", "--owner=0", "--group=0", "--mode=a+rX", "--directory=root", "."], {
+    cwd,
+  });
   const digest = createHash("sha256");
   await pipeline(createReadStream(join(cwd, "layer.tar")), digest);
   const config = {
@@ -44,8 +55,13 @@ async function pack(reference: string, contents: ImageContents, cwd: string): Pr
     rootfs: { type: "layers", diff_ids: [`sha256:${digest.digest("hex")}`] },
   };
   writeFileSync(join(cwd, "config.json"), JSON.stringify(config));
-  writeFileSync(join(cwd, "manifest.json"), JSON.stringify([{ Config: "config.json", RepoTags: [reference], Layers: ["layer.tar"] }]));
-  await run(["tar", "--create", "--file=image.tar", "--remove-files", "manifest.json", "config.json", "layer.tar"], { cwd });
+  writeFileSync(
+    join(cwd, "manifest.json"),
+    JSON.stringify([{ Config: "config.json", RepoTags: [reference], Layers: ["layer.tar"] }]),
+  );
+  await run(["tar", "--create", "--file=image.tar", "--remove-files", "manifest.json", "config.json", "layer.tar"], {
+    cwd,
+  });
   rmSync(join(cwd, "root"), { recursive: true });
 }
 

@@ -17,9 +17,11 @@ interface Recipe {
 
 export type NodeRole = "seed" | "worker";
 
-const released = (name: ToolName) => async (version: string): Promise<ImageContents> => ({
-  programs: { [`/usr/local/bin/${name}`]: await tool(name, version) },
-});
+const released =
+  (name: ToolName) =>
+  async (version: string): Promise<ImageContents> => ({
+    programs: { [`/usr/local/bin/${name}`]: await tool(name, version) },
+  });
 
 const entrypoint = (name: ToolName, path: string, user?: string) => async (): Promise<ImageContents> => ({
   programs: { [path]: await tool(name) },
@@ -34,7 +36,10 @@ const recipes = {
       config: { Entrypoint: ["/pause"], User: "65535:65535" },
     }),
   },
-  busybox: { preloaded: ["seed", "worker"], contents: async () => ({ ...(await busyboxShell()), config: { Cmd: ["sh"] } }) },
+  busybox: {
+    preloaded: ["seed", "worker"],
+    contents: async () => ({ ...(await busyboxShell()), config: { Cmd: ["sh"] } }),
+  },
   etcd: {
     preloaded: ["seed"],
     contents: async () => ({
@@ -50,7 +55,10 @@ const recipes = {
   kubeScheduler: { preloaded: ["seed"], contents: released("kube-scheduler") },
   konnectivityServer: { preloaded: ["seed"], contents: entrypoint("proxy-server", "/proxy-server") },
   kubectl: {
-    contents: async (version) => ({ ...(await released("kubectl")(version)), config: { Entrypoint: ["/usr/local/bin/kubectl"] } }),
+    contents: async (version) => ({
+      ...(await released("kubectl")(version)),
+      config: { Entrypoint: ["/usr/local/bin/kubectl"] },
+    }),
   },
   kubeProxy: {
     preloaded: ["worker"],
@@ -90,5 +98,7 @@ export function imageContents({ name, version = kubernetesVersion }: Image): Pro
 }
 
 export function preloadedImages(role: NodeRole, version?: string): Image[] {
-  return imageNames.filter((name) => (recipes[name] as Recipe).preloaded?.includes(role)).map((name) => ({ name, version }));
+  return imageNames
+    .filter((name) => (recipes[name] as Recipe).preloaded?.includes(role))
+    .map((name) => ({ name, version }));
 }

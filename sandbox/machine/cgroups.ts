@@ -59,7 +59,9 @@ export async function removeCgroups(name?: string): Promise<void> {
     name ? basename(directory) === `${sandboxName}.${name}` : basename(directory).startsWith(`${sandboxName}.`);
   await waitFor("the sandbox's processes to end", 60, () => {
     const cgroups = deepestFirst(root).filter(isOurs).flatMap(deepestFirst);
-    const members = cgroups.flatMap((cgroup) => readIfPresent(join(cgroup, "cgroup.procs"))?.match(/^[1-9]\d*$/gm) ?? []);
+    const members = cgroups.flatMap(
+      (cgroup) => readIfPresent(join(cgroup, "cgroup.procs"))?.match(/^[1-9]\d*$/gm) ?? [],
+    );
     new Set(members.map(Number)).forEach(killIfRunning);
     cgroups.forEach((cgroup) => rmdirSync(cgroup));
     return true;

@@ -6,7 +6,15 @@ import { quote } from "shell-quote";
 import { paths, seedNode } from "../layout";
 import { SandboxError } from "../support/errors";
 import { link, writeFile, writeLauncher } from "../support/files";
-import { lastLines, processFacts, readIfPresent, run, waitFor, type Command, type RunOptions } from "../support/process";
+import {
+  lastLines,
+  processFacts,
+  readIfPresent,
+  run,
+  waitFor,
+  type Command,
+  type RunOptions,
+} from "../support/process";
 import { createCgroup, removeCgroups } from "./cgroups";
 
 /** Where a machine sees its own folder. Being short and fixed, it is safe in flags, mount options and socket paths. */
@@ -93,7 +101,17 @@ export class Machine {
   }
 
   private entering(command: Command): Command {
-    return ["nsenter", `--target=${this.requirePid()}`, "--net", "--mount", "--pid", "--uts", "--ipc", "--", ...command];
+    return [
+      "nsenter",
+      `--target=${this.requirePid()}`,
+      "--net",
+      "--mount",
+      "--pid",
+      "--uts",
+      "--ipc",
+      "--",
+      ...command,
+    ];
   }
 
   private install({ packages, programs, files, setup, services }: MachineSpec): void {
@@ -104,7 +122,9 @@ export class Machine {
     for (const [path, content] of Object.entries(files)) writeFile(this.file(path), content);
     for (const [name, command] of Object.entries(services)) writeLauncher(this.file("services", name), command);
     if (setup) writeLauncher(this.file("setup"), setup);
-    const cgroups = createCgroup(this.name).map(({ controllers, directory }) => `${controllers || "unified"} ${directory}\n`);
+    const cgroups = createCgroup(this.name).map(
+      ({ controllers, directory }) => `${controllers || "unified"} ${directory}\n`,
+    );
     writeFile(this.file("cgroups"), cgroups.join(""));
   }
 }

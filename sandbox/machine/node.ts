@@ -31,7 +31,13 @@ export const kubeletSettings = {
   resolvConf: "/etc/resolv.conf",
   // The disk is the host's, however full, and a collected image could not be pulled again.
   imageGCHighThresholdPercent: 100,
-  evictionHard: { "memory.available": "0%", "nodefs.available": "0%", "nodefs.inodesFree": "0%", "imagefs.available": "0%", "imagefs.inodesFree": "0%" },
+  evictionHard: {
+    "memory.available": "0%",
+    "nodefs.available": "0%",
+    "nodefs.inodesFree": "0%",
+    "imagefs.available": "0%",
+    "imagefs.inodesFree": "0%",
+  },
   // Bounds how long a changed Secret or ConfigMap takes to reach a running pod.
   syncFrequency: "10s",
 };

@@ -36,7 +36,9 @@ function installedPulumi(): string | undefined {
 }
 
 function installedProvider(): string | undefined {
-  const { version } = JSON.parse(readFileSync(require.resolve("@pulumi/kubernetes/package.json"), "utf8")) as { version: string };
+  const { version } = JSON.parse(readFileSync(require.resolve("@pulumi/kubernetes/package.json"), "utf8")) as {
+    version: string;
+  };
   const home = process.env.PULUMI_HOME ?? join(homedir(), ".pulumi");
   return findOnPath(PROVIDER, join(home, "plugins", `resource-kubernetes-v${version}`));
 }
@@ -55,7 +57,12 @@ export function installPulumi({ pulumi, provider, needsLanguageHost }: PulumiPro
 function installLanguageHost(): void {
   const directory = join(paths.pulumiHome, "plugins", `language-nodejs-v${pulumiVersion}`);
   const bundle = join(directory, "language-host.cjs");
-  const { outputFiles } = buildSync({ entryPoints: [join(__dirname, "language-host.ts")], bundle: true, platform: "node", write: false });
+  const { outputFiles } = buildSync({
+    entryPoints: [join(__dirname, "language-host.ts")],
+    bundle: true,
+    platform: "node",
+    write: false,
+  });
   writeFile(bundle, outputFiles.map(({ text }) => text).join(""));
   writeLauncher(join(directory, LANGUAGE_HOST), [process.execPath, bundle]);
 }

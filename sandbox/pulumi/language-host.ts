@@ -3,7 +3,13 @@
  * nothing else. The engine passes its address as the last argument and reads a port from standard output.
  */
 import { spawn, type ChildProcess, type StdioOptions } from "node:child_process";
-import { Server, ServerCredentials, type sendUnaryData, type ServerUnaryCall, type ServerWritableStream } from "@grpc/grpc-js";
+import {
+  Server,
+  ServerCredentials,
+  type sendUnaryData,
+  type ServerUnaryCall,
+  type ServerWritableStream,
+} from "@grpc/grpc-js";
 import { LanguageRuntimeService } from "@pulumi/pulumi/proto/language_grpc_pb";
 import {
   GetRequiredPackagesResponse,
@@ -36,7 +42,8 @@ async function runProgram(request: RunRequest): Promise<RunResponse> {
 }
 
 async function runPolicyPack(call: ServerWritableStream<RunPluginRequest, RunPluginResponse>): Promise<void> {
-  if (call.request.getKind() !== "analyzer") throw new Error("the sandbox's language host runs no plugins but policy packs");
+  if (call.request.getKind() !== "analyzer")
+    throw new Error("the sandbox's language host runs no plugins but policy packs");
   const child = start(policyPackLaunch(call.request), ["ignore", "pipe", "pipe"]);
   child.stdout?.on("data", (data: Buffer) => call.write(new RunPluginResponse().setStdout(data)));
   child.stderr?.on("data", (data: Buffer) => call.write(new RunPluginResponse().setStderr(data)));
@@ -48,7 +55,8 @@ async function runPolicyPack(call: ServerWritableStream<RunPluginRequest, RunPlu
 const server = new Server({ "grpc.max_receive_message_length": -1 });
 server.addService(LanguageRuntimeService, {
   getPluginInfo: (_: unknown, reply: sendUnaryData<PluginInfo>) => reply(null, new PluginInfo()),
-  getRequiredPackages: (_: unknown, reply: sendUnaryData<GetRequiredPackagesResponse>) => reply(null, new GetRequiredPackagesResponse()),
+  getRequiredPackages: (_: unknown, reply: sendUnaryData<GetRequiredPackagesResponse>) =>
+    reply(null, new GetRequiredPackagesResponse()),
   run: ({ request }: ServerUnaryCall<RunRequest, RunResponse>, reply: sendUnaryData<RunResponse>) =>
     void runProgram(request).then((response) => reply(null, response), reply),
   runPlugin: (call: ServerWritableStream<RunPluginRequest, RunPluginResponse>) =>

@@ -42,14 +42,22 @@ export async function relayTo(endpoint: URL): Promise<number> {
 
 async function startRelay(listener: Server, { hostname, port }: URL): Promise<number> {
   const joinCgroup = createCgroup(CGROUP).map(({ directory }) => `echo 0 >${quote([join(directory, "cgroup.procs")])}`);
-  const program = ["nsenter", `--target=${seed.requirePid()}`, "--net", ...typescriptProgram("relay/main.ts"), hostname, port || "443"];
+  const program = [
+    "nsenter",
+    `--target=${seed.requirePid()}`,
+    "--net",
+    ...typescriptProgram("relay/main.ts"),
+    hostname,
+    port || "443",
+  ];
   const relay = spawn("sh", ["-c", [...joinCgroup, 'exec "$@"'].join(" && "), "-", ...program], {
     detached: true,
     stdio: ["ignore", "ignore", "ignore", "ipc"],
   });
   relay.send("listener", listener);
   const [answer] = (await Promise.race([once(relay, "message"), once(relay, "exit")])) as unknown[];
-  if (answer !== "listening" || !relay.pid) throw new SandboxError("the loopback relay did not start; run the command again");
+  if (answer !== "listening" || !relay.pid)
+    throw new SandboxError("the loopback relay did not start; run the command again");
   relay.disconnect();
   relay.unref();
   return relay.pid;

@@ -49,7 +49,11 @@ interface Identity {
   readonly key: string;
 }
 
-async function issue(authority: webcrypto.CryptoKeyPair, subject: string, extensions: x509.Extension[]): Promise<Identity> {
+async function issue(
+  authority: webcrypto.CryptoKeyPair,
+  subject: string,
+  extensions: x509.Extension[],
+): Promise<Identity> {
   const keys = await newKeys();
   const certificate = await x509.X509CertificateGenerator.create({
     subject,

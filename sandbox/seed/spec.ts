@@ -47,7 +47,13 @@ const apiServer: Command = [
   `--service-account-signing-key-file=${pki}/service-account.key`,
 ];
 
-const controllerFlags = [`--kubeconfig=${kubeconfig}`, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=500", "--kube-api-burst=1000"];
+const controllerFlags = [
+  `--kubeconfig=${kubeconfig}`,
+  "--leader-elect=false",
+  "--secure-port=0",
+  "--kube-api-qps=500",
+  "--kube-api-burst=1000",
+];
 
 const controllerManager: Command = [
   "kube-controller-manager",
@@ -127,7 +133,15 @@ const firewall = `table ip sandbox {
 export async function seedSpec(): Promise<MachineSpec> {
   // conda-forge's CoreDNS is old, but it is ready-made and does all that the seed needs.
   const programs: Record<string, string> = { coredns: await condaProgram("coredns", "1.8.4", "coredns") };
-  for (const name of ["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "kube-proxy", "kubectl", "etcd"] as const) {
+  for (const name of [
+    "kube-apiserver",
+    "kube-controller-manager",
+    "kube-scheduler",
+    "kubelet",
+    "kube-proxy",
+    "kubectl",
+    "etcd",
+  ] as const) {
     programs[name] = await tool(name);
   }
   const afterAPI = (command: Command): Command => after(`[[ -e ${machineRoot}/serving ]]`, command);
@@ -143,7 +157,15 @@ export async function seedSpec(): Promise<MachineSpec> {
       "kubelet.json": JSON.stringify(kubeletConfig),
       "kube-proxy.json": JSON.stringify(kubeProxyConfig),
     },
-    setup: ["bash", join(__dirname, "setup.sh"), address, networks.services, networks.loadBalancers, `${cpus}`, `${memoryGiB}`],
+    setup: [
+      "bash",
+      join(__dirname, "setup.sh"),
+      address,
+      networks.services,
+      networks.loadBalancers,
+      `${cpus}`,
+      `${memoryGiB}`,
+    ],
     services: {
       etcd,
       containerd,

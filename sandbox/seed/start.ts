@@ -23,7 +23,9 @@ export async function startSeed(spec: MachineSpec): Promise<void> {
   await waitForSeed("node", () => kubectl(["wait", "--for=condition=Ready", `node/${seedNode.name}`, "--timeout=5s"]));
   await waitForSeed("controller manager", () => kubectl(["get", "serviceaccount", "default"]));
   await waitForSeed("DNS", async () =>
-    (await seed.run(["getent", "ahostsv4", "kubernetes.default.svc.cluster.local"])).includes(addressIn(networks.services, 1)),
+    (await seed.run(["getent", "ahostsv4", "kubernetes.default.svc.cluster.local"])).includes(
+      addressIn(networks.services, 1),
+    ),
   );
   writeFile(paths.resolvConf, `nameserver ${seedNode.address}\n`);
   writeFile(paths.seedKubeconfig, kubeconfig, 0o600);

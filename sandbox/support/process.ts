@@ -53,7 +53,11 @@ export async function waitFor(what: string, seconds: number, check: () => boolea
 }
 
 export function findOnPath(program: string, path = process.env.PATH ?? ""): string | undefined {
-  return path.split(delimiter).filter(Boolean).map((directory) => join(directory, program)).find(isExecutable);
+  return path
+    .split(delimiter)
+    .filter(Boolean)
+    .map((directory) => join(directory, program))
+    .find(isExecutable);
 }
 
 function isExecutable(file: string): boolean {

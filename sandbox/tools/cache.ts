@@ -8,7 +8,11 @@ import { processFacts } from "../support/process";
  * The cache's directory `key`, made by `create` if it is missing. An entry gets its name only once it is complete,
  * so an interrupted run leaves nothing that a later one would trust.
  */
-export async function cached(key: string, create: (directory: string) => Promise<unknown>, cache: string = paths.cache): Promise<string> {
+export async function cached(
+  key: string,
+  create: (directory: string) => Promise<unknown>,
+  cache: string = paths.cache,
+): Promise<string> {
   const entry = join(cache, key);
   if (existsSync(entry)) return entry;
   const drafts = join(cache, "drafts");

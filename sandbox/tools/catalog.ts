@@ -11,13 +11,17 @@ type Source = (program: string, version?: string) => Promise<string>;
 
 export const pulumiVersion = "3.248.0";
 
-const conda = (packageName: string, defaultVersion: string): Source => (program, version = defaultVersion) =>
-  condaProgram(packageName, version, program);
+const conda =
+  (packageName: string, defaultVersion: string): Source =>
+  (program, version = defaultVersion) =>
+    condaProgram(packageName, version, program);
 
-const oneVersion = (source: (program: string) => Promise<string>): Source => async (program, version) => {
-  if (version) throw new UsageError(`${program} comes in one version only; leave out @${version}`);
-  return source(program);
-};
+const oneVersion =
+  (source: (program: string) => Promise<string>): Source =>
+  async (program, version) => {
+    if (version) throw new UsageError(`${program} comes in one version only; leave out @${version}`);
+    return source(program);
+  };
 
 const go = (build: GoProgram): Source => oneVersion((program) => goProgram(program, build));
 
@@ -57,7 +61,11 @@ const catalog = {
   "proxy-server": go({ module: "cluster", main: "sigs.k8s.io/apiserver-network-proxy/cmd/server", expected: "40 s" }),
   "proxy-agent": go({ module: "cluster", main: "sigs.k8s.io/apiserver-network-proxy/cmd/agent", expected: "10 s" }),
   coredns: go({ module: "cluster", main: "./coredns", expected: "10 s" }),
-  "metrics-server": go({ module: "kubernetes", main: "sigs.k8s.io/metrics-server/cmd/metrics-server", expected: "40 s" }),
+  "metrics-server": go({
+    module: "kubernetes",
+    main: "sigs.k8s.io/metrics-server/cmd/metrics-server",
+    expected: "40 s",
+  }),
 } satisfies Record<string, Source>;
 
 export type ToolName = keyof typeof catalog;

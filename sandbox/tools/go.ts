@@ -38,7 +38,10 @@ const compilerFlags = [
 ];
 
 /** Builds a static program. Go's own cache keeps what an interrupted build had compiled. */
-export async function goProgram(name: string, { module, main, expected, linkerFlags = "" }: GoProgram): Promise<string> {
+export async function goProgram(
+  name: string,
+  { module, main, expected, linkerFlags = "" }: GoProgram,
+): Promise<string> {
   const cwd = join(__dirname, "..", "go", module);
   const entry = await cached(`go-${name}-${fingerprint(sources(cwd), main, linkerFlags)}`, (directory) => {
     requirePrograms("go");
@@ -50,6 +53,8 @@ export async function goProgram(name: string, { module, main, expected, linkerFl
 }
 
 function sources(module: string): string[] {
-  const files = readdirSync(module, { recursive: true, encoding: "utf8" }).filter((file) => /\.(go|mod|sum)$/.test(file));
+  const files = readdirSync(module, { recursive: true, encoding: "utf8" }).filter((file) =>
+    /\.(go|mod|sum)$/.test(file),
+  );
   return files.sort().map((file) => readFileSync(join(module, file), "utf8"));
 }

@@ -12,7 +12,8 @@ export interface Placement {
 
 export function place(server: string, others: readonly Placement[]): Placement {
   const siblings = others.filter((other) => other.server === server);
-  const segment = siblings[0]?.segment ?? lowestFree(0, 255, (number) => others.some((other) => other.segment === number));
+  const segment =
+    siblings[0]?.segment ?? lowestFree(0, 255, (number) => others.some((other) => other.segment === number));
   const host = lowestFree(2, 254, (number) => siblings.some((sibling) => sibling.host === number));
   if (segment === undefined || host === undefined) throw new SandboxError("no worker address is free; remove a worker");
   return { server, segment, host };

@@ -20,13 +20,16 @@ export interface Join {
 const kubeadmFlags = "/var/lib/kubelet/kubeadm-flags.env";
 
 /** What kubeadm's systemd unit would do. The drop-in overrides only what cannot work inside namespaces. */
-const kubelet: Command = after(`source ${kubeadmFlags} && [[ -e /var/lib/kubelet/config.yaml ]] && set -- "$@" $KUBELET_KUBEADM_ARGS`, [
-  "kubelet",
-  "--bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf",
-  "--kubeconfig=/etc/kubernetes/kubelet.conf",
-  "--config=/var/lib/kubelet/config.yaml",
-  `--config-dir=${machineRoot}/kubelet.d`,
-]);
+const kubelet: Command = after(
+  `source ${kubeadmFlags} && [[ -e /var/lib/kubelet/config.yaml ]] && set -- "$@" $KUBELET_KUBEADM_ARGS`,
+  [
+    "kubelet",
+    "--bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf",
+    "--kubeconfig=/etc/kubernetes/kubelet.conf",
+    "--config=/var/lib/kubelet/config.yaml",
+    `--config-dir=${machineRoot}/kubelet.d`,
+  ],
+);
 
 /** The seed has no route to a shoot's pods, so they leave under the worker's address. */
 const masquerade = `table ip sandbox {
@@ -37,7 +40,12 @@ const masquerade = `table ip sandbox {
 }
 `;
 
-export function workerSpec(name: string, address: string, join: Join, software: Pick<MachineSpec, "packages" | "programs">): MachineSpec {
+export function workerSpec(
+  name: string,
+  address: string,
+  join: Join,
+  software: Pick<MachineSpec, "packages" | "programs">,
+): MachineSpec {
   return {
     ...software,
     files: {
@@ -61,6 +69,11 @@ export function joinConfiguration({ server, token, caCertHash, version, timeoutS
     const nodeRegistration = { ignorePreflightErrors: ["FileExisting-crictl"] };
     return { apiVersion: "kubeadm.k8s.io/v1beta3", kind, discovery: { bootstrapToken, timeout }, nodeRegistration };
   }
-  const timeouts = { discovery: timeout, tlsBootstrap: timeout, kubeletHealthCheck: timeout, kubernetesAPICall: timeout };
+  const timeouts = {
+    discovery: timeout,
+    tlsBootstrap: timeout,
+    kubeletHealthCheck: timeout,
+    kubernetesAPICall: timeout,
+  };
   return { apiVersion: "kubeadm.k8s.io/v1beta4", kind, discovery: { bootstrapToken }, timeouts };
 }

@@ -24,9 +24,13 @@ export async function addWorker(name: string, join: Join): Promise<string> {
   const archives = [...(await buildImages(preloadedImages("worker", join.version))), ...requestedArchives()];
 
   const address = await exclusively(async () => {
-    if (worker.pid) throw new SandboxError(`worker ${name} is already running; remove it first, or choose another name`);
+    if (worker.pid)
+      throw new SandboxError(`worker ${name} is already running; remove it first, or choose another name`);
     await worker.remove();
-    const placement = place(join.server, Machine.all().flatMap((other) => placementOf(other) ?? []));
+    const placement = place(
+      join.server,
+      Machine.all().flatMap((other) => placementOf(other) ?? []),
+    );
     await removingOnFailure(worker, async () => {
       writeFile(worker.file("placement.json"), JSON.stringify(placement));
       await worker.boot(workerSpec(name, addressOf(placement), join, software));
@@ -57,7 +61,9 @@ export function hasJoined(name: string, server: string): boolean {
 
 function workerNamed(name: string): Machine {
   if (!/^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$/.test(name) || name === seed.name) {
-    throw new UsageError(`"${name}" cannot name a worker; use lower-case letters, digits and hyphens, and not "${seed.name}"`);
+    throw new UsageError(
+      `"${name}" cannot name a worker; use lower-case letters, digits and hyphens, and not "${seed.name}"`,
+    );
   }
   return new Machine(name);
 }
@@ -77,13 +83,26 @@ async function removingOnFailure(worker: Machine, work: () => Promise<void>): Pr
 }
 
 async function connect(worker: Machine, placement: Placement): Promise<void> {
-  const args = [`${worker.requirePid()}`, `shoot${placement.segment}`, gatewayOf(placement), addressOf(placement), shootPods];
+  const args = [
+    `${worker.requirePid()}`,
+    `shoot${placement.segment}`,
+    gatewayOf(placement),
+    addressOf(placement),
+    shootPods,
+  ];
   await run(["nsenter", `--target=${seed.requirePid()}`, "--net", "bash", joinPath(__dirname, "connect.sh"), ...args]);
 }
 
 async function kubeadmJoin(worker: Machine, { timeoutSeconds }: Join): Promise<void> {
   try {
-    await worker.run(["timeout", "--verbose", `${timeoutSeconds + GRACE_SECONDS}`, "kubeadm", "join", `--config=${machineRoot}/join.yaml`]);
+    await worker.run([
+      "timeout",
+      "--verbose",
+      `${timeoutSeconds + GRACE_SECONDS}`,
+      "kubeadm",
+      "join",
+      `--config=${machineRoot}/join.yaml`,
+    ]);
   } catch (error) {
     if (!(error instanceof CommandError)) throw error;
     // The log is about to be deleted with the worker.

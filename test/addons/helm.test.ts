@@ -10,6 +10,7 @@ describe("an image for a chart", () => {
     ["quay.io/webhook@sha256:ab", "quay.io", "webhook", "latest@sha256:ab"],
   ];
   for (const [reference, registry, path, tag] of CASES) {
-    it(`splits ${reference}`, () => assert.deepEqual(imageParts(reference), { registry, path, tag, repository: `${registry}/${path}` }));
+    it(`splits ${reference}`, () =>
+      assert.deepEqual(imageParts(reference), { registry, path, tag, repository: `${registry}/${path}` }));
   }
 });

@@ -17,9 +17,16 @@ const on = { enabled: true };
 const certificate = { apiVersion: "cert-manager.io/v1", kind: "Certificate", metadata: { name: "web" } };
 
 async function render(addons, args = {}) {
-  const { all, resources } = await renderProgram(() =>
-    new OptionalAddons("web", { version: "1.34.3", addons, quiet: true, ...args }, { providers: [new k8s.Provider("shoot", { kubeconfig: "unused" })] }));
-  const chart = (name): any => resources.find(({ type, inputs }) => type.endsWith(":Release") && inputs.name === name).inputs;
+  const { all, resources } = await renderProgram(
+    () =>
+      new OptionalAddons(
+        "web",
+        { version: "1.34.3", addons, quiet: true, ...args },
+        { providers: [new k8s.Provider("shoot", { kubeconfig: "unused" })] },
+      ),
+  );
+  const chart = (name): any =>
+    resources.find(({ type, inputs }) => type.endsWith(":Release") && inputs.name === name).inputs;
   return { all, chart };
 }
 
@@ -27,26 +34,44 @@ describe("OptionalAddons", () => {
   let aws, plain;
 
   before(async () => {
-    aws = await render({
-      nginxIngress: { ...on, loadBalancerSourceRanges: RANGES, shootIsSeed: true },
-      gateway: { ...on, loadBalancerSourceRanges: RANGES },
-      certManager: { ...on, email: "ops@example.com" },
-      kube2iam: { ...on, baseRoleARN: "arn:aws:iam::123456789012:role/" },
-      headlamp: on,
-      kubernetesDashboard: on,
-      chartRepository: "oci://charts.example.com/mirror/",
-      charts: [{
-        name: "db", repository: "https://own.example.com", version: "1.2.3", values: { auth: { user: "app" } }, secretValues: { "auth.password": "db" },
-      }],
-      manifests: [certificate],
-    }, { cloud: "aws", registry: MIRROR, priorityClassName: "addons", credentials: { db: "secret" }, podAnnotations: { trust: "2" } });
+    aws = await render(
+      {
+        nginxIngress: { ...on, loadBalancerSourceRanges: RANGES, shootIsSeed: true },
+        gateway: { ...on, loadBalancerSourceRanges: RANGES },
+        certManager: { ...on, email: "ops@example.com" },
+        kube2iam: { ...on, baseRoleARN: "arn:aws:iam::123456789012:role/" },
+        headlamp: on,
+        kubernetesDashboard: on,
+        chartRepository: "oci://charts.example.com/mirror/",
+        charts: [
+          {
+            name: "db",
+            repository: "https://own.example.com",
+            version: "1.2.3",
+            values: { auth: { user: "app" } },
+            secretValues: { "auth.password": "db" },
+          },
+        ],
+        manifests: [certificate],
+      },
+      {
+        cloud: "aws",
+        registry: MIRROR,
+        priorityClassName: "addons",
+        credentials: { db: "secret" },
+        podAnnotations: { trust: "2" },
+      },
+    );
     plain = await render({ nginxIngress: on, certManager: on }, { version: "1.30.14" });
   });
 
   it("creates nothing by default", async () => assert.deepEqual((await render({})).all, []));
 
   it("judges its arguments when it is used alone", () => {
-    assert.throws(() => new OptionalAddons("web", { version: "1.34.3", addons: { kube2iam: on } }), /web.addons.kube2iam.enabled: .*AWS/);
+    assert.throws(
+      () => new OptionalAddons("web", { version: "1.34.3", addons: { kube2iam: on } }),
+      /web.addons.kube2iam.enabled: .*AWS/,
+    );
   });
 
   it("takes every image from the mirror, in pods, charts and proxies", () => {
@@ -56,7 +81,9 @@ describe("OptionalAddons", () => {
     const headlamp = aws.chart("headlamp").values.image;
     const references = [
       ...[image, webhook.image, cainjector.image, acmesolver.image].map(({ repository }) => repository),
-      ...["envoyGateway", "envoyProxy", "ratelimit"].map((name) => aws.chart("envoy-gateway").values.global.images[name].image),
+      ...["envoyGateway", "envoyProxy", "ratelimit"].map(
+        (name) => aws.chart("envoy-gateway").values.global.images[name].image,
+      ),
       one(aws.all, "EnvoyProxy", "envoy").spec.provider.kubernetes.envoyDeployment.container.image,
       `${headlamp.registry}/${headlamp.repository}`,
     ];
@@ -74,7 +101,9 @@ describe("OptionalAddons", () => {
     for (const object of ["Deployment", "DaemonSet", "Job", "Service"].flatMap((kind) => named(aws.all, kind))) {
       assert.equal(object.metadata.annotations["pulumi.com/skipAwait"], "true", object.metadata.name);
     }
-    for (const { skipAwait, disableWebhooks, disableCRDHooks } of ["cert-manager", "envoy-gateway", "headlamp"].map(aws.chart) as any) {
+    for (const { skipAwait, disableWebhooks, disableCRDHooks } of ["cert-manager", "envoy-gateway", "headlamp"].map(
+      aws.chart,
+    ) as any) {
       assert.deepEqual([skipAwait, disableWebhooks, disableCRDHooks], [true, true, true]);
     }
     assert.equal(aws.chart("cert-manager").values.startupapicheck.enabled, false);
@@ -83,71 +112,131 @@ describe("OptionalAddons", () => {
   it("restarts the charts' pods with the shoot's other pods", () => {
     const { podAnnotations, webhook, cainjector } = aws.chart("cert-manager").values;
     const gateway = aws.chart("envoy-gateway").values.deployment.pod.annotations;
-    for (const annotations of [podAnnotations, webhook.podAnnotations, cainjector.podAnnotations, gateway, aws.chart("headlamp").values.podAnnotations]) {
+    for (const annotations of [
+      podAnnotations,
+      webhook.podAnnotations,
+      cainjector.podAnnotations,
+      gateway,
+      aws.chart("headlamp").values.podAnnotations,
+    ]) {
       assert.deepEqual(annotations, { trust: "2" });
     }
   });
 
   it("restricts both load balancers to the source ranges", () => {
     assert.deepEqual(one(aws.all, "Service", CONTROLLER).spec.loadBalancerSourceRanges, RANGES);
-    assert.deepEqual(one(aws.all, "EnvoyProxy", "envoy").spec.provider.kubernetes.envoyService.loadBalancerSourceRanges, RANGES);
+    assert.deepEqual(
+      one(aws.all, "EnvoyProxy", "envoy").spec.provider.kubernetes.envoyService.loadBalancerSourceRanges,
+      RANGES,
+    );
   });
 
   it("speaks the proxy protocol at both ends on AWS, and at neither elsewhere", () => {
     const ends = ({ all }) => [
       one(all, "ConfigMap", CONTROLLER).data["use-proxy-protocol"],
-      one(all, "Service", CONTROLLER).metadata.annotations["service.beta.kubernetes.io/aws-load-balancer-proxy-protocol"],
+      one(all, "Service", CONTROLLER).metadata.annotations[
+        "service.beta.kubernetes.io/aws-load-balancer-proxy-protocol"
+      ],
     ];
-    assert.deepEqual([ends(aws), ends(plain)], [["true", "*"], ["false", undefined]]);
+    assert.deepEqual(
+      [ends(aws), ends(plain)],
+      [
+        ["true", "*"],
+        ["false", undefined],
+      ],
+    );
   });
 
   it("gives the ingress other limits on a seed, and an image that runs on the version", () => {
     const [onSeed, old] = [aws, plain].map(({ all }) => containerOf(all, CONTROLLER, "nginx-ingress-controller"));
-    assert.deepEqual([onSeed.resources.limits, old.resources.limits], [{ cpu: "500m", memory: "1Gi" }, { cpu: "2", memory: "800Mi" }]);
-    assert.deepEqual([onSeed, old].map(({ image }) => image.split(":").at(-1)), ["v1.15.1", "v1.14.5"]);
+    assert.deepEqual(
+      [onSeed.resources.limits, old.resources.limits],
+      [
+        { cpu: "500m", memory: "1Gi" },
+        { cpu: "2", memory: "800Mi" },
+      ],
+    );
+    assert.deepEqual(
+      [onSeed, old].map(({ image }) => image.split(":").at(-1)),
+      ["v1.15.1", "v1.14.5"],
+    );
   });
 
   it("uses a priority class only when it is given one", () => {
-    assert.deepEqual([aws, plain].map(({ all }) => podOf(all, CONTROLLER).spec.priorityClassName), ["addons", undefined]);
+    assert.deepEqual(
+      [aws, plain].map(({ all }) => podOf(all, CONTROLLER).spec.priorityClassName),
+      ["addons", undefined],
+    );
   });
 
   it("gives the web interfaces no view of the cluster without a token", () => {
     assert.equal(flagsOf(aws.all, "kubernetes-dashboard")["authentication-mode"], "token");
     assert.deepEqual(named(aws.all, "ClusterRoleBinding", "kubernetes-dashboard"), []);
-    assert.ok(one(aws.all, "Role", "kubernetes-dashboard").rules.every(({ resourceNames }) => resourceNames.length > 0));
+    assert.ok(
+      one(aws.all, "Role", "kubernetes-dashboard").rules.every(({ resourceNames }) => resourceNames.length > 0),
+    );
     assert.equal(aws.chart("headlamp").values.clusterRoleBinding.create, false);
   });
 
   it("points kube2iam at the base role and at Calico's interfaces", () => {
     const flags = flagsOf(aws.all, "kube2iam");
-    assert.deepEqual([flags["base-role-arn"], flags["auto-discover-base-arn"]], ["arn:aws:iam::123456789012:role/", undefined]);
-    assert.deepEqual([flags["host-interface"], flags["host-ip"], flags["namespace-restrictions"]], ["cali+", "$(HOST_IP)", "true"]);
+    assert.deepEqual(
+      [flags["base-role-arn"], flags["auto-discover-base-arn"]],
+      ["arn:aws:iam::123456789012:role/", undefined],
+    );
+    assert.deepEqual(
+      [flags["host-interface"], flags["host-ip"], flags["namespace-restrictions"]],
+      ["cali+", "$(HOST_IP)", "true"],
+    );
   });
 
   it("tells cert-manager of the Gateway API only where its CRDs are", () => {
-    assert.deepEqual([aws, plain].map(({ chart }) => chart("cert-manager").values.extraArgs), [["--enable-gateway-api=true"], []]);
+    assert.deepEqual(
+      [aws, plain].map(({ chart }) => chart("cert-manager").values.extraArgs),
+      [["--enable-gateway-api=true"], []],
+    );
   });
 
   it("leaves cert-manager's objects to the Job, each owned by a role that exists", () => {
     const { items } = JSON.parse(one(aws.all, "ConfigMap", "deferred-manifests").data["objects.json"]);
-    assert.deepEqual(items.map(({ kind }) => kind), ["ClusterIssuer", "Certificate"]);
+    assert.deepEqual(
+      items.map(({ kind }) => kind),
+      ["ClusterIssuer", "Certificate"],
+    );
     for (const { metadata } of items) one(aws.all, "ClusterRole", metadata.ownerReferences[0].name);
     assert.deepEqual([named(aws.all, "Certificate"), named(plain.all, "Job")], [[], []]);
   });
 
-  it("merges a secret into a chart's other values", () => assert.deepEqual(aws.chart("db").values, { auth: { user: "app", password: "secret" } }));
+  it("merges a secret into a chart's other values", () =>
+    assert.deepEqual(aws.chart("db").values, { auth: { user: "app", password: "secret" } }));
 });
 
 describe("the ACME issuer", () => {
   const acme = (certManager, others = {}) =>
-    (issuersOf(optionalAddonsSchema.parse({ certManager: { ...on, email: "ops@example.com", ...certManager }, ...others }))[0] as any).spec.acme;
-  const toGateway = { gatewayHTTPRoute: { parentRefs: [{ kind: "Gateway", name: "http", namespace: "envoy-gateway-system" }] } };
+    (
+      issuersOf(
+        optionalAddonsSchema.parse({ certManager: { ...on, email: "ops@example.com", ...certManager }, ...others }),
+      )[0] as any
+    ).spec.acme;
+  const toGateway = {
+    gatewayHTTPRoute: { parentRefs: [{ kind: "Gateway", name: "http", namespace: "envoy-gateway-system" }] },
+  };
   const CASES = [
     ["the only ingress", {}, { nginxIngress: on }, { ingress: { ingressClassName: "nginx" } }],
     ["the only gateway", {}, { gateway: on }, toGateway],
-    ["the ingress still, when a gateway joins it", {}, { gateway: on, nginxIngress: on }, { ingress: { ingressClassName: "nginx" } }],
+    [
+      "the ingress still, when a gateway joins it",
+      {},
+      { gateway: on, nginxIngress: on },
+      { ingress: { ingressClassName: "nginx" } },
+    ],
     ["the chosen one of the two", { solver: "gateway" }, { gateway: on, nginxIngress: on }, toGateway],
-    ["a class of the user's", { ingressClass: "traefik" }, { gateway: on }, { ingress: { ingressClassName: "traefik" } }],
+    [
+      "a class of the user's",
+      { ingressClass: "traefik" },
+      { gateway: on },
+      { ingress: { ingressClassName: "traefik" } },
+    ],
   ] as const;
   for (const [title, certManager, others, http01] of CASES) {
     it(`answers through ${title}`, () => assert.deepEqual(acme(certManager, others).solvers, [{ http01 }]));
@@ -155,14 +244,19 @@ describe("the ACME issuer", () => {
 
   it("has another server and another account for staging", () => {
     const [live, staging] = [acme({}), acme({ staging: true })];
-    assert.deepEqual([live, staging].map(({ server }) => new URL(server).host), ["acme-v02.api.letsencrypt.org", "acme-staging-v02.api.letsencrypt.org"]);
+    assert.deepEqual(
+      [live, staging].map(({ server }) => new URL(server).host),
+      ["acme-v02.api.letsencrypt.org", "acme-staging-v02.api.letsencrypt.org"],
+    );
     assert.notEqual(live.privateKeySecretRef.name, staging.privateKeySecretRef.name);
   });
 });
 
 describe("the user's own addons", () => {
   it("lets the Job write a deferred object under its kind's plural", () => {
-    const plurals = ["ClusterIssuer", "Gateway", "NetworkPolicy", "Ingress", "Sandbox"].map((kind) => permissionFor({ ...certificate, kind }).resources[0]);
+    const plurals = ["ClusterIssuer", "Gateway", "NetworkPolicy", "Ingress", "Sandbox"].map(
+      (kind) => permissionFor({ ...certificate, kind }).resources[0],
+    );
     assert.deepEqual(plurals, ["clusterissuers", "gateways", "networkpolicies", "ingresses", "sandboxes"]);
   });
 

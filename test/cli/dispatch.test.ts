@@ -7,7 +7,9 @@ import { run } from "../support/stack";
 describe("the command line", () => {
   it("gives a command its arguments, values and switches", () => {
     assert.deepEqual(invocationOf("kubeconfig", kubeconfig, ["-s", "prod", "web", "--output=a", "--permanent"]), {
-      args: ["web"], values: { stack: "prod", output: "a" }, switches: new Set(["permanent"]),
+      args: ["web"],
+      values: { stack: "prod", output: "a" },
+      switches: new Set(["permanent"]),
     });
   });
 
@@ -20,11 +22,15 @@ describe("the command line", () => {
     [["kubeconfig", "web", "--ttl", "5m"], /--ttl: "5m" is not a duration between 10m and 720h/],
   ];
   for (const [words, expected] of refusals) {
-    it(`refuses: seedbed ${words.join(" ")}`, () => assert.rejects(dispatch(words), (error) => error instanceof InputError && expected.test(error.message)));
+    it(`refuses: seedbed ${words.join(" ")}`, () =>
+      assert.rejects(dispatch(words), (error) => error instanceof InputError && expected.test(error.message)));
   }
 
   it("ends with status 2 and only the message for a wrong file", async () => {
     const { code, stdout, output } = await run("node", ["bin/seedbed.js", "render", "Pulumi.none.yaml"]);
-    assert.deepEqual([code, stdout, output], [2, "", "Pulumi.none.yaml: does not exist; give the path of a Pulumi.<stack>.yaml\n"]);
+    assert.deepEqual(
+      [code, stdout, output],
+      [2, "", "Pulumi.none.yaml: does not exist; give the path of a Pulumi.<stack>.yaml\n"],
+    );
   });
 });

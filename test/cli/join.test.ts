@@ -7,10 +7,16 @@ import { issueTicket } from "../../cli/join-ticket";
 import { createAuthority } from "../../components/pki/certificates";
 
 const EXPIRES = new Date("2030-01-02T03:04:05.678Z");
-const pinOf = ({ privateKey }) => `sha256:${createHash("sha256").update(createPublicKey(privateKey).export({ type: "spki", format: "der" })).digest("hex")}`;
+const pinOf = ({ privateKey }) =>
+  `sha256:${createHash("sha256")
+    .update(createPublicKey(privateKey).export({ type: "spki", format: "der" }))
+    .digest("hex")}`;
 
 function shootWith(server, authorities) {
-  const cluster = { server, "certificate-authority-data": btoa(authorities.map(({ certificate }) => certificate).join("")) };
+  const cluster = {
+    server,
+    "certificate-authority-data": btoa(authorities.map(({ certificate }) => certificate).join("")),
+  };
   const created = [];
   const api: any = {
     get: async () => server && { data: { kubeconfig: JSON.stringify({ clusters: [{ cluster }] }) } },
@@ -28,7 +34,10 @@ describe("seedbed join", () => {
     const { token, expires } = await issue();
     const [{ metadata, stringData }] = created;
     assert.match(token, /^[a-z0-9]{6}\.[a-z0-9]{16}$/);
-    assert.deepEqual([metadata.name, `${stringData["token-id"]}.${stringData["token-secret"]}`], [`bootstrap-token-${token.slice(0, 6)}`, token]);
+    assert.deepEqual(
+      [metadata.name, `${stringData["token-id"]}.${stringData["token-secret"]}`],
+      [`bootstrap-token-${token.slice(0, 6)}`, token],
+    );
     assert.deepEqual([stringData.expiration, expires], ["2030-01-02T03:04:05Z", "2030-01-02T03:04:05Z"]);
     assert.notEqual((await issue()).token, token);
   });
@@ -54,6 +63,7 @@ describe("seedbed join", () => {
   });
 
   for (const ttl of ["0s", "25h", "1d"]) {
-    it(`refuses --ttl ${ttl}`, () => assert.rejects(command.run({ args: ["web"], values: { ttl }, switches: new Set() }), /--ttl: .* from 1s to 24h/));
+    it(`refuses --ttl ${ttl}`, () =>
+      assert.rejects(command.run({ args: ["web"], values: { ttl }, switches: new Set() }), /--ttl: .* from 1s to 24h/));
   }
 });

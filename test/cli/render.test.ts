@@ -19,8 +19,14 @@ describe("rendering", () => {
   });
 
   it("shows placeholders for secrets and checksums", () => {
-    assert.deepEqual([...new Set(named(objects.seed, "Secret").flatMap(({ data }) => Object.values(data)))], ["<secret>"]);
-    assert.equal(podOf(objects.seed, "kube-apiserver").metadata.annotations["checksum/secret-kube-apiserver"], "<checksum>");
+    assert.deepEqual(
+      [...new Set(named(objects.seed, "Secret").flatMap(({ data }) => Object.values(data)))],
+      ["<secret>"],
+    );
+    assert.equal(
+      podOf(objects.seed, "kube-apiserver").metadata.annotations["checksum/secret-kube-apiserver"],
+      "<checksum>",
+    );
   });
 
   it("lets no credential reach a component", () => {
@@ -34,16 +40,30 @@ describe("rendering", () => {
   });
 
   it("has no container that `resources` could not name, and no image that the registry override misses", () => {
-    const pods = [...objects.seed, ...objects.shoots.web].map(({ spec }) => (spec?.jobTemplate?.spec ?? spec)?.template?.spec).filter((pod) => pod?.containers);
+    const pods = [...objects.seed, ...objects.shoots.web]
+      .map(({ spec }) => (spec?.jobTemplate?.spec ?? spec)?.template?.spec)
+      .filter((pod) => pod?.containers);
     const containers = pods.flatMap((pod) => [...(pod.initContainers ?? []), ...pod.containers]);
     // The capacity reserve belongs to the seed, and has its own settings.
-    assert.deepEqual(containers.map(({ name }) => name).filter((name) => !CONTAINER_NAMES.includes(name)), ["pause-container"]);
-    assert.deepEqual(containers.map(({ image }) => image).filter((image) => !image.startsWith("mirror.example.com:5000/k8s/")), []);
+    assert.deepEqual(
+      containers.map(({ name }) => name).filter((name) => !CONTAINER_NAMES.includes(name)),
+      ["pause-container"],
+    );
+    assert.deepEqual(
+      containers.map(({ image }) => image).filter((image) => !image.startsWith("mirror.example.com:5000/k8s/")),
+      [],
+    );
   });
 
   it("prints YAML that kubectl would read as the same objects", () => {
-    const sample = { seed: [{ kind: "ConfigMap", metadata: { name: "a" }, data: { on: "no", mode: "0640" } }], shoots: { web: objects.shoots.web.slice(0, 3) } };
-    assert.deepEqual(parseAllDocuments(toYAML(sample), { version: "1.1" }).map((document) => document.toJS()), [...sample.seed, ...sample.shoots.web]);
+    const sample = {
+      seed: [{ kind: "ConfigMap", metadata: { name: "a" }, data: { on: "no", mode: "0640" } }],
+      shoots: { web: objects.shoots.web.slice(0, 3) },
+    };
+    assert.deepEqual(
+      parseAllDocuments(toYAML(sample), { version: "1.1" }).map((document) => document.toJS()),
+      [...sample.seed, ...sample.shoots.web],
+    );
   });
 });
 
@@ -51,14 +71,43 @@ describe("objects from resources", () => {
   const resource = (type, name, inputs) => ({ type: `kubernetes:${type}`, name, provider: "web/shoot", inputs });
 
   it("lists an object once, with all its patches", () => {
-    const patch = (name, labels) => resource("core/v1:NamespacePatch", name, { apiVersion: "v1", kind: "Namespace", metadata: { name: "default", labels } });
-    assert.deepEqual(objectsOf([patch("b", { b: "2" }), patch("a", { a: "1" })]).map(({ metadata }) => metadata.labels), [{ a: "1", b: "2" }]);
+    const patch = (name, labels) =>
+      resource("core/v1:NamespacePatch", name, {
+        apiVersion: "v1",
+        kind: "Namespace",
+        metadata: { name: "default", labels },
+      });
+    assert.deepEqual(
+      objectsOf([patch("b", { b: "2" }), patch("a", { a: "1" })]).map(({ metadata }) => metadata.labels),
+      [{ a: "1", b: "2" }],
+    );
   });
 
   it("lists a chart as one entry, from either kind of repository", () => {
     const common = { name: "x", namespace: "y", version: "1.0.0", values: { a: 1 } };
-    const entry = (repository) => [{ kind: "HelmChart", metadata: { name: "x", namespace: "y" }, chart: "app", repository, values: { a: 1 }, version: "1.0.0" }];
-    assert.deepEqual(objectsOf([resource("helm.sh/v3:Release", "x", { ...common, chart: "app", repositoryOpts: { repo: "https://example.com" } })]), entry("https://example.com"));
-    assert.deepEqual(objectsOf([resource("helm.sh/v4:Chart", "x", { ...common, chart: "oci://example.com/charts/app" })]), entry("oci://example.com/charts"));
+    const entry = (repository) => [
+      {
+        kind: "HelmChart",
+        metadata: { name: "x", namespace: "y" },
+        chart: "app",
+        repository,
+        values: { a: 1 },
+        version: "1.0.0",
+      },
+    ];
+    assert.deepEqual(
+      objectsOf([
+        resource("helm.sh/v3:Release", "x", {
+          ...common,
+          chart: "app",
+          repositoryOpts: { repo: "https://example.com" },
+        }),
+      ]),
+      entry("https://example.com"),
+    );
+    assert.deepEqual(
+      objectsOf([resource("helm.sh/v4:Chart", "x", { ...common, chart: "oci://example.com/charts/app" })]),
+      entry("oci://example.com/charts"),
+    );
   });
 });

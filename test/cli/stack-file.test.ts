@@ -10,34 +10,47 @@ import { parseStack } from "../../components/spec/parse";
 import { assertLines, linesOf } from "../support/problems";
 
 const CLEAN = 'config:\n  seedbed:shoots:\n    a: {version: "1.34.3"}\n    b: {version: "1.34.3", hibernated: true}\n';
-const lines = (text) => linesOf(() => {
-  const { config, problems } = readStackText(text, "FILE");
-  return parseStack(config, "prod", problems);
-});
+const lines = (text) =>
+  linesOf(() => {
+    const { config, problems } = readStackText(text, "FILE");
+    return parseStack(config, "prod", problems);
+  });
 
 describe("reading a stack file", () => {
   const folder = mkdtempSync(join(tmpdir(), "seedbed-file-"));
-  const read = (content, name = "Pulumi.prod.yaml") => (writeFileSync(join(folder, name), content), readStackFile(join(folder, name)));
+  const read = (content, name = "Pulumi.prod.yaml") => (
+    writeFileSync(join(folder, name), content),
+    readStackFile(join(folder, name))
+  );
   after(() => rmSync(folder, { recursive: true }));
 
   const savings = {
     "with a byte-order mark and CRLF": `\ufeff${CLEAN.replaceAll("\n", "\r\n")}`,
     "as UTF-16": Buffer.from(`\ufeff${CLEAN}`, "utf16le"),
     "with comments and document marks": `---\n# note\n${CLEAN.replace("config:", "config: # note")}---\n`,
-    "with anchors, in another order": 'config:\n  seedbed:shoots:\n    b: &b {hibernated: true, <<: &a {version: "1.34.3"}}\n    a: *a\n',
+    "with anchors, in another order":
+      'config:\n  seedbed:shoots:\n    b: &b {hibernated: true, <<: &a {version: "1.34.3"}}\n    a: *a\n',
     "without the project's name": CLEAN.replace("seedbed:", ""),
     "beside other programs' config": `encryptionsalt: x\n${CLEAN}  aws:region: eu\n`,
   };
-  for (const [how, content] of Object.entries(savings)) it(`gives the same config ${how}`, () => assert.equal(JSON.stringify(read(content)), JSON.stringify(read(CLEAN))));
+  for (const [how, content] of Object.entries(savings))
+    it(`gives the same config ${how}`, () => assert.equal(JSON.stringify(read(content)), JSON.stringify(read(CLEAN))));
 
   it("takes the stack's name from the file's", () => {
-    assert.deepEqual(["Pulumi.eu.prod.yml", "shoots.yaml"].map((name) => read(CLEAN, name).stack), ["eu.prod", "dev"]);
+    assert.deepEqual(
+      ["Pulumi.eu.prod.yml", "shoots.yaml"].map((name) => read(CLEAN, name).stack),
+      ["eu.prod", "dev"],
+    );
   });
 
   it("types unquoted values as Pulumi does", () => {
-    const { numbers, texts, dates, merged } = readStackFile(join(__dirname, "../fixtures/scalars.yaml")).config.shoots as any;
+    const { numbers, texts, dates, merged } = readStackFile(join(__dirname, "../fixtures/scalars.yaml")).config
+      .shoots as any;
     assert.deepEqual(numbers, [1.3, 8, 15, 31, 5, 1000, 8, 1000, 1, -16, 0.5, 5, 12000]);
-    assert.deepEqual(texts.filter((text) => typeof text !== "string"), []);
+    assert.deepEqual(
+      texts.filter((text) => typeof text !== "string"),
+      [],
+    );
     assert.equal(dates[0], "2026-12-01 00:00:00 +0000 UTC");
     assert.deepEqual(merged, { a: 1, b: { e: 5 }, d: 4 });
   });
@@ -45,7 +58,10 @@ describe("reading a stack file", () => {
   it("reads back any value that is written with its text in quotes", () => {
     const value = fc.jsonValue({ maxDepth: 3 }).map((json) => JSON.parse(JSON.stringify(json)));
     const written = (json) => stringify(json, { defaultStringType: "QUOTE_DOUBLE", defaultKeyType: "QUOTE_DOUBLE" });
-    fc.assert(fc.property(value, (json) => assert.deepEqual(readYaml(written(json)).value, json)), { seed: 20261225, numRuns: 100 });
+    fc.assert(
+      fc.property(value, (json) => assert.deepEqual(readYaml(written(json)).value, json)),
+      { seed: 20261225, numRuns: 100 },
+    );
   });
 
   it("refuses a file that is missing, too large or not text", () => {
@@ -54,7 +70,10 @@ describe("reading a stack file", () => {
     assert.throws(() => read(Buffer.from("# caf\xe9\n", "latin1")), /save it as UTF-8/);
   });
 
-  const bomb = Array.from({ length: 9 }, (_, level) => `a${level + 1}: &a${level + 1} [${`*a${level}, `.repeat(9)}]\n`).join("");
+  const bomb = Array.from(
+    { length: 9 },
+    (_, level) => `a${level + 1}: &a${level + 1} [${`*a${level}, `.repeat(9)}]\n`,
+  ).join("");
   const refusals: [string, string, RegExp][] = [
     ["a tab", "config:\n\tseedbed:seed: {}\n", /^FILE:2: a tab/],
     ["a no-break space", "config:\n  seedbed:seed:\u00a0{}\n  a: b\n", /^FILE:2: .*no-break space/],
@@ -72,7 +91,17 @@ describe("reading a stack file", () => {
   it("warns of an empty file", () => assertLines(lines("# nothing\n"), /^warning: FILE: is empty/));
 
   it("never quotes a credential, however it is mistyped", () => {
-    for (const value of ['"canary', "*canary", "!canary x", "canary: x", "@canary", '"\\canary"', "[canary", "|canary", "{{canary}}"]) {
+    for (const value of [
+      '"canary',
+      "*canary",
+      "!canary x",
+      "canary: x",
+      "@canary",
+      '"\\canary"',
+      "[canary",
+      "|canary",
+      "{{canary}}",
+    ]) {
       const text = lines(`${CLEAN}  seedbed:credentials:\n    a:\n      token: ${value}\n   `).join("\n");
       assert.match(text, /^FILE:\d/);
       assert.doesNotMatch(text, /canary/);
@@ -80,8 +109,14 @@ describe("reading a stack file", () => {
   });
 
   it("takes encrypted credentials, and warns of plain ones and of encrypted settings", () => {
-    const warnings = (text) => readStackText(`config:\n  ${text}\n`, "FILE").problems.map(({ path, warning }) => [path, warning]);
-    assert.deepEqual(warnings("seedbed:credentials: {a: {token: {secure: v1}, other: plain}}"), [["credentials.a.other", true]]);
-    assertLines(lines(`${CLEAN}  seedbed:seed: {kubeconfig: {secure: v1}, proxy: {url: {secure: v1}}}\n`), /^warning: seed\.proxy\.url: is encrypted/);
+    const warnings = (text) =>
+      readStackText(`config:\n  ${text}\n`, "FILE").problems.map(({ path, warning }) => [path, warning]);
+    assert.deepEqual(warnings("seedbed:credentials: {a: {token: {secure: v1}, other: plain}}"), [
+      ["credentials.a.other", true],
+    ]);
+    assertLines(
+      lines(`${CLEAN}  seedbed:seed: {kubeconfig: {secure: v1}, proxy: {url: {secure: v1}}}\n`),
+      /^warning: seed\.proxy\.url: is encrypted/,
+    );
   });
 });

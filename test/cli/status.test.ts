@@ -12,9 +12,13 @@ function health(objects = {}, shoot = {}) {
   const facts = { ...FACTS, ...(shoot as any).facts };
   const all = {
     "seedbed-progress": { data: { facts: JSON.stringify(facts) } },
-    "etcd": { metadata: { namespace: "ns" }, spec: { replicas: 1, selector: {} }, status: { readyReplicas: 1, updatedReplicas: 1 } },
+    etcd: {
+      metadata: { namespace: "ns" },
+      spec: { replicas: 1, selector: {} },
+      status: { readyReplicas: 1, updatedReplicas: 1 },
+    },
     "etcd-backup": { status: { lastScheduleTime: "2026-12-01T11:00:00Z", lastSuccessfulTime: "2026-12-01T11:00:09Z" } },
-    "nodes": [node("one", "True")],
+    nodes: [node("one", "True")],
     ...objects,
   };
   const get = async (path) => {
@@ -22,10 +26,19 @@ function health(objects = {}, shoot = {}) {
     if (found instanceof Error) throw found;
     return found;
   };
-  const api: any = { server: "https://api.example.com", get, list: async (path) => (await get(path)) ?? [], text: async () => "" };
+  const api: any = {
+    server: "https://api.example.com",
+    get,
+    list: async (path) => (await get(path)) ?? [],
+    text: async () => "",
+  };
   const certificateExpiry = { admin: "2027-06-01T00:00:00.000Z", etcd: "2026-12-11T12:00:00.000Z" };
   const workloads = [workload("StatefulSet", "etcd"), workload("CronJob", "etcd-backup")];
-  return shootHealth({ name: "web", namespace: "ns", seed: {}, kubeconfig: "x", certificateExpiry, workloads, ...shoot, facts } as any, NOW, async () => api);
+  return shootHealth(
+    { name: "web", namespace: "ns", seed: {}, kubeconfig: "x", certificateExpiry, workloads, ...shoot, facts } as any,
+    NOW,
+    async () => api,
+  );
 }
 
 describe("a shoot's status", () => {
@@ -33,7 +46,14 @@ describe("a shoot's status", () => {
     const shoot = await health({}, { facts: { rotation: { authorities: { generation: 2, phase: "prepare" } } } });
     assert.equal(exitStatusOf([shoot]), 0);
     const text = describeShoot(shoot, NOW);
-    for (const line of [/^web: healthy/, /nodes +1 of 1/, /in 10 days\), certificate etcd/, /59 minutes ago/, /authorities to generation 2, in phase prepare/]) assert.match(text, line);
+    for (const line of [
+      /^web: healthy/,
+      /nodes +1 of 1/,
+      /in 10 days\), certificate etcd/,
+      /59 minutes ago/,
+      /authorities to generation 2, in phase prepare/,
+    ])
+      assert.match(text, line);
   });
 
   it("is hibernated, and asks no API, when it sleeps", async () => {
@@ -47,17 +67,45 @@ describe("a shoot's status", () => {
     assert.deepEqual([shoot.state, exitStatusOf([shoot])], ["unknown", 3]);
   });
 
-  const crashed = { restartCount: 3, lastState: { terminated: { exitCode: 1, message: "\x1b[2Jmvcc: database space exceeded" } } };
+  const crashed = {
+    restartCount: 3,
+    lastState: { terminated: { exitCode: 1, message: "\x1b[2Jmvcc: database space exceeded" } },
+  };
   const faults: [string, object, object, RegExp][] = [
-    ["a crashing pod", { pods: [{ metadata: { name: "etcd-0" }, status: { containerStatuses: [crashed] } }] }, {}, /FAILING: pod etcd-0[^]*\| {2}\[2Jmvcc[^]*etcd\.quota/],
+    [
+      "a crashing pod",
+      { pods: [{ metadata: { name: "etcd-0" }, status: { containerStatuses: [crashed] } }] },
+      {},
+      /FAILING: pod etcd-0[^]*\| {2}\[2Jmvcc[^]*etcd\.quota/,
+    ],
     ["a workload that is gone", { etcd: undefined }, {}, /StatefulSet is gone/],
     ["a workload scaled down by hand", { etcd: { spec: { replicas: 0 } } }, {}, /scaled to zero/],
     ["a node that is not ready", { nodes: [node("one", "Unknown")] }, {}, /node one is not ready/],
-    ["machines that never joined", { nodes: [], machinedeployments: [{ spec: { replicas: 2 } }] }, {}, /none of its 2 machines/],
+    [
+      "machines that never joined",
+      { nodes: [], machinedeployments: [{ spec: { replicas: 2 } }] },
+      {},
+      /none of its 2 machines/,
+    ],
     ["an API that does not answer", { nodes: new Error("refused") }, {}, /does not answer \(refused\)/],
-    ["a failed backup", { "etcd-backup": { status: { lastScheduleTime: "2026-12-01T11:00:00Z" } } }, {}, /backup of 2026-12-01T11:00:00Z failed/],
-    ["an expired certificate", {}, { certificateExpiry: { admin: "2026-11-01T00:00:00.000Z" } }, /certificate admin has expired/],
-    ["an unfinished upgrade", { "seedbed-progress": { data: { facts: '{"version": "1.33.4"}' } } }, {}, /1\.33\.4, with 1\.34\.3 asked for[^]*not finished/],
+    [
+      "a failed backup",
+      { "etcd-backup": { status: { lastScheduleTime: "2026-12-01T11:00:00Z" } } },
+      {},
+      /backup of 2026-12-01T11:00:00Z failed/,
+    ],
+    [
+      "an expired certificate",
+      {},
+      { certificateExpiry: { admin: "2026-11-01T00:00:00.000Z" } },
+      /certificate admin has expired/,
+    ],
+    [
+      "an unfinished upgrade",
+      { "seedbed-progress": { data: { facts: '{"version": "1.33.4"}' } } },
+      {},
+      /1\.33\.4, with 1\.34\.3 asked for[^]*not finished/,
+    ],
   ];
   for (const [what, objects, shoot, expected] of faults) {
     it(`is unhealthy with ${what}`, async () => {

@@ -14,8 +14,13 @@ function cloudFor(provider, more = {}) {
   const { shoot, credentials } = exampleOf(provider);
   const cloud = cloudOf({ provider });
   const settings = cloud.settings.parse({ ...shoot.cloud, ...more });
-  const [manager, controller, node] = [cloud.controllerManager(settings, cluster), cloud.storage.controller(settings, cluster), cloud.storage.node(settings)];
-  const specOf = (machine = {}, id = cluster.id): any => cloudProviderSpec(cloud, settings, { ...shoot.workers.default.machine, ...machine }, id);
+  const [manager, controller, node] = [
+    cloud.controllerManager(settings, cluster),
+    cloud.storage.controller(settings, cluster),
+    cloud.storage.node(settings),
+  ];
+  const specOf = (machine = {}, id = cluster.id): any =>
+    cloudProviderSpec(cloud, settings, { ...shoot.workers.default.machine, ...machine }, id);
   return { cloud, settings, credentials, manager, controller, node: node as any, specOf };
 }
 
@@ -33,26 +38,45 @@ describe("every cloud", () => {
   for (const provider of Object.keys(CLOUDS)) {
     const { cloud, settings, credentials, manager, controller, node } = cloudFor(provider);
     const storageKeys = [...(cloud.storage.credentials ?? [])].sort();
-    const own = Object.keys(credentials).filter((key) => !storageKeys.includes(key)).sort();
+    const own = Object.keys(credentials)
+      .filter((key) => !storageKeys.includes(key))
+      .sort();
 
     it(`${provider}: gives each process its whole credential, and nodes never the cloud's`, () => {
       assert.deepEqual(keysReadBy(manager, credentials), own);
       assert.deepEqual(keysReadBy(controller, credentials), storageKeys.length > 0 ? storageKeys : own);
-      assert.deepEqual(keysReadBy(node, credentials).filter((key: string) => !storageKeys.includes(key)), []);
-      assert.deepEqual(own.filter((key) => !Object.values(credentialVariables(settings, credentials)).includes(credentials[key])), []);
+      assert.deepEqual(
+        keysReadBy(node, credentials).filter((key: string) => !storageKeys.includes(key)),
+        [],
+      );
+      assert.deepEqual(
+        own.filter((key) => !Object.values(credentialVariables(settings, credentials)).includes(credentials[key])),
+        [],
+      );
     });
 
     it(`${provider}: pins its images for every Kubernetes minor, and asks for no Secret or wildcard`, () => {
       for (const process of [manager, controller, node]) {
-        for (const version of Object.values(SUGGESTED_PATCHES)) assert.match(resolveImage("any", process.image, { version }), /^[\w.-]+\.\w+\/.+:v\d+\.\d+\.\d+$/);
+        for (const version of Object.values(SUGGESTED_PATCHES))
+          assert.match(resolveImage("any", process.image, { version }), /^[\w.-]+\.\w+\/.+:v\d+\.\d+\.\d+$/);
         assert.doesNotMatch(JSON.stringify(rulesOf(process.permissions, process.systemPermissions)), /secrets|\*/);
       }
     });
 
     it(`${provider}: has each of its keys in docs/clouds.md`, () => {
       const section = docs.split(/^### /m).find((part) => part.startsWith(`\`${provider}\``));
-      const keys = [...Object.keys((cloud.settings as any).shape), ...Object.keys((cloud.machine as any).shape), ...cloud.credentials.flat(), ...storageKeys];
-      assert.deepEqual(keys.filter((key) => !["provider", "storage", "guardCredential"].includes(key) && !section.includes(`\`${key}\``)), []);
+      const keys = [
+        ...Object.keys((cloud.settings as any).shape),
+        ...Object.keys((cloud.machine as any).shape),
+        ...cloud.credentials.flat(),
+        ...storageKeys,
+      ];
+      assert.deepEqual(
+        keys.filter(
+          (key) => !["provider", "storage", "guardCredential"].includes(key) && !section.includes(`\`${key}\``),
+        ),
+        [],
+      );
     });
   }
 });
@@ -73,40 +97,58 @@ describe("machine-controller's variables", () => {
   };
 
   it("are those that v1.14.4 reads, in order", () => {
-    for (const [provider, names] of Object.entries(LEGACY)) assert.equal(Object.keys(credentialVariables({ provider }, {}, true)).join(" "), names);
+    for (const [provider, names] of Object.entries(LEGACY))
+      assert.equal(Object.keys(credentialVariables({ provider }, {}, true)).join(" "), names);
   });
 
   it("leave out the way of logging in that is not used", () => {
     const { settings, credentials } = cloudFor("openstack");
     assert.deepEqual(Object.keys(credentialVariables(settings, credentials)), [
-      "OS_AUTH_URL", "OS_REGION_NAME", "OS_APPLICATION_CREDENTIAL_ID", "OS_APPLICATION_CREDENTIAL_SECRET",
+      "OS_AUTH_URL",
+      "OS_REGION_NAME",
+      "OS_APPLICATION_CREDENTIAL_ID",
+      "OS_APPLICATION_CREDENTIAL_SECRET",
     ]);
   });
 
   it("put KubeVirt's machines in the namespace that its other controllers look in", () => {
     const { settings, credentials, manager, controller } = cloudFor("kubevirt", { namespace: "tenant" });
     const config = JSON.parse(manager.files["cloud.conf"](credentials));
-    const namespaces = [credentialVariables(settings, credentials).POD_NAMESPACE, config.namespace, controller.flags["infra-cluster-namespace"]];
+    const namespaces = [
+      credentialVariables(settings, credentials).POD_NAMESPACE,
+      config.namespace,
+      controller.flags["infra-cluster-namespace"],
+    ];
     assert.deepEqual(namespaces, ["tenant", "tenant", "tenant"]);
   });
 });
 
 describe("a pool's cloudProviderSpec", () => {
   it("on Hetzner, joins the cloud's network first and may choose its own location", () => {
-    assert.deepEqual(cloudFor("hetzner").specOf({ location: "nbg1", networks: ["db", "web"] }), { serverType: "cx33", location: "nbg1", networks: ["web", "db"] });
+    assert.deepEqual(cloudFor("hetzner").specOf({ location: "nbg1", networks: ["db", "web"] }), {
+      serverType: "cx33",
+      location: "nbg1",
+      networks: ["web", "db"],
+    });
     assert.deepEqual(cloudFor("hetzner", { network: undefined }).specOf(), { serverType: "cx33", location: "fsn1" });
   });
 
   it("on AWS, carries the tag that the cloud controller manager looks for", () => {
     const { specOf, manager } = cloudFor("aws");
-    assert.deepEqual(specOf({ tags: { team: "a" } }).tags, { team: "a", "kubernetes.io/cluster/shoot--prod--web": "owned" });
+    assert.deepEqual(specOf({ tags: { team: "a" } }).tags, {
+      team: "a",
+      "kubernetes.io/cluster/shoot--prod--web": "owned",
+    });
     assert.match(manager.files["cloud.conf"]({}), /^KubernetesClusterID = "shoot--prod--web"$/m);
   });
 
   it("on GCP, carries the load balancers' network tag and not the shoot's service account", () => {
     const { specOf, manager } = cloudFor("gcp");
     const { tags, subnetwork, disableMachineServiceAccount } = specOf();
-    assert.deepEqual([tags, subnetwork, disableMachineServiceAccount], [[cluster.id], "regions/europe-west3/subnetworks/web-nodes", true]);
+    assert.deepEqual(
+      [tags, subnetwork, disableMachineServiceAccount],
+      [[cluster.id], "regions/europe-west3/subnetworks/web-nodes", true],
+    );
     assert.match(manager.files["gce.conf"]({}), /^node-tags = "shoot--prod--web"$/m);
     assert.match(specOf({}, "9".repeat(63)).tags[0], /^[a-z][a-z0-9]{62}$/);
   });
@@ -128,6 +170,9 @@ describe("cloud config files", () => {
     const { manager, controller, credentials } = cloudFor("vsphere", { endpoint: "https://vc.example.com:8443" });
     const { server, port } = JSON.parse(manager.files["vsphere.conf"](credentials)).vcenter.main;
     assert.deepEqual([server, port], ["vc.example.com", 8443]);
-    assert.match(controller.files["csi-vsphere.conf"](credentials), /^\[VirtualCenter "vc\.example\.com"\]$[^]*^port = "8443"$/m);
+    assert.match(
+      controller.files["csi-vsphere.conf"](credentials),
+      /^\[VirtualCenter "vc\.example\.com"\]$[^]*^port = "8443"$/m,
+    );
   });
 });

@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { kubeControllerManagerCommand } from "../../components/control-plane/controller-manager/command";
 
 const networks = { pods: "100.96.0.0/11", services: "100.64.0.0/13" };
-const command = (version, config = undefined, more = {}) => kubeControllerManagerCommand({ version, namespace: "shoot--prod--web", networks, config, ...more });
+const command = (version, config = undefined, more = {}) =>
+  kubeControllerManagerCommand({ version, namespace: "shoot--prod--web", networks, config, ...more });
 
 /** Gardener's command line of April 2021, for 1.17 to 1.20. */
 const GARDENER = `
@@ -23,11 +24,17 @@ const GARDENER = `
   --tls-cert-file=/var/lib/kube-controller-manager-server/kube-controller-manager-server.crt
   --tls-private-key-file=/var/lib/kube-controller-manager-server/kube-controller-manager-server.key
   --tls-cipher-suites=${[
-    "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256", "TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384", "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305",
-    "TLS_RSA_WITH_AES_128_CBC_SHA", "TLS_RSA_WITH_AES_256_CBC_SHA", "TLS_ECDHE_RSA_WITH_AES_256_CBC_SHA",
+    "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256",
+    "TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384",
+    "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305",
+    "TLS_RSA_WITH_AES_128_CBC_SHA",
+    "TLS_RSA_WITH_AES_256_CBC_SHA",
+    "TLS_ECDHE_RSA_WITH_AES_256_CBC_SHA",
   ]}
   --use-service-account-credentials=true --v=2
-`.trim().split(/\s+/);
+`
+  .trim()
+  .split(/\s+/);
 
 describe("kubeControllerManagerCommand", () => {
   it("is Gardener's, word for word, from 1.17 to 1.20", () => {
@@ -37,16 +44,30 @@ describe("kubeControllerManagerCommand", () => {
   it("runs through hyperkube before 1.17, and lacks two flags before 1.16", () => {
     const hyperkube = ["/hyperkube", "kube-controller-manager", ...GARDENER.slice(1)];
     assert.deepEqual(command("1.16.15"), hyperkube);
-    assert.deepEqual(command("1.15.12"), hyperkube.filter((word) => !/service-endpoint-syncs|statefulset-syncs/.test(word)));
+    assert.deepEqual(
+      command("1.15.12"),
+      hyperkube.filter((word) => !/service-endpoint-syncs|statefulset-syncs/.test(word)),
+    );
   });
 
   it("puts the mask and the sorted gates where Gardener does, and prints durations as Go does", () => {
-    const config = { nodeCIDRMaskSize: 25, featureGates: { B: false, A: true }, podEvictionTimeout: "90s", horizontalPodAutoscaler: { syncPeriod: "1h" } };
-    const expected = GARDENER.flatMap((word) => ({
-      "--cluster-cidr=100.96.0.0/11": ["--node-cidr-mask-size=25", word],
-      "--horizontal-pod-autoscaler-sync-period=30s": ["--feature-gates=A=true,B=false,", "--horizontal-pod-autoscaler-sync-period=1h0m0s"],
-      "--pod-eviction-timeout=2m0s": ["--pod-eviction-timeout=1m30s"],
-    })[word] ?? [word]);
+    const config = {
+      nodeCIDRMaskSize: 25,
+      featureGates: { B: false, A: true },
+      podEvictionTimeout: "90s",
+      horizontalPodAutoscaler: { syncPeriod: "1h" },
+    };
+    const expected = GARDENER.flatMap(
+      (word) =>
+        ({
+          "--cluster-cidr=100.96.0.0/11": ["--node-cidr-mask-size=25", word],
+          "--horizontal-pod-autoscaler-sync-period=30s": [
+            "--feature-gates=A=true,B=false,",
+            "--horizontal-pod-autoscaler-sync-period=1h0m0s",
+          ],
+          "--pod-eviction-timeout=2m0s": ["--pod-eviction-timeout=1m30s"],
+        })[word] ?? [word],
+    );
     assert.deepEqual(command("1.20.3", config), expected);
   });
 
@@ -58,13 +79,20 @@ describe("kubeControllerManagerCommand", () => {
   });
 
   it("gives each family its own mask flag with dual-stack", () => {
-    const dual = { networks: { pods: [networks.pods, "fd00:96::/56"], services: [networks.services, "fd00:64::/112"] } };
-    const masks = command("1.34.3", { nodeCIDRMaskSize: 25, nodeCIDRMaskSizeIPv6: 68 }, dual).filter((word) => word.includes("mask"));
+    const dual = {
+      networks: { pods: [networks.pods, "fd00:96::/56"], services: [networks.services, "fd00:64::/112"] },
+    };
+    const masks = command("1.34.3", { nodeCIDRMaskSize: 25, nodeCIDRMaskSizeIPv6: 68 }, dual).filter((word) =>
+      word.includes("mask"),
+    );
     assert.deepEqual(masks, ["--node-cidr-mask-size-ipv4=25", "--node-cidr-mask-size-ipv6=68"]);
   });
 
   it("lets an extra flag replace ours, once", () => {
-    assert.deepEqual(command("1.34.3", { extraArgs: { v: 4 } }).filter((word) => word.startsWith("--v=")), ["--v=4"]);
+    assert.deepEqual(
+      command("1.34.3", { extraArgs: { v: 4 } }).filter((word) => word.startsWith("--v=")),
+      ["--v=4"],
+    );
   });
 
   it("refuses a version before 1.15, and a bad setting by its path", () => {

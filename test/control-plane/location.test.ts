@@ -7,7 +7,12 @@ const at = (config, reported, workerless = false) =>
 
 describe("an endpoint's location", () => {
   it("is the load balancer's address of the primary family", () => {
-    assert.deepEqual(at({}, { hosts: ["2001:db8::1", "192.0.2.1"] }), { host: "2001:db8::1", address: "192.0.2.1", port: 443, tunnelPort: 8132 });
+    assert.deepEqual(at({}, { hosts: ["2001:db8::1", "192.0.2.1"] }), {
+      host: "2001:db8::1",
+      address: "192.0.2.1",
+      port: 443,
+      tunnelPort: 8132,
+    });
   });
 
   it("prefers what the user gave", () => {
@@ -17,11 +22,19 @@ describe("an endpoint's location", () => {
 
   it("uses the node ports, and never advertises loopback", () => {
     const reported = { hosts: ["192.0.2.2"], nodePort: 31000, tunnelNodePort: 31001 };
-    assert.deepEqual(at({ serviceType: "NodePort", host: "127.0.0.1" }, reported), { host: "127.0.0.1", address: "192.0.2.2", port: 31000, tunnelPort: 31001 });
+    assert.deepEqual(at({ serviceType: "NodePort", host: "127.0.0.1" }, reported), {
+      host: "127.0.0.1",
+      address: "192.0.2.2",
+      port: 31000,
+      tunnelPort: 31001,
+    });
   });
 
   it("asks for endpoint.address behind a load balancer with only a name, unless the shoot has no nodes", () => {
-    assert.throws(() => at({}, { hosts: ["lb.example.com"] }), /shoots\.web\.endpoint\.address: not set.*lb\.example\.com/);
+    assert.throws(
+      () => at({}, { hosts: ["lb.example.com"] }),
+      /shoots\.web\.endpoint\.address: not set.*lb\.example\.com/,
+    );
     assert.equal(at({}, { hosts: ["lb.example.com"] }, true).host, "lb.example.com");
   });
 });

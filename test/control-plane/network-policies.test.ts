@@ -6,7 +6,15 @@ import { type End, reaches } from "../support/network";
 import { named, podOf, renderShoot } from "../support/render";
 
 const NAMESPACE = "shoot--prod--web";
-const METADATA = ["169.254.169.254", "169.254.170.23", "fd00:ec2::254", "fd20:ce::254", "fe80::a9fe:a9fe", "100.100.100.200", "168.63.129.16"];
+const METADATA = [
+  "169.254.169.254",
+  "169.254.170.23",
+  "fd00:ec2::254",
+  "fd20:ce::254",
+  "fe80::a9fe:a9fe",
+  "100.100.100.200",
+  "168.63.129.16",
+];
 
 describe("a shoot's network policies", () => {
   const seedPod = (namespace, labels = {}): End => ({ ip: "10.20.0.9", namespace, labels });
@@ -23,7 +31,15 @@ describe("a shoot's network policies", () => {
     nodeCache: { ip: "169.254.20.10" },
     ...Object.fromEntries(METADATA.map((ip) => [ip, { ip }])),
   };
-  const WORKLOADS = ["etcd", "etcd-backup", "kube-apiserver", "kube-controller-manager", "kube-scheduler", "machine-controller", "machine-controller-webhook"];
+  const WORKLOADS = [
+    "etcd",
+    "etcd-backup",
+    "kube-apiserver",
+    "kube-controller-manager",
+    "kube-scheduler",
+    "machine-controller",
+    "machine-controller-webhook",
+  ];
   let seed, policies;
 
   before(async () => {
@@ -34,13 +50,18 @@ describe("a shoot's network policies", () => {
         etcd: { backup: { s3: { endpoint: "https://s3.example.com", bucket: "etcd" } } },
         addons: { networkPlugin: "none" },
       },
-      { monitoring: true, networks: { nodes: ["10.10.0.0/16", "2001:db8:2::/64"], pods: "10.20.0.0/16", services: "10.30.0.0/16" } },
+      {
+        monitoring: true,
+        networks: { nodes: ["10.10.0.0/16", "2001:db8:2::/64"], pods: "10.20.0.0/16", services: "10.30.0.0/16" },
+      },
       { token: "t".repeat(64), s3AccessKeyID: "id", s3SecretAccessKey: "key" },
     ));
     policies = named(seed, "NetworkPolicy");
     for (const name of WORKLOADS) {
       const { metadata, spec } = podOf(seed, name);
-      const ports = spec.containers.flatMap((container) => container.ports ?? []).map((port) => [port.name, port.containerPort]);
+      const ports = spec.containers
+        .flatMap((container) => container.ports ?? [])
+        .map((port) => [port.name, port.containerPort]);
       ends[name] = { ...seedPod(NAMESPACE, metadata.labels), ports: Object.fromEntries(ports) };
     }
     ends.neighbour = seedPod("shoot--prod--other", ends["kube-apiserver"].labels);
@@ -61,55 +82,141 @@ describe("a shoot's network policies", () => {
     "machine-controller": [...DNS, ...PUBLIC, ...API],
     internet: API,
     neighbour: API,
-    prometheus: [...API, "etcd:health", "kube-controller-manager:metrics", "kube-scheduler:metrics", "machine-controller:metrics"],
+    prometheus: [
+      ...API,
+      "etcd:health",
+      "kube-controller-manager:metrics",
+      "kube-scheduler:metrics",
+      "machine-controller:metrics",
+    ],
   };
 
   for (const [source, expected] of Object.entries(TABLE)) {
     it(`lets ${source} reach ${expected.join(", ") || "nothing"}, and no more`, () => {
       const from = ends[source];
-      const governed = Object.entries(ends).filter(([, to]) => from.namespace === NAMESPACE || to.namespace === NAMESPACE);
+      const governed = Object.entries(ends).filter(
+        ([, to]) => from.namespace === NAMESPACE || to.namespace === NAMESPACE,
+      );
       const open = governed.flatMap(([name, to]) => {
         if (reaches(policies, from, to, 12345)) return [`${name}:*`];
-        return Object.entries(to.ports ?? { 53: 53, 443: 443 }).filter(([, port]) => reaches(policies, from, to, port)).map(([port]) => `${name}:${port}`);
+        return Object.entries(to.ports ?? { 53: 53, 443: 443 })
+          .filter(([, port]) => reaches(policies, from, to, port))
+          .map(([port]) => `${name}:${port}`);
       });
       assert.deepEqual(open.sort(), [...expected].sort());
     });
   }
 
   it("has a policy for every path that a pod asks for", () => {
-    const asked = seed.flatMap(({ spec }) => Object.keys((spec?.jobTemplate?.spec ?? spec)?.template?.metadata.labels ?? {}));
+    const asked = seed.flatMap(({ spec }) =>
+      Object.keys((spec?.jobTemplate?.spec ?? spec)?.template?.metadata.labels ?? {}),
+    );
     const served = policies.flatMap(({ spec }) => Object.keys(spec.podSelector.matchLabels ?? {}));
-    assert.deepEqual(asked.filter((label) => label.startsWith("networking.") && !served.includes(label)), []);
+    assert.deepEqual(
+      asked.filter((label) => label.startsWith("networking.") && !served.includes(label)),
+      [],
+    );
   });
 
   describe("for servers that the config names", () => {
     const backup = seedPod(NAMESPACE, networkLabels("to-dns", "to-public-networks", "to-private-networks"));
     const apiServer = seedPod(NAMESPACE, { ...SELECTORS.apiServer, ...networkLabels("to-public-networks") });
     const cases: [string, object, End, End, number, boolean][] = [
-      ["a store by address in the seed's own range", { servers: ["http://10.10.0.4:9000"] }, backup, ends.seedNode, 9000, true],
+      [
+        "a store by address in the seed's own range",
+        { servers: ["http://10.10.0.4:9000"] },
+        backup,
+        ends.seedNode,
+        9000,
+        true,
+      ],
       ["another port of that store", { servers: ["http://10.10.0.4:9000"] }, backup, ends.seedNode, 10250, false],
-      ["a store by IPv6 address", { servers: ["https://[fd11::4]"], seedNetworks: { nodes: "fd11::/64" } }, backup, { ip: "fd11::4" }, 443, true],
-      ["a store that is a Service on the seed", { servers: ["http://s3.storage.svc"] }, backup, seedPod("storage"), 9000, true],
-      ["the seed's nodes, for a store by name", { servers: ["https://s3.example.com"] }, backup, ends.seedNode, 443, false],
-      ["a store at a metadata address", { servers: ["http://169.254.169.254"] }, backup, { ip: METADATA[0] }, 80, false],
+      [
+        "a store by IPv6 address",
+        { servers: ["https://[fd11::4]"], seedNetworks: { nodes: "fd11::/64" } },
+        backup,
+        { ip: "fd11::4" },
+        443,
+        true,
+      ],
+      [
+        "a store that is a Service on the seed",
+        { servers: ["http://s3.storage.svc"] },
+        backup,
+        seedPod("storage"),
+        9000,
+        true,
+      ],
+      [
+        "the seed's nodes, for a store by name",
+        { servers: ["https://s3.example.com"] },
+        backup,
+        ends.seedNode,
+        443,
+        false,
+      ],
+      [
+        "a store at a metadata address",
+        { servers: ["http://169.254.169.254"] },
+        backup,
+        { ip: METADATA[0] },
+        80,
+        false,
+      ],
       ["a proxy by name", { proxy: "http://proxy.example.com:3128" }, backup, ends.seedNode, 3128, true],
-      ["a metadata address on the proxy's port", { proxy: "http://proxy.example.com" }, backup, { ip: "100.100.100.200" }, 80, false],
-      ["the proxy from an API server that does not use it", { proxy: "http://192.168.5.5:3128" }, apiServer, ends.intranet, 3128, false],
-      ["the proxy from an API server that does", { proxy: "http://192.168.5.5:3128", apiServerUsesProxy: true }, apiServer, ends.intranet, 3128, true],
-      ["a metadata address when the seed's ranges are not given", { seedNetworks: {} }, backup, { ip: "100.100.100.200" }, 53, false],
+      [
+        "a metadata address on the proxy's port",
+        { proxy: "http://proxy.example.com" },
+        backup,
+        { ip: "100.100.100.200" },
+        80,
+        false,
+      ],
+      [
+        "the proxy from an API server that does not use it",
+        { proxy: "http://192.168.5.5:3128" },
+        apiServer,
+        ends.intranet,
+        3128,
+        false,
+      ],
+      [
+        "the proxy from an API server that does",
+        { proxy: "http://192.168.5.5:3128", apiServerUsesProxy: true },
+        apiServer,
+        ends.intranet,
+        3128,
+        true,
+      ],
+      [
+        "a metadata address when the seed's ranges are not given",
+        { seedNetworks: {} },
+        backup,
+        { ip: "100.100.100.200" },
+        53,
+        false,
+      ],
     ];
     for (const [title, args, from, to, port, expected] of cases) {
       it(`${expected ? "opens" : "keeps closed"} ${title}`, () => {
-        const specs = networkPolicies({ seedNetworks: { nodes: "10.10.0.0/16", pods: "10.20.0.0/16" }, servers: [], ...args } as any);
-        const objects = Object.values(specs).map((spec) => ({ metadata: { namespace: NAMESPACE }, spec: { ...spec, policyTypes: ["Ingress", "Egress"] } }));
+        const specs = networkPolicies({
+          seedNetworks: { nodes: "10.10.0.0/16", pods: "10.20.0.0/16" },
+          servers: [],
+          ...args,
+        } as any);
+        const objects = Object.values(specs).map((spec) => ({
+          metadata: { namespace: NAMESPACE },
+          spec: { ...spec, policyTypes: ["Ingress", "Egress"] },
+        }));
         assert.equal(reaches(objects, from, to, port), expected);
       });
     }
   });
 
   it("leaves out a block that is closed as a whole, and exceptions outside their block", () => {
-    assert.deepEqual(blocks(["10.0.0.0/8", "192.168.0.0/16"], ["192.168.0.0/16", "10.1.0.0/16", "10.1.2.0/24", "fd00::/8"]), [
-      { ipBlock: { cidr: "10.0.0.0/8", except: ["10.1.0.0/16"] } },
-    ]);
+    assert.deepEqual(
+      blocks(["10.0.0.0/8", "192.168.0.0/16"], ["192.168.0.0/16", "10.1.0.0/16", "10.1.2.0/24", "fd00::/8"]),
+      [{ ipBlock: { cidr: "10.0.0.0/8", except: ["10.1.0.0/16"] } }],
+    );
   });
 });

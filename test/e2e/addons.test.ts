@@ -11,7 +11,11 @@ import { eventually, run, succeeds, TestStack } from "../support/stack";
 const PASSWORD = "canary-chart-password";
 const BARE = { networkPlugin: "none", metricsServer: { enabled: false } };
 
-const greeting = (name, version = "v1") => ({ apiVersion: `example.com/${version}`, kind: "Greeting", metadata: { name } });
+const greeting = (name, version = "v1") => ({
+  apiVersion: `example.com/${version}`,
+  kind: "Greeting",
+  metadata: { name },
+});
 const lateDefinition = {
   apiVersion: "apiextensions.k8s.io/v1",
   kind: "CustomResourceDefinition",
@@ -29,8 +33,13 @@ const late = { apiVersion: "late.example.com/v1", kind: "Policy", metadata: { na
 async function serveChart(folder) {
   const archive = join(folder, "greeter.tgz");
   await succeeds(run("tar", ["-czf", archive, "-C", "test/fixtures", "greeter"]));
-  const index = JSON.stringify({ apiVersion: "v1", entries: { greeter: [{ apiVersion: "v2", name: "greeter", version: "1.0.0", urls: ["greeter.tgz"] }] } });
-  const server = createServer((request, response) => response.end(request.url === "/index.yaml" ? index : readFileSync(archive))).listen(0, "127.0.0.1");
+  const index = JSON.stringify({
+    apiVersion: "v1",
+    entries: { greeter: [{ apiVersion: "v2", name: "greeter", version: "1.0.0", urls: ["greeter.tgz"] }] },
+  });
+  const server = createServer((request, response) =>
+    response.end(request.url === "/index.yaml" ? index : readFileSync(archive)),
+  ).listen(0, "127.0.0.1");
   await once(server, "listening");
   return server;
 }
@@ -38,28 +47,47 @@ async function serveChart(folder) {
 describe("optional addons on a shoot with no nodes", () => {
   let stack, shoot, repository, created;
 
-  const deploy = (addons) => stack.configure({
-    shoots: { web: { addons: { ...BARE, ...addons } } },
-    credentials: addons.charts && { web: { greeterPassword: PASSWORD } },
-  }).up();
+  const deploy = (addons) =>
+    stack
+      .configure({
+        shoots: { web: { addons: { ...BARE, ...addons } } },
+        credentials: addons.charts && { web: { greeterPassword: PASSWORD } },
+      })
+      .up();
   const addons = ({ local, remote, version, deferred }) => ({
     nginxIngress: { enabled: true, loadBalancerSourceRanges: ["198.51.100.0/24"] },
     kubernetesDashboard: { enabled: true },
     charts: [
       {
-        name: "greeter-local", namespace: "team", path: "test/fixtures/greeter", hooks: false,
-        values: local, secretValues: { "auth.password": "greeterPassword" },
+        name: "greeter-local",
+        namespace: "team",
+        path: "test/fixtures/greeter",
+        hooks: false,
+        values: local,
+        secretValues: { "auth.password": "greeterPassword" },
       },
-      { name: "greeter-remote", chart: "greeter", version: "1.0.0", repository: `http://127.0.0.1:${repository.address().port}`, values: remote },
+      {
+        name: "greeter-remote",
+        chart: "greeter",
+        version: "1.0.0",
+        repository: `http://127.0.0.1:${repository.address().port}`,
+        values: remote,
+      },
     ],
-    manifests: [greeting("greeter-direct", version), { apiVersion: "v1", kind: "Namespace", metadata: { name: "team", labels: { team: "a" } } }],
+    manifests: [
+      greeting("greeter-direct", version),
+      { apiVersion: "v1", kind: "Namespace", metadata: { name: "team", labels: { team: "a" } } },
+    ],
     deferredManifests: deferred,
   });
   const greetingOf = async (name, namespace) => (await shoot.get("configmap", name, "-n", namespace)).data.greeting;
 
   /** With no node for the Job's pod, its command runs here, with its files and as its account. */
   async function runDeferredJob() {
-    const { containers: [{ args }], serviceAccountName } = (await shoot.get("job", "deferred-manifests", "-n", "kube-system")).spec.template.spec;
+    const {
+      containers: [{ args }],
+      serviceAccountName,
+    } = (await shoot.get("job", "deferred-manifests", "-n", "kube-system")).spec.template.spec;
     const { data } = await shoot.get("configmap", "deferred-manifests", "-n", "kube-system");
     for (const [file, content] of Object.entries(data)) writeFileSync(join(stack.folder, file), content as string);
     const local = args.map((word) => word.replace(/=\/(manifests|tmp)/, `=${stack.folder}`));
@@ -69,7 +97,12 @@ describe("optional addons on a shoot with no nodes", () => {
   before(async () => {
     stack = await TestStack.create("addons");
     repository = await serveChart(stack.folder);
-    const first = { local: { greeting: "hi", hook: true }, remote: { greeting: "hey" }, version: "v1beta1", deferred: [greeting("greeter-later"), late] };
+    const first = {
+      local: { greeting: "hi", hook: true },
+      remote: { greeting: "hey" },
+      version: "v1beta1",
+      deferred: [greeting("greeter-later"), late],
+    };
     created = await deploy(addons(first));
     shoot = await stack.shoot("web");
   });
@@ -83,7 +116,10 @@ describe("optional addons on a shoot with no nodes", () => {
     assert.equal(await greetingOf("greeter-local", "team"), "hi");
     assert.equal(await greetingOf("greeter-remote", "default"), "hey");
     assert.equal((await shoot.get("namespace", "team")).metadata.labels.team, "a");
-    assert.deepEqual((await shoot.get("greetings")).items.map(({ metadata }) => metadata.name), ["greeter-direct"]);
+    assert.deepEqual(
+      (await shoot.get("greetings")).items.map(({ metadata }) => metadata.name),
+      ["greeter-direct"],
+    );
   });
 
   it("gives a chart its secret value, and keeps it out of the state and the log", async () => {
@@ -103,10 +139,18 @@ describe("optional addons on a shoot with no nodes", () => {
   it("has kube2iam's objects accepted", async () => {
     const { all } = await renderProgram(() => {
       const provider = new k8s.Provider("shoot", { kubeconfig: "unused" });
-      return new OptionalAddons("web", { version: "1.34.3", cloud: "aws", addons: { kube2iam: { enabled: true } } }, { providers: [provider] });
+      return new OptionalAddons(
+        "web",
+        { version: "1.34.3", cloud: "aws", addons: { kube2iam: { enabled: true } } },
+        { providers: [provider] },
+      );
     });
-    const { stdout } = await succeeds(shoot.attempt(
-      ["apply", "--server-side", "--validate=strict", "--dry-run=server", "-f", "-"], JSON.stringify({ apiVersion: "v1", kind: "List", items: all })));
+    const { stdout } = await succeeds(
+      shoot.attempt(
+        ["apply", "--server-side", "--validate=strict", "--dry-run=server", "-f", "-"],
+        JSON.stringify({ apiVersion: "v1", kind: "List", items: all }),
+      ),
+    );
     assert.match(stdout, /daemonset.apps\/kube2iam/);
   });
 
@@ -130,8 +174,14 @@ describe("optional addons on a shoot with no nodes", () => {
   });
 
   it("leaves nothing behind when all is switched off", async () => {
-    const kinds = (await shoot.text("api-resources", "--verbs=list", "-o", "name")).trim().split("\n").filter((kind) => !kind.startsWith("events"));
-    const ours = async () => (await shoot.text("get", kinds.join(), "-A", "-o", "name")).split("\n").filter((name) => /nginx|dashboard|deferred|greeter|\/late$|\/team$/.test(name));
+    const kinds = (await shoot.text("api-resources", "--verbs=list", "-o", "name"))
+      .trim()
+      .split("\n")
+      .filter((kind) => !kind.startsWith("events"));
+    const ours = async () =>
+      (await shoot.text("get", kinds.join(), "-A", "-o", "name"))
+        .split("\n")
+        .filter((name) => /nginx|dashboard|deferred|greeter|\/late$|\/team$/.test(name));
     assert.ok((await ours()).length > 30);
     await deploy({});
     await eventually(async () => assert.deepEqual(await ours(), []), 90);

@@ -22,7 +22,7 @@ describe("a stack file", () => {
   });
 
   const savings = {
-    "plain": (content) => content,
+    plain: (content) => content,
     "with a byte-order mark and CRLF": (content) => `\ufeff${content.replaceAll("\n", "\r\n")}`,
     "as UTF-16": (content) => Buffer.from(`\ufeff${content}`, "utf16le"),
   };
@@ -30,12 +30,20 @@ describe("a stack file", () => {
     it(`reads the same here as in Pulumi, saved ${how}`, async () => {
       writeFileSync(stack.file, save(header + text));
       const ours = readStackFile(stack.file).config;
-      const { stdout } = await succeeds(run("pulumi", ["config", "--json", "--stack", stack.name], { cwd: stack.folder }));
-      assert.deepEqual(ours, stackConfigOf(Object.fromEntries(Object.entries<any>(JSON.parse(stdout)).map(([key, { value }]) => [key, value]))));
+      const { stdout } = await succeeds(
+        run("pulumi", ["config", "--json", "--stack", stack.name], { cwd: stack.folder }),
+      );
+      assert.deepEqual(
+        ours,
+        stackConfigOf(
+          Object.fromEntries(Object.entries<any>(JSON.parse(stdout)).map(([key, { value }]) => [key, value])),
+        ),
+      );
     });
   }
 });
 
 describe("kubeControllerManagerCommand on real binaries", () => {
-  for (const version of ["1.20.3", "1.24.3"]) it(`starts ${version}, which leads and gives a node its range`, () => proveControllerManager(version));
+  for (const version of ["1.20.3", "1.24.3"])
+    it(`starts ${version}, which leads and gives a node its range`, () => proveControllerManager(version));
 });

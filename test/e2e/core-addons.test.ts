@@ -6,8 +6,16 @@ import { succeeds } from "../support/stack";
 const CACHE = { nodeLocalDNS: { enabled: true } };
 const VARIANTS = {
   "the defaults": {},
-  "IP-in-IP, Typha and IPVS": { kubeProxy: { mode: "ipvs" }, addons: { ...CACHE, calico: { encapsulation: "ipip", typha: { enabled: true } } } },
-  "dual-stack on Azure": { networks: DUAL_STACK, cloud: { provider: "azure" }, kubeProxy: { mode: "nftables" }, addons: { ...CACHE, calico: { encapsulation: "none" } } },
+  "IP-in-IP, Typha and IPVS": {
+    kubeProxy: { mode: "ipvs" },
+    addons: { ...CACHE, calico: { encapsulation: "ipip", typha: { enabled: true } } },
+  },
+  "dual-stack on Azure": {
+    networks: DUAL_STACK,
+    cloud: { provider: "azure" },
+    kubeProxy: { mode: "nftables" },
+    addons: { ...CACHE, calico: { encapsulation: "none" } },
+  },
 };
 
 describe("a real API server, for the core addons that no node here can run", () => {

@@ -9,15 +9,23 @@ import { startWriter } from "../support/writer";
 describe("backup and restore, with a real S3 server", () => {
   let bucket, stack, namespace, shoot, writer, snapshot;
   // A schedule that no test run meets, so that the only snapshots are those taken here.
-  const configure = (restore?) => stack.configure({
-    shoots: { web: { workerless: true, etcd: { backup: { schedule: "0 0 29 2 *", s3: bucket.s3 }, restore } } },
-    credentials: { web: bucket.credentials },
-  });
-  const pods = async () => (await seed.get("-n", namespace, "pods", "-l", "app in (etcd, kubernetes)")).items.map(({ metadata }) => metadata.uid);
+  const configure = (restore?) =>
+    stack.configure({
+      shoots: { web: { workerless: true, etcd: { backup: { schedule: "0 0 29 2 *", s3: bucket.s3 }, restore } } },
+      credentials: { web: bucket.credentials },
+    });
+  const pods = async () =>
+    (await seed.get("-n", namespace, "pods", "-l", "app in (etcd, kubernetes)")).items.map(
+      ({ metadata }) => metadata.uid,
+    );
   const exists = async (name) => (await shoot.text("get", "configmap", name, "--ignore-not-found")) !== "";
 
   before(async () => {
-    [bucket, stack] = await Promise.all([startBucket(seedNode.address), TestStack.create("backup"), sandbox("images", "rclone")]);
+    [bucket, stack] = await Promise.all([
+      startBucket(seedNode.address),
+      TestStack.create("backup"),
+      sandbox("images", "rclone"),
+    ]);
     namespace = stack.namespace("web");
     await configure().up();
     shoot = await stack.shoot("web");
@@ -34,7 +42,9 @@ describe("backup and restore, with a real S3 server", () => {
     await backUp(namespace);
     await writer.stop();
     snapshot = await backUp(namespace);
-    const [file, manifest] = (await bucket.list(namespace)).filter((name) => name.startsWith(snapshot)).sort((a, b) => a.length - b.length);
+    const [file, manifest] = (await bucket.list(namespace))
+      .filter((name) => name.startsWith(snapshot))
+      .sort((a, b) => a.length - b.length);
     assert.equal(file, `${snapshot}.db`);
     assert.match(await bucket.read(`${namespace}/${manifest}`), /^sha256 [0-9a-f]{64}\nkey key1:[0-9a-f]{16}\n$/);
     await shoot.text("create", "configmap", "later");
@@ -57,8 +67,18 @@ describe("backup and restore, with a real S3 server", () => {
     await configure({ snapshot, id: "first" }).up();
     await writer.verify();
     assert.equal(await exists("later"), false);
-    assert.deepEqual((await pods()).filter((uid) => before.includes(uid)), []);
-    assert.match(await shoot.text("get", "--raw", `/api/v1/configmaps?watch=1&timeoutSeconds=5&resourceVersion=${resourceVersion}`), /"code":410/);
+    assert.deepEqual(
+      (await pods()).filter((uid) => before.includes(uid)),
+      [],
+    );
+    assert.match(
+      await shoot.text(
+        "get",
+        "--raw",
+        `/api/v1/configmaps?watch=1&timeoutSeconds=5&resourceVersion=${resourceVersion}`,
+      ),
+      /"code":410/,
+    );
     const { volumeName } = (await seed.get("-n", namespace, "pvc", "data-etcd-0")).spec;
     assert.ok(existsSync(join(paths.volumes, volumeName, "replaced-first/member/snap/db")));
   });

@@ -3,7 +3,8 @@ import { eventually, seed, succeeds, TestStack } from "../support/stack";
 
 describe("day two on the sandbox", () => {
   let stack, shoot, namespace;
-  const configure = (changes = {}) => stack.configure({ shoots: { web: { workerless: true, endpoint: { serviceType: "NodePort" }, ...changes } } });
+  const configure = (changes = {}) =>
+    stack.configure({ shoots: { web: { workerless: true, endpoint: { serviceType: "NodePort" }, ...changes } } });
   const kept = async () => (await eventually(() => shoot.get("configmap", "kept", "--request-timeout=3s"))).data.value;
 
   before(async () => {

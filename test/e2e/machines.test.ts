@@ -1,5 +1,15 @@
 import assert from "node:assert/strict";
-import { claim, CREDENTIALS, hold, loadBalancer, machinesOf, pool, shootWithStandIns, userOf, volume } from "../support/machines";
+import {
+  claim,
+  CREDENTIALS,
+  hold,
+  loadBalancer,
+  machinesOf,
+  pool,
+  shootWithStandIns,
+  userOf,
+  volume,
+} from "../support/machines";
 import { eventually, seed, succeeds, TestStack } from "../support/stack";
 
 describe("worker pools, with stand-ins for the controllers", () => {
@@ -23,27 +33,58 @@ describe("worker pools, with stand-ins for the controllers", () => {
   });
 
   it("refuses an administrator's machine for another cloud before the webhook that holds the credential sees it", async () => {
-    const create = (name, cloudProvider) => shoot.attempt(["create", "--dry-run=server", "--as=jo", "--as-group=seedbed:admins", "-f", "-"], JSON.stringify({
-      apiVersion: "cluster.k8s.io/v1alpha1", kind: "Machine", metadata: { name, namespace: "kube-system" }, spec: { providerSpec: { value: { cloudProvider } } },
-    }));
+    const create = (name, cloudProvider) =>
+      shoot.attempt(
+        ["create", "--dry-run=server", "--as=jo", "--as-group=seedbed:admins", "-f", "-"],
+        JSON.stringify({
+          apiVersion: "cluster.k8s.io/v1alpha1",
+          kind: "Machine",
+          metadata: { name, namespace: "kube-system" },
+          spec: { providerSpec: { value: { cloudProvider } } },
+        }),
+      );
     assert.match((await create("foreign", "kubevirt")).output, /must have cloudProvider hetzner/);
     await succeeds(create("own", "hetzner"));
     const log = await seed.text("logs", "deployment/machine-controller-webhook", "-n", stack.namespace("web"));
     assert.deepEqual(log.match(/admitted (own|foreign)/g), ["admitted own"]);
-    const removal = await shoot.attempt(["delete", "validatingadmissionpolicybinding", "seedbed-credential-guard", "--as=jo", "--as-group=seedbed:admins"]);
+    const removal = await shoot.attempt([
+      "delete",
+      "validatingadmissionpolicybinding",
+      "seedbed-credential-guard",
+      "--as=jo",
+      "--as-group=seedbed:admins",
+    ]);
     assert.match(removal.output, /only-the-stack-may-do-this/);
   });
 
   it("removes a pool's machines with it, and leaves volumes, other machines and the autoscaler's choice alone", async () => {
-    await shoot.apply({ apiVersion: "v1", kind: "Node", metadata: { name: "server" } }, loadBalancer("site"), ...volume("data", "Delete"), ...volume("kept", "Retain"));
-    await shoot.text("scale", "machinedeployment/web-scaled", "-n", "kube-system", "--replicas=3", "--as=cluster-autoscaler");
+    await shoot.apply(
+      { apiVersion: "v1", kind: "Node", metadata: { name: "server" } },
+      loadBalancer("site"),
+      ...volume("data", "Delete"),
+      ...volume("kept", "Retain"),
+    );
+    await shoot.text(
+      "scale",
+      "machinedeployment/web-scaled",
+      "-n",
+      "kube-system",
+      "--replicas=3",
+      "--as=cluster-autoscaler",
+    );
     await eventually(async () => (await machinesOf(shoot, "scaled")).length === 3);
     const before = await machinesOf(shoot, "scaled");
     await configure({ scaled: pool(2, { maximum: 5 }) }).up();
     assert.deepEqual(await machinesOf(shoot), before);
     const { metadata, spec } = await shoot.get("machinedeployment/web-scaled", "-n", "kube-system");
-    assert.deepEqual([spec.replicas, metadata.annotations["cluster.k8s.io/cluster-api-autoscaler-node-group-max-size"]], [3, "5"]);
-    assert.deepEqual((await shoot.get("pvc")).items.map((item) => item.metadata.deletionTimestamp), [undefined, undefined]);
+    assert.deepEqual(
+      [spec.replicas, metadata.annotations["cluster.k8s.io/cluster-api-autoscaler-node-group-max-size"]],
+      [3, "5"],
+    );
+    assert.deepEqual(
+      (await shoot.get("pvc")).items.map((item) => item.metadata.deletionTimestamp),
+      [undefined, undefined],
+    );
   });
 
   it("destroys load balancers, then disks, then machines, and only then the control plane", async () => {
@@ -55,20 +96,35 @@ describe("worker pools, with stand-ins for the controllers", () => {
     await balancer.deletion();
     assert.equal((await shoot.get("node/server")).metadata.annotations["kubermatic.io/skip-eviction"], "true");
     for (const object of [claim("again"), loadBalancer("again")]) {
-      await eventually(async () => assert.match((await shoot.attempt(["create", "--dry-run=server", "-f", "-"], JSON.stringify(object))).output, /being destroyed/));
+      await eventually(async () =>
+        assert.match(
+          (await shoot.attempt(["create", "--dry-run=server", "-f", "-"], JSON.stringify(object))).output,
+          /being destroyed/,
+        ),
+      );
     }
     await balancer.release();
 
     await eventually(async () => (await shoot.get("pv/data")).status.phase === "Released");
-    await eventually(async () => (await onSeed("jobs", "--field-selector=status.successful=0")).items.some(({ status }) => status.failed));
+    await eventually(async () =>
+      (await onSeed("jobs", "--field-selector=status.successful=0")).items.some(({ status }) => status.failed),
+    );
     assert.equal(await machine.isDeleted(), false);
     // What the CSI driver does once the disk is gone.
     await shoot.text("delete", "pv/data");
 
     await machine.deletion();
     assert.equal((await shoot.get("pv/kept")).status.phase, "Released");
-    const running = (await onSeed("deployments")).items.filter(({ status }) => status.readyReplicas).map(({ metadata }) => metadata.name);
-    for (const name of ["kube-apiserver", "machine-controller", "machine-controller-webhook", "operating-system-manager"]) assert.ok(running.includes(name), name);
+    const running = (await onSeed("deployments")).items
+      .filter(({ status }) => status.readyReplicas)
+      .map(({ metadata }) => metadata.name);
+    for (const name of [
+      "kube-apiserver",
+      "machine-controller",
+      "machine-controller-webhook",
+      "operating-system-manager",
+    ])
+      assert.ok(running.includes(name), name);
     await machine.release();
 
     await succeeds(destroying);

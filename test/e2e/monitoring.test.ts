@@ -31,9 +31,19 @@ const HEALTHY = {
 /** What differs from a healthy shoot, the minute, and the alerts that fire then. */
 const CASES: [string, object, number, string[], { leaves?: number; authorities?: number }?][] = [
   ["a healthy shoot", {}, 200, []],
-  ...Object.values(TARGETS).map(({ job, alert }): any => [`${job} down while another shoot's runs`, { [up(job)]: always(0), [up(job, "a", "other")]: always(1) }, 16, [alert]]),
+  ...Object.values(TARGETS).map(({ job, alert }): any => [
+    `${job} down while another shoot's runs`,
+    { [up(job)]: always(0), [up(job, "a", "other")]: always(1) },
+    16,
+    [alert],
+  ]),
   ["a controller manager that is down for under 15 minutes", { [up("kube-controller-manager")]: always(0) }, 14, []],
-  ["a controller manager with no pod", { [up("kube-controller-manager")]: undefined }, 16, ["KubeControllerManagerDown"]],
+  [
+    "a controller manager with no pod",
+    { [up("kube-controller-manager")]: undefined },
+    16,
+    ["KubeControllerManagerDown"],
+  ],
   ["one of two API servers down", { [up("kube-apiserver", "b")]: always(0) }, 30, []],
   ["one of several etcd members down", { [up("etcd", "b")]: always(0) }, 16, ["EtcdMemberDown"]],
   ["etcd without a leader", { [etcd("server_has_leader")]: always(0) }, 3, ["EtcdNoLeader"]],
@@ -41,12 +51,33 @@ const CASES: [string, object, number, string[], { leaves?: number; authorities?:
   ["etcd at 96% of its quota", { [etcd("mvcc_db_total_size_in_bytes")]: always(96) }, 3, ["EtcdAtQuota"]],
   ["backups that began to fail", { [backup("status_last_successful_time")]: always(5) }, 125, ["EtcdBackupTooOld"]],
   ["backups that never succeeded", { [backup("status_last_successful_time")]: undefined }, 125, ["EtcdBackupTooOld"]],
-  ["backups that no longer start", { [backup("status_last_schedule_time")]: always(0), [backup("next_schedule_time")]: always(3600) }, 135, ["EtcdBackupTooOld"]],
+  [
+    "backups that no longer start",
+    { [backup("status_last_schedule_time")]: always(0), [backup("next_schedule_time")]: always(3600) },
+    135,
+    ["EtcdBackupTooOld"],
+  ],
   ["suspended backups", { [backup("spec_suspend")]: always(1) }, 61, ["EtcdBackupTooOld"]],
-  ["a daily backup that is not due yet", {
-    [backup("status_last_schedule_time")]: always(0), [backup("status_last_successful_time")]: always(5), [backup("next_schedule_time")]: always(DAY),
-  }, 200, []],
-  ["a seed without kube-state-metrics", Object.fromEntries(Object.keys(HEALTHY).filter((key) => key.startsWith("kube_")).map((key) => [key, undefined])), 61, ["EtcdBackupUnknown"]],
+  [
+    "a daily backup that is not due yet",
+    {
+      [backup("status_last_schedule_time")]: always(0),
+      [backup("status_last_successful_time")]: always(5),
+      [backup("next_schedule_time")]: always(DAY),
+    },
+    200,
+    [],
+  ],
+  [
+    "a seed without kube-state-metrics",
+    Object.fromEntries(
+      Object.keys(HEALTHY)
+        .filter((key) => key.startsWith("kube_"))
+        .map((key) => [key, undefined]),
+    ),
+    61,
+    ["EtcdBackupUnknown"],
+  ],
   ["a certificate with 29 days left", {}, 10, ["CertificateExpiresSoon"], { leaves: 29 }],
   ["a certificate with 7 days left", {}, 10, ["CertificateExpiresSoon", "CertificateExpiresVerySoon"], { leaves: 7 }],
   ["authorities with 179 days left", {}, 10, ["AuthoritiesExpireSoon"], { authorities: 179 }],
@@ -54,7 +85,10 @@ const CASES: [string, object, number, string[], { leaves?: number; authorities?:
 
 describe("the alert rules under promtool", () => {
   const folder = mkdtempSync(join(tmpdir(), "seedbed-rules-"));
-  const write = (name, content) => (writeFileSync(join(folder, name), stringify(content, { aliasDuplicateObjects: false })), join(folder, name));
+  const write = (name, content) => (
+    writeFileSync(join(folder, name), stringify(content, { aliasDuplicateObjects: false })),
+    join(folder, name)
+  );
   const alerts = alertGroups({ namespace: "web", targets: Object.values(TARGETS), backups: true, validity: "8760h" });
   let promtool;
 
@@ -65,30 +99,55 @@ describe("the alert rules under promtool", () => {
     it(`fires ${firing.join(" and ") || "nothing"} for ${title}`, async () => {
       const inDays = (days) => earliest([new Date(days * DAY * 1000).toISOString()]);
       const groups = [expiryGroup("web", { leaves: inDays(leaves), authorities: inDays(authorities) }), ...alerts];
-      await succeeds(run(promtool, ["test", "rules", write("test.yaml", {
-        rule_files: [write("rules.yaml", { groups })],
-        group_eval_order: groups.map(({ name }) => name),
-        tests: [{
-          interval: "1m",
-          input_series: Object.entries({ ...HEALTHY, ...changes }).filter(([, values]) => values).map(([series, values]) => ({ series, values })),
-          promql_expr_test: [{
-            expr: 'count by (alertname, namespace) (ALERTS{alertstate="firing"})',
-            eval_time: `${minute}m`,
-            exp_samples: firing.map((alert) => ({ labels: `{alertname="${alert}",namespace="web"}`, value: 1 })),
-          }],
-        }],
-      })]));
+      await succeeds(
+        run(promtool, [
+          "test",
+          "rules",
+          write("test.yaml", {
+            rule_files: [write("rules.yaml", { groups })],
+            group_eval_order: groups.map(({ name }) => name),
+            tests: [
+              {
+                interval: "1m",
+                input_series: Object.entries({ ...HEALTHY, ...changes })
+                  .filter(([, values]) => values)
+                  .map(([series, values]) => ({ series, values })),
+                promql_expr_test: [
+                  {
+                    expr: 'count by (alertname, namespace) (ALERTS{alertstate="firing"})',
+                    eval_time: `${minute}m`,
+                    exp_samples: firing.map((alert) => ({
+                      labels: `{alertname="${alert}",namespace="web"}`,
+                      value: 1,
+                    })),
+                  },
+                ],
+              },
+            ],
+          }),
+        ]),
+      );
     });
   }
 
   it("has a case for every alert", () => {
     const names = alerts.flatMap(({ rules }) => rules.map(({ alert }) => alert));
-    assert.deepEqual(names.filter((name) => !CASES.some(([, , , firing]) => firing.includes(name))), []);
+    assert.deepEqual(
+      names.filter((name) => !CASES.some(([, , , firing]) => firing.includes(name))),
+      [],
+    );
   });
 
   it("parses every query of the dashboard", async () => {
     const { panels } = JSON.parse(readFileSync(join(ROOT, "docs/grafana-dashboard.json"), "utf8"));
-    const rules = panels.flatMap(({ id, targets }) => targets.map(({ refId, expr }) => ({ record: `panel_${id}${refId}`, expr: expr.replace("$__rate_interval", "2m") })));
-    await succeeds(run(promtool, ["check", "rules", write("dashboard.yaml", { groups: [{ name: "dashboard", rules }] })]));
+    const rules = panels.flatMap(({ id, targets }) =>
+      targets.map(({ refId, expr }) => ({
+        record: `panel_${id}${refId}`,
+        expr: expr.replace("$__rate_interval", "2m"),
+      })),
+    );
+    await succeeds(
+      run(promtool, ["check", "rules", write("dashboard.yaml", { groups: [{ name: "dashboard", rules }] })]),
+    );
   });
 });

@@ -1,13 +1,23 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { freePort } from "../support/api-server";
-import { addonsReady, FOR_WORKERS, imageOf, isReady, joinWorker, requestCertificate, serveWebhook, ticketFor } from "../support/nodes";
+import {
+  addonsReady,
+  FOR_WORKERS,
+  imageOf,
+  isReady,
+  joinWorker,
+  requestCertificate,
+  serveWebhook,
+  ticketFor,
+} from "../support/nodes";
 import { eventually, sandbox, succeeds, TestStack } from "../support/stack";
 
 describe("a shoot with a real node", () => {
   let stack, shoot, ticket, worker, busybox, kubectlImage, webhookAnswers;
   const fromPod = (url) => shoot.text("exec", "hello", "-c", "web", "--", "timeout", "5", "wget", "-qO-", url);
-  const createPrivileged = () => shoot.attempt(["run", "root", `--image=${busybox}`, "--privileged", "--dry-run=server"]);
+  const createPrivileged = () =>
+    shoot.attempt(["run", "root", `--image=${busybox}`, "--privileged", "--dry-run=server"]);
 
   before(async () => {
     stack = await TestStack.create("nodes");
@@ -26,20 +36,36 @@ describe("a shoot with a real node", () => {
   // First, since the addons take as long to start.
   it("keeps out a machine whose token has expired", async () => {
     const expired = await ticketFor(stack, "web", "--ttl", "1s");
-    await eventually(async () => assert.match(
-      (await shoot.attempt(["get", "secret", "-n", "kube-system", `bootstrap-token-${expired.token.split(".")[0]}`])).output, /NotFound/));
+    await eventually(async () =>
+      assert.match(
+        (await shoot.attempt(["get", "secret", "-n", "kube-system", `bootstrap-token-${expired.token.split(".")[0]}`]))
+          .output,
+        /NotFound/,
+      ),
+    );
     const { code, output } = await joinWorker(`${worker}-late`, expired, 5);
     assert.notEqual(code, 0);
     assert.match(output, /couldn't validate the identity of the API Server/);
-    assert.deepEqual((await shoot.get("nodes")).items.map(({ metadata }) => metadata.name), [worker]);
+    assert.deepEqual(
+      (await shoot.get("nodes")).items.map(({ metadata }) => metadata.name),
+      [worker],
+    );
   });
 
   it("turns the node ready and runs every addon on it", async () => {
     assert.deepEqual(await addonsReady(shoot), [
-      "blackbox-exporter", "coredns", "konnectivity-agent", "konnectivity-node-agent", "kube-proxy", "metrics-server", "node-exporter",
+      "blackbox-exporter",
+      "coredns",
+      "konnectivity-agent",
+      "konnectivity-node-agent",
+      "kube-proxy",
+      "metrics-server",
+      "node-exporter",
     ]);
     assert.ok(isReady(await shoot.get("node", worker)));
-    await eventually(async () => assert.equal((await shoot.get("deployment", "coredns", "-n", "kube-system")).spec.replicas >= 2, true));
+    await eventually(async () =>
+      assert.equal((await shoot.get("deployment", "coredns", "-n", "kube-system")).spec.replicas >= 2, true),
+    );
   });
 
   it("keeps the token out of the state", async () => {
@@ -55,33 +81,57 @@ describe("a shoot with a real node", () => {
 
   it("runs a pod that reaches the API through kubernetes.default", async () => {
     const metadata = { name: "hello", labels: { app: "hello" } };
-    const api = { name: "api", image: kubectlImage, args: ["auth", "whoami"], env: [{ name: "KUBERNETES_SERVICE_HOST", value: "kubernetes.default" }] };
-    const web = { name: "web", image: busybox, command: ["sh", "-c", "echo started; mkdir /www; echo hello >/www/index.html; exec httpd -f -p 8080 -h /www"] };
+    const api = {
+      name: "api",
+      image: kubectlImage,
+      args: ["auth", "whoami"],
+      env: [{ name: "KUBERNETES_SERVICE_HOST", value: "kubernetes.default" }],
+    };
+    const web = {
+      name: "web",
+      image: busybox,
+      command: ["sh", "-c", "echo started; mkdir /www; echo hello >/www/index.html; exec httpd -f -p 8080 -h /www"],
+    };
     await shoot.apply(
       { apiVersion: "v1", kind: "Pod", metadata, spec: { initContainers: [api], containers: [web] } },
-      { apiVersion: "v1", kind: "Service", metadata, spec: { selector: metadata.labels, ports: [{ port: 80, targetPort: 8080 }] } },
+      {
+        apiVersion: "v1",
+        kind: "Service",
+        metadata,
+        spec: { selector: metadata.labels, ports: [{ port: 80, targetPort: 8080 }] },
+      },
     );
     webhookAnswers = await serveWebhook(shoot, busybox);
-    await eventually(async () => assert.match(await shoot.text("logs", "hello", "-c", "api"), /system:serviceaccount:default:default/));
+    await eventually(async () =>
+      assert.match(await shoot.text("logs", "hello", "-c", "api"), /system:serviceaccount:default:default/),
+    );
     await eventually(async () => isReady(await shoot.get("pod", "hello")));
   });
 
   it("lets that pod resolve and reach a Service", async () => {
     await eventually(async () => assert.equal(await fromPod("http://hello.default.svc.cluster.local"), "hello\n"));
-    assert.match(await shoot.text("exec", "hello", "-c", "web", "--", "cat", "/etc/resolv.conf"), /nameserver 100\.64\.0\.10\n/);
+    assert.match(
+      await shoot.text("exec", "hello", "-c", "web", "--", "cat", "/etc/resolv.conf"),
+      /nameserver 100\.64\.0\.10\n/,
+    );
   });
 
   it("forwards a port", async () => {
     const port = await freePort();
-    const forward = spawn("kubectl", ["--kubeconfig", shoot.kubeconfig, "port-forward", "hello", `${port}:8080`], { stdio: "ignore" });
-    await eventually(async () => assert.equal(await (await fetch(`http://127.0.0.1:${port}`)).text(), "hello\n")).finally(() => forward.kill());
+    const forward = spawn("kubectl", ["--kubeconfig", shoot.kubeconfig, "port-forward", "hello", `${port}:8080`], {
+      stdio: "ignore",
+    });
+    await eventually(async () =>
+      assert.equal(await (await fetch(`http://127.0.0.1:${port}`)).text(), "hello\n"),
+    ).finally(() => forward.kill());
   });
 
   it("calls an admission webhook that is served from inside", () => eventually(webhookAnswers));
 
   it("serves the exporters' metrics", async () => {
     assert.match(await fromPod("http://node-exporter.kube-system:16909/metrics"), /^node_filesystem_avail_bytes\{/m);
-    const probe = "http://blackbox-exporter.kube-system:9115/probe?module=http_kubernetes_service&target=https://kubernetes.default.svc/healthz";
+    const probe =
+      "http://blackbox-exporter.kube-system:9115/probe?module=http_kubernetes_service&target=https://kubernetes.default.svc/healthz";
     assert.match(await fromPod(probe), /^probe_success 1$/m);
   });
 
@@ -95,21 +145,34 @@ describe("a shoot with a real node", () => {
   });
 
   describe("after a change of settings", () => {
-    before(() => stack.configure({ shoots: { web: {
-      allowPrivilegedContainers: true,
-      kubeProxy: { ...FOR_WORKERS.kubeProxy, mode: "nftables" },
-      addons: { ...FOR_WORKERS.addons, nodeExporter: { enabled: false } },
-    } } }).up());
+    before(() =>
+      stack
+        .configure({
+          shoots: {
+            web: {
+              allowPrivilegedContainers: true,
+              kubeProxy: { ...FOR_WORKERS.kubeProxy, mode: "nftables" },
+              addons: { ...FOR_WORKERS.addons, nodeExporter: { enabled: false } },
+            },
+          },
+        })
+        .up(),
+    );
 
     it("admits a privileged pod", () => succeeds(createPrivileged()));
 
     it("leaves nothing of an addon that is switched off", async () => {
-      assert.doesNotMatch(await shoot.text("get", "daemonsets,services", "-n", "kube-system", "-o", "name"), /node-exporter/);
+      assert.doesNotMatch(
+        await shoot.text("get", "daemonsets,services", "-n", "kube-system", "-o", "name"),
+        /node-exporter/,
+      );
     });
 
     it("rolls kube-proxy into the new mode, and leads the tunnel to the new API server", async () => {
       await addonsReady(shoot);
-      await eventually(async () => assert.match(await shoot.text("logs", "daemonset/kube-proxy", "-n", "kube-system"), /Using nftables Proxier/));
+      await eventually(async () =>
+        assert.match(await shoot.text("logs", "daemonset/kube-proxy", "-n", "kube-system"), /Using nftables Proxier/),
+      );
       await eventually(async () => assert.equal(await fromPod("http://hello.default"), "hello\n"));
       await eventually(webhookAnswers);
     });

@@ -25,29 +25,57 @@ const definition = (kind) => ({
     group: "monitoring.coreos.com",
     scope: "Namespaced",
     names: { kind, plural: `${kind.toLowerCase()}s` },
-    versions: [{ name: "v1", served: true, storage: true, schema: { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } } }],
+    versions: [
+      {
+        name: "v1",
+        served: true,
+        storage: true,
+        schema: { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } },
+      },
+    ],
   },
 });
 
 /** The pack as the npm package holds it: compiled, with no sources beside it. */
 function packagedPack(folder) {
-  const sources = ["policy", "components/kubernetes"].flatMap((part) => readdirSync(join(ROOT, part), { recursive: true }).map((file) => `${part}/${file}`));
-  buildSync({ absWorkingDir: ROOT, entryPoints: sources.filter((file) => file.endsWith(".ts")), outbase: ".", outdir: join(folder, "dist"), format: "cjs" });
-  for (const file of ["bin/load.js", ...sources.filter((name) => /^policy\/[^/]+\.(js|json|yaml)$/.test(name))]) cpSync(join(ROOT, file), join(folder, file));
+  const sources = ["policy", "components/kubernetes"].flatMap((part) =>
+    readdirSync(join(ROOT, part), { recursive: true }).map((file) => `${part}/${file}`),
+  );
+  buildSync({
+    absWorkingDir: ROOT,
+    entryPoints: sources.filter((file) => file.endsWith(".ts")),
+    outbase: ".",
+    outdir: join(folder, "dist"),
+    format: "cjs",
+  });
+  for (const file of ["bin/load.js", ...sources.filter((name) => /^policy\/[^/]+\.(js|json|yaml)$/.test(name))])
+    cpSync(join(ROOT, file), join(folder, file));
   symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
   return join(folder, "policy");
 }
 
 /** The HTTP status, or the error that ended the connection. */
 function statusOf(url, options): Promise<number | string> {
-  return new Promise((done) => request(url, { agent: false, ...options }, (response) => done(response.resume().statusCode)).on("error", (error) => done(error.message)).end());
+  return new Promise((done) =>
+    request(url, { agent: false, ...options }, (response) => done(response.resume().statusCode))
+      .on("error", (error) => done(error.message))
+      .end(),
+  );
 }
 
 describe("the examples", () => {
-  for (const file of ["Pulumi.dev.yaml", ...readdirSync(join(ROOT, "examples")).filter((name) => /^Pulumi\..+\.yaml$/.test(name)).map((name) => `examples/${name}`)]) {
+  for (const file of [
+    "Pulumi.dev.yaml",
+    ...readdirSync(join(ROOT, "examples"))
+      .filter((name) => /^Pulumi\..+\.yaml$/.test(name))
+      .map((name) => `examples/${name}`),
+  ]) {
     it(`${file} breaks no mandatory rule`, async () => {
       const { resources } = await withPolicyResources(() => renderFile(join(ROOT, file)));
-      assert.deepEqual(evaluate(configureRules({}), resources).violations.filter(({ level }) => level === "mandatory"), []);
+      assert.deepEqual(
+        evaluate(configureRules({}), resources).violations.filter(({ level }) => level === "mandatory"),
+        [],
+      );
     });
   }
 });
@@ -72,7 +100,10 @@ describe("policies, isolation and monitoring on the sandbox", () => {
     before(async () => {
       const settings = join(stack.folder, "settings.json");
       const production = JSON.parse(readFileSync(join(ROOT, "policy/production.json"), "utf8"));
-      production["load-balancers-restricted"].waivers.push({ resource: "Service web/kube-apiserver", reason: "a public API" });
+      production["load-balancers-restricted"].waivers.push({
+        resource: "Service web/kube-apiserver",
+        reason: "a public API",
+      });
       writeFileSync(settings, JSON.stringify(production));
       stack.configure({
         seed: { monitoring: true },
@@ -89,13 +120,25 @@ describe("policies, isolation and monitoring on the sandbox", () => {
         credentials: { web: { token: "0".repeat(64) } },
       });
       const pack = ["--policy-pack", "policy", "--policy-pack-config", settings];
-      result = await run("pulumi", ["up", "--yes", "--non-interactive", "--stack", stack.name, "--config-file", stack.file, ...pack]);
+      result = await run("pulumi", [
+        "up",
+        "--yes",
+        "--non-interactive",
+        "--stack",
+        stack.name,
+        "--config-file",
+        stack.file,
+        ...pack,
+      ]);
       offline = await run("node", ["bin/seedbed.js", "check", stack.file, "--policy-config", settings, "--json"]);
     });
 
     it("is stopped for an object on the seed and for one inside the shoot, though their addresses are unknown", () => {
       assert.notEqual(result.code, 0, result.output);
-      assert.match(result.output, /\[mandatory\]\s+no-profiling[^[]*Deployment web\/kube-apiserver: kube-apiserver lacks/);
+      assert.match(
+        result.output,
+        /\[mandatory\]\s+no-profiling[^[]*Deployment web\/kube-apiserver: kube-apiserver lacks/,
+      );
       assert.match(result.output, /\[mandatory\]\s+images-pinned[^[]*Deployment web\/coredns: container coredns runs/);
       assert.equal(result.output.match(/\[advisory\].*\n.*/g)?.join("\n"), undefined);
     });
@@ -105,8 +148,12 @@ describe("policies, isolation and monitoring on the sandbox", () => {
       const standing = violations.filter(({ waived }) => !waived);
       assert.equal(offline.code, 1);
       assert.equal(violations.length - standing.length, 1);
-      assert.deepEqual([...result.output.matchAll(/\[mandatory\]\s+(\S+)/g)].map(([, rule]) => rule).sort(), standing.map(({ rule }) => rule).sort());
-      for (const { resource, message } of standing) assert.ok(result.output.includes(`${resource}: ${message}`), message);
+      assert.deepEqual(
+        [...result.output.matchAll(/\[mandatory\]\s+(\S+)/g)].map(([, rule]) => rule).sort(),
+        standing.map(({ rule }) => rule).sort(),
+      );
+      for (const { resource, message } of standing)
+        assert.ok(result.output.includes(`${resource}: ${message}`), message);
     });
 
     it("leaves the seed and the state untouched", async () => {
@@ -118,8 +165,14 @@ describe("policies, isolation and monitoring on the sandbox", () => {
   describe("two shoots", () => {
     before(async () => {
       // Nothing dials these; they make the seed validate every form of network policy.
-      const network = { networks: { nodes: ["10.10.0.0/16", "2001:db8::/64"] }, proxy: { url: "http://proxy.invalid:3128" } };
-      stack.configure({ seed: { monitoring: true, ...network }, shoots: { a: { workerless: true }, b: { workerless: true } } });
+      const network = {
+        networks: { nodes: ["10.10.0.0/16", "2001:db8::/64"] },
+        proxy: { url: "http://proxy.invalid:3128" },
+      };
+      stack.configure({
+        seed: { monitoring: true, ...network },
+        shoots: { a: { workerless: true }, b: { workerless: true } },
+      });
       const { output } = await stack.up("--policy-pack", packagedPack(join(stack.folder, "package")));
       assert.match(output, /\[advisory\]\s+load-balancers-restricted/);
     });
@@ -134,7 +187,11 @@ describe("policies, isolation and monitoring on the sandbox", () => {
         const shoot = await stack.shoot(own);
         const token = await shoot.token();
         for (const credential of [certificateOf(own), { headers: { authorization: `Bearer ${token}` } }]) {
-          const at = (name) => statusOf(`${shoots[name].endpoint}/api`, { ...credential, ca: decode(parse(kubeconfigs[name]).clusters[0].cluster["certificate-authority-data"]) });
+          const at = (name) =>
+            statusOf(`${shoots[name].endpoint}/api`, {
+              ...credential,
+              ca: decode(parse(kubeconfigs[name]).clusters[0].cluster["certificate-authority-data"]),
+            });
           assert.deepEqual([await at(own), await at(other)], [200, 401]);
         }
       }
@@ -144,55 +201,98 @@ describe("policies, isolation and monitoring on the sandbox", () => {
       const keys = { a: await secret("a", "kube-apiserver"), b: await secret("b", "kube-apiserver") };
       for (const [own, other] of ["ab", "ba"]) {
         const { status } = await seed.get("pod", "-n", stack.namespace(own), "etcd-0");
-        const as = (name) => statusOf(`https://${status.podIP}:2379/version`, {
-          servername: "etcd-client", ca: keys[own]["etcd-ca.crt"], cert: keys[name]["etcd-client.crt"], key: keys[name]["etcd-client.key"],
-        });
+        const as = (name) =>
+          statusOf(`https://${status.podIP}:2379/version`, {
+            servername: "etcd-client",
+            ca: keys[own]["etcd-ca.crt"],
+            cert: keys[name]["etcd-client.crt"],
+            key: keys[name]["etcd-client.key"],
+          });
         assert.equal(await as(own), 200);
         assert.match(String(await as(other)), /alert|ECONNRESET|EPIPE|hang up/);
       }
     });
 
     it("refuse a privileged pod in their namespaces", async () => {
-      const { output } = await seed.attempt(["run", "-n", stack.namespace("a"), "privileged", "--image=none", "--privileged", "--dry-run=server"]);
+      const { output } = await seed.attempt([
+        "run",
+        "-n",
+        stack.namespace("a"),
+        "privileged",
+        "--image=none",
+        "--privileged",
+        "--dry-run=server",
+      ]);
       assert.match(output, /violates PodSecurity "restricted/);
     });
 
     it("give metrics to Prometheus's certificate alone, and it nothing else", async () => {
       const { "ca.crt": ca, "tls.crt": cert, "tls.key": key } = await secret("a", "prometheus-client");
       const [{ status }] = (await seed.get("pods", "-n", stack.namespace("a"), "-l", "role=controller-manager")).items;
-      const metrics = (credential) => statusOf(`https://${status.podIP}:10257/metrics`, { servername: "kube-controller-manager", ca, ...credential });
+      const metrics = (credential) =>
+        statusOf(`https://${status.podIP}:10257/metrics`, { servername: "kube-controller-manager", ca, ...credential });
       await eventually(async () => (await metrics({ cert, key })) === 200);
       assert.ok([401, 403].includes(Number(await metrics({}))));
-      assert.equal(await statusOf(`${(await stack.outputs()).shoots.a.endpoint}/api/v1/secrets`, { ca, cert, key }), 403);
+      assert.equal(
+        await statusOf(`${(await stack.outputs()).shoots.a.endpoint}/api/v1/secrets`, { ca, cert, key }),
+        403,
+      );
     });
 
     it("are scraped by a real Prometheus, which then has no alert pending", async () => {
       const namespace = stack.namespace("a");
-      const write = (name, content) => (writeFileSync(join(stack.folder, name), content, { mode: 0o600 }), join(stack.folder, name));
+      const write = (name, content) => (
+        writeFileSync(join(stack.folder, name), content, { mode: 0o600 }),
+        join(stack.folder, name)
+      );
       const keys = await secret("a", "prometheus-client");
-      const [monitor, rules] = [await seed.get("podmonitor", "-n", namespace, "control-plane"), await seed.get("prometheusrule", "-n", namespace, "control-plane")];
-      const config = write("prometheus.yaml", stringify({
-        global: { scrape_interval: "3s", evaluation_interval: "1s" },
-        rule_files: [write("rules.yaml", stringify(rules.spec))],
-        scrape_configs: scrapeConfigs(monitor, (await seed.get("pods", "-n", namespace)).items, ({ key }) => write(key, keys[key])),
-      }, { aliasDuplicateObjects: false }));
+      const [monitor, rules] = [
+        await seed.get("podmonitor", "-n", namespace, "control-plane"),
+        await seed.get("prometheusrule", "-n", namespace, "control-plane"),
+      ];
+      const config = write(
+        "prometheus.yaml",
+        stringify(
+          {
+            global: { scrape_interval: "3s", evaluation_interval: "1s" },
+            rule_files: [write("rules.yaml", stringify(rules.spec))],
+            scrape_configs: scrapeConfigs(monitor, (await seed.get("pods", "-n", namespace)).items, ({ key }) =>
+              write(key, keys[key]),
+            ),
+          },
+          { aliasDuplicateObjects: false },
+        ),
+      );
       await succeeds(run(await tool("promtool"), ["check", "config", config]));
       const address = `127.0.0.1:${await freePort()}`;
-      const flags = [`--config.file=${config}`, `--storage.tsdb.path=${stack.folder}/tsdb`, `--web.listen-address=${address}`];
+      const flags = [
+        `--config.file=${config}`,
+        `--storage.tsdb.path=${stack.folder}/tsdb`,
+        `--web.listen-address=${address}`,
+      ];
       const prometheus = spawn(await tool("prometheus"), flags, { stdio: "ignore" });
       const query = async (text, label) => {
         const { data } = await (await fetch(`http://${address}/api/v1/query?query=${encodeURIComponent(text)}`)).json();
         return data.result.map(({ metric }) => metric[label]).sort();
       };
       try {
-        await eventually(async () => assert.deepEqual(await query("up == 1", "job"), ["etcd", "kube-apiserver", "kube-controller-manager"]));
+        await eventually(async () =>
+          assert.deepEqual(await query("up == 1", "job"), ["etcd", "kube-apiserver", "kube-controller-manager"]),
+        );
         assert.deepEqual(
-          await query('count by (__name__) ({job="kube-controller-manager",role="controller-manager",pod=~".+",__name__!~"up|scrape_.*|ALERTS.*"})', "__name__"),
+          await query(
+            'count by (__name__) ({job="kube-controller-manager",role="controller-manager",pod=~".+",__name__!~"up|scrape_.*|ALERTS.*"})',
+            "__name__",
+          ),
           ["process_max_fds", "process_open_fds", "rest_client_requests_total"],
         );
-        const filled = "etcd_mvcc_db_total_size_in_bytes / etcd_server_quota_backend_bytes > 0 and etcd_server_has_leader == 1";
+        const filled =
+          "etcd_mvcc_db_total_size_in_bytes / etcd_server_quota_backend_bytes > 0 and etcd_server_has_leader == 1";
         assert.deepEqual(await query(filled, "pod"), ["etcd-0"]);
-        assert.deepEqual(await query("seedbed_certificate_expiry_timestamp_seconds - time() > 300 * 86400", "certificates"), ["authorities", "leaves"]);
+        assert.deepEqual(
+          await query("seedbed_certificate_expiry_timestamp_seconds - time() > 300 * 86400", "certificates"),
+          ["authorities", "leaves"],
+        );
         await eventually(async () => assert.deepEqual(await query("ALERTS", "alertname"), []));
       } finally {
         if (prometheus.kill("SIGKILL")) await once(prometheus, "exit");

@@ -5,24 +5,39 @@ import { paths } from "../../sandbox/layout";
 import { eventually, run, seed, succeeds, TestStack } from "../support/stack";
 
 const SECRET = "kept-across-restarts-4f1c";
-const KEY_MARKERS = ["PRIVATE KEY", ...["", "x", "xx"].map((shift) => Buffer.from(`${shift}-BEGIN EC PRIVATE KEY-`).toString("base64").slice(4, -4))];
+const KEY_MARKERS = [
+  "PRIVATE KEY",
+  ...["", "x", "xx"].map((shift) => Buffer.from(`${shift}-BEGIN EC PRIVATE KEY-`).toString("base64").slice(4, -4)),
+];
 
 describe("a shoot on the sandbox", () => {
   const web = { deletionProtection: true, addons: { networkPlugin: "none" } };
-  const system = { reserveExcessCapacity: { replicas: 1, configs: [{ resources: { cpu: "10m" }, nodeSelector: { "no-such": "node" } }] } };
+  const system = {
+    reserveExcessCapacity: {
+      replicas: 1,
+      configs: [{ resources: { cpu: "10m" }, nodeSelector: { "no-such": "node" } }],
+    },
+  };
   const outputs = [];
   let stack, shoot, namespace;
 
-  const configure = (changes = {}, seedChanges = {}) => stack.configure({ seed: { system, ...seedChanges }, shoots: { web: { ...web, ...changes } } });
+  const configure = (changes = {}, seedChanges = {}) =>
+    stack.configure({ seed: { system, ...seedChanges }, shoots: { web: { ...web, ...changes } } });
   const attempt = async (...args) => {
     const result = await stack.attempt(...args);
     outputs.push(result.output);
     return result;
   };
   const up = (...args) => succeeds(attempt("up", ...args));
-  const pods = async () => Object.fromEntries((await seed.get("pods", "-n", namespace)).items
-    .filter((pod) => !pod.metadata.deletionTimestamp && pod.metadata.ownerReferences[0].kind !== "Job")
-    .map((pod) => [pod.metadata.labels.role, `${pod.metadata.uid} ${pod.status.containerStatuses.map(({ restartCount }) => restartCount)}`]));
+  const pods = async () =>
+    Object.fromEntries(
+      (await seed.get("pods", "-n", namespace)).items
+        .filter((pod) => !pod.metadata.deletionTimestamp && pod.metadata.ownerReferences[0].kind !== "Job")
+        .map((pod) => [
+          pod.metadata.labels.role,
+          `${pod.metadata.uid} ${pod.status.containerStatuses.map(({ restartCount }) => restartCount)}`,
+        ]),
+    );
 
   before(async () => {
     stack = await TestStack.create("core");
@@ -52,18 +67,34 @@ describe("a shoot on the sandbox", () => {
   it("authenticates a service account's token, and nobody without a credential", async () => {
     const token = await shoot.token();
     const { endpoint } = (await stack.outputs()).shoots.web;
-    const as = (credential, ...args) => run("kubectl", ["--kubeconfig=/dev/null", `--server=${endpoint}`, "--insecure-skip-tls-verify", `--token=${credential}`, ...args]);
+    const as = (credential, ...args) =>
+      run("kubectl", [
+        "--kubeconfig=/dev/null",
+        `--server=${endpoint}`,
+        "--insecure-skip-tls-verify",
+        `--token=${credential}`,
+        ...args,
+      ]);
     assert.match((await succeeds(as(token, "auth", "whoami"))).stdout, /system:serviceaccount:default:default/);
     assert.match((await as(`${token}x`, "get", "--raw", "/version")).output, /Unauthorized|logged in/);
   });
 
   it("created exactly the objects that `seedbed render` lists", async () => {
     const identify = ({ kind, metadata }) => `${kind} ${metadata.namespace ?? ""}/${metadata.name}`;
-    const rendered = JSON.parse((await succeeds(run("node", ["bin/seedbed.js", "render", stack.file, "--json"]))).stdout);
+    const rendered = JSON.parse(
+      (await succeeds(run("node", ["bin/seedbed.js", "render", stack.file, "--json"]))).stdout,
+    );
     const { resources } = await stack.state();
-    const created = (provider) => [...new Set(resources
-      .filter((resource) => resource.type.startsWith("kubernetes:") && resource.provider?.includes(`::${provider}::`))
-      .map(({ inputs }) => identify(inputs)))].sort();
+    const created = (provider) =>
+      [
+        ...new Set(
+          resources
+            .filter(
+              (resource) => resource.type.startsWith("kubernetes:") && resource.provider?.includes(`::${provider}::`),
+            )
+            .map(({ inputs }) => identify(inputs)),
+        ),
+      ].sort();
     assert.deepEqual(created("seed/seed"), rendered.seed.map(identify).sort());
     assert.deepEqual(created("web/shoot"), rendered.shoots.web.map(identify).sort());
   });
@@ -102,7 +133,10 @@ describe("a shoot on the sandbox", () => {
     configure({ kubeControllerManager: { horizontalPodAutoscaler: { syncPeriod: "45s" } } });
     await up();
     const after = await pods();
-    assert.deepEqual(Object.keys(after).filter((role) => after[role] !== before[role]), ["controller-manager"]);
+    assert.deepEqual(
+      Object.keys(after).filter((role) => after[role] !== before[role]),
+      ["controller-manager"],
+    );
     const [pod] = (await seed.get("pods", "-n", namespace, "-l", "role=controller-manager")).items;
     assert.ok(pod.spec.containers[0].command.includes("--horizontal-pod-autoscaler-sync-period=45s"));
   });
@@ -113,7 +147,7 @@ describe("a shoot on the sandbox", () => {
     assert.notEqual(code, 0);
     assert.match(output, /shoots\.web\.version: 1\.33\.4 is a downgrade/);
     assert.match(output, /shoots\.web\.networks\.services: cannot change/);
-    assert.match((await shoot.text("version")), /Server Version: v1\.34/);
+    assert.match(await shoot.text("version"), /Server Version: v1\.34/);
   });
 
   it("refuses a kubeconfig that leads to another cluster", async () => {
@@ -127,19 +161,37 @@ describe("a shoot on the sandbox", () => {
   });
 
   it("has no private key in its state or output, in clear or in base64", async () => {
-    const files = readdirSync(paths.pulumiBackend, { recursive: true, withFileTypes: true }).filter((entry) => entry.isFile());
+    const files = readdirSync(paths.pulumiBackend, { recursive: true, withFileTypes: true }).filter((entry) =>
+      entry.isFile(),
+    );
     const own = files.map((entry) => join(entry.parentPath, entry.name)).filter((file) => file.includes(stack.name));
     assert.ok(own.length > 0 && outputs.length > 0);
     const kubeconfig = readFileSync(shoot.kubeconfig, "utf8");
-    assert.ok(KEY_MARKERS.some((marker) => kubeconfig.includes(marker)), "the markers would not find a key");
-    const doubled = ["", "x", "xx"].map((shift) => Buffer.from(`${shift} client-key-data: `).toString("base64").slice(4, -4));
-    for (const text of [...outputs, JSON.stringify(await stack.state()), ...own.map((file) => readFileSync(file, "utf8"))]) {
-      assert.deepEqual([...KEY_MARKERS, ...doubled, "secretbox"].filter((marker) => text.includes(marker)), []);
+    assert.ok(
+      KEY_MARKERS.some((marker) => kubeconfig.includes(marker)),
+      "the markers would not find a key",
+    );
+    const doubled = ["", "x", "xx"].map((shift) =>
+      Buffer.from(`${shift} client-key-data: `).toString("base64").slice(4, -4),
+    );
+    for (const text of [
+      ...outputs,
+      JSON.stringify(await stack.state()),
+      ...own.map((file) => readFileSync(file, "utf8")),
+    ]) {
+      assert.deepEqual(
+        [...KEY_MARKERS, ...doubled, "secretbox"].filter((marker) => text.includes(marker)),
+        [],
+      );
     }
   });
 
   it("refuses to be destroyed while it is protected", async () => {
-    const urns = async () => (await stack.state()).resources.filter(({ custom }) => custom).map(({ urn }) => urn).sort();
+    const urns = async () =>
+      (await stack.state()).resources
+        .filter(({ custom }) => custom)
+        .map(({ urn }) => urn)
+        .sort();
     const before = await urns();
     const { code, output } = await attempt("destroy");
     assert.notEqual(code, 0);

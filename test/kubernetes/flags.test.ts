@@ -3,7 +3,12 @@ import { featureGatesValue, renderFlags } from "../../components/kubernetes/flag
 
 describe("flags", () => {
   it("puts an extra flag in the place of ours, once", () => {
-    assert.deepEqual(renderFlags({ v: 2, profiling: false, unset: undefined }, { z: "1", v: 5, a: true }), ["--v=5", "--profiling=false", "--a=true", "--z=1"]);
+    assert.deepEqual(renderFlags({ v: 2, profiling: false, unset: undefined }, { z: "1", v: 5, a: true }), [
+      "--v=5",
+      "--profiling=false",
+      "--a=true",
+      "--z=1",
+    ]);
   });
 
   it("keeps the kubelet from expanding a user's text", () => {

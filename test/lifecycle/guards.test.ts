@@ -9,10 +9,22 @@ import { objectionsToCloud, placeOf } from "../../components/machines/cloud-reco
 import { objectionsToMove } from "../../components/seed/seed";
 import { shootSchema } from "../../components/spec/shoot";
 
-const facts = ({ oldestKubelet = 0, ...config }: any = {}) => ({ ...factsOf(shootSchema.parse({ version: "1.33.4", ...config }), config.namespace ?? "ns"), oldestKubelet });
+const facts = ({ oldestKubelet = 0, ...config }: any = {}) => ({
+  ...factsOf(shootSchema.parse({ version: "1.33.4", ...config }), config.namespace ?? "ns"),
+  oldestKubelet,
+});
 const claim = (storage, isBound = true) => ({ storage, isBound });
-const settled = (config = {}) => ({ tried: facts(config), finished: facts(config), triedMayHaveServed: true, claim: claim(facts(config).storage) });
-const failed = (tried, triedMayHaveServed, finished: any = {}) => ({ tried: facts(tried), finished: finished ? facts(finished) : undefined, triedMayHaveServed });
+const settled = (config = {}) => ({
+  tried: facts(config),
+  finished: facts(config),
+  triedMayHaveServed: true,
+  claim: claim(facts(config).storage),
+});
+const failed = (tried, triedMayHaveServed, finished: any = {}) => ({
+  tried: facts(tried),
+  finished: finished ? facts(finished) : undefined,
+  triedMayHaveServed,
+});
 const keys = (generation, phase) => ({ rotation: { encryptionKey: { generation, phase } } });
 const etcd = (tag) => ({ images: { etcd: `registry.k8s.io/etcd:${tag}-0` } });
 
@@ -21,41 +33,125 @@ describe("guards", () => {
     ["allow the next minor", settled(), { version: "1.34.3" }],
     ["allow an older patch", settled(), { version: "1.33.1" }],
     ["refuse a skipped minor, naming the next", settled(), { version: "1.35.0" }, /^version: .*go to 1\.34/],
-    ["refuse an upgrade in an abandoning run", settled(), { version: "1.34.3", hibernated: true, teardown: { abandon: true } }, /^hibernated: a change of version/],
+    [
+      "refuse an upgrade in an abandoning run",
+      settled(),
+      { version: "1.34.3", hibernated: true, teardown: { abandon: true } },
+      /^hibernated: a change of version/,
+    ],
     ["refuse a downgrade", settled(), { version: "1.32.3" }, /^version: .*downgrade/],
     ["allow undoing an upgrade that never served", failed({ version: "1.34.3" }, false), {}],
-    ["refuse undoing an upgrade that may have written", failed({ version: "1.34.3" }, true), {}, /^version: .*downgrade from 1\.34\.3/],
-    ["refuse going on from an unfinished upgrade", failed({ version: "1.34.3" }, true), { version: "1.35.0" }, /^version: .*skips/],
-    ["allow any version and range on a shoot that never ran", failed({ version: "1.36.0" }, false, null), { networks: { pods: "10.0.0.0/16" } }],
-    ["refuse a step that leaves a running pool behind", settled({ oldestKubelet: 30 }), { version: "1.34.3" }, /^version: .*move the pools to 1\.31/],
+    [
+      "refuse undoing an upgrade that may have written",
+      failed({ version: "1.34.3" }, true),
+      {},
+      /^version: .*downgrade from 1\.34\.3/,
+    ],
+    [
+      "refuse going on from an unfinished upgrade",
+      failed({ version: "1.34.3" }, true),
+      { version: "1.35.0" },
+      /^version: .*skips/,
+    ],
+    [
+      "allow any version and range on a shoot that never ran",
+      failed({ version: "1.36.0" }, false, null),
+      { networks: { pods: "10.0.0.0/16" } },
+    ],
+    [
+      "refuse a step that leaves a running pool behind",
+      settled({ oldestKubelet: 30 }),
+      { version: "1.34.3" },
+      /^version: .*move the pools to 1\.31/,
+    ],
     ["refuse another pod range", settled(), { networks: { pods: "10.0.0.0/16" } }, /^networks\.pods: cannot change/],
-    ["refuse another node mask", settled(), { kubeControllerManager: { nodeCIDRMaskSize: 25 } }, /nodeCIDRMaskSize: cannot change/],
+    [
+      "refuse another node mask",
+      settled(),
+      { kubeControllerManager: { nodeCIDRMaskSize: 25 } },
+      /nodeCIDRMaskSize: cannot change/,
+    ],
     ["allow spelling out the default mask", settled(), { kubeControllerManager: { nodeCIDRMaskSize: 24 } }],
-    ["refuse another encapsulation", settled(), { addons: { calico: { encapsulation: "ipip" } } }, /^addons\.calico\.encapsulation: cannot change/],
+    [
+      "refuse another encapsulation",
+      settled(),
+      { addons: { calico: { encapsulation: "ipip" } } },
+      /^addons\.calico\.encapsulation: cannot change/,
+    ],
     ["refuse another namespace", settled(), { namespace: "other" }, /^namespace: cannot change from ns to other/],
     ["refuse a smaller volume", settled({ etcd: { storage: "20Gi" } }), {}, /^etcd\.storage: .*20Gi or more/],
     ["allow a larger volume in other units", settled(), { etcd: { storage: "1Ti" } }],
-    ["refuse another storage class", settled(), { etcd: { storageClass: "fast" } }, /^etcd\.storageClass: cannot change from \(not set\) to fast/],
-    ["allow going back from a size that the claim never got", { ...failed({ etcd: { storage: "20Gi" } }, true), claim: claim("10Gi") }, {}],
-    ["allow another class on a seed that has no claim", { ...settled(), claim: undefined }, { etcd: { storageClass: "fast" } }],
-    ["show the way out of a class that never gave a volume", { ...settled(), claim: claim("10Gi", false) }, { etcd: { storageClass: "fast" } }, /destroy, and start again/],
-    ["allow undoing an etcd upgrade that never started", { ...failed(etcd("3.7.0"), true), triedEtcdNeverRan: true }, {}],
-    ["allow going back from an unfinished last phase", failed(keys(2, "complete"), true, keys(2, "activate")), keys(2, "activate")],
-    ["refuse going back from a finished last phase", settled(keys(2, "complete")), keys(2, "activate"), /^rotation\.encryptionKey: /],
+    [
+      "refuse another storage class",
+      settled(),
+      { etcd: { storageClass: "fast" } },
+      /^etcd\.storageClass: cannot change from \(not set\) to fast/,
+    ],
+    [
+      "allow going back from a size that the claim never got",
+      { ...failed({ etcd: { storage: "20Gi" } }, true), claim: claim("10Gi") },
+      {},
+    ],
+    [
+      "allow another class on a seed that has no claim",
+      { ...settled(), claim: undefined },
+      { etcd: { storageClass: "fast" } },
+    ],
+    [
+      "show the way out of a class that never gave a volume",
+      { ...settled(), claim: claim("10Gi", false) },
+      { etcd: { storageClass: "fast" } },
+      /destroy, and start again/,
+    ],
+    [
+      "allow undoing an etcd upgrade that never started",
+      { ...failed(etcd("3.7.0"), true), triedEtcdNeverRan: true },
+      {},
+    ],
+    [
+      "allow going back from an unfinished last phase",
+      failed(keys(2, "complete"), true, keys(2, "activate")),
+      keys(2, "activate"),
+    ],
+    [
+      "refuse going back from a finished last phase",
+      settled(keys(2, "complete")),
+      keys(2, "activate"),
+      /^rotation\.encryptionKey: /,
+    ],
     ["refuse shrinking etcd", settled({ highAvailability: "node" }), {}, /^highAvailability: /],
     ["refuse an etcd downgrade", settled(), etcd("3.5.32"), /^images\.etcd: .*cannot read/],
     ["refuse etcd 3.6 after an early 3.5", settled(etcd("3.5.21")), {}, /^images\.etcd: .*3\.5\.26/],
     ["allow etcd 3.6 after 3.5.26", settled(etcd("3.5.26")), {}],
     ["refuse a skipped etcd minor", settled(etcd("3.5.32")), etcd("3.7.0"), /^images\.etcd: .*go to 3\.6 first/],
     ["allow starting a rotation", settled(), keys(2, "prepare")],
-    ["refuse a skipped phase, naming the next", settled(keys(2, "prepare")), keys(2, "complete"), /^rotation\.encryptionKey: .*phase: activate/],
-    ["refuse dropping a key before its phase has finished", failed(keys(2, "activate"), true, keys(2, "prepare")), keys(2, "complete"), /has not finished/],
+    [
+      "refuse a skipped phase, naming the next",
+      settled(keys(2, "prepare")),
+      keys(2, "complete"),
+      /^rotation\.encryptionKey: .*phase: activate/,
+    ],
+    [
+      "refuse dropping a key before its phase has finished",
+      failed(keys(2, "activate"), true, keys(2, "prepare")),
+      keys(2, "complete"),
+      /has not finished/,
+    ],
     ["allow repeating an unfinished phase", failed(keys(2, "activate"), true, keys(2, "prepare")), keys(2, "activate")],
     ["refuse removing the rotation block", settled(keys(2, "complete")), {}, /^rotation\.encryptionKey: /],
     ["allow sleeping", settled(), { hibernated: true }],
     ["refuse a shoot that is born asleep", failed({}, false, null), { hibernated: true }, /^hibernated: .*come up/],
-    ["allow abandoning a shoot that never came up", failed({}, false, null), { hibernated: true, teardown: { abandon: true } }],
-    ["refuse an upgrade while asleep", settled({ hibernated: true }), { hibernated: true, version: "1.34.3" }, /^hibernated: a change of version/],
+    [
+      "allow abandoning a shoot that never came up",
+      failed({}, false, null),
+      { hibernated: true, teardown: { abandon: true } },
+    ],
+    [
+      "refuse an upgrade while asleep",
+      settled({ hibernated: true }),
+      { hibernated: true, version: "1.34.3" },
+      /^hibernated: a change of version/,
+    ],
   ] as any) {
     it(title, () => {
       const objections = objectionsTo(facts(now), history).map(({ path, message }) => `${path}: ${message}`);
@@ -67,8 +163,13 @@ describe("guards", () => {
 
 describe("whether an upgrade may have written", () => {
   const metadata = (version) => ({ labels: { role: "apiserver", "app.kubernetes.io/version": version } });
-  const pod = (version, status) => ({ metadata: metadata(version), status: { containerStatuses: [{ name: "kube-apiserver", ...status }] } });
-  const ended = (seconds) => ({ lastState: { terminated: { startedAt: "2030-01-01T00:00:00Z", finishedAt: `2030-01-01T00:00:${seconds}Z` } } });
+  const pod = (version, status) => ({
+    metadata: metadata(version),
+    status: { containerStatuses: [{ name: "kube-apiserver", ...status }] },
+  });
+  const ended = (seconds) => ({
+    lastState: { terminated: { startedAt: "2030-01-01T00:00:00Z", finishedAt: `2030-01-01T00:00:${seconds}Z` } },
+  });
   const old = pod("1.33.4", { state: { running: {} } });
   for (const [title, template, pods, expected] of [
     ["no, if the Deployment was never changed", "1.33.4", [old], false],
@@ -79,21 +180,31 @@ describe("whether an upgrade may have written", () => {
     ["yes, if the old pods are gone", "1.34.3", [pod("1.34.3", { state: { waiting: {} } })], true],
     ["yes, if its pods are gone", "1.34.3", [old], true],
   ] as any) {
-    it(title, () => assert.equal(mayHaveServed("1.34.3", { spec: { template: { metadata: metadata(template) } } } as any, pods, true), expected));
+    it(title, () =>
+      assert.equal(
+        mayHaveServed("1.34.3", { spec: { template: { metadata: metadata(template) } } } as any, pods, true),
+        expected,
+      ),
+    );
   }
 });
 
 describe("whether an etcd version never ran", () => {
-  const pod = (tag, status) => ({ spec: { containers: [{ image: `etcd:${tag}-0` }] }, status: { containerStatuses: [status] } }) as any;
+  const pod = (tag, status) =>
+    ({ spec: { containers: [{ image: `etcd:${tag}-0` }] }, status: { containerStatuses: [status] } }) as any;
   it("is proven only by members that still wait for its image", () => {
     const [old, pulling] = [pod("3.6.12", { state: { running: {} } }), pod("3.7.0", { state: { waiting: {} } })];
     const crashed = pod("3.7.0", { state: { waiting: {} }, lastState: { terminated: {} } });
-    assert.deepEqual([[old, pulling], [old], [pulling, crashed]].map((pods) => neverRan("3.7.0", pods)), [true, false, false]);
+    assert.deepEqual(
+      [[old, pulling], [old], [pulling, crashed]].map((pods) => neverRan("3.7.0", pods)),
+      [true, false, false],
+    );
   });
 });
 
 describe("moving a stack to another seed", () => {
-  const move = (movedFrom, fenced = false) => objectionsToMove({ identity: "b", fenced }, { identity: "a", fenced }, movedFrom).join();
+  const move = (movedFrom, fenced = false) =>
+    objectionsToMove({ identity: "b", fenced }, { identity: "a", fenced }, movedFrom).join();
   it("needs the old seed's identity, and a fence that is not left from an earlier move", () => {
     assert.match(move(undefined), /seed\.movedFrom: a$/);
     assert.equal(move("a"), "");
@@ -101,7 +212,10 @@ describe("moving a stack to another seed", () => {
   });
 
   it("keeps movedFrom until the old seed is fenced", () => {
-    assert.match(objectionsToMove({ identity: "b" }, { identity: "b", awaitsFence: true }, undefined).join(), /^seed\.movedFrom: .*previousSeedFenced/);
+    assert.match(
+      objectionsToMove({ identity: "b" }, { identity: "b", awaitsFence: true }, undefined).join(),
+      /^seed\.movedFrom: .*previousSeedFenced/,
+    );
     assert.deepEqual(objectionsToMove({ identity: "b" }, { identity: "b", awaitsFence: false }, undefined), []);
   });
 });
@@ -111,26 +225,43 @@ describe("a namespace that was lost", () => {
   it("comes back only with a restore, or with its own UID as consent", () => {
     assert.match(judge("new"), /^shoots\.web\.etcd\.restore: .*abandonLostData: old$/);
     assert.notEqual(judge("new", { abandonLostData: "older" }), "");
-    assert.deepEqual([judge("old"), judge("new", { restore: {} }), judge("new", { abandonLostData: "old" })], ["", "", ""]);
+    assert.deepEqual(
+      [judge("old"), judge("new", { restore: {} }), judge("new", { abandonLostData: "old" })],
+      ["", "", ""],
+    );
   });
 
   it("is not suspected in a first run, or in a preview that does not know the UID yet", () => {
-    assert.deepEqual([objectionsToLoss("web", "new", undefined, { abandonLostData: "stale" } as any), judge(undefined)], [[], ""]);
+    assert.deepEqual(
+      [objectionsToLoss("web", "new", undefined, { abandonLostData: "stale" } as any), judge(undefined)],
+      [[], ""],
+    );
   });
 });
 
 describe("the place of a shoot's machines", () => {
-  const judge = (cloud, abandon = false) => objectionsToCloud("web", placeOf(cloud), placeOf({ provider: "kubevirt", namespace: "a" }), abandon).join();
+  const judge = (cloud, abandon = false) =>
+    objectionsToCloud("web", placeOf(cloud), placeOf({ provider: "kubevirt", namespace: "a" }), abandon).join();
   it("changes only if they are abandoned, and never to another cloud", () => {
-    assert.match(judge({ provider: "kubevirt", namespace: "b" }), /^shoots\.web\.cloud\.namespace: cannot change from a to b/);
+    assert.match(
+      judge({ provider: "kubevirt", namespace: "b" }),
+      /^shoots\.web\.cloud\.namespace: cannot change from a to b/,
+    );
     assert.match(judge({ provider: "hetzner" }, true), /^shoots\.web\.cloud\.provider: /);
-    assert.deepEqual([judge({ provider: "kubevirt", namespace: "b" }, true), judge({ provider: "kubevirt", namespace: "a", infraStorageClassName: "x" })], ["", ""]);
+    assert.deepEqual(
+      [
+        judge({ provider: "kubevirt", namespace: "b" }, true),
+        judge({ provider: "kubevirt", namespace: "a", infraStorageClassName: "x" }),
+      ],
+      ["", ""],
+    );
   });
 });
 
 describe("rewriting Secrets", () => {
   it("does not begin while an old API server is still stopping", async () => {
-    const seed = (deletionTimestamp) => ({ list: async () => [{ metadata: { name: "old", deletionTimestamp } }] }) as any;
+    const seed = (deletionTimestamp) =>
+      ({ list: async () => [{ metadata: { name: "old", deletionTimestamp } }] }) as any;
     await assert.rejects(waitForOldServers(seed("2030-01-01T00:00:00Z"), "ns", 0), /pod old has not stopped/);
     await waitForOldServers(seed(undefined), "ns", 0);
   });
@@ -140,6 +271,9 @@ describe("the warning about expiry", () => {
   it("comes a year before the authorities end", () => {
     const expiry = { authorities: "2040-01-01T00:00:00.000Z" };
     assert.equal(expiryWarning("web", expiry, new Date("2038-12-01")), undefined);
-    assert.match(expiryWarning("web", expiry, new Date("2039-02-01")), /^shoots\.web\.rotation\.authorities: they expire on 2040-01-01/);
+    assert.match(
+      expiryWarning("web", expiry, new Date("2039-02-01")),
+      /^shoots\.web\.rotation\.authorities: they expire on 2040-01-01/,
+    );
   });
 });

@@ -36,7 +36,12 @@ describe("a restore", () => {
     ["none is asked for", {}, undefined, undefined],
     ["its id has run", { incident: entry("done") }, request, undefined],
     ["its block was removed", { incident: entry("done") }, undefined, undefined],
-    ["its id has run with another snapshot", { incident: { snapshot: "other", phase: "done" } }, request, /choose a new id/],
+    [
+      "its id has run with another snapshot",
+      { incident: { snapshot: "other", phase: "done" } },
+      request,
+      /choose a new id/,
+    ],
   ] as const) {
     it(`does nothing when ${what}`, async () => {
       const { actions, calls } = seedWith(ledger);
@@ -76,7 +81,10 @@ describe("a restore", () => {
   });
 
   it("never starts members of which only some are swapped", async () => {
-    for (const [fails, wanted] of [["swap", request], ["rehearse", { ...request, id: "next" }]] as const) {
+    for (const [fails, wanted] of [
+      ["swap", request],
+      ["rehearse", { ...request, id: "next" }],
+    ] as const) {
       const { actions, calls, ledger } = seedWith({ incident: entry("swapping") }, { fails });
       assert.match(await restore(actions, wanted), /broke/);
       assert.ok(!calls.includes("resume"));

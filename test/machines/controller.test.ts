@@ -40,10 +40,17 @@ const CASES = {
     proxy: { url: "http://proxy.example.com:3128", noProxy: [".corp.example.com"] },
     resources: { [NAME]: { requests: { cpu: "1" } } },
   },
-  ...Object.fromEntries(Object.keys(VARIABLES).map((provider) => [provider, {
-    cloud: { provider, authURL: "https://keystone.example.com/v3", endpoint: "https://vcenter.example.com" },
-    credentials: Object.fromEntries(ACCOUNTS[provider].credentials[0].map((key) => [key, Promise.resolve("canary")])),
-  }])),
+  ...Object.fromEntries(
+    Object.keys(VARIABLES).map((provider) => [
+      provider,
+      {
+        cloud: { provider, authURL: "https://keystone.example.com/v3", endpoint: "https://vcenter.example.com" },
+        credentials: Object.fromEntries(
+          ACCOUNTS[provider].credentials[0].map((key) => [key, Promise.resolve("canary")]),
+        ),
+      },
+    ]),
+  ),
 };
 
 describe("MachineController", () => {
@@ -54,27 +61,39 @@ describe("MachineController", () => {
   before(async () => {
     ({ all: objects } = await renderProgram(() => {
       const provider = new k8s.Provider("seed");
-      for (const [name, change] of Object.entries(CASES)) new MachineController(name, { ...BASE, ...change, namespace: name.toLowerCase() }, { provider });
+      for (const [name, change] of Object.entries(CASES))
+        new MachineController(name, { ...BASE, ...change, namespace: name.toLowerCase() }, { provider });
     }));
   });
 
   for (const [provider, names] of Object.entries(VARIABLES)) {
     it(`reads the variables for ${provider} from its Secret`, () => {
       const { env } = containerOf(of(provider), NAME);
-      assert.deepEqual(env.map(({ name }) => name), [...names.split(" "), "KUBECONFIG"]);
-      assert.deepEqual(env.flatMap(({ valueFrom }) => valueFrom?.secretKeyRef.key ?? []).sort(), Object.keys(secretData(of(provider), `${NAME}-credentials`)).sort());
+      assert.deepEqual(
+        env.map(({ name }) => name),
+        [...names.split(" "), "KUBECONFIG"],
+      );
+      assert.deepEqual(
+        env.flatMap(({ valueFrom }) => valueFrom?.secretKeyRef.key ?? []).sort(),
+        Object.keys(secretData(of(provider), `${NAME}-credentials`)).sort(),
+      );
       assert.doesNotMatch(JSON.stringify(podOf(of(provider), NAME)), /canary/);
     });
   }
 
   it("rolls its pods when a credential changes", () => {
-    const [before, now] = ["plain", "newToken"].map((name) => podOf(of(name), NAME).metadata.annotations[`checksum/secret-${NAME}-credentials`]);
+    const [before, now] = ["plain", "newToken"].map(
+      (name) => podOf(of(name), NAME).metadata.annotations[`checksum/secret-${NAME}-credentials`],
+    );
     assert.notEqual(now, before);
   });
 
   it("probes and scrapes each release line where it listens", () => {
     const facts = (name) => {
-      const { image, livenessProbe: { httpGet } } = containerOf(of(name), NAME);
+      const {
+        image,
+        livenessProbe: { httpGet },
+      } = containerOf(of(name), NAME);
       return [image, httpGet.path, httpGet.port, podOf(of(name), NAME).metadata.annotations["prometheus.io/port"]];
     };
     assert.deepEqual(facts("plain"), ["docker.io/kubermatic/machine-controller:v1.14.4", "/ready", 8085, "8085"]);
@@ -89,24 +108,36 @@ describe("MachineController", () => {
   });
 
   it("names the tenth service address as the name server, or the node's cache", () => {
-    assert.deepEqual(["plain", "tuned"].map((name) => after(containerOf(of(name), NAME).args, "-cluster-dns")), ["10.240.16.10", "169.254.20.10"]);
+    assert.deepEqual(
+      ["plain", "tuned"].map((name) => after(containerOf(of(name), NAME).args, "-cluster-dns")),
+      ["10.240.16.10", "169.254.20.10"],
+    );
   });
 
   it("goes through the seed's proxy to everything but the API server", () => {
     const env = Object.fromEntries(containerOf(of("tuned"), NAME).env.map(({ name, value }) => [name, value]));
-    assert.deepEqual([env.https_proxy, env.NO_PROXY], ["http://proxy.example.com:3128", "kube-apiserver,.corp.example.com"]);
+    assert.deepEqual(
+      [env.https_proxy, env.NO_PROXY],
+      ["http://proxy.example.com:3128", "kube-apiserver,.corp.example.com"],
+    );
   });
 
   it("takes another registry, pull secret and resources", () => {
     const facts = (name) => [podOf(of(name), NAME).spec.imagePullSecrets, containerOf(of(name), NAME).resources];
-    assert.deepEqual(facts("plain"), [[{ name: "dockercfg" }], { requests: { cpu: "25m", memory: "32Mi" }, limits: { cpu: "2", memory: "512Mi" } }]);
+    assert.deepEqual(facts("plain"), [
+      [{ name: "dockercfg" }],
+      { requests: { cpu: "25m", memory: "32Mi" }, limits: { cpu: "2", memory: "512Mi" } },
+    ]);
     assert.deepEqual(facts("tuned"), [[{ name: "mirror" }], { requests: { cpu: "1" } }]);
     assert.equal(containerOf(of("tuned"), NAME).image, "mirror.example.com/kubermatic/machine-controller:v1.14.4");
   });
 
   it("refuses another cloud's credentials without quoting them", () => {
-    assert.throws(() => new MachineController("web", { ...BASE, cloud: { provider: "aws" } }), (error: Error) => {
-      return /^credentials/.test(error.message) && !error.message.includes("canary");
-    });
+    assert.throws(
+      () => new MachineController("web", { ...BASE, cloud: { provider: "aws" } }),
+      (error: Error) => {
+        return /^credentials/.test(error.message) && !error.message.includes("canary");
+      },
+    );
   });
 });

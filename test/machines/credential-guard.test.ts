@@ -22,15 +22,24 @@ async function render(provider, { cloud = {}, machine = {}, ...rest }: any = {})
 describe("the guard of a cloud's credential", () => {
   it("has the webhook skip exactly what the policy refuses, and the API server read the file that protects both", async () => {
     const { flags, files, policy, webhooks } = await render("openstack");
-    for (const { matchConditions: [{ expression }] } of webhooks) assert.ok(policy.spec.validations[0].expression.includes(`|| ${expression} ||`));
-    assert.deepEqual([flags["authorization-mode"], flags["authorization-config"]], [undefined, "/etc/kubernetes/apiserver/authorization.yaml"]);
+    for (const {
+      matchConditions: [{ expression }],
+    } of webhooks)
+      assert.ok(policy.spec.validations[0].expression.includes(`|| ${expression} ||`));
+    assert.deepEqual(
+      [flags["authorization-mode"], flags["authorization-config"]],
+      [undefined, "/etc/kubernetes/apiserver/authorization.yaml"],
+    );
     assert.match(files["authorization.yaml"], /\/etc\/kubernetes\/apiserver\/refusal\.kubeconfig/);
     assert.ok(files["refusal.kubeconfig"]);
   });
 
   it("is left out on request, without a word", async () => {
     const { flags, policy, webhooks, lines } = await render("hetzner", { cloud: { guardCredential: false } });
-    assert.deepEqual([flags["authorization-mode"], policy, webhooks[0].matchConditions, lines], ["Node,RBAC", undefined, undefined, []]);
+    assert.deepEqual(
+      [flags["authorization-mode"], policy, webhooks[0].matchConditions, lines],
+      ["Node,RBAC", undefined, undefined, []],
+    );
   });
 
   for (const [key, kubeAPIServer] of Object.entries({

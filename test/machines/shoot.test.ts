@@ -4,7 +4,12 @@ import { buildStack } from "../../components";
 import { containerOf, named, one, renderProgram } from "../support/render";
 
 const POOL = { minimum: 2, maximum: 4, machine: { serverType: "cx33" } };
-const WEB = { version: "1.34.3", cloud: { provider: "hetzner", network: "web" }, workers: { default: POOL }, addons: { networkPlugin: "none" } };
+const WEB = {
+  version: "1.34.3",
+  cloud: { provider: "hetzner", network: "web" },
+  workers: { default: POOL },
+  addons: { networkPlugin: "none" },
+};
 
 /** Renders a shoot, and keeps what the engine is told of each resource's place in the graph. */
 async function render(shoot = {}, seed = {}) {
@@ -12,10 +17,11 @@ async function render(shoot = {}, seed = {}) {
   const rendered = await renderProgram(() => {
     const monitor: any = pulumi.runtime.getMonitor();
     const register = monitor.registerResource.bind(monitor);
-    monitor.registerResource = (request, done) => register(request, (error, reply) => {
-      requests.push({ urn: reply.getUrn(), ...request.toObject() });
-      done(error, reply);
-    });
+    monitor.registerResource = (request, done) =>
+      register(request, (error, reply) => {
+        requests.push({ urn: reply.getUrn(), ...request.toObject() });
+        done(error, reply);
+      });
     buildStack({ seed, shoots: { web: { ...WEB, ...shoot } }, credentials: { web: { token: "t".repeat(64) } } });
   });
   const byURN = new Map(requests.map((request) => [request.urn, request]));
@@ -27,10 +33,16 @@ async function render(shoot = {}, seed = {}) {
   };
   const follows = (later, earlier) => {
     const needed = new Set([find(later).urn]);
-    for (const urn of needed) [byURN.get(urn)?.parent, ...(byURN.get(urn)?.dependenciesList ?? [])].forEach((next) => needed.add(next));
+    for (const urn of needed)
+      [byURN.get(urn)?.parent, ...(byURN.get(urn)?.dependenciesList ?? [])].forEach((next) => needed.add(next));
     return needed.has(find(earlier).urn);
   };
-  return { ...rendered, find, follows, replicas: (...names) => names.map((name) => one(rendered.seed, "Deployment", name).spec.replicas) };
+  return {
+    ...rendered,
+    find,
+    follows,
+    replicas: (...names) => names.map((name) => one(rendered.seed, "Deployment", name).spec.replicas),
+  };
 }
 
 const deployment = (name) => new RegExp(`:Deployment::web/${name}$`);
@@ -48,50 +60,102 @@ describe("a shoot with pools", () => {
     awake = await render();
     asleep = await render({ hibernated: true });
     const nodeSettings = { insecureRegistries: ["registry.example.com"] };
-    moved = await render({ nodeSettings, teardown: { abandon: true } }, { movedFrom: "0b7c7a8e-8a53-4f1e-9d55-6d2f6f0c1a11" });
+    moved = await render(
+      { nodeSettings, teardown: { abandon: true } },
+      { movedFrom: "0b7c7a8e-8a53-4f1e-9d55-6d2f6f0c1a11" },
+    );
   });
 
   it("deletes its machines before anything that their deletion needs", () => {
     const needed = [
-      ...["kube-apiserver", "kube-controller-manager", "machine-controller", "machine-controller-webhook", "operating-system-manager"].map(deployment),
-      deployment("operating-system-manager-webhook"), /Secret::web\/machine-controller-credentials$/, /::web\/machines\.cluster\.k8s\.io$/,
-      /ClusterRoleBinding::web\/seedbed:machine-controller$/, /MutatingWebhookConfiguration::web\/machine-controller/, NAMESPACE,
+      ...[
+        "kube-apiserver",
+        "kube-controller-manager",
+        "machine-controller",
+        "machine-controller-webhook",
+        "operating-system-manager",
+      ].map(deployment),
+      deployment("operating-system-manager-webhook"),
+      /Secret::web\/machine-controller-credentials$/,
+      /::web\/machines\.cluster\.k8s\.io$/,
+      /ClusterRoleBinding::web\/seedbed:machine-controller$/,
+      /MutatingWebhookConfiguration::web\/machine-controller/,
+      NAMESPACE,
     ];
     for (const resource of needed) assert.ok(awake.follows(MACHINES, resource), String(resource));
   });
 
   it("takes the teardown apart in the one order that is safe, and before the pools", () => {
     const order = [PROBE, FINALIZER, SUSPENSION, MARKER, MACHINES];
-    order.slice(1).forEach((next, index) => assert.ok(awake.follows(order[index], next), `${order[index]} before ${next}`));
+    order
+      .slice(1)
+      .forEach((next, index) => assert.ok(awake.follows(order[index], next), `${order[index]} before ${next}`));
   });
 
   it("keeps the teardown armed only for a run that deletes the namespace", () => {
-    for (const resource of [FINALIZER, /:CronJob::web\/seedbed-teardown$/]) assert.match(awake.find(resource).deletedwith, NAMESPACE);
+    for (const resource of [FINALIZER, /:CronJob::web\/seedbed-teardown$/])
+      assert.match(awake.find(resource).deletedwith, NAMESPACE);
     for (const resource of REALLY_DELETED) assert.equal(awake.find(resource).deletedwith, "", String(resource));
   });
 
   it("gives the teardown job its kubeconfig and its policy from a volume each", () => {
-    const { volumes } = awake.seed.find(({ metadata, spec }) => metadata.name === "seedbed-teardown" && spec?.jobTemplate).spec.jobTemplate.spec.template.spec;
-    assert.deepEqual(["secret", "configMap"].map((kind) => volumes.filter((volume) => volume[kind]).length), [1, 1]);
+    const { volumes } = awake.seed.find(
+      ({ metadata, spec }) => metadata.name === "seedbed-teardown" && spec?.jobTemplate,
+    ).spec.jobTemplate.spec.template.spec;
+    assert.deepEqual(
+      ["secret", "configMap"].map((kind) => volumes.filter((volume) => volume[kind]).length),
+      [1, 1],
+    );
   });
 
   it("asks nothing of the API when it is destroyed asleep or abandoned", () => {
-    for (const resource of REALLY_DELETED) [asleep, moved].forEach((shoot) => assert.match(shoot.find(resource).deletedwith, NAMESPACE));
+    for (const resource of REALLY_DELETED)
+      [asleep, moved].forEach((shoot) => assert.match(shoot.find(resource).deletedwith, NAMESPACE));
   });
 
   it("protects its pools, and leaves an autoscaled one's replicas alone only while awake", () => {
-    const facts = (shoot) => [shoot.find(MACHINES).protect, shoot.find(MACHINES).ignorechangesList, named(shoot.inside, "MachineDeployment")[0].spec.replicas];
-    assert.deepEqual([facts(awake), facts(asleep)], [[true, ["spec.replicas"], 2], [true, [], 0]]);
+    const facts = (shoot) => [
+      shoot.find(MACHINES).protect,
+      shoot.find(MACHINES).ignorechangesList,
+      named(shoot.inside, "MachineDeployment")[0].spec.replicas,
+    ];
+    assert.deepEqual(
+      [facts(awake), facts(asleep)],
+      [
+        [true, ["spec.replicas"], 2],
+        [true, [], 0],
+      ],
+    );
   });
 
   it("falls asleep from the autoscaler over the pools and their controller to the API server", () => {
-    const order = [deployment("cluster-autoscaler"), MACHINES, MARKER, deployment("machine-controller"), deployment("kube-apiserver")];
-    order.slice(1).forEach((next, index) => assert.ok(asleep.follows(next, order[index]), `${order[index]} before ${next}`));
+    const order = [
+      deployment("cluster-autoscaler"),
+      MACHINES,
+      MARKER,
+      deployment("machine-controller"),
+      deployment("kube-apiserver"),
+    ];
+    order
+      .slice(1)
+      .forEach((next, index) => assert.ok(asleep.follows(next, order[index]), `${order[index]} before ${next}`));
   });
 
   it("keeps the controllers stopped on a new seed until the old one is fenced, but admits objects", () => {
-    const names = ["machine-controller", "operating-system-manager", "cluster-autoscaler", "machine-controller-webhook", "operating-system-manager-webhook"];
-    assert.deepEqual([moved.replicas(...names), awake.replicas(...names)], [[0, 0, 0, 1, 1], [1, 1, 1, 1, 1]]);
+    const names = [
+      "machine-controller",
+      "operating-system-manager",
+      "cluster-autoscaler",
+      "machine-controller-webhook",
+      "operating-system-manager-webhook",
+    ];
+    assert.deepEqual(
+      [moved.replicas(...names), awake.replicas(...names)],
+      [
+        [0, 0, 0, 1, 1],
+        [1, 1, 1, 1, 1],
+      ],
+    );
   });
 
   it("has new node settings written for new machines without replacing any", () => {
@@ -102,13 +166,19 @@ describe("a shoot with pools", () => {
   });
 
   it("calls each webhook at a Service of the seed, under a name that its certificate has", () => {
-    const webhooks = awake.inside.filter(({ kind, metadata }) => /Webhook/.test(kind) && metadata.name.endsWith(".kubermatic.io")).flatMap((object) => object.webhooks);
+    const webhooks = awake.inside
+      .filter(({ kind, metadata }) => /Webhook/.test(kind) && metadata.name.endsWith(".kubermatic.io"))
+      .flatMap((object) => object.webhooks);
     assert.equal(webhooks.length, 5);
     for (const { clientConfig } of webhooks) {
       const { hostname } = new URL(clientConfig.url);
       const { metadata } = one(awake.seed, "Service", hostname.split(".")[0]);
       assert.equal(hostname, `${metadata.name}.${metadata.namespace}.svc`);
-      assert.ok(Buffer.from(one(awake.seed, "Secret", `${metadata.name}-server`).data["tls.crt"], "base64").toString().includes(`"${hostname}"`));
+      assert.ok(
+        Buffer.from(one(awake.seed, "Secret", `${metadata.name}-server`).data["tls.crt"], "base64")
+          .toString()
+          .includes(`"${hostname}"`),
+      );
     }
   });
 });

@@ -1,6 +1,12 @@
 import assert from "node:assert/strict";
 import { createPrivateKey, KeyObject, webcrypto, X509Certificate } from "node:crypto";
-import { ALGORITHM, createAuthority, expiryOf, issueCertificate, renewalPeriod } from "../../components/pki/certificates";
+import {
+  ALGORITHM,
+  createAuthority,
+  expiryOf,
+  issueCertificate,
+  renewalPeriod,
+} from "../../components/pki/certificates";
 
 const DAY = 86_400;
 const YEAR = 365 * DAY;
@@ -12,12 +18,20 @@ describe("certificates", () => {
   before(() => (authority = createAuthority("test", made)));
 
   it("are signed by their authority and by no other, and match their key", () => {
-    const pair = issueCertificate(authority, { commonName: "api", hosts: ["api.example.com", "192.0.2.1", "2001:db8::1"], usages: ["server"] }, YEAR, made);
+    const pair = issueCertificate(
+      authority,
+      { commonName: "api", hosts: ["api.example.com", "192.0.2.1", "2001:db8::1"], usages: ["server"] },
+      YEAR,
+      made,
+    );
     const leaf = new X509Certificate(pair.certificate);
     assert.ok(leaf.verify(new X509Certificate(authority.certificate).publicKey));
     assert.ok(!leaf.verify(new X509Certificate(createAuthority("test").certificate).publicKey));
     assert.ok(leaf.checkPrivateKey(createPrivateKey(pair.privateKey)));
-    assert.deepEqual([leaf.checkHost("api.example.com"), leaf.checkIP("192.0.2.1"), leaf.checkIP("2001:db8::1")], ["api.example.com", "192.0.2.1", "2001:db8::1"]);
+    assert.deepEqual(
+      [leaf.checkHost("api.example.com"), leaf.checkIP("192.0.2.1"), leaf.checkIP("2001:db8::1")],
+      ["api.example.com", "192.0.2.1", "2001:db8::1"],
+    );
     assert.deepEqual([leaf.ca, leaf.keyUsage], [false, ["1.3.6.1.5.5.7.3.1"]]);
   });
 
@@ -26,23 +40,49 @@ describe("certificates", () => {
     const x509 = await import("@peculiar/x509");
     const keys = await webcrypto.subtle.generateKey(ALGORITHM, true, ["sign"]);
     const extensions = [await x509.SubjectKeyIdentifierExtension.create(keys.publicKey)];
-    const foreign = await x509.X509CertificateGenerator.createSelfSigned({ name: "CN=printable", keys, signingAlgorithm: ALGORITHM, extensions });
-    const stored = { certificate: foreign.toString("pem"), privateKey: KeyObject.from(keys.privateKey).export({ type: "sec1", format: "pem" }) };
+    const foreign = await x509.X509CertificateGenerator.createSelfSigned({
+      name: "CN=printable",
+      keys,
+      signingAlgorithm: ALGORITHM,
+      extensions,
+    });
+    const stored = {
+      certificate: foreign.toString("pem"),
+      privateKey: KeyObject.from(keys.privateKey).export({ type: "sec1", format: "pem" }),
+    };
     for (const pair of [stored, createAuthority("own")]) {
-      const [issuer, leaf] = [pair, issueCertificate(pair, { commonName: "a", usages: ["client"] }, DAY)].map(({ certificate }) => new x509.X509Certificate(certificate));
+      const [issuer, leaf] = [pair, issueCertificate(pair, { commonName: "a", usages: ["client"] }, DAY)].map(
+        ({ certificate }) => new x509.X509Certificate(certificate),
+      );
       // Go compares the bytes.
       assert.deepEqual(Buffer.from(leaf.issuerName.toArrayBuffer()), Buffer.from(issuer.subjectName.toArrayBuffer()));
-      assert.equal(leaf.getExtension(x509.AuthorityKeyIdentifierExtension).keyId, issuer.getExtension(x509.SubjectKeyIdentifierExtension).keyId);
+      assert.equal(
+        leaf.getExtension(x509.AuthorityKeyIdentifierExtension).keyId,
+        issuer.getExtension(x509.SubjectKeyIdentifierExtension).keyId,
+      );
     }
   });
 
   it("keep a name with commas as one name, so that it cannot add a group", () => {
-    const { certificate } = issueCertificate(authority, { commonName: "me,O=system:masters", organizations: ["team"], usages: ["client"] }, DAY, made);
-    assert.deepEqual({ ...new X509Certificate(certificate).toLegacyObject().subject }, { O: "team", CN: "me,O=system:masters" });
+    const { certificate } = issueCertificate(
+      authority,
+      { commonName: "me,O=system:masters", organizations: ["team"], usages: ["client"] },
+      DAY,
+      made,
+    );
+    assert.deepEqual(
+      { ...new X509Certificate(certificate).toLegacyObject().subject },
+      { O: "team", CN: "me,O=system:masters" },
+    );
   });
 
   it("never outlive their authority", () => {
-    const { certificate } = issueCertificate(authority, { commonName: "late", usages: ["client"] }, YEAR, later(9.5 * YEAR));
+    const { certificate } = issueCertificate(
+      authority,
+      { commonName: "late", usages: ["client"] },
+      YEAR,
+      later(9.5 * YEAR),
+    );
     assert.deepEqual(expiryOf(certificate), expiryOf(authority.certificate));
   });
 

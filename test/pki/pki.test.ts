@@ -4,7 +4,8 @@ import { createAuthority } from "../../components/pki/certificates";
 import { unlessExpired } from "../../components/pki/pki";
 import { renderShoot, secretData } from "../support/render";
 
-const generations = (text, what) => [...text.matchAll(new RegExp(`${what} (\\d)`, "g"))].map((match) => Number(match[1]));
+const generations = (text, what) =>
+  [...text.matchAll(new RegExp(`${what} (\\d)`, "g"))].map((match) => Number(match[1]));
 
 describe("a shoot's keys during rotation", () => {
   for (const [phase, trusted, clients, servers, encryption] of [
@@ -14,7 +15,10 @@ describe("a shoot's keys during rotation", () => {
   ] as const) {
     it(`in phase ${phase} trust generations ${trusted}, with clients on ${clients} and servers on ${servers}`, async () => {
       const step = { generation: 2, phase };
-      const { seed } = await renderShoot({ workerless: true, rotation: { authorities: step, serviceAccountKey: step, encryptionKey: step } });
+      const { seed } = await renderShoot({
+        workerless: true,
+        rotation: { authorities: step, serviceAccountKey: step, encryptionKey: step },
+      });
       const api = secretData(seed, "kube-apiserver");
       assert.deepEqual(generations(api["client-ca.crt"], "authority client"), trusted);
       assert.deepEqual(generations(secretData(seed, "ca")["ca.crt"], "authority cluster"), trusted);
@@ -23,14 +27,21 @@ describe("a shoot's keys during rotation", () => {
       assert.deepEqual(generations(secretData(seed, "ca-client")["ca.key"], "authority client"), clients);
       assert.deepEqual(generations(api["server.crt"], "authority cluster"), servers);
       assert.deepEqual(generations(api["service-account.key"], "key"), servers);
-      assert.deepEqual(parse(api["encryption.yaml"]).resources[0].providers[0].secretbox.keys.map(({ name }) => name), encryption);
+      assert.deepEqual(
+        parse(api["encryption.yaml"]).resources[0].providers[0].secretbox.keys.map(({ name }) => name),
+        encryption,
+      );
     });
   }
 });
 
 describe("an authority that has expired", () => {
   it("leaves the signing to its successor at once", async () => {
-    const [expired, valid, successor] = [createAuthority("a", new Date(2001, 0)), createAuthority("b"), createAuthority("c")];
+    const [expired, valid, successor] = [
+      createAuthority("a", new Date(2001, 0)),
+      createAuthority("b"),
+      createAuthority("c"),
+    ];
     assert.deepEqual([unlessExpired(expired, successor), unlessExpired(valid, successor)], [successor, valid]);
   });
 });

@@ -12,20 +12,42 @@ const unknown = runtime.unknownValue;
 /** Calls a rule as the policy SDK does, on a Deployment of the API server. */
 function validate(name, container, { config = {}, spec = {}, annotations = {}, provider = "seed/seed" } = {}) {
   const messages = [];
-  const props = unknownCheckingProxy({ spec: { template: { metadata: { annotations }, spec: { containers: [{ name: "kube-apiserver", ...container }], ...spec } } } });
-  const args = { type: "kubernetes:apps/v1:Deployment", name: "web/api", provider: { name: provider }, opts: {}, props, getConfig: () => config };
-  (policyOf(RULES.find((rule) => rule.name === name)).validateResource as any)(args, (message) => messages.push(message));
+  const props = unknownCheckingProxy({
+    spec: {
+      template: {
+        metadata: { annotations },
+        spec: { containers: [{ name: "kube-apiserver", ...container }], ...spec },
+      },
+    },
+  });
+  const args = {
+    type: "kubernetes:apps/v1:Deployment",
+    name: "web/api",
+    provider: { name: provider },
+    opts: {},
+    props,
+    getConfig: () => config,
+  };
+  (policyOf(RULES.find((rule) => rule.name === name)).validateResource as any)(args, (message) =>
+    messages.push(message),
+  );
   return messages;
 }
 
 describe("the policy pack", () => {
   it("judges the flags beside one that a preview does not know", () => {
-    assert.match(validate("no-profiling", { command: [unknown, "--profiling=true"] }).join(), /^Deployment web\/api: .*--profiling=false/);
+    assert.match(
+      validate("no-profiling", { command: [unknown, "--profiling=true"] }).join(),
+      /^Deployment web\/api: .*--profiling=false/,
+    );
     assert.deepEqual(validate("no-profiling", { command: ["--profiling=false", unknown] }), []);
   });
 
   it("counts an unknown checksum as present, and an unknown value as no credential", () => {
-    const mounted = { spec: { volumes: [{ secret: { secretName: "keys" } }] }, annotations: { "checksum/secret-keys": unknown } };
+    const mounted = {
+      spec: { volumes: [{ secret: { secretName: "keys" } }] },
+      annotations: { "checksum/secret-keys": unknown },
+    };
     assert.deepEqual(validate("secrets-have-checksums", {}, mounted), []);
     assert.deepEqual(validate("no-plain-credentials", { env: [{ name: "TOKEN", value: unknown }] }), []);
   });
@@ -41,19 +63,27 @@ describe("the policy pack", () => {
   });
 
   it("waives only the resource that a waiver names", () => {
-    const waiving = (resource) => validate("no-profiling", {}, { config: { waivers: [{ resource, reason: "a measurement" }] } });
+    const waiving = (resource) =>
+      validate("no-profiling", {}, { config: { waivers: [{ resource, reason: "a measurement" }] } });
     assert.deepEqual(waiving("Deployment web/api"), []);
     assert.equal(waiving("Service web/api").length, 1);
     assert.equal(waiving("Deployment web/*").length, 1);
   });
 
   it("refuses a waiver with no reason", () => {
-    assert.throws(() => validate("no-profiling", {}, { config: { waivers: [{ resource: "Deployment web/api", reason: " " }] } }), /say why/);
+    assert.throws(
+      () => validate("no-profiling", {}, { config: { waivers: [{ resource: "Deployment web/api", reason: " " }] } }),
+      /say why/,
+    );
   });
 
   it("tells the clusters apart by provider, even for a shoot named seed", () => {
-    const clusterOf = (provider, type = "kubernetes:core/v1:Pod") => resourceOf({ type, name: "a", provider, protect: false, inputs: {} }).cluster;
-    assert.deepEqual(["seed/seed", "seed/shoot", "mine"].map((name) => clusterOf(name)), ["seed", "shoot", "seed"]);
+    const clusterOf = (provider, type = "kubernetes:core/v1:Pod") =>
+      resourceOf({ type, name: "a", provider, protect: false, inputs: {} }).cluster;
+    assert.deepEqual(
+      ["seed/seed", "seed/shoot", "mine"].map((name) => clusterOf(name)),
+      ["seed", "shoot", "seed"],
+    );
     assert.equal(clusterOf(undefined, "pulumi:index:Stash"), undefined);
   });
 
@@ -62,7 +92,8 @@ describe("the policy pack", () => {
     for (const rule of RULES) {
       const row = lines.find((line) => line.startsWith(`| \`${rule.name}\` |`));
       assert.ok(row, rule.name);
-      for (const key of Object.keys(policyOf(rule).configSchema.properties)) assert.ok(key === "waivers" || row.includes(`\`${key}\``), `${rule.name}.${key}`);
+      for (const key of Object.keys(policyOf(rule).configSchema.properties))
+        assert.ok(key === "waivers" || row.includes(`\`${key}\``), `${rule.name}.${key}`);
     }
   });
 });

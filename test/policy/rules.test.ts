@@ -17,11 +17,15 @@ const RECORD = "Stash web/record";
 const CHART = "HelmChart web/chart";
 const PASSWORD = "hunter2";
 
-const pod = (change) => ({ inputs }) => change(inputs.spec.template.spec);
+const pod =
+  (change) =>
+  ({ inputs }) =>
+    change(inputs.spec.template.spec);
 const container = (fields) => pod((spec) => Object.assign(spec.containers[0], fields));
 const security = (fields) => pod((spec) => Object.assign(spec.containers[0].securityContext, fields));
 const flag = (...words) => pod((spec) => spec.containers[0].command.push(...words));
-const without = (name) => pod(({ containers: [first] }) => (first.command = first.command.filter((word) => !word.startsWith(`--${name}=`))));
+const without = (name) =>
+  pod(({ containers: [first] }) => (first.command = first.command.filter((word) => !word.startsWith(`--${name}=`))));
 const variable = (name, value) => container({ env: [{ name, value }] });
 const inputs = (fields) => (resource) => Object.assign(resource.inputs, fields);
 const fact = (fields) => (resource) => Object.assign(resource.inputs.input, fields);
@@ -38,12 +42,21 @@ const CASES: Record<string, [string, (resource) => unknown, RegExp?, object?][]>
     [DNS, container({ image: `coredns@sha256:${"a".repeat(64)}` }), undefined, { requireDigest: true }],
     [DNS, unchanged, /no digest/, { requireDigest: true }],
     [API, pod((spec) => (spec.initContainers = [{ name: "first", image: "busybox" }])), /container first/],
-    [CHART, inputs({ values: { webhook: { image: { registry: "quay.io", repository: "a/b", tag: "latest" } } } }), /values.webhook.image runs quay.io\/a\/b:latest/],
+    [
+      CHART,
+      inputs({ values: { webhook: { image: { registry: "quay.io", repository: "a/b", tag: "latest" } } } }),
+      /values.webhook.image runs quay.io\/a\/b:latest/,
+    ],
     [CHART, inputs({ version: "^1.2.0" }), /exact version/],
   ],
   "images-from-allowed-registries": [
     [MANAGER, unchanged, undefined, { registries: ["registry.k8s.io"] }],
-    [MANAGER, container({ image: "registry.k8s.io.example.com/a:1" }), /seed.imageRegistry/, { registries: ["registry.k8s.io"] }],
+    [
+      MANAGER,
+      container({ image: "registry.k8s.io.example.com/a:1" }),
+      /seed.imageRegistry/,
+      { registries: ["registry.k8s.io"] },
+    ],
     [MANAGER, container({ image: "busybox:1" }), undefined, { registries: ["docker.io/library/"] }],
     [CHART, unchanged, /quay.io/, { registries: ["mirror.example.com"] }],
   ],
@@ -54,13 +67,24 @@ const CASES: Record<string, [string, (resource) => unknown, RegExp?, object?][]>
     [ETCD, security({ allowPrivilegeEscalation: undefined }), /allowPrivilegeEscalation/],
     [ETCD, security({ capabilities: { drop: ["ALL"], add: ["CHOWN"] } }), /capabilities/],
     [ETCD, security({ capabilities: {} }), /capabilities/],
-    [ETCD, (resource) => Object.assign(resource, { partial: true, inputs: { spec: { template: { spec: { containers: [{ name: "etcd" }] } } } } })],
+    [
+      ETCD,
+      (resource) =>
+        Object.assign(resource, {
+          partial: true,
+          inputs: { spec: { template: { spec: { containers: [{ name: "etcd" }] } } } },
+        }),
+    ],
   ],
   "no-host-access": [
     [API, pod((spec) => (spec.hostNetwork = true)), /hostNetwork/],
     [API, container({ ports: [{ hostPort: 443 }] }), /hostPort/],
     [API, security({ privileged: true }), /privileged/],
-    [DNS, pod((spec) => (spec.volumes = [{ name: "root", hostPath: { path: "/" } }])), /hostPath volume root.*nodeAgents/],
+    [
+      DNS,
+      pod((spec) => (spec.volumes = [{ name: "root", hostPath: { path: "/" } }])),
+      /hostPath volume root.*nodeAgents/,
+    ],
     [DNS, security({ capabilities: { add: ["NET_ADMIN"] } }), /NET_ADMIN/],
     ["DaemonSet web/kube-proxy", unchanged, /hostNetwork/, { nodeAgents: [] }],
     ["DaemonSet web/kube-proxy", (resource) => (resource.inputs.metadata.namespace = "default"), /hostNetwork/],
@@ -68,10 +92,18 @@ const CASES: Record<string, [string, (resource) => unknown, RegExp?, object?][]>
   ],
   "seed-pods-without-token": [
     [MANAGER, pod((spec) => delete spec.automountServiceAccountToken), /automountServiceAccountToken/],
-    [MANAGER, pod((spec) => spec.volumes.push({ name: "own", projected: { sources: [{ serviceAccountToken: {} }] } })), /volume own/],
+    [
+      MANAGER,
+      pod((spec) => spec.volumes.push({ name: "own", projected: { sources: [{ serviceAccountToken: {} }] } })),
+      /volume own/,
+    ],
   ],
   "seed-pods-request-resources": [
-    [MANAGER, container({ resources: { requests: { cpu: "1", memory: "0" } } }), /no memory; .* resources.kube-controller-manager.requests/],
+    [
+      MANAGER,
+      container({ resources: { requests: { cpu: "1", memory: "0" } } }),
+      /no memory; .* resources.kube-controller-manager.requests/,
+    ],
     [MANAGER, container({ resources: { limits: { cpu: "1", memory: "1Gi" } } })],
   ],
   "seed-pods-probed": [
@@ -82,7 +114,9 @@ const CASES: Record<string, [string, (resource) => unknown, RegExp?, object?][]>
     [MANAGER, pod((spec) => (spec.priorityClassName = "system-node-critical")), /system-node-critical/],
     [MANAGER, pod((spec) => delete spec.priorityClassName), /not set/],
   ],
-  "shoot-namespaces-restricted": [[NAMESPACE, inputs({ metadata: { labels: { "gardener.cloud/role": "shoot" } } }), /restricted/]],
+  "shoot-namespaces-restricted": [
+    [NAMESPACE, inputs({ metadata: { labels: { "gardener.cloud/role": "shoot" } } }), /restricted/],
+  ],
   "no-plain-credentials": [
     [API, variable("HZ_TOKEN", PASSWORD), /variable HZ_TOKEN/],
     [API, variable("AWS_SECRET_ACCESS_KEY", PASSWORD), /variable AWS_SECRET_ACCESS_KEY/],
@@ -104,9 +138,17 @@ const CASES: Record<string, [string, (resource) => unknown, RegExp?, object?][]>
     [API, flag("--authorization-mode=AlwaysAllow"), /kubeAPIServer.extraArgs/],
     [API, flag("--authorization_mode", "AlwaysAllow"), /AlwaysAllow/],
     [API, without("authorization-mode"), /Node and RBAC/],
-    [API, (resource) => [without("authorization-mode"), flag("--authorization-config=/file")].forEach((change) => change(resource))],
+    [
+      API,
+      (resource) =>
+        [without("authorization-mode"), flag("--authorization-config=/file")].forEach((change) => change(resource)),
+    ],
     [CONFIG, inputs({ data: { "authorization.yaml": "authorizers: [{type: Webhook}, {type: Node}, {type: RBAC}]" } })],
-    [CONFIG, inputs({ data: { "authorization.yaml": "authorizers: [{type: Node}, {type: RBAC}, {type: AlwaysAllow}]" } }), /authorization.yaml/],
+    [
+      CONFIG,
+      inputs({ data: { "authorization.yaml": "authorizers: [{type: Node}, {type: RBAC}, {type: AlwaysAllow}]" } }),
+      /authorization.yaml/,
+    ],
   ],
   "apiserver-admission": [
     [API, without("enable-admission-plugins"), /NodeRestriction is not enabled/],
@@ -146,7 +188,9 @@ const CASES: Record<string, [string, (resource) => unknown, RegExp?, object?][]>
     [ETCD, flag("--listen-client-urls=http://0.0.0.0:2378"), /https/],
     [API, without("etcd-certfile"), /etcd-certfile/],
   ],
-  "no-wildcard-roles": [[ROLE, inputs({ rules: [{ apiGroups: [""], resources: ["*"], verbs: ["*"] }] }), /verbs and resources/]],
+  "no-wildcard-roles": [
+    [ROLE, inputs({ rules: [{ apiGroups: [""], resources: ["*"], verbs: ["*"] }] }), /verbs and resources/],
+  ],
   "no-cluster-admin": [
     [BINDING, inputs({ subjects: [{ kind: "ServiceAccount", name: "seedbed:admins" }] }), /ServiceAccount/],
     [BINDING, (resource) => (resource.cluster = "seed"), /seedbed:admins/],
@@ -157,12 +201,24 @@ const CASES: Record<string, [string, (resource) => unknown, RegExp?, object?][]>
     [SERVICE, ranges(["10.0.0.0/8", "::/0"]), /::\/0/],
     [SERVICE, ranges(["0.0.0.0/1", "128.0.0.0/1"]), /0.0.0.0\/1/],
     [CHART, inputs({ values: { service: { type: "LoadBalancer" } } }), /values.service/],
-    [CHART, (resource) => Object.assign(resource, { kind: "EnvoyProxy", inputs: { spec: { envoyService: { type: "LoadBalancer" } } } }), /envoyService/],
+    [
+      CHART,
+      (resource) =>
+        Object.assign(resource, { kind: "EnvoyProxy", inputs: { spec: { envoyService: { type: "LoadBalancer" } } } }),
+      /envoyService/,
+    ],
   ],
   "high-availability": [[RECORD, fact({ etcdMembers: 1 }), /highAvailability/]],
   backups: [[RECORD, fact({ backups: false }), /etcd.backup/]],
-  "deletion-protection": [NAMESPACE, "PersistentVolumeClaim web/data-etcd-2"].map((id) => [id, (resource) => (resource.protect = false), /deletionProtection/]),
-  "audit-policy": [[API, without("audit-policy-file"), /auditPolicy/], [API, without("audit-log-path"), /auditPolicy/]],
+  "deletion-protection": [NAMESPACE, "PersistentVolumeClaim web/data-etcd-2"].map((id) => [
+    id,
+    (resource) => (resource.protect = false),
+    /deletionProtection/,
+  ]),
+  "audit-policy": [
+    [API, without("audit-policy-file"), /auditPolicy/],
+    [API, without("audit-log-path"), /auditPolicy/],
+  ],
   "supported-version": [
     [RECORD, fact({ version: "1.30.14" }), /1.30.14/],
     [RECORD, fact({ oldestKubelet: 31 }), /a pool runs 1.31/],
@@ -172,8 +228,14 @@ const CASES: Record<string, [string, (resource) => unknown, RegExp?, object?][]>
 
 describe("the policy rules", () => {
   const chart = {
-    id: CHART, kind: "HelmChart", cluster: "shoot",
-    inputs: { chart: "oci://quay.io/a/chart", version: "v1.2.3", values: { image: { repository: "quay.io/a/b", tag: "v1.2.3" } } },
+    id: CHART,
+    kind: "HelmChart",
+    cluster: "shoot",
+    inputs: {
+      chart: "oci://quay.io/a/chart",
+      version: "v1.2.3",
+      values: { image: { repository: "quay.io/a/b", tag: "v1.2.3" } },
+    },
   };
   let resources;
 
@@ -184,7 +246,9 @@ describe("the policy rules", () => {
       etcd: { backup: { s3: { endpoint: "https://s3.example.com", bucket: "etcd" } } },
       kubeAPIServer: { auditPolicy: { rules: [{ level: "Metadata" }] } },
     };
-    const rendered = await withPolicyResources(() => renderShoot(production, { monitoring: true }, { s3AccessKeyID: "id", s3SecretAccessKey: "key" }));
+    const rendered = await withPolicyResources(() =>
+      renderShoot(production, { monitoring: true }, { s3AccessKeyID: "id", s3SecretAccessKey: "key" }),
+    );
     resources = [...rendered.resources, chart];
   });
 
@@ -192,7 +256,10 @@ describe("the policy rules", () => {
     describe(rule.name, () => {
       it("passes a shoot that is set up for production", () => {
         const check = rule.configure({});
-        assert.deepEqual(resources.flatMap((resource) => [...check(resource)].map((message) => `${resource.id}: ${message}`)), []);
+        assert.deepEqual(
+          resources.flatMap((resource) => [...check(resource)].map((message) => `${resource.id}: ${message}`)),
+          [],
+        );
       });
 
       it("has a case that fails", () => assert.ok(CASES[rule.name]?.some(([, , expected]) => expected)));

@@ -54,7 +54,10 @@ describe("batches of tasks", () => {
     assert.deepEqual(passed, [..."ab"]);
   });
 
-  for (const [seconds, patience] of [[50, 10_000], [3600, 20_000]]) {
+  for (const [seconds, patience] of [
+    [50, 10_000],
+    [3600, 20_000],
+  ]) {
     it(`waits ${patience} ms for them in a run that has taken ${seconds} s`, async () => {
       uptime = seconds;
       await call("a", batches.start(8));

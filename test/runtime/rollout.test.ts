@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { isRolledOut, waitForRollout } from "../../components/runtime/rollout";
 
-const workload = (status) => ({ metadata: { generation: 2, namespace: "ns" }, spec: { replicas: 1, selector: {} }, status }) as any;
+const workload = (status) =>
+  ({ metadata: { generation: 2, namespace: "ns" }, spec: { replicas: 1, selector: {} }, status }) as any;
 const done = { observedGeneration: 2, replicas: 1, updatedReplicas: 1, readyReplicas: 1 };
 const ref = { kind: "Deployment", namespace: "ns", name: "app" } as const;
 
@@ -19,10 +20,21 @@ describe("a rollout", () => {
     let restartCount = 0;
     const pod = () => ({
       metadata: { name: "app-1" },
-      status: { containerStatuses: [{ name: "main", restartCount: (restartCount += 3), lastState: { terminated: { exitCode: 1, message: "bad flag\n" } } }] },
+      status: {
+        containerStatuses: [
+          {
+            name: "main",
+            restartCount: (restartCount += 3),
+            lastState: { terminated: { exitCode: 1, message: "bad flag\n" } },
+          },
+        ],
+      },
     });
     const api = { get: async () => workload({ ...done, readyReplicas: 0 }), list: async () => [pod()] } as any;
-    assert.match(await waitForRollout(api, ref, 1), /^app in ns is not ready: it exited with code 1\n {2}\| bad flag\n.*logs app-1 --container main --previous/);
+    assert.match(
+      await waitForRollout(api, ref, 1),
+      /^app in ns is not ready: it exited with code 1\n {2}\| bad flag\n.*logs app-1 --container main --previous/,
+    );
   });
 
   it("to zero does not wait for an evicted pod", async () => {
@@ -37,10 +49,16 @@ describe("a rollout", () => {
   });
 
   it("names what keeps a pod from being scheduled, while it waits and when the time is up", async () => {
-    const pod = { metadata: { name: "app-1" }, status: { conditions: [{ status: "False", message: "0/3 nodes are available" }] } };
+    const pod = {
+      metadata: { name: "app-1" },
+      status: { conditions: [{ status: "False", message: "0/3 nodes are available" }] },
+    };
     const api = { get: async () => workload({}), list: async () => [pod] } as any;
     const told = [];
-    assert.match(await waitForRollout(api, ref, 1, { seconds: 0, progress: (reason) => told.push(reason) }), /not ready: 0\/3 nodes are available/);
+    assert.match(
+      await waitForRollout(api, ref, 1, { seconds: 0, progress: (reason) => told.push(reason) }),
+      /not ready: 0\/3 nodes are available/,
+    );
     assert.equal(told[0], "0/3 nodes are available");
   });
 });

@@ -17,13 +17,19 @@ describe("the sandbox's command line", () => {
   });
 
   for (const text of ["kubectl@", "kubectl@1.30", "kubectl@../1.30.3", "kubectl@1.30.3@1"]) {
-    it(`refuses the version in ${text}`, () => assert.throws(() => parseVersioned(text, names), refusal(/full version/)));
+    it(`refuses the version in ${text}`, () =>
+      assert.throws(() => parseVersioned(text, names), refusal(/full version/)));
   }
 
   const credentials = ["--token", "t", "--ca-cert-hash", "h"];
 
-  for (const [given, server] of [["10.40.0.1:6443", "10.40.0.1:6443"], ["10.40.0.1:443", "10.40.0.1:443"], ["https://10.40.0.1", "10.40.0.1:443"]] as const) {
-    it(`joins ${given} at ${server}`, () => assert.equal(parseJoin(["--server", given, ...credentials]).server, server));
+  for (const [given, server] of [
+    ["10.40.0.1:6443", "10.40.0.1:6443"],
+    ["10.40.0.1:443", "10.40.0.1:443"],
+    ["https://10.40.0.1", "10.40.0.1:443"],
+  ] as const) {
+    it(`joins ${given} at ${server}`, () =>
+      assert.equal(parseJoin(["--server", given, ...credentials]).server, server));
   }
 
   for (const [flags, pattern] of [
@@ -33,6 +39,7 @@ describe("the sandbox's command line", () => {
     [["--server", "a", "--version", "1.34"], /full version/],
     [["--server", "a", "--node"], /--node/],
   ] as const) {
-    it(`refuses a join with "${flags.join(" ")}"`, () => assert.throws(() => parseJoin([...flags, ...credentials]), refusal(pattern)));
+    it(`refuses a join with "${flags.join(" ")}"`, () =>
+      assert.throws(() => parseJoin([...flags, ...credentials]), refusal(pattern)));
   }
 });

@@ -19,7 +19,8 @@ describe("the sandbox's cache", () => {
   });
 
   it("keeps nothing of an entry that failed half-way", async () => {
-    const failing = (directory: string) => writing("half")(directory).then(() => Promise.reject(new Error("interrupted")));
+    const failing = (directory: string) =>
+      writing("half")(directory).then(() => Promise.reject(new Error("interrupted")));
     await assert.rejects(cached("key", failing, cache), /interrupted/);
     assert.deepEqual(readdirSync(cache, { recursive: true }), ["drafts"]);
   });

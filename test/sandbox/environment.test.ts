@@ -4,7 +4,13 @@ import { insideEnvironment, outsideOf } from "../../sandbox/environment";
 import { paths } from "../../sandbox/layout";
 
 describe("the environment inside the sandbox", () => {
-  const outside = { PATH: "/usr/bin", https_proxy: "http://proxy", NO_PROXY: "a", PULUMI_ACCESS_TOKEN: "t", PULUMI_BACKEND_URL: "s3://state" };
+  const outside = {
+    PATH: "/usr/bin",
+    https_proxy: "http://proxy",
+    NO_PROXY: "a",
+    PULUMI_ACCESS_TOKEN: "t",
+    PULUMI_BACKEND_URL: "s3://state",
+  };
 
   it("has neither a proxy nor the caller's Pulumi account", () => {
     const { https_proxy, NO_PROXY, PULUMI_ACCESS_TOKEN, PULUMI_BACKEND_URL } = insideEnvironment(outside);

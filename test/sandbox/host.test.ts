@@ -4,7 +4,10 @@ import { missingPrograms } from "../../sandbox/prerequisites";
 
 describe("the sandbox's view of its host", () => {
   it("names every missing program with its remedy", () => {
-    assert.deepEqual(missingPrograms("", ["ip", "unshare"]), ["ip on PATH: install iproute2", "unshare on PATH: install util-linux"]);
+    assert.deepEqual(missingPrograms("", ["ip", "unshare"]), [
+      "ip on PATH: install iproute2",
+      "unshare on PATH: install util-linux",
+    ]);
   });
 
   it("nests under the caller's cgroup in each v1 hierarchy", () => {

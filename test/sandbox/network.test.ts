@@ -11,20 +11,31 @@ describe("the sandbox's ranges", () => {
   it("overlap neither each other nor those of shoots", () => {
     const ranges = [...Object.values(networks), "100.64.0.0/10"];
     const inside = (one: string, other: string): boolean => IPv4.parseCIDR(one)[0].match(IPv4.parseCIDR(other));
-    assert.deepEqual(ranges.filter((one, i) => ranges.some((other, j) => i !== j && inside(one, other))), []);
+    assert.deepEqual(
+      ranges.filter((one, i) => ranges.some((other, j) => i !== j && inside(one, other))),
+      [],
+    );
   });
 });
 
 describe("the sandbox's load balancers", () => {
-  const service = (reported?: V1LoadBalancerIngress, spec?: V1ServiceSpec, annotations?: Record<string, string>): V1Service => ({
+  const service = (
+    reported?: V1LoadBalancerIngress,
+    spec?: V1ServiceSpec,
+    annotations?: Record<string, string>,
+  ): V1Service => ({
     metadata: { annotations },
     spec: { type: "LoadBalancer", ...spec },
     status: { loadBalancer: { ingress: reported && [reported] } },
   });
-  const assigned = (services: V1Service[], pool = new AddressPool()) => pool.assign(services).map(({ ingress }) => ingress);
+  const assigned = (services: V1Service[], pool = new AddressPool()) =>
+    pool.assign(services).map(({ ingress }) => ingress);
 
   it("give each new Service an address that no other has", () => {
-    assert.deepEqual(assigned([service(), service({ ip: "10.40.0.1" }), service()]), [{ ip: "10.40.0.2" }, { ip: "10.40.0.3" }]);
+    assert.deepEqual(assigned([service(), service({ ip: "10.40.0.1" }), service()]), [
+      { ip: "10.40.0.2" },
+      { ip: "10.40.0.3" },
+    ]);
   });
 
   it("do not reuse an address at once", () => {
@@ -44,7 +55,10 @@ describe("the sandbox's load balancers", () => {
   });
 
   it("leave other types and classes alone", () => {
-    assert.deepEqual(assigned([service(undefined, { type: "NodePort" }), service(undefined, { loadBalancerClass: "other" })]), []);
+    assert.deepEqual(
+      assigned([service(undefined, { type: "NodePort" }), service(undefined, { loadBalancerClass: "other" })]),
+      [],
+    );
   });
 });
 
@@ -53,7 +67,10 @@ describe("a worker's place", () => {
 
   it("is beside the other workers of its shoot", () => {
     const second = place("a:443", [first]);
-    assert.deepEqual([gatewayOf(second), addressOf(first), addressOf(second)], ["10.250.0.1", "10.250.0.2", "10.250.0.3"]);
+    assert.deepEqual(
+      [gatewayOf(second), addressOf(first), addressOf(second)],
+      ["10.250.0.1", "10.250.0.2", "10.250.0.3"],
+    );
   });
 
   it("is apart from those of another shoot", () => {
@@ -65,7 +82,15 @@ describe("a kubeconfig through the relay", () => {
   it("changes the address and still verifies the server", () => {
     const original = { clusters: [{ cluster: { server: "https://10.40.0.1", "certificate-authority-data": "Y2E=" } }] };
     assert.deepEqual(parse(throughRelay(JSON.stringify(original), 4000)), {
-      clusters: [{ cluster: { server: "https://127.0.0.1:4000", "certificate-authority-data": "Y2E=", "tls-server-name": "kubernetes" } }],
+      clusters: [
+        {
+          cluster: {
+            server: "https://127.0.0.1:4000",
+            "certificate-authority-data": "Y2E=",
+            "tls-server-name": "kubernetes",
+          },
+        },
+      ],
     });
   });
 });

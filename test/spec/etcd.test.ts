@@ -6,28 +6,57 @@ const s3 = { endpoint: "https://s3.example.com", bucket: "etcd" };
 const KEYS = { s3AccessKeyID: "id", s3SecretAccessKey: "hunter2" };
 const snapshot = "2026-12-01T03-00-00Z";
 
-const parse = (etcd, credentials: object = KEYS) => parseStack({ shoots: { web: { version: "1.34.3", etcd } }, credentials: { web: credentials } }, "prod");
-const warnings = (etcd, credentials?) => parse(etcd, credentials).warnings.filter(({ path }) => path.includes(".etcd."));
+const parse = (etcd, credentials: object = KEYS) =>
+  parseStack({ shoots: { web: { version: "1.34.3", etcd } }, credentials: { web: credentials } }, "prod");
+const warnings = (etcd, credentials?) =>
+  parse(etcd, credentials).warnings.filter(({ path }) => path.includes(".etcd."));
 
 describe("etcd's config", () => {
   for (const [what, etcd, path, message] of [
-    ["a quota above 40% of the volume", { storage: "2Gi", quota: "8Gi" }, "quota", /raise storage to 20Gi, or lower the quota to 819Mi/],
+    [
+      "a quota above 40% of the volume",
+      { storage: "2Gi", quota: "8Gi" },
+      "quota",
+      /raise storage to 20Gi, or lower the quota to 819Mi/,
+    ],
     ["a volume just too small for the default quota", { storage: "10239Mi" }, "quota", /raise storage to 10Gi/],
     ["a quota in thousandths of a byte", { quota: "4m" }, "quota", /too little/],
     ["a restore with no bucket", { restore: { snapshot, id: "a" } }, "restore", /set shoots\.web\.etcd\.backup\.s3/],
-    ["a file's name for a snapshot's", { backup: { s3 }, restore: { snapshot: `${snapshot}.db`, id: "a" } }, "restore.snapshot", /without \.db/],
+    [
+      "a file's name for a snapshot's",
+      { backup: { s3 }, restore: { snapshot: `${snapshot}.db`, id: "a" } },
+      "restore.snapshot",
+      /without \.db/,
+    ],
     ["an id that is a path", { backup: { s3 }, restore: { snapshot, id: "../a" } }, "restore.id", /not a valid name/],
     ["keeping no snapshot", { backup: { s3, keep: 0 } }, "backup.keep", /1/],
     ["a schedule in words", { backup: { s3, schedule: "hourly" } }, "backup.schedule", /not a cron schedule/],
-    ["a prefix that leaves the bucket", { backup: { s3: { ...s3, prefix: "../x" } } }, "backup.s3.prefix", /not a folder/],
-    ["a password in the endpoint", { backup: { s3: { ...s3, endpoint: "https://id:hunter2@s3.example.com" } } }, "backup.s3.endpoint", /no credentials/],
+    [
+      "a prefix that leaves the bucket",
+      { backup: { s3: { ...s3, prefix: "../x" } } },
+      "backup.s3.prefix",
+      /not a folder/,
+    ],
+    [
+      "a password in the endpoint",
+      { backup: { s3: { ...s3, endpoint: "https://id:hunter2@s3.example.com" } } },
+      "backup.s3.endpoint",
+      /no credentials/,
+    ],
   ] as const) {
-    it(`refuses ${what}`, () => assert.throws(() => parse(etcd), (error: any) => {
-      assert.deepEqual(error.problems.filter(({ warning }) => !warning).map((problem) => problem.path), [`shoots.web.etcd.${path}`]);
-      assert.match(error.message, message);
-      assert.doesNotMatch(error.message, /hunter2/);
-      return true;
-    }));
+    it(`refuses ${what}`, () =>
+      assert.throws(
+        () => parse(etcd),
+        (error: any) => {
+          assert.deepEqual(
+            error.problems.filter(({ warning }) => !warning).map((problem) => problem.path),
+            [`shoots.web.etcd.${path}`],
+          );
+          assert.match(error.message, message);
+          assert.doesNotMatch(error.message, /hunter2/);
+          return true;
+        },
+      ));
   }
 
   it("takes the defaults, and a whole backup block, without a warning", () => {
@@ -44,7 +73,19 @@ describe("etcd's config", () => {
 
   it("takes the schedules that a CronJob does", () => {
     const good = ["0 * * * *", "*/15 0-6,22 1 JAN-mar sun", "5/10 ? * * 6", "@daily"];
-    const bad = ["", "* * * *", "0 0 * * * *", "60 * * * *", "0 24 * * *", "0 0 0 * *", "0 0 * * 7", "5-1 * * * *", "*/0 * * * *", "0 0 L * *", "TZ=UTC 0 * * * *"];
+    const bad = [
+      "",
+      "* * * *",
+      "0 0 * * * *",
+      "60 * * * *",
+      "0 24 * * *",
+      "0 0 0 * *",
+      "0 0 * * 7",
+      "5-1 * * * *",
+      "*/0 * * * *",
+      "0 0 L * *",
+      "TZ=UTC 0 * * * *",
+    ];
     assert.deepEqual([...good, ...bad].filter(isSchedule), good);
   });
 });

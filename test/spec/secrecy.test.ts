@@ -13,6 +13,9 @@ describe("a run's warnings about secrets", () => {
   });
 
   it("are not errors", () => {
-    assert.deepEqual(secrecyProblems(keys, ["seedbed:shoots"]).map(({ warning }) => warning), [true, true]);
+    assert.deepEqual(
+      secrecyProblems(keys, ["seedbed:shoots"]).map(({ warning }) => warning),
+      [true, true],
+    );
   });
 });

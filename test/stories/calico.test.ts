@@ -3,12 +3,20 @@ import { TestStack } from "../support/stack";
 
 describe("Calico in a shoot that has no node yet", () => {
   let stack, shoot;
-  const KINDS = "crds,clusterroles,clusterrolebindings,serviceaccounts,configmaps,services,daemonsets,deployments,poddisruptionbudgets";
-  const calicoObjects = async () => (await shoot.text("get", KINDS, "-n", "kube-system", "-o", "name")).split("\n").filter((name) => name.includes("calico"));
+  const KINDS =
+    "crds,clusterroles,clusterrolebindings,serviceaccounts,configmaps,services,daemonsets,deployments,poddisruptionbudgets";
+  const calicoObjects = async () =>
+    (await shoot.text("get", KINDS, "-n", "kube-system", "-o", "name"))
+      .split("\n")
+      .filter((name) => name.includes("calico"));
 
   before(async () => {
     stack = await TestStack.create("calico");
-    await stack.configure({ shoots: { web: { addons: { calico: { typha: { enabled: true } }, nodeLocalDNS: { enabled: true } } } } }).up();
+    await stack
+      .configure({
+        shoots: { web: { addons: { calico: { typha: { enabled: true } }, nodeLocalDNS: { enabled: true } } } },
+      })
+      .up();
     shoot = await stack.shoot("web");
   });
 

@@ -4,7 +4,8 @@ import { TestStack } from "../support/stack";
 
 describe("a shoot's certificates", () => {
   let stack;
-  const configure = (changes) => stack.configure({ shoots: { web: { workerless: true, endpoint: { serviceType: "ClusterIP" }, ...changes } } });
+  const configure = (changes) =>
+    stack.configure({ shoots: { web: { workerless: true, endpoint: { serviceType: "ClusterIP" }, ...changes } } });
   const expiry = async (): Promise<Record<string, string>> => (await stack.outputs()).shoots.web.certificateExpiry;
   const changed = (before, after) => Object.keys(after).filter((name) => after[name] !== before[name]);
 
@@ -21,7 +22,10 @@ describe("a shoot's certificates", () => {
 
     await stack.up();
     await (await stack.shoot("web")).get("configmap", "kept");
-    assert.deepEqual(changed(before, await expiry()), Object.keys(before).filter((name) => name !== "authorities"));
+    assert.deepEqual(
+      changed(before, await expiry()),
+      Object.keys(before).filter((name) => name !== "authorities"),
+    );
   });
 
   it("are left alone, but for the API server's, by a new SAN", async () => {

@@ -3,7 +3,8 @@ import { seed, TestStack } from "../support/stack";
 
 describe("a protected shoot in trouble", () => {
   let stack;
-  const configure = (changes) => stack.configure({ shoots: { web: { deletionProtection: true, addons: { networkPlugin: "none" }, ...changes } } });
+  const configure = (changes) =>
+    stack.configure({ shoots: { web: { deletionProtection: true, addons: { networkPlugin: "none" }, ...changes } } });
   const isDestroyed = async () => {
     await stack.remove();
     assert.match((await seed.attempt(["get", "namespace", stack.namespace("web")])).output, /NotFound/);
@@ -29,7 +30,14 @@ describe("a protected shoot in trouble", () => {
     await stack.up("--refresh");
     assert.equal(await (await stack.shoot("web")).text("get", "configmap", "lost", "--ignore-not-found"), "");
 
-    await seed.text("scale", "-n", stack.namespace("web"), "statefulset/etcd", "deployment/kube-apiserver", "--replicas=0");
+    await seed.text(
+      "scale",
+      "-n",
+      stack.namespace("web"),
+      "statefulset/etcd",
+      "deployment/kube-apiserver",
+      "--replicas=0",
+    );
     await configure({ deletionProtection: false, hibernated: true, teardown: { abandon: true } }).up();
     await isDestroyed();
   });

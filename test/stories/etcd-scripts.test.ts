@@ -4,7 +4,13 @@ import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "no
 import { join } from "node:path";
 import { DEFRAGMENT_SCRIPT } from "../../components/control-plane/etcd/defragmentation";
 import { JOIN_SCRIPT } from "../../components/control-plane/etcd/join";
-import { DOWNLOAD_SCRIPT, SAVE_SCRIPT, SWAP_SCRIPT, UNPACK_SCRIPT, UPLOAD_SCRIPT } from "../../components/lifecycle/backup/scripts";
+import {
+  DOWNLOAD_SCRIPT,
+  SAVE_SCRIPT,
+  SWAP_SCRIPT,
+  UNPACK_SCRIPT,
+  UPLOAD_SCRIPT,
+} from "../../components/lifecycle/backup/scripts";
 import { startBucket } from "../support/bucket";
 import { etcdProcesses } from "../support/etcd-processes";
 import { eventually, succeeds } from "../support/stack";
@@ -29,26 +35,30 @@ describe("etcd's scripts, on plain processes", () => {
 
   describe("joining", () => {
     let members;
-    const start = (member) => member.start({
-      script: JOIN_SCRIPT,
-      flags: [],
-      env: {
-        POD_NAME: member.name,
-        FOUNDER: "etcd-0",
-        MEMBERS: members.map(({ name, peer }) => `${name}=${peer}`).join(),
-        ENDPOINT: members.map(({ client }) => client).join(),
-        PEER_PORT: new URL(member.peer).host,
-        NOTICES: processes.folder(),
-      },
-    });
-    const whole = () => eventually(async () => {
-      for (const member of members) assert.equal((await member.etcdctl("member", "list")).match(/, started, .*false$/gm)?.length, 3);
-    }, 60).catch((error) => assert.fail([error.message, ...members.map(({ log }) => log)].join("\n")));
+    const start = (member) =>
+      member.start({
+        script: JOIN_SCRIPT,
+        flags: [],
+        env: {
+          POD_NAME: member.name,
+          FOUNDER: "etcd-0",
+          MEMBERS: members.map(({ name, peer }) => `${name}=${peer}`).join(),
+          ENDPOINT: members.map(({ client }) => client).join(),
+          PEER_PORT: new URL(member.peer).host,
+          NOTICES: processes.folder(),
+        },
+      });
+    const whole = () =>
+      eventually(async () => {
+        for (const member of members)
+          assert.equal((await member.etcdctl("member", "list")).match(/, started, .*false$/gm)?.length, 3);
+      }, 60).catch((error) => assert.fail([error.message, ...members.map(({ log }) => log)].join("\n")));
     const values = () => Promise.all(members.map((member) => member.etcdctl("get", "kept", "--print-value-only")));
-    const defragment = () => processes.script(DEFRAGMENT_SCRIPT, processes.folder(), {
-      ENDPOINT: members[0].client,
-      MEMBERS: members.map(({ client }) => client).join(" "),
-    });
+    const defragment = () =>
+      processes.script(DEFRAGMENT_SCRIPT, processes.folder(), {
+        ENDPOINT: members[0].client,
+        MEMBERS: members.map(({ client }) => client).join(" "),
+      });
 
     before(async () => (members = await Promise.all(["etcd-0", "etcd-1", "etcd-2"].map(processes.member))));
     after(() => Promise.all(members.map((member) => member.kill())));
@@ -85,7 +95,9 @@ describe("etcd's scripts, on plain processes", () => {
       for (let count = 0; count < 100; count++) await member.etcdctl("put", "filler", "x".repeat(100_000));
     }, /database space exceeded/);
     await member.etcdctl("del", "filler");
-    await succeeds(processes.script(DEFRAGMENT_SCRIPT, processes.folder(), { ENDPOINT: member.client, MEMBERS: member.client }));
+    await succeeds(
+      processes.script(DEFRAGMENT_SCRIPT, processes.folder(), { ENDPOINT: member.client, MEMBERS: member.client }),
+    );
     assert.equal(await member.etcdctl("put", "again", "x"), "OK");
     await member.kill();
   });
@@ -94,7 +106,8 @@ describe("etcd's scripts, on plain processes", () => {
     let bucket, member;
     const FINGERPRINTS = "key2:bb key1:aa key3:cc";
     const day = (number) => `2026-12-0${number}T03-00-00Z`;
-    const inBucket = (script, cwd, prefix, env) => processes.script(script, cwd, { ...bucket.env, FOLDER: `:s3:etcd/${prefix}`, ...env });
+    const inBucket = (script, cwd, prefix, env) =>
+      processes.script(script, cwd, { ...bucket.env, FOLDER: `:s3:etcd/${prefix}`, ...env });
     const save = async (from, name) => {
       const work = processes.folder();
       await succeeds(processes.script(SAVE_SCRIPT, work, { ENDPOINT: from.client, FINGERPRINTS }));
@@ -102,11 +115,20 @@ describe("etcd's scripts, on plain processes", () => {
       writeFileSync(join(work, "name"), name);
       return work;
     };
-    const upload = (work, prefix, env = {}) => inBucket(UPLOAD_SCRIPT, work, prefix, { KEEP: "2", PINNED: "none", ...env });
+    const upload = (work, prefix, env = {}) =>
+      inBucket(UPLOAD_SCRIPT, work, prefix, { KEEP: "2", PINNED: "none", ...env });
     const backUp = async (from, prefix, name, env = {}) => succeeds(upload(await save(from, name), prefix, env));
-    const snapshots = async (prefix) => (await bucket.list(prefix)).filter((name) => name.endsWith(".db")).map((name) => Number(name[9]));
-    const download = (env = {}, work = processes.folder()) => inBucket(DOWNLOAD_SCRIPT, work, "web", { SNAPSHOT: day(1), FINGERPRINTS, ...env });
-    const unpack = (work, ID) => processes.script(UNPACK_SCRIPT, member.volume, { ID, SNAPSHOT_FILE: join(work, "snapshot.db"), MEMBER: "etcd-0", PEER_URL: member.peer });
+    const snapshots = async (prefix) =>
+      (await bucket.list(prefix)).filter((name) => name.endsWith(".db")).map((name) => Number(name[9]));
+    const download = (env = {}, work = processes.folder()) =>
+      inBucket(DOWNLOAD_SCRIPT, work, "web", { SNAPSHOT: day(1), FINGERPRINTS, ...env });
+    const unpack = (work, ID) =>
+      processes.script(UNPACK_SCRIPT, member.volume, {
+        ID,
+        SNAPSHOT_FILE: join(work, "snapshot.db"),
+        MEMBER: "etcd-0",
+        PEER_URL: member.peer,
+      });
     const swap = (ID) => processes.script(SWAP_SCRIPT, member.volume, { ID, RESTORED_HERE: "true" });
     const revision = async () => JSON.parse(await member.etcdctl("get", "health", "-w", "json")).header.revision;
 
@@ -152,7 +174,11 @@ describe("etcd's scripts, on plain processes", () => {
     for (const [what, env, message] of [
       ["is missing", { SNAPSHOT: day(9) }, /no such snapshot; the newest are 2026-12-01T03-00-00Z/],
       ["needs a key that is gone", { FINGERPRINTS: "key2:bb" }, /needs encryption key key1:aa/],
-      ["needs another shoot's key of the same name", { FINGERPRINTS: "key2:bb key1:dd" }, /needs encryption key key1:aa/],
+      [
+        "needs another shoot's key of the same name",
+        { FINGERPRINTS: "key2:bb key1:dd" },
+        /needs encryption key key1:aa/,
+      ],
       ["cannot be read with these credentials", { RCLONE_S3_SECRET_ACCESS_KEY: "wrong" }, /bucket cannot be read.*403/],
     ]) {
       it(`refuses a snapshot that ${what}`, () => fails(download(env), message));
@@ -162,7 +188,10 @@ describe("etcd's scripts, on plain processes", () => {
       const work = processes.folder();
       await succeeds(download({}, work));
       const bytes = readFileSync(join(work, "snapshot.db"));
-      assert.match(readFileSync(join(work, "manifest"), "utf8"), new RegExp(createHash("sha256").update(bytes).digest("hex")));
+      assert.match(
+        readFileSync(join(work, "manifest"), "utf8"),
+        new RegExp(createHash("sha256").update(bytes).digest("hex")),
+      );
       bytes[bytes.indexOf("ciphertext")] ^= 1;
       writeFileSync(join(work, "snapshot.db"), bytes);
       await fails(unpack(work, "bad"), /it is damaged/);

@@ -7,8 +7,10 @@ import { startWriter } from "../support/writer";
 describe("Pulumi killed with SIGKILL", () => {
   let stack, namespace, authority, writer;
   const configure = (changes) => stack.configure({ shoots: { web: { workerless: true, ...changes } } });
-  const etcdAuthority = async () => Buffer.from((await seed.get("secret", "-n", namespace, "etcd")).data["ca.crt"], "base64").toString();
-  const apiServerGeneration = async () => (await seed.get("deployment", "-n", namespace, "kube-apiserver")).metadata.generation;
+  const etcdAuthority = async () =>
+    Buffer.from((await seed.get("secret", "-n", namespace, "etcd")).data["ca.crt"], "base64").toString();
+  const apiServerGeneration = async () =>
+    (await seed.get("deployment", "-n", namespace, "kube-apiserver")).metadata.generation;
 
   /** Kills a run as soon as `reached` passes, then recovers as docs/operations.md says. */
   async function interrupt(reached) {

@@ -5,10 +5,13 @@ import { eventually, seed, succeeds, TestStack } from "../support/stack";
 function story(title, name, tell) {
   describe(title, () => {
     const web: any = {};
-    web.configure = (change = {}) => web.stack.configure({ shoots: { web: { ...web.base, ...change } }, credentials: CREDENTIALS });
+    web.configure = (change = {}) =>
+      web.stack.configure({ shoots: { web: { ...web.base, ...change } }, credentials: CREDENTIALS });
     web.onSeed = (...args) => seed.text(...args, "-n", web.stack.namespace("web"));
-    web.replicas = async (deployment) => JSON.parse(await web.onSeed("get", "deployment", deployment, "-o", "json")).spec.replicas;
-    web.isGone = async () => assert.match((await seed.attempt(["get", "namespace", web.stack.namespace("web")])).output, /NotFound/);
+    web.replicas = async (deployment) =>
+      JSON.parse(await web.onSeed("get", "deployment", deployment, "-o", "json")).spec.replicas;
+    web.isGone = async () =>
+      assert.match((await seed.attempt(["get", "namespace", web.stack.namespace("web")])).output, /NotFound/);
 
     before(async () => {
       web.base = { ...(await shootWithStandIns()), workers: { scaled: pool(2, { maximum: 4 }), fixed: pool(1) } };
@@ -25,26 +28,44 @@ function story(title, name, tell) {
 
 story("hibernating a shoot with pools", "pools-asleep", (web) => {
   it("stops the autoscaler, then removes the machines, and stops nothing else while one is left", async () => {
-    await web.shoot.text("scale", "machinedeployment/web-scaled", "-n", "kube-system", "--replicas=4", "--as=cluster-autoscaler");
+    await web.shoot.text(
+      "scale",
+      "machinedeployment/web-scaled",
+      "-n",
+      "kube-system",
+      "--replicas=4",
+      "--as=cluster-autoscaler",
+    );
     const [stuck] = await machinesOf(web.shoot, "fixed");
     const machine = await hold(web.shoot, `machine/${stuck}`, "-n", "kube-system");
     const { code, output } = await web.configure({ hibernated: true, teardown: { timeout: "8s" } }).attempt("up");
     assert.notEqual(code, 0);
     assert.match(output, new RegExp(`shoots.web.hibernated: machines are left: ${stuck}\n`));
-    assert.deepEqual(await Promise.all(["cluster-autoscaler", "machine-controller", "kube-apiserver"].map(web.replicas)), [0, 1, 1]);
-    const marker = (await web.stack.state()).resources.find(({ urn }) => urn.endsWith("Teardown$kubernetes:core/v1:ConfigMap::web/seedbed-teardown"));
+    assert.deepEqual(
+      await Promise.all(["cluster-autoscaler", "machine-controller", "kube-apiserver"].map(web.replicas)),
+      [0, 1, 1],
+    );
+    const marker = (await web.stack.state()).resources.find(({ urn }) =>
+      urn.endsWith("Teardown$kubernetes:core/v1:ConfigMap::web/seedbed-teardown"),
+    );
     assert.equal(marker.deletedWith, undefined, "a destroy would now orphan the machine");
     await machine.release();
   });
 
   it("falls asleep once it has gone, naming what the cloud keeps", async () => {
-    assert.match((await web.configure({ hibernated: true }).up()).output, /keeps load balancer default\/site, disk vol-data/);
+    assert.match(
+      (await web.configure({ hibernated: true }).up()).output,
+      /keeps load balancer default\/site, disk vol-data/,
+    );
     assert.deepEqual(await Promise.all(["machine-controller", "kube-apiserver"].map(web.replicas)), [0, 0]);
   });
 
   it("wakes with each pool's minimum", async () => {
     await web.configure().up();
-    assert.deepEqual([(await machinesOf(web.shoot, "scaled")).length, (await machinesOf(web.shoot, "fixed")).length], [2, 1]);
+    assert.deepEqual(
+      [(await machinesOf(web.shoot, "scaled")).length, (await machinesOf(web.shoot, "fixed")).length],
+      [2, 1],
+    );
   });
 
   it("sleeps again, takes a run while asleep, and is destroyed asleep", async () => {
@@ -58,8 +79,14 @@ story("hibernating a shoot with pools", "pools-asleep", (web) => {
 story("a shoot that is not meant to lose its volumes", "pools-kept", (web) => {
   const marker = ["configmap/seedbed-teardown", "-n", "kube-system"];
   const assertUntouched = async () => {
-    for (const object of ["pvc/data", "service/site"]) assert.equal((await web.shoot.get(object)).metadata.deletionTimestamp, undefined);
-    assert.equal((await web.shoot.get("validatingadmissionpolicies")).items.some(({ metadata }) => metadata.name === "seedbed-teardown"), false);
+    for (const object of ["pvc/data", "service/site"])
+      assert.equal((await web.shoot.get(object)).metadata.deletionTimestamp, undefined);
+    assert.equal(
+      (await web.shoot.get("validatingadmissionpolicies")).items.some(
+        ({ metadata }) => metadata.name === "seedbed-teardown",
+      ),
+      false,
+    );
   };
 
   it("keeps them when the job is started by hand", async () => {
@@ -89,16 +116,26 @@ story("a shoot that is not meant to lose its volumes", "pools-kept", (web) => {
   });
 
   it("refuses another cloud", async () => {
-    const { output } = await web.configure({ cloud: { provider: "digitalocean", region: "fra1" }, workers: {} }).attempt("preview");
+    const { output } = await web
+      .configure({ cloud: { provider: "digitalocean", region: "fra1" }, workers: {} })
+      .attempt("preview");
     assert.match(output, /shoots\.web\.cloud\.provider: cannot change from hetzner to digitalocean/);
   });
 
   it("keeps its cloud while a MachineDeployment of the user's own has machines", async () => {
     const { apiVersion, kind, spec } = await web.shoot.get("machinedeployment/web-fixed", "-n", "kube-system");
-    await web.shoot.apply({ apiVersion, kind, metadata: { name: "mine", namespace: "kube-system" }, spec: { ...spec, selector: { matchLabels: { own: "yes" } } } });
+    await web.shoot.apply({
+      apiVersion,
+      kind,
+      metadata: { name: "mine", namespace: "kube-system" },
+      spec: { ...spec, selector: { matchLabels: { own: "yes" } } },
+    });
     await eventually(async () => (await machinesOf(web.shoot)).some((name) => name.startsWith("mine-")));
     const { output } = await web.stack.configure({ shoots: { web: { addons: web.base.addons } } }).attempt("up");
-    assert.match(output, /shoots\.web\.cloud: cannot be removed while machines that belong to no pool would keep running: mine-/);
+    assert.match(
+      output,
+      /shoots\.web\.cloud: cannot be removed while machines that belong to no pool would keep running: mine-/,
+    );
     assert.notDeepEqual(await machinesOf(web.shoot, "fixed"), []);
     await web.shoot.text("delete", "machinedeployment/mine", "-n", "kube-system", "--cascade=foreground");
   });
@@ -113,7 +150,9 @@ story("a shoot that is not meant to lose its volumes", "pools-kept", (web) => {
 story("a shoot whose API is dead", "pools-dead", (web) => {
   it("is not destroyed while machines would be left", async () => {
     await web.onSeed("scale", "deployment/kube-apiserver", "--replicas=0");
-    await eventually(async () => (await web.shoot.attempt(["get", "--raw=/version", "--request-timeout=2s"])).code !== 0);
+    await eventually(
+      async () => (await web.shoot.attempt(["get", "--raw=/version", "--request-timeout=2s"])).code !== 0,
+    );
     const { code, output } = await web.stack.attempt("destroy");
     assert.notEqual(code, 0);
     assert.match(output, /machines-disks-and-load-balancers[^]*unreachable/);

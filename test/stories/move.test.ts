@@ -10,13 +10,22 @@ import { sandbox, seed, succeeds, TestStack } from "../support/stack";
 describe("moving a shoot with a pool to another seed", () => {
   const oldSeed = randomUUID();
   let bucket, stack, base, machines, snapshot;
-  const configure = (seedConfig = {}, restore = undefined) => stack.configure({
-    seed: seedConfig,
-    shoots: { web: { ...base, workers: { fixed: pool(2) }, etcd: { backup: { schedule: "0 0 29 2 *", s3: bucket.s3 }, restore } } },
-    credentials: { web: { ...CREDENTIALS.web, ...bucket.credentials } },
-  });
-  const controllers = async () => (await seed.get("-n", stack.namespace("web"), "deployments", "machine-controller", "operating-system-manager"))
-    .items.map(({ spec }) => spec.replicas);
+  const configure = (seedConfig = {}, restore = undefined) =>
+    stack.configure({
+      seed: seedConfig,
+      shoots: {
+        web: {
+          ...base,
+          workers: { fixed: pool(2) },
+          etcd: { backup: { schedule: "0 0 29 2 *", s3: bucket.s3 }, restore },
+        },
+      },
+      credentials: { web: { ...CREDENTIALS.web, ...bucket.credentials } },
+    });
+  const controllers = async () =>
+    (
+      await seed.get("-n", stack.namespace("web"), "deployments", "machine-controller", "operating-system-manager")
+    ).items.map(({ spec }) => spec.replicas);
 
   /** The sandbox has one seed, so the state is made to remember another, and this one loses all that it had of the shoot. */
   async function loseTheSeed() {
@@ -28,7 +37,11 @@ describe("moving a shoot with a pool to another seed", () => {
   }
 
   before(async () => {
-    [bucket, stack] = await Promise.all([startBucket(seedNode.address), TestStack.create("move"), sandbox("images", "rclone")]);
+    [bucket, stack] = await Promise.all([
+      startBucket(seedNode.address),
+      TestStack.create("move"),
+      sandbox("images", "rclone"),
+    ]);
     base = await shootWithStandIns();
     await configure().up();
     machines = await machinesOf(await stack.shoot("web"));
@@ -43,7 +56,10 @@ describe("moving a shoot with a pool to another seed", () => {
   });
 
   it("is refused until it is confirmed", async () => {
-    assert.match((await configure().attempt("preview")).output, new RegExp(`confirm a move to a new seed with seed.movedFrom: ${oldSeed}`));
+    assert.match(
+      (await configure().attempt("preview")).output,
+      new RegExp(`confirm a move to a new seed with seed.movedFrom: ${oldSeed}`),
+    );
   });
 
   it("restores the shoot, and keeps its machine controllers stopped", async () => {

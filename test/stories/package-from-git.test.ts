@@ -12,7 +12,10 @@ describe("the package, installed from a git URL", () => {
   it("builds itself, with its library, types, policies and command", async () => {
     const commit = (await succeeds(run("git", ["rev-parse", "HEAD"]))).stdout.trim();
     await install(folder, `git+${pathToFileURL(ROOT)}#${commit}`);
-    assert.equal((await succeeds(run("node", ["--print", 'require("seedbed").Shoot.name'], { cwd: folder }))).stdout, "Shoot\n");
+    assert.equal(
+      (await succeeds(run("node", ["--print", 'require("seedbed").Shoot.name'], { cwd: folder }))).stdout,
+      "Shoot\n",
+    );
     await succeeds(run("node", ["node_modules/typescript/bin/tsc", "--noEmit"], { cwd: folder }));
     await succeeds(installedCommand(folder)("check", join(ROOT, "Pulumi.dev.yaml")));
   });

@@ -7,18 +7,31 @@ import { startWriter } from "../support/writer";
 
 describe("rotating every key of a shoot with a client and a node connected", () => {
   let stack, old, shoot, writer, oldToken, endpoint;
-  const configure = (step = undefined) => stack.configure({
-    shoots: { web: { ...FOR_WORKERS, rotation: step && { authorities: step, serviceAccountKey: step, encryptionKey: step } } },
-  });
+  const configure = (step = undefined) =>
+    stack.configure({
+      shoots: {
+        web: { ...FOR_WORKERS, rotation: step && { authorities: step, serviceAccountKey: step, encryptionKey: step } },
+      },
+    });
   const phase = async (name) => {
     await configure({ generation: 2, phase: name }).up();
     shoot = await stack.shoot("web");
     writer.use(shoot.kubeconfig);
   };
   const tokenWorks = async (token) =>
-    (await run("kubectl", ["--kubeconfig=/dev/null", `--server=${endpoint}`, "--insecure-skip-tls-verify", `--token=${token}`, "auth", "whoami"])).code === 0;
+    (
+      await run("kubectl", [
+        "--kubeconfig=/dev/null",
+        `--server=${endpoint}`,
+        "--insecure-skip-tls-verify",
+        `--token=${token}`,
+        "auth",
+        "whoami",
+      ])
+    ).code === 0;
   /** Whether the server takes the old client certificate, whatever the client thinks of the server's. */
-  const oldCertificateWorks = async () => (await old.attempt(["--insecure-skip-tls-verify", "--certificate-authority=", "get", "namespaces"])).code === 0;
+  const oldCertificateWorks = async () =>
+    (await old.attempt(["--insecure-skip-tls-verify", "--certificate-authority=", "get", "namespaces"])).code === 0;
 
   before(async () => {
     stack = await TestStack.create("rotate");
@@ -38,13 +51,21 @@ describe("rotating every key of a shoot with a client and a node connected", () 
   });
 
   it("refuses to skip a phase", async () => {
-    assert.match((await configure({ generation: 2, phase: "complete" }).attempt("preview")).output, /rotation\.authorities: .*phase: prepare/);
+    assert.match(
+      (await configure({ generation: 2, phase: "complete" }).attempt("preview")).output,
+      /rotation\.authorities: .*phase: prepare/,
+    );
   });
 
   it("trusts old and new once prepared, which is when nodes join again", async () => {
     await phase("prepare");
     const bundle = parse(readFileSync(shoot.kubeconfig, "utf8")).clusters[0].cluster["certificate-authority-data"];
-    assert.equal(Buffer.from(bundle, "base64").toString().match(/BEGIN CERTIFICATE/g).length, 2);
+    assert.equal(
+      Buffer.from(bundle, "base64")
+        .toString()
+        .match(/BEGIN CERTIFICATE/g).length,
+      2,
+    );
     await old.get("namespaces");
     await tunnelWorks(shoot, "rotated");
     await sandbox("worker", "remove", "rotated");

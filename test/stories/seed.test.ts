@@ -4,7 +4,10 @@ import { eventually, seed, TestStack } from "../support/stack";
 
 describe("two stacks on one seed", () => {
   let owner, guest;
-  const shoot = (changes = {}) => ({ seed: { system: { enabled: false } }, shoots: { web: { workerless: true, ...changes } } });
+  const shoot = (changes = {}) => ({
+    seed: { system: { enabled: false } },
+    shoots: { web: { workerless: true, ...changes } },
+  });
   const classes = () => seed.text("get", "priorityclasses", "-o", "name");
 
   before(async () => {
@@ -15,19 +18,27 @@ describe("two stacks on one seed", () => {
   it("warn in the preview when both would keep the capacity reserve", async () => {
     const { output } = await guest.configure({ seed: { system: {} } }).attempt("preview");
     assert.match(output, new RegExp(`seed.system.enabled: stack .*seedbed/${owner.name}.* also owns`));
-    assert.doesNotMatch((await owner.configure({ seed: { system: {} } }).attempt("preview")).output, new RegExp(`seedbed/${owner.name}`));
+    assert.doesNotMatch(
+      (await owner.configure({ seed: { system: {} } }).attempt("preview")).output,
+      new RegExp(`seedbed/${owner.name}`),
+    );
   });
 
   it("say what to do about a load balancer that has only a name, and destroy a shoot that never came up", async () => {
     const named = shoot({ workerless: false, endpoint: { annotations: { [hostnameAnnotation]: "lb.example.com" } } });
-    assert.match((await guest.configure(named).attempt("up")).output, /shoots\.web\.endpoint\.address: not set.*lb\.example\.com/);
+    assert.match(
+      (await guest.configure(named).attempt("up")).output,
+      /shoots\.web\.endpoint\.address: not set.*lb\.example\.com/,
+    );
     assert.equal((await guest.attempt("destroy")).code, 0);
     assert.doesNotMatch(await seed.text("get", "namespaces"), new RegExp(guest.name));
   });
 
   it("never take over each other's namespace", async () => {
     await guest.configure(shoot()).up();
-    const intruding = await owner.configure({ shoots: { web: { workerless: true, namespace: guest.namespace("web") } } }).attempt("up");
+    const intruding = await owner
+      .configure({ shoots: { web: { workerless: true, namespace: guest.namespace("web") } } })
+      .attempt("up");
     assert.match(intruding.output, /shoots\.web\.namespace: \S+ already exists on the seed/);
   });
 

@@ -25,7 +25,13 @@ describe("a node that joins, during a rotation, two API servers that verify kube
     stack = await TestStack.create("tunnel");
     // In this phase the node pins the new authority, while the old one still signs for the API.
     const rotation = { authorities: { generation: 2, phase: "prepare" } };
-    await stack.configure({ shoots: { web: { ...FOR_WORKERS, rotation, highAvailability: "node", kubeAPIServer: { verifyKubelets: true } } } }).up();
+    await stack
+      .configure({
+        shoots: {
+          web: { ...FOR_WORKERS, rotation, highAvailability: "node", kubeAPIServer: { verifyKubelets: true } },
+        },
+      })
+      .up();
     shoot = await stack.shoot("web");
     await succeeds(joinWorker(stack.name, await ticketFor(stack, "web")));
     webhookAnswers = await serveWebhook(shoot, await imageOf("busybox"));
@@ -38,7 +44,13 @@ describe("a node that joins, during a rotation, two API servers that verify kube
 
   it("gives no logs until the kubelet's serving certificate is approved", async () => {
     await eventually(async () => assert.match((await shoot.attempt(LOGS)).output, /tls: internal error/), 120);
-    const requests = await shoot.text("get", "csr", "-o", "name", "--field-selector=spec.signerName=kubernetes.io/kubelet-serving");
+    const requests = await shoot.text(
+      "get",
+      "csr",
+      "-o",
+      "name",
+      "--field-selector=spec.signerName=kubernetes.io/kubelet-serving",
+    );
     await shoot.text("certificate", "approve", ...requests.trim().split("\n"));
     await eventually(() => succeeds(shoot.attempt(LOGS)));
   });

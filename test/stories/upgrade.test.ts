@@ -6,7 +6,8 @@ import { startWriter } from "../support/writer";
 
 describe("upgrading a highly available shoot with a node", () => {
   let stack, shoot, writer;
-  const configure = (changes) => stack.configure({ shoots: { web: { highAvailability: "node", ...FOR_WORKERS, ...changes } } });
+  const configure = (changes) =>
+    stack.configure({ shoots: { web: { highAvailability: "node", ...FOR_WORKERS, ...changes } } });
 
   before(async () => {
     await loadVersion("1.33.4", "kubeProxy", "konnectivityAgent");
@@ -24,7 +25,10 @@ describe("upgrading a highly available shoot with a node", () => {
   });
 
   it("can undo an upgrade whose API server never served", async () => {
-    const failed = await configure({ version: "1.34.3", kubeAPIServer: { extraArgs: { "no-such-flag": "1" } } }).attempt("up");
+    const failed = await configure({
+      version: "1.34.3",
+      kubeAPIServer: { extraArgs: { "no-such-flag": "1" } },
+    }).attempt("up");
     assert.match(failed.output, /kube-apiserver in \S+ is not ready/);
     await configure({ version: "1.33.4" }).up();
     assert.match(await shoot.text("version"), /Server Version: v1\.33/);
@@ -32,9 +36,13 @@ describe("upgrading a highly available shoot with a node", () => {
 
   it("goes from 1.33 to 1.34, API servers first, with no failed read and no lost write", async () => {
     await configure({ version: "1.34.3" }).up();
-    const pods = async (role) => (await seed.get("pods", "-n", stack.namespace("web"), "-l", `role=${role}`)).items
-      .filter(({ spec }) => spec.containers[0].image.endsWith("1.34.3"));
-    const serving = (await pods("apiserver")).map(({ status }) => status.conditions.find(({ type }) => type === "Ready").lastTransitionTime);
+    const pods = async (role) =>
+      (await seed.get("pods", "-n", stack.namespace("web"), "-l", `role=${role}`)).items.filter(({ spec }) =>
+        spec.containers[0].image.endsWith("1.34.3"),
+      );
+    const serving = (await pods("apiserver")).map(
+      ({ status }) => status.conditions.find(({ type }) => type === "Ready").lastTransitionTime,
+    );
     const created = (await pods("controller-manager")).map(({ metadata }) => metadata.creationTimestamp);
     assert.deepEqual([serving.length, created.length], [2, 2]);
     assert.ok(serving.sort().at(-1) <= created.sort()[0], "a controller was upgraded before every API server");
@@ -44,6 +52,9 @@ describe("upgrading a highly available shoot with a node", () => {
   });
 
   it("refuses to go back once the new version has served", async () => {
-    assert.match((await configure({ version: "1.33.4" }).attempt("preview")).output, /shoots\.web\.version: 1\.33\.4 is a downgrade/);
+    assert.match(
+      (await configure({ version: "1.33.4" }).attempt("preview")).output,
+      /shoots\.web\.version: 1\.33\.4 is a downgrade/,
+    );
   });
 });

@@ -4,7 +4,12 @@ import { loadVersion } from "../support/images";
 import { eventually, TestStack } from "../support/stack";
 
 describe("every Kubernetes minor that the sandbox has", () => {
-  const oidc = { issuerURL: "https://127.0.0.1:1", clientID: "kubernetes", groupsClaim: "groups", requiredClaims: { team: "platform" } };
+  const oidc = {
+    issuerURL: "https://127.0.0.1:1",
+    clientID: "kubernetes",
+    groupsClaim: "groups",
+    requiredClaims: { team: "platform" },
+  };
   const kubeAPIServer = { oidc, auditPolicy: { rules: [{ level: "None" }] } };
   let stack;
   before(async () => (stack = await TestStack.create("minors")));
@@ -20,7 +25,10 @@ describe("every Kubernetes minor that the sandbox has", () => {
       const name = `v${version.replaceAll(".", "-")}`;
       await shoot.text("create", "deployment", name, "--image=example");
       // With no node to give it, the scheduler can only say so.
-      await eventually(async () => (await shoot.get("pods", "-l", `app=${name}`)).items[0].status.conditions[0].reason === "Unschedulable");
+      await eventually(
+        async () =>
+          (await shoot.get("pods", "-l", `app=${name}`)).items[0].status.conditions[0].reason === "Unschedulable",
+      );
       await shoot.get("deployment", "v1-30-3");
     });
   }

@@ -14,14 +14,24 @@ export async function startBucket(address) {
   const folder = mkdtempSync(join(tmpdir(), "seedbed-s3-"));
   const authority = createAuthority("bucket");
   const server = issueCertificate(authority, { commonName: "s3", hosts: [address], usages: ["server"] }, 86_400);
-  for (const [name, content] of [["public.crt", server.certificate], ["private.key", server.privateKey], ["ca.pem", authority.certificate]]) {
+  for (const [name, content] of [
+    ["public.crt", server.certificate],
+    ["private.key", server.privateKey],
+    ["ca.pem", authority.certificate],
+  ]) {
     writeFileSync(join(folder, name), content, { mode: 0o600 });
   }
   const credentials = { s3AccessKeyID: "seedbed", s3SecretAccessKey: `${randomBytes(12).toString("hex")}$(x)'` };
   const host = `${address}:${await freePort()}`;
   const child = spawn(minio, ["server", join(folder, "data"), "--address", host, "--certs-dir", folder], {
     stdio: "ignore",
-    env: { HOME: folder, MINIO_ROOT_USER: credentials.s3AccessKeyID, MINIO_ROOT_PASSWORD: credentials.s3SecretAccessKey, MINIO_BROWSER: "off", MINIO_UPDATE: "off" },
+    env: {
+      HOME: folder,
+      MINIO_ROOT_USER: credentials.s3AccessKeyID,
+      MINIO_ROOT_PASSWORD: credentials.s3SecretAccessKey,
+      MINIO_BROWSER: "off",
+      MINIO_UPDATE: "off",
+    },
   });
   const env = {
     RCLONE_CONFIG: "/dev/null",
@@ -55,7 +65,14 @@ export async function runCronJob(namespace, cronJob) {
     const { status } = await seed.get("-n", namespace, "job", name);
     return Boolean(status.succeeded || status.failed) && status;
   }, 120);
-  const { output } = await seed.attempt(["-n", namespace, "logs", `job/${name}`, "--all-containers", "--ignore-errors"]);
+  const { output } = await seed.attempt([
+    "-n",
+    namespace,
+    "logs",
+    `job/${name}`,
+    "--all-containers",
+    "--ignore-errors",
+  ]);
   if (!status.succeeded) throw new Error(`${name} failed:\n${output}`);
   return output;
 }

@@ -8,6 +8,8 @@ export const EXAMPLES = join(__dirname, "../../examples");
 export function exampleOf(provider) {
   const { config } = parse(readFileSync(join(EXAMPLES, `Pulumi.${provider}.yaml`), "utf8"));
   const given: Record<string, string> = config["seedbed:credentials"].web;
-  const credentials = Object.fromEntries(Object.entries(given).map(([key, value]) => [key, value.replace("replace-me", `canary-${key}`)]));
+  const credentials = Object.fromEntries(
+    Object.entries(given).map(([key, value]) => [key, value.replace("replace-me", `canary-${key}`)]),
+  );
   return { shoot: config["seedbed:shoots"].web, credentials };
 }

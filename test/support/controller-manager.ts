@@ -30,17 +30,34 @@ export async function proveControllerManager(version) {
   const cluster = await startApiServer({ version, flags: [`--service-account-key-file=${folder}/tokens.pub`] });
   put(`${MOUNTS.kubeconfig}/kubeconfig`, readFileSync(cluster.kubeconfig));
 
-  const config = { nodeCIDRMaskSize: 26, podEvictionTimeout: "3m", featureGates: { RotateKubeletServerCertificate: true } };
-  const [, ...flags] = kubeControllerManagerCommand({ version, namespace: "test", networks: { pods: "100.96.0.0/11", services: "100.64.0.0/13" }, config });
+  const config = {
+    nodeCIDRMaskSize: 26,
+    podEvictionTimeout: "3m",
+    featureGates: { RotateKubeletServerCertificate: true },
+  };
+  const [, ...flags] = kubeControllerManagerCommand({
+    version,
+    namespace: "test",
+    networks: { pods: "100.96.0.0/11", services: "100.64.0.0/13" },
+    config,
+  });
   // Only what would touch this machine is moved: the mounts, the listener and the plugin folder.
-  const local = ["--bind-address=127.0.0.1", `--secure-port=${await freePort()}`, `--flex-volume-plugin-dir=${folder}/plugins`];
-  const child = spawn(program, [...flags.map((flag) => flag.replace("=/", `=${folder}/`)), ...local], { stdio: ["ignore", "ignore", "pipe"] });
+  const local = [
+    "--bind-address=127.0.0.1",
+    `--secure-port=${await freePort()}`,
+    `--flex-volume-plugin-dir=${folder}/plugins`,
+  ];
+  const child = spawn(program, [...flags.map((flag) => flag.replace("=/", `=${folder}/`)), ...local], {
+    stdio: ["ignore", "ignore", "pipe"],
+  });
   let log = "";
   child.stderr.on("data", (data) => (log += data));
   try {
     await cluster.api.send("POST", "/api/v1/nodes", { metadata: { name: "one" } });
     const podRange = async () => ((await cluster.api.get("/api/v1/nodes/one")) as any).spec.podCIDR;
-    await eventually(async () => child.exitCode !== null || (await podRange()) !== undefined, 120).catch(() => undefined);
+    await eventually(async () => child.exitCode !== null || (await podRange()) !== undefined, 120).catch(
+      () => undefined,
+    );
     assert.equal(await podRange(), "100.96.0.0/26", `${log.slice(0, 500)}\n...\n${log.slice(-2000)}`);
   } finally {
     if (child.kill("SIGKILL")) await once(child, "exit");

@@ -9,7 +9,8 @@ import { run, succeeds } from "./stack";
 /** Runs etcd, and the scripts of its pods, as plain processes on loopback with the programs that the images have. */
 export async function etcdProcesses() {
   const root = mkdtempSync(join(tmpdir(), "seedbed-etcd-"));
-  const folder = (name = undefined) => (name ? (mkdirSync(join(root, name), { recursive: true }), join(root, name)) : mkdtempSync(join(root, "work-")));
+  const folder = (name = undefined) =>
+    name ? (mkdirSync(join(root, name), { recursive: true }), join(root, name)) : mkdtempSync(join(root, "work-"));
   const bin = folder("bin");
   for (const name of ["etcd", "etcdctl", "etcdutl", "rclone"]) symlinkSync(await tool(name), join(bin, name));
   await succeeds(run(await tool("busybox"), ["--install", "-s", bin]));
@@ -19,16 +20,34 @@ export async function etcdProcesses() {
   async function member(name) {
     const [client, peer] = [`http://127.0.0.1:${await freePort()}`, `http://127.0.0.1:${await freePort()}`];
     const self = {
-      name, client, peer,
+      name,
+      client,
+      peer,
       volume: mkdtempSync(join(root, `${name}-`)),
       log: "",
       kill: async () => undefined,
-      etcdctl: async (...args) => (await succeeds(run(join(bin, "etcdctl"), [`--endpoints=${client}`, "--command-timeout=3s", ...args]))).stdout.trim(),
+      etcdctl: async (...args) =>
+        (
+          await succeeds(run(join(bin, "etcdctl"), [`--endpoints=${client}`, "--command-timeout=3s", ...args]))
+        ).stdout.trim(),
       start({ script = 'exec etcd "$@"', env = {}, flags = [`--initial-cluster=${name}=${peer}`] } = {}) {
-        const child = spawn(join(bin, "sh"), [
-          ...shell(script), "etcd", `--name=${name}`, "--data-dir=data", "--log-level=error", "--unsafe-no-fsync", `--listen-client-urls=${client}`,
-          `--advertise-client-urls=${client}`, `--listen-peer-urls=${peer}`, `--initial-advertise-peer-urls=${peer}`, ...flags,
-        ], { cwd: self.volume, env: { PATH: bin, ...env }, detached: true });
+        const child = spawn(
+          join(bin, "sh"),
+          [
+            ...shell(script),
+            "etcd",
+            `--name=${name}`,
+            "--data-dir=data",
+            "--log-level=error",
+            "--unsafe-no-fsync",
+            `--listen-client-urls=${client}`,
+            `--advertise-client-urls=${client}`,
+            `--listen-peer-urls=${peer}`,
+            `--initial-advertise-peer-urls=${peer}`,
+            ...flags,
+          ],
+          { cwd: self.volume, env: { PATH: bin, ...env }, detached: true },
+        );
         self.log = "";
         for (const stream of [child.stdout, child.stderr]) stream.on("data", (text) => (self.log += text));
         const closed = once(child, "close");

@@ -8,11 +8,23 @@ export const FOR_WORKERS = { addons: { networkPlugin: "none" }, kubeProxy: { con
 export const imageOf = async (name) => (await sandbox("images", name)).stdout.trim();
 
 export async function ticketFor(stack, shoot, ...flags) {
-  return JSON.parse((await succeeds(run("node", ["bin/seedbed.js", "join", shoot, "--stack", stack.name, "--json", ...flags]))).stdout);
+  return JSON.parse(
+    (await succeeds(run("node", ["bin/seedbed.js", "join", shoot, "--stack", stack.name, "--json", ...flags]))).stdout,
+  );
 }
 
 export function joinWorker(name, { server, token, caCertHash }, seconds = 120, ...more) {
-  const flags = ["--server", server, "--token", token, "--ca-cert-hash", caCertHash, "--timeout", `${seconds}`, ...more];
+  const flags = [
+    "--server",
+    server,
+    "--token",
+    token,
+    "--ca-cert-hash",
+    caCertHash,
+    "--timeout",
+    `${seconds}`,
+    ...more,
+  ];
   return run("npm", ["run", "-s", "sandbox", "--", "worker", "add", name, ...flags]);
 }
 
@@ -22,17 +34,25 @@ export async function addWorker(stack, shoot, name, ...flags) {
   await tunnelWorks(await stack.shoot(shoot), name);
 }
 
-export const tunnelWorks = (shoot, node) => eventually(() => shoot.text("get", "--raw", `/api/v1/nodes/${node}/proxy/healthz`, "--request-timeout=5s"), 120);
+export const tunnelWorks = (shoot, node) =>
+  eventually(() => shoot.text("get", "--raw", `/api/v1/nodes/${node}/proxy/healthz`, "--request-timeout=5s"), 120);
 
-export const isReady = ({ status }) => status.conditions?.some(({ type, status: value }) => type === "Ready" && value === "True") ?? false;
+export const isReady = ({ status }) =>
+  status.conditions?.some(({ type, status: value }) => type === "Ready" && value === "True") ?? false;
 
 /** Waits until every workload in kube-system has all its pods, up to date and ready, and returns their names. */
 export function addonsReady(shoot) {
   return eventually(async () => {
     const { items } = await shoot.get("deployments,daemonsets", "-n", "kube-system");
     const behind = items.filter(({ metadata, spec, status }) => {
-      const counts = spec.replicas === undefined ? [status.numberReady, status.updatedNumberScheduled] : [status.readyReplicas, status.updatedReplicas];
-      return status.observedGeneration !== metadata.generation || counts.some((count) => count !== (spec.replicas ?? status.desiredNumberScheduled));
+      const counts =
+        spec.replicas === undefined
+          ? [status.numberReady, status.updatedNumberScheduled]
+          : [status.readyReplicas, status.updatedReplicas];
+      return (
+        status.observedGeneration !== metadata.generation ||
+        counts.some((count) => count !== (spec.replicas ?? status.desiredNumberScheduled))
+      );
     });
     if (behind.length > 0) assert.fail(await shoot.text("get", "pods", "-n", "kube-system"));
     return items.map(({ metadata }) => metadata.name).sort();
@@ -45,17 +65,26 @@ export async function requestCertificate(shoot, name, node) {
   const { Pkcs10CertificateRequestGenerator } = await import("@peculiar/x509");
   const signingAlgorithm = { name: "ECDSA", namedCurve: "P-256", hash: "SHA-256" };
   const keys = await crypto.subtle.generateKey(signingAlgorithm, false, ["sign", "verify"]);
-  const request = await Pkcs10CertificateRequestGenerator.create({ name: `O=system:nodes, CN=system:node:${node}`, keys, signingAlgorithm });
-  await succeeds(shoot.attempt(["create", "--validate=false", `--as=system:node:${node}`, "--as-group=system:nodes", "-f", "-"], JSON.stringify({
-    apiVersion: "certificates.k8s.io/v1",
-    kind: "CertificateSigningRequest",
-    metadata: { name },
-    spec: {
-      request: Buffer.from(request.toString("pem")).toString("base64"),
-      signerName: "kubernetes.io/kube-apiserver-client-kubelet",
-      usages: ["digital signature", "client auth"],
-    },
-  })));
+  const request = await Pkcs10CertificateRequestGenerator.create({
+    name: `O=system:nodes, CN=system:node:${node}`,
+    keys,
+    signingAlgorithm,
+  });
+  await succeeds(
+    shoot.attempt(
+      ["create", "--validate=false", `--as=system:node:${node}`, "--as-group=system:nodes", "-f", "-"],
+      JSON.stringify({
+        apiVersion: "certificates.k8s.io/v1",
+        kind: "CertificateSigningRequest",
+        metadata: { name },
+        spec: {
+          request: Buffer.from(request.toString("pem")).toString("base64"),
+          signerName: "kubernetes.io/kube-apiserver-client-kubelet",
+          usages: ["digital signature", "client auth"],
+        },
+      }),
+    ),
+  );
 }
 
 const WEBHOOK = `require("https").createServer({ cert: process.env.CERT, key: process.env.KEY }, async (request, reply) => {
@@ -67,33 +96,58 @@ const WEBHOOK = `require("https").createServer({ cert: process.env.CERT, key: pr
 /** Serves a webhook from a pod. Resolves with a check that the API server gets its answer. */
 export async function serveWebhook(shoot, busybox) {
   const authority = createAuthority("webhook");
-  const pair = issueCertificate(authority, { commonName: "webhook", hosts: ["webhook.kube-system.svc"], usages: ["server"] }, 3600);
+  const pair = issueCertificate(
+    authority,
+    { commonName: "webhook", hosts: ["webhook.kube-system.svc"], usages: ["server"] },
+    3600,
+  );
   const metadata = { name: "webhook", namespace: "kube-system", labels: { app: "webhook" } };
   // The sandbox has no image with a TLS server that can be scripted, so the pod borrows the machine's Node.
   const container = {
     name: "webhook",
     image: busybox,
     command: ["chroot", "/host", process.execPath, "-e", WEBHOOK],
-    env: [{ name: "CERT", value: pair.certificate }, { name: "KEY", value: pair.privateKey }],
+    env: [
+      { name: "CERT", value: pair.certificate },
+      { name: "KEY", value: pair.privateKey },
+    ],
     volumeMounts: [{ name: "host", mountPath: "/host", readOnly: true, mountPropagation: "HostToContainer" }],
   };
   await shoot.apply(
-    { apiVersion: "v1", kind: "Pod", metadata, spec: { containers: [container], volumes: [{ name: "host", hostPath: { path: "/" } }] } },
-    { apiVersion: "v1", kind: "Service", metadata, spec: { selector: metadata.labels, ports: [{ port: 443, targetPort: 8443 }] } },
+    {
+      apiVersion: "v1",
+      kind: "Pod",
+      metadata,
+      spec: { containers: [container], volumes: [{ name: "host", hostPath: { path: "/" } }] },
+    },
+    {
+      apiVersion: "v1",
+      kind: "Service",
+      metadata,
+      spec: { selector: metadata.labels, ports: [{ port: 443, targetPort: 8443 }] },
+    },
     {
       apiVersion: "admissionregistration.k8s.io/v1",
       kind: "ValidatingWebhookConfiguration",
       metadata: { name: "webhook" },
-      webhooks: [{
-        name: "webhook.example.com",
-        admissionReviewVersions: ["v1"],
-        sideEffects: "None",
-        rules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["resourcequotas"] }],
-        clientConfig: { service: { name: "webhook", namespace: "kube-system" }, caBundle: Buffer.from(authority.certificate).toString("base64") },
-      }],
+      webhooks: [
+        {
+          name: "webhook.example.com",
+          admissionReviewVersions: ["v1"],
+          sideEffects: "None",
+          rules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["resourcequotas"] }],
+          clientConfig: {
+            service: { name: "webhook", namespace: "kube-system" },
+            caBundle: Buffer.from(authority.certificate).toString("base64"),
+          },
+        },
+      ],
     },
   );
   return async (...flags) => {
-    assert.match((await shoot.attempt([...flags, "create", "quota", "any", "--dry-run=server"])).output, /refused from inside the shoot/);
+    assert.match(
+      (await shoot.attempt([...flags, "create", "quota", "any", "--dry-run=server"])).output,
+      /refused from inside the shoot/,
+    );
   };
 }

@@ -15,13 +15,23 @@ export async function install(folder, source) {
   const read = (...path) => JSON.parse(readFileSync(join(...path), "utf8"));
   const [manifest, lock] = [read(folder, "package.json"), read(ROOT, "package-lock.json")];
   manifest.dependencies.seedbed = source;
-  const located = Object.fromEntries(Object.entries<any>(lock.packages).map(([path, entry]) => [path, { resolved: tarballOf(path, entry), ...entry }]));
-  const packages = { ...located, "": manifest, "node_modules/seedbed": { ...lock.packages[""], devDependencies: undefined, resolved: source } };
+  const located = Object.fromEntries(
+    Object.entries<any>(lock.packages).map(([path, entry]) => [path, { resolved: tarballOf(path, entry), ...entry }]),
+  );
+  const packages = {
+    ...located,
+    "": manifest,
+    "node_modules/seedbed": { ...lock.packages[""], devDependencies: undefined, resolved: source },
+  };
   writeFileSync(join(folder, "package.json"), JSON.stringify(manifest));
   writeFileSync(join(folder, "package-lock.json"), JSON.stringify({ ...lock, name: manifest.name, packages }));
   // The Kubernetes SDK's install script would have Pulumi download a plugin, so Pulumi is hidden from it.
-  const PATH = process.env.PATH.split(delimiter).filter((entry) => !existsSync(join(entry, "pulumi"))).join(delimiter);
-  await succeeds(run("npm", ["install", "--offline", "--no-audit", "--no-fund"], { cwd: folder, env: { ...process.env, PATH } }));
+  const PATH = process.env.PATH.split(delimiter)
+    .filter((entry) => !existsSync(join(entry, "pulumi")))
+    .join(delimiter);
+  await succeeds(
+    run("npm", ["install", "--offline", "--no-audit", "--no-fund"], { cwd: folder, env: { ...process.env, PATH } }),
+  );
 }
 
 /** Packs the checkout, and installs the tarball there. */
@@ -35,4 +45,7 @@ function tarballOf(path, { name = path.split("node_modules/").at(-1), version })
   return `https://registry.npmjs.org/${name}/-/${name.split("/").at(-1)}-${version}.tgz`;
 }
 
-export const installedCommand = (folder) => (...args) => run(join(folder, "node_modules/.bin/seedbed"), args, { cwd: folder });
+export const installedCommand =
+  (folder) =>
+  (...args) =>
+    run(join(folder, "node_modules/.bin/seedbed"), args, { cwd: folder });

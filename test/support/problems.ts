@@ -16,7 +16,9 @@ export const stackLines = (config, stack = "prod") => linesOf(() => parseStack(c
 
 /** Those of a shoot `web`, without the `shoots.web.` that begins their paths. */
 export function shootLines(shoot, seed = {}) {
-  return stackLines({ seed, shoots: { web: { version: "1.34.3", ...shoot } } }).map((line) => line.replace(/^(warning: )?shoots\.web\./, "$1"));
+  return stackLines({ seed, shoots: { web: { version: "1.34.3", ...shoot } } }).map((line) =>
+    line.replace(/^(warning: )?shoots\.web\./, "$1"),
+  );
 }
 
 /** Exactly one line for each pattern, in order. */

@@ -5,13 +5,27 @@ import { buildStack } from "../../components";
 /** What a program creates under mocks. Secrets hold placeholders that name the key they stand for. */
 export async function renderProgram(program, stack = "prod") {
   const resources = await capture(stack, program);
-  const objects = (wanted) => resources.filter(({ type, provider }) => type.startsWith("kubernetes:") && wanted(provider)).map(({ inputs }) => inputs as any);
-  return { resources, all: objects(() => true), seed: objects((name) => name === "seed/seed"), inside: objects((name) => name === "web/shoot") };
+  const objects = (wanted) =>
+    resources
+      .filter(({ type, provider }) => type.startsWith("kubernetes:") && wanted(provider))
+      .map(({ inputs }) => inputs as any);
+  return {
+    resources,
+    all: objects(() => true),
+    seed: objects((name) => name === "seed/seed"),
+    inside: objects((name) => name === "web/shoot"),
+  };
 }
 
 /** A stack named `prod` with one shoot, `web`. */
 export function renderShoot(shoot = {}, seed = {}, credentials = undefined) {
-  return renderProgram(() => buildStack({ seed, shoots: { web: { version: "1.34.3", ...shoot } }, credentials: credentials && { web: credentials } }));
+  return renderProgram(() =>
+    buildStack({
+      seed,
+      shoots: { web: { version: "1.34.3", ...shoot } },
+      credentials: credentials && { web: credentials },
+    }),
+  );
 }
 
 export function named(objects, kind, name = undefined) {
@@ -26,7 +40,9 @@ export function one(objects, kind, name) {
 
 /** The pod template of the workload with this name. */
 export function podOf(objects, name) {
-  const found = objects.filter((object) => object.metadata?.name === name && (object.spec?.template ?? object.spec?.jobTemplate));
+  const found = objects.filter(
+    (object) => object.metadata?.name === name && (object.spec?.template ?? object.spec?.jobTemplate),
+  );
   assert.equal(found.length, 1, `${found.length} workloads are named ${name}`);
   return (found[0].spec.jobTemplate?.spec ?? found[0].spec).template;
 }
@@ -41,9 +57,18 @@ export function containerOf(objects, workload, name = workload) {
 /** A container's `--name=value` flags. */
 export function flagsOf(objects, workload, name = workload) {
   const { command = [], args = [] } = containerOf(objects, workload, name);
-  return Object.fromEntries([...command, ...args].filter((word) => word.startsWith("--")).map((word) => /^--([^=]+)=?(.*)$/s.exec(word).slice(1)));
+  return Object.fromEntries(
+    [...command, ...args]
+      .filter((word) => word.startsWith("--"))
+      .map((word) => /^--([^=]+)=?(.*)$/s.exec(word).slice(1)),
+  );
 }
 
 export function secretData(objects, name) {
-  return Object.fromEntries(Object.entries(one(objects, "Secret", name).data).map(([key, value]) => [key, Buffer.from(value as string, "base64").toString()]));
+  return Object.fromEntries(
+    Object.entries(one(objects, "Secret", name).data).map(([key, value]) => [
+      key,
+      Buffer.from(value as string, "base64").toString(),
+    ]),
+  );
 }

@@ -8,10 +8,19 @@ import { parse, stringify } from "yaml";
 
 export const ROOT = resolve(__dirname, "../..");
 
-export function run(command, args, { input = "", ...options }: any = {}): Promise<{ code: number; stdout: string; output: string }> {
+export function run(
+  command,
+  args,
+  { input = "", ...options }: any = {},
+): Promise<{ code: number; stdout: string; output: string }> {
   return new Promise((done) => {
-    const child = execFile(command, args, { cwd: ROOT, maxBuffer: 2 ** 28, ...options, encoding: "utf8" }, (error: any, stdout: any, stderr) =>
-      done({ code: error ? Number(error.code) || 1 : 0, stdout, output: stdout + stderr }));
+    const child = execFile(
+      command,
+      args,
+      { cwd: ROOT, maxBuffer: 2 ** 28, ...options, encoding: "utf8" },
+      (error: any, stdout: any, stderr) =>
+        done({ code: error ? Number(error.code) || 1 : 0, stdout, output: stdout + stderr }),
+    );
     child.stdin.on("error", () => undefined).end(input);
   });
 }
@@ -47,7 +56,8 @@ export function kubectl(kubeconfig) {
     get: async (...args) => JSON.parse(await text("get", ...args, "-o", "json")),
     /** Of the default service account, which the controller manager makes some seconds after it has begun to lead. */
     token: async (...args) => (await eventually(() => text("create", "token", "default", ...args))).trim(),
-    apply: (...items) => succeeds(attempt(["apply", "-f", "-"], JSON.stringify({ apiVersion: "v1", kind: "List", items }))),
+    apply: (...items) =>
+      succeeds(attempt(["apply", "-f", "-"], JSON.stringify({ apiVersion: "v1", kind: "List", items }))),
   };
 }
 
@@ -75,10 +85,19 @@ export class TestStack {
   /** Replaces the config. Shoots default to 1.34.3 without deletion protection. */
   configure({ seed: seedConfig = {}, shoots = {}, credentials = undefined }) {
     const { encryptionsalt } = parse(readFileSync(this.file, "utf8"));
-    const defaults = { kubeconfig: seed.kubeconfig, imageRegistry: process.env.SEEDBED_SANDBOX_REGISTRY, system: { reserveExcessCapacity: { enabled: false } } };
+    const defaults = {
+      kubeconfig: seed.kubeconfig,
+      imageRegistry: process.env.SEEDBED_SANDBOX_REGISTRY,
+      system: { reserveExcessCapacity: { enabled: false } },
+    };
     const config = {
       "seedbed:seed": { ...defaults, ...seedConfig },
-      "seedbed:shoots": Object.fromEntries(Object.entries(shoots).map(([name, shoot]) => [name, { version: "1.34.3", deletionProtection: false, ...(shoot as any) }])),
+      "seedbed:shoots": Object.fromEntries(
+        Object.entries(shoots).map(([name, shoot]) => [
+          name,
+          { version: "1.34.3", deletionProtection: false, ...(shoot as any) },
+        ]),
+      ),
       "seedbed:credentials": credentials,
     };
     writeFileSync(this.file, stringify({ encryptionsalt, config }, { aliasDuplicateObjects: false }));
@@ -86,8 +105,18 @@ export class TestStack {
   }
 
   private arguments(verb, args) {
-    const confirm = ["up", "destroy", "refresh"].includes(verb) ? ["--yes", "--skip-preview", "--suppress-progress"] : [];
-    return [verb, ...args, ...confirm, "--stack", this.name, "--non-interactive", ...(verb === "stack" || verb === "cancel" ? [] : ["--config-file", this.file])];
+    const confirm = ["up", "destroy", "refresh"].includes(verb)
+      ? ["--yes", "--skip-preview", "--suppress-progress"]
+      : [];
+    return [
+      verb,
+      ...args,
+      ...confirm,
+      "--stack",
+      this.name,
+      "--non-interactive",
+      ...(verb === "stack" || verb === "cancel" ? [] : ["--config-file", this.file]),
+    ];
   }
 
   /** Runs a Pulumi command, whether or not it succeeds. */
@@ -135,7 +164,9 @@ export class TestStack {
   /** A clean-up need not let pods have their grace period. */
   private async hurry() {
     const { items } = await seed.get("namespaces", "--field-selector=status.phase=Terminating");
-    for (const { metadata: { name } } of items.filter(({ metadata }) => metadata.name.startsWith(this.namespace("")))) {
+    for (const {
+      metadata: { name },
+    } of items.filter(({ metadata }) => metadata.name.startsWith(this.namespace("")))) {
       await seed.attempt(["delete", "pods", "--all", "--grace-period=1", "--wait=false", "-n", name]);
     }
   }

@@ -20,7 +20,12 @@ export async function storedStack(config, encryptionsalt = undefined) {
   return {
     folder,
     pulumi: (verb, args, input = "") =>
-      succeeds(run("pulumi", [verb, ...args, "--stack=stored", ...(verb === "stack" ? [] : ["--config-file", file])], { ...options, input })),
+      succeeds(
+        run("pulumi", [verb, ...args, "--stack=stored", ...(verb === "stack" ? [] : ["--config-file", file])], {
+          ...options,
+          input,
+        }),
+      ),
   };
 }
 
@@ -31,12 +36,17 @@ export function readState(name) {
 /** Stores what today's code leaves in the state. See docs/development.md. */
 async function record(name) {
   const config = {
-    "seedbed:seed": { kubeconfig: ".sandbox/seed.kubeconfig", imageRegistry: process.env.SEEDBED_SANDBOX_REGISTRY, system: { reserveExcessCapacity: { enabled: false } } },
+    "seedbed:seed": {
+      kubeconfig: ".sandbox/seed.kubeconfig",
+      imageRegistry: process.env.SEEDBED_SANDBOX_REGISTRY,
+      system: { reserveExcessCapacity: { enabled: false } },
+    },
     "seedbed:shoots": { web: { version: "1.34.3", deletionProtection: false } },
   };
   const { pulumi } = await storedStack(config);
   await pulumi("up", ["--yes", "--skip-preview"]);
-  const dropSources = (key, value) => (["sourcePosition", "stackTrace", "plugins", "managedFields"].includes(key) ? undefined : value);
+  const dropSources = (key, value) =>
+    ["sourcePosition", "stackTrace", "plugins", "managedFields"].includes(key) ? undefined : value;
   const state = JSON.parse((await pulumi("stack", ["export"])).stdout, dropSources);
   await pulumi("destroy", ["--yes", "--skip-preview"]);
   writeFileSync(join(STATES, `${name}.json.gz`), gzipSync(JSON.stringify({ config, state })));

@@ -16,12 +16,20 @@ export function startWriter(kubeconfigFile) {
   const finished = (async () => {
     for (let number = 0; running; number++) {
       const api = await connect(file);
-      const secret = { metadata: { name: `${label.writer}-${number}`, labels: label }, stringData: { number: String(number) } };
-      await api.send("POST", SECRETS, secret).then(() => counts.acknowledged.push(number), () => counts.failedWrites++);
+      const secret = {
+        metadata: { name: `${label.writer}-${number}`, labels: label },
+        stringData: { number: String(number) },
+      };
+      await api.send("POST", SECRETS, secret).then(
+        () => counts.acknowledged.push(number),
+        () => counts.failedWrites++,
+      );
       const read = () => api.send("GET", "/api/v1/namespaces/default");
       counts.reads++;
       // One retry, after the second that client-go waits too.
-      await read().catch(() => sleep(1000).then(read)).catch((error) => counts.failedReads.push(error.message));
+      await read()
+        .catch(() => sleep(1000).then(read))
+        .catch((error) => counts.failedReads.push(error.message));
       await sleep(250);
     }
   })();
@@ -40,7 +48,11 @@ export function startWriter(kubeconfigFile) {
       const stored = await (await connect(file)).list<any>(SECRETS, label);
       const numbers = new Set(stored.map(({ data }) => Number(Buffer.from(data.number, "base64").toString())));
       assert.ok(counts.acknowledged.length > 0, "no write was acknowledged");
-      assert.deepEqual(counts.acknowledged.filter((number) => !numbers.has(number)), [], "acknowledged writes were lost");
+      assert.deepEqual(
+        counts.acknowledged.filter((number) => !numbers.has(number)),
+        [],
+        "acknowledged writes were lost",
+      );
       return `${counts.acknowledged.length} writes kept, ${counts.failedWrites} refused; ${counts.failedReads.length} of ${counts.reads} reads failed`;
     },
   };

@@ -26,24 +26,36 @@ export function addCoreDNS(scope: Component, settings: Settings): void {
     rule("discovery.k8s.io", ["endpointslices"], ["list", "watch"]),
   ]);
   const ports = [...DNS_PORTS, { name: "metrics", port: METRICS_PORT, targetPort: "metrics", protocol: "TCP" }];
-  addService(scope, { name: APP, selector: DNS_SELECTOR, ports: {}, spec: { clusterIP: clusterDNSAddress(settings.networks.services), ports } });
-  addClusterService(scope, settings, {
-    name: NAME,
-    app: APP,
-    priority: "system-cluster-critical",
-    account: addAccount(scope, NAME),
-    containers: [server(settings, scope.addConfigMap(NAME, { Corefile: corefile(settings.clusterDomain) }))],
-    // It forwards to the node's resolvers, not to itself.
-    spec: { dnsPolicy: "Default" },
-    // The replicas are the autoscaler's.
-  }, { strategy: { type: "RollingUpdate", rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } } });
+  addService(scope, {
+    name: APP,
+    selector: DNS_SELECTOR,
+    ports: {},
+    spec: { clusterIP: clusterDNSAddress(settings.networks.services), ports },
+  });
+  addClusterService(
+    scope,
+    settings,
+    {
+      name: NAME,
+      app: APP,
+      priority: "system-cluster-critical",
+      account: addAccount(scope, NAME),
+      containers: [server(settings, scope.addConfigMap(NAME, { Corefile: corefile(settings.clusterDomain) }))],
+      // It forwards to the node's resolvers, not to itself.
+      spec: { dnsPolicy: "Default" },
+      // The replicas are the autoscaler's.
+    },
+    { strategy: { type: "RollingUpdate", rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } } },
+  );
   addDisruptionBudget(scope, NAME, DNS_SELECTOR);
   scope.add(k8s.autoscaling.v2.HorizontalPodAutoscaler, {
     metadata: { name: NAME, namespace: scope.namespace },
     spec: {
       ...settings.addons.coreDNS,
       scaleTargetRef: { apiVersion: "apps/v1", kind: "Deployment", name: NAME },
-      metrics: [{ type: "Resource", resource: { name: "cpu", target: { type: "Utilization", averageUtilization: 80 } } }],
+      metrics: [
+        { type: "Resource", resource: { name: "cpu", target: { type: "Utilization", averageUtilization: 80 } } },
+      ],
     },
   });
 }
@@ -60,7 +72,12 @@ function server(settings: Settings, configMap: Content): Container {
     ],
     // The binary carries this capability, and the kernel will not start it with less, whatever the port.
     securityContext: { ...CONTAINER_SECURITY, capabilities: { drop: ["ALL"], add: ["NET_BIND_SERVICE"] } },
-    livenessProbe: { httpGet: { path: "/health", port: 8080 }, initialDelaySeconds: 30, timeoutSeconds: 5, failureThreshold: 5 },
+    livenessProbe: {
+      httpGet: { path: "/health", port: 8080 },
+      initialDelaySeconds: 30,
+      timeoutSeconds: 5,
+      failureThreshold: 5,
+    },
     readinessProbe: { httpGet: { path: "/ready", port: 8181 }, periodSeconds: 2, timeoutSeconds: 5 },
     resources: { requests: { cpu: "100m", memory: "70Mi" } },
     mounts: { "/etc/coredns": { configMap } },

@@ -25,18 +25,26 @@ export function addNodeExporter(scope: Component, settings: Settings, priorityCl
     name,
     priority: EXPORTER_PRIORITY,
     dependsOn: [priorityClass],
-    containers: [{
-      name,
-      image: imageFor("nodeExporter", settings),
-      // Only on the node's own address, which is the private one wherever there is one.
-      command: ["/bin/node_exporter", `--web.listen-address=[$(HOST_IP)]:${NODE_PORT}`, ...flags],
-      env: [fromField("HOST_IP", "status.hostIP")],
-      ports: [{ name: "metrics", containerPort: NODE_PORT }],
-      ...probes({ port: "metrics", live: "/" }),
-      resources: { requests: { cpu: "10m", memory: "32Mi" } },
-      // Without propagation, its copy of the node's mounts would keep volumes from being detached.
-      mounts: { "/host": { volume: { name: "root", hostPath: { path: "/" } }, readOnly: true, propagation: "HostToContainer" } },
-    }],
+    containers: [
+      {
+        name,
+        image: imageFor("nodeExporter", settings),
+        // Only on the node's own address, which is the private one wherever there is one.
+        command: ["/bin/node_exporter", `--web.listen-address=[$(HOST_IP)]:${NODE_PORT}`, ...flags],
+        env: [fromField("HOST_IP", "status.hostIP")],
+        ports: [{ name: "metrics", containerPort: NODE_PORT }],
+        ...probes({ port: "metrics", live: "/" }),
+        resources: { requests: { cpu: "10m", memory: "32Mi" } },
+        // Without propagation, its copy of the node's mounts would keep volumes from being detached.
+        mounts: {
+          "/host": {
+            volume: { name: "root", hostPath: { path: "/" } },
+            readOnly: true,
+            propagation: "HostToContainer",
+          },
+        },
+      },
+    ],
     spec: { hostPID: true },
   });
   addService(scope, { name, selector: selectorOf(name), ports: { metrics: NODE_PORT }, spec: { clusterIP: "None" } });
@@ -48,22 +56,29 @@ export function addBlackboxExporter(scope: Component, settings: Settings, priori
   // No token: the API's health paths need none, and the exporter would send it to any target that a caller names.
   const http = { fail_if_not_ssl: true, tls_config: { ca_file: `${authorities}/ca.crt` } };
   const modules = { http_kubernetes_service: { prober: "http", timeout: "5s", http } };
-  addClusterService(scope, settings, {
-    name,
-    priority: EXPORTER_PRIORITY,
-    dependsOn: [priorityClass],
-    containers: [{
+  addClusterService(
+    scope,
+    settings,
+    {
       name,
-      image: imageFor("blackboxExporter", settings),
-      command: ["/bin/blackbox_exporter", `--config.file=${config}/blackbox.yaml`],
-      ports: [{ name: "probe", containerPort: BLACKBOX_PORT }],
-      ...probes({ port: "probe", live: "/-/healthy" }),
-      resources: { requests: { cpu: "10m", memory: "32Mi" } },
-      mounts: {
-        [config]: { configMap: scope.addConfigMap(`${name}-config`, { "blackbox.yaml": yaml({ modules }) }) },
-        [authorities]: { volume: { name: "api-authorities", ...API_AUTHORITIES }, readOnly: true },
-      },
-    }],
-  }, { replicas: 1 });
+      priority: EXPORTER_PRIORITY,
+      dependsOn: [priorityClass],
+      containers: [
+        {
+          name,
+          image: imageFor("blackboxExporter", settings),
+          command: ["/bin/blackbox_exporter", `--config.file=${config}/blackbox.yaml`],
+          ports: [{ name: "probe", containerPort: BLACKBOX_PORT }],
+          ...probes({ port: "probe", live: "/-/healthy" }),
+          resources: { requests: { cpu: "10m", memory: "32Mi" } },
+          mounts: {
+            [config]: { configMap: scope.addConfigMap(`${name}-config`, { "blackbox.yaml": yaml({ modules }) }) },
+            [authorities]: { volume: { name: "api-authorities", ...API_AUTHORITIES }, readOnly: true },
+          },
+        },
+      ],
+    },
+    { replicas: 1 },
+  );
   addService(scope, { name, selector: selectorOf(name), ports: { probe: BLACKBOX_PORT } });
 }

@@ -3,7 +3,13 @@ import type * as pulumi from "@pulumi/pulumi";
 import type { PodSettings } from "../../kubernetes/hosting";
 import { Pki } from "../../pki/pki";
 import { Component } from "../../runtime/component";
-import { coreAddonRules, type CoreAddonsConfig, coreAddonsSchema, type CoreAddonsSpec, podEncapsulation } from "../../spec/core-addons";
+import {
+  coreAddonRules,
+  type CoreAddonsConfig,
+  coreAddonsSchema,
+  type CoreAddonsSpec,
+  podEncapsulation,
+} from "../../spec/core-addons";
 import { parseBlock } from "../../spec/parse";
 import { refuseErrors } from "../../spec/problems";
 import { addCalico } from "./calico";
@@ -52,11 +58,18 @@ export class CoreAddons extends Component {
   }
 
   private addPriorityClass(name: string, value: number): pulumi.Resource {
-    return this.add(k8s.scheduling.v1.PriorityClass, { metadata: { name }, value, description: "For the addons that Seedbed installs." });
+    return this.add(k8s.scheduling.v1.PriorityClass, {
+      metadata: { name },
+      value,
+      description: "For the addons that Seedbed installs.",
+    });
   }
 }
 
-function judge(path: string, { version, networks, clusterDomain, cloud, kubeProxy, addons }: CoreAddonsConfig): CoreAddonsSpec {
+function judge(
+  path: string,
+  { version, networks, clusterDomain, cloud, kubeProxy, addons }: CoreAddonsConfig,
+): CoreAddonsSpec {
   const spec = parseBlock(path, coreAddonsSchema, { version, networks, clusterDomain, cloud, kubeProxy, addons });
   refuseErrors(coreAddonRules.flatMap((rule) => rule(spec, { path })));
   return spec;

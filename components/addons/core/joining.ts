@@ -14,7 +14,8 @@ const SIGNING_REQUESTS = "system:certificates.k8s.io:certificatesigningrequests"
 
 /** Lets whoever holds a bootstrap token become a node, with kubeadm or without, and keep its certificate fresh. */
 export function addJoining(scope: Component, settings: Settings): void {
-  const bind = (name: string, subject: Subject, role: string) => bindRole(scope, { name, subjects: [subject] }, { kind: "ClusterRole", name: role });
+  const bind = (name: string, subject: Subject, role: string) =>
+    bindRole(scope, { name, subjects: [subject] }, { kind: "ClusterRole", name: role });
   bind("seedbed:node-bootstrapper", BOOTSTRAPPERS, "system:node-bootstrapper");
   bind("seedbed:approve-new-nodes", BOOTSTRAPPERS, `${SIGNING_REQUESTS}:nodeclient`);
   bind("seedbed:approve-node-renewals", NODES, `${SIGNING_REQUESTS}:selfnodeclient`);
@@ -22,16 +23,29 @@ export function addJoining(scope: Component, settings: Settings): void {
 
   const { host, port, authorities } = settings.api;
   const server = pulumi.all([host, port]).apply((parts) => hostAndPort(...parts));
-  scope.addConfigMap("cluster-info", { kubeconfig: pulumi.all([server, authorities]).apply(clusterInfo) }, { namespace: "kube-public" });
+  scope.addConfigMap(
+    "cluster-info",
+    { kubeconfig: pulumi.all([server, authorities]).apply(clusterInfo) },
+    { namespace: "kube-public" },
+  );
   const anyone = { name: "seedbed:cluster-info", namespace: "kube-public", subjects: [user("system:anonymous")] };
   grant(scope, anyone, [rule("", ["configmaps"], ["get"], ["cluster-info"])]);
 
   const configs = [
-    scope.addConfigMap("kubeadm-config", { ClusterConfiguration: server.apply((known) => yaml(clusterConfiguration(settings, known))) }),
+    scope.addConfigMap("kubeadm-config", {
+      ClusterConfiguration: server.apply((known) => yaml(clusterConfiguration(settings, known))),
+    }),
     scope.addConfigMap("kubelet-config", { kubelet: yaml(kubeletConfiguration(settings)) }),
   ];
   const readers = { name: "seedbed:node-config", namespace: scope.namespace, subjects: [BOOTSTRAPPERS, NODES] };
-  grant(scope, readers, [rule("", ["configmaps"], ["get"], configs.map(({ name }) => name))]);
+  grant(scope, readers, [
+    rule(
+      "",
+      ["configmaps"],
+      ["get"],
+      configs.map(({ name }) => name),
+    ),
+  ]);
   // kubeadm refuses to take the name of a node that is ready, and must look to know.
   grant(scope, { name: "seedbed:get-nodes", subjects: [BOOTSTRAPPERS] }, [rule("", ["nodes"], ["get"])]);
 }
@@ -47,7 +61,11 @@ function clusterConfiguration({ version, networks, clusterDomain }: Settings, se
     kind: "ClusterConfiguration",
     kubernetesVersion: `v${version}`,
     controlPlaneEndpoint: server,
-    networking: { dnsDomain: clusterDomain, podSubnet: rangeList(networks.pods).join(","), serviceSubnet: rangeList(networks.services).join(",") },
+    networking: {
+      dnsDomain: clusterDomain,
+      podSubnet: rangeList(networks.pods).join(","),
+      serviceSubnet: rangeList(networks.services).join(","),
+    },
   };
 }
 
@@ -55,10 +73,20 @@ function kubeletConfiguration({ networks, clusterDomain, addons, kubeProxy, kube
   return {
     apiVersion: "kubelet.config.k8s.io/v1beta1",
     kind: "KubeletConfiguration",
-    authentication: { anonymous: { enabled: false }, webhook: { enabled: true }, x509: { clientCAFile: "/etc/kubernetes/pki/ca.crt" } },
+    authentication: {
+      anonymous: { enabled: false },
+      webhook: { enabled: true },
+      x509: { clientCAFile: "/etc/kubernetes/pki/ca.crt" },
+    },
     authorization: { mode: "Webhook" },
     cgroupDriver: "systemd",
-    clusterDNS: [kubeletDNSAddress({ services: networks.services, nodeLocalDNS: addons.nodeLocalDNS.enabled, proxyMode: kubeProxy.mode })],
+    clusterDNS: [
+      kubeletDNSAddress({
+        services: networks.services,
+        nodeLocalDNS: addons.nodeLocalDNS.enabled,
+        proxyMode: kubeProxy.mode,
+      }),
+    ],
     clusterDomain,
     rotateCertificates: true,
     serverTLSBootstrap: kubeletAuthorities !== undefined,

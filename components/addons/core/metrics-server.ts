@@ -24,35 +24,54 @@ export function addMetricsServer(scope: Component, settings: Settings, pki: Pki)
     "tls.key": privateKey,
     ...(settings.kubeletAuthorities !== undefined && { "kubelet-ca.crt": settings.kubeletAuthorities }),
   });
-  addClusterService(scope, settings, {
-    name: NAME,
-    priority: "system-cluster-critical",
-    account: addAccount(scope, NAME),
-    containers: [server(settings, secret)],
-  }, { replicas: 1, strategy: { type: "RollingUpdate", rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } } });
-  const service = addService(scope, { name: NAME, selector: selectorOf(NAME), ports: { https: 443 } });
-  scope.add(k8s.apiregistration.v1.APIService, {
-    metadata: { name: `v1beta1.${GROUP}` },
-    spec: {
-      group: GROUP,
-      version: "v1beta1",
-      groupPriorityMinimum: 100,
-      versionPriority: 100,
-      service: { name: NAME, namespace: scope.namespace, port: 443 },
-      caBundle: pki.bundle(NAME).apply(base64),
+  addClusterService(
+    scope,
+    settings,
+    {
+      name: NAME,
+      priority: "system-cluster-critical",
+      account: addAccount(scope, NAME),
+      containers: [server(settings, secret)],
     },
-  }, { dependsOn: service });
+    { replicas: 1, strategy: { type: "RollingUpdate", rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } } },
+  );
+  const service = addService(scope, { name: NAME, selector: selectorOf(NAME), ports: { https: 443 } });
+  scope.add(
+    k8s.apiregistration.v1.APIService,
+    {
+      metadata: { name: `v1beta1.${GROUP}` },
+      spec: {
+        group: GROUP,
+        version: "v1beta1",
+        groupPriorityMinimum: 100,
+        versionPriority: 100,
+        service: { name: NAME, namespace: scope.namespace, port: 443 },
+        caBundle: pki.bundle(NAME).apply(base64),
+      },
+    },
+    { dependsOn: service },
+  );
 }
 
 function addPermissions(scope: Component): void {
   const subjects = [serviceAccount(NAME)];
-  grant(scope, { name: `system:${NAME}`, subjects }, [rule("", ["nodes/metrics"], ["get"]), rule("", ["nodes", "pods"], READ)]);
-  bindRole(scope, { name: `${NAME}:system:auth-delegator`, subjects }, { kind: "ClusterRole", name: "system:auth-delegator" });
+  grant(scope, { name: `system:${NAME}`, subjects }, [
+    rule("", ["nodes/metrics"], ["get"]),
+    rule("", ["nodes", "pods"], READ),
+  ]);
+  bindRole(
+    scope,
+    { name: `${NAME}:system:auth-delegator`, subjects },
+    { kind: "ClusterRole", name: "system:auth-delegator" },
+  );
   const reader = { name: `${NAME}-auth-reader`, namespace: scope.namespace, subjects };
   bindRole(scope, reader, { kind: "Role", name: "extension-apiserver-authentication-reader" });
   // Whoever may view pods may see what they use. The `edit` and `admin` roles include `view`.
   scope.add(k8s.rbac.v1.ClusterRole, {
-    metadata: { name: "system:aggregated-metrics-reader", labels: { "rbac.authorization.k8s.io/aggregate-to-view": "true" } },
+    metadata: {
+      name: "system:aggregated-metrics-reader",
+      labels: { "rbac.authorization.k8s.io/aggregate-to-view": "true" },
+    },
     rules: [rule(GROUP, ["nodes", "pods"], READ)],
   });
 }
@@ -62,17 +81,20 @@ function server(settings: Settings, secret: Content): Container {
   return {
     name: NAME,
     image: imageFor("metricsServer", settings),
-    command: ["/metrics-server", ...renderFlags({
-      "secure-port": PORT,
-      "tls-cert-file": `${KEYS}/tls.crt`,
-      "tls-private-key-file": `${KEYS}/tls.key`,
-      "tls-cipher-suites": TLS_CIPHER_SUITES.join(","),
-      ...(verify ? { "kubelet-certificate-authority": `${KEYS}/kubelet-ca.crt` } : { "kubelet-insecure-tls": true }),
-      "kubelet-preferred-address-types": "InternalIP,ExternalIP,Hostname",
-      "kubelet-use-node-status-port": true,
-      "metric-resolution": "15s",
-      profiling: false,
-    })],
+    command: [
+      "/metrics-server",
+      ...renderFlags({
+        "secure-port": PORT,
+        "tls-cert-file": `${KEYS}/tls.crt`,
+        "tls-private-key-file": `${KEYS}/tls.key`,
+        "tls-cipher-suites": TLS_CIPHER_SUITES.join(","),
+        ...(verify ? { "kubelet-certificate-authority": `${KEYS}/kubelet-ca.crt` } : { "kubelet-insecure-tls": true }),
+        "kubelet-preferred-address-types": "InternalIP,ExternalIP,Hostname",
+        "kubelet-use-node-status-port": true,
+        "metric-resolution": "15s",
+        profiling: false,
+      }),
+    ],
     ports: [{ name: "https", containerPort: PORT }],
     ...probes({ port: "https", scheme: "HTTPS", live: "/livez", ready: "/readyz" }),
     resources: { requests: { cpu: "50m", memory: "100Mi" } },

@@ -22,30 +22,39 @@ export function addNodeLocalDNS(scope: Component, settings: Settings): void {
   const first = familyOf(serviceAddress) === "IPv6" ? serviceAddress : NODE_LOCAL_DNS_ADDRESS;
   const addresses = [...new Set([first, ...(takesOver ? [serviceAddress] : [])])];
   // Having taken the `kube-dns` address, it needs another one that leads to CoreDNS.
-  const upstream = takesOver ? [addService(scope, { name: UPSTREAM_SERVICE, selector: DNS_SELECTOR, ports: {}, spec: { ports: DNS_PORTS } })] : [];
+  const upstream = takesOver
+    ? [addService(scope, { name: UPSTREAM_SERVICE, selector: DNS_SELECTOR, ports: {}, spec: { ports: DNS_PORTS } })]
+    : [];
   const forward = takesOver ? UPSTREAM_ADDRESS : serviceAddress;
-  const configMap = scope.addConfigMap(NAME, { "Corefile.base": corefile(settings.clusterDomain, addresses, forward, hostAndPort(first, HEALTH_PORT)) });
+  const configMap = scope.addConfigMap(NAME, {
+    "Corefile.base": corefile(settings.clusterDomain, addresses, forward, hostAndPort(first, HEALTH_PORT)),
+  });
   const health = { httpGet: { host: first, path: "/health", port: HEALTH_PORT }, timeoutSeconds: 5 };
   addNodeAgent(scope, settings, {
     name: NAME,
     priority: "system-node-critical",
     dependsOn: upstream,
-    containers: [{
-      name: "node-cache",
-      image: imageFor("nodeLocalDNS", settings),
-      args: renderFlags({
-        localip: addresses.join(","),
-        conf: "/etc/Corefile",
-        upstreamsvc: takesOver ? UPSTREAM_SERVICE : undefined,
-        "health-port": HEALTH_PORT,
-      }),
-      // It makes an interface and iptables rules, and writes its Corefile.
-      securityContext: { allowPrivilegeEscalation: false, capabilities: { drop: ["ALL"], add: ["NET_ADMIN", "NET_BIND_SERVICE", "NET_RAW"] } },
-      livenessProbe: { ...health, initialDelaySeconds: 60 },
-      readinessProbe: health,
-      resources: { requests: { cpu: "25m", memory: "32Mi" } },
-      mounts: { "/etc/coredns": { configMap }, ...XTABLES_LOCK },
-    }],
+    containers: [
+      {
+        name: "node-cache",
+        image: imageFor("nodeLocalDNS", settings),
+        args: renderFlags({
+          localip: addresses.join(","),
+          conf: "/etc/Corefile",
+          upstreamsvc: takesOver ? UPSTREAM_SERVICE : undefined,
+          "health-port": HEALTH_PORT,
+        }),
+        // It makes an interface and iptables rules, and writes its Corefile.
+        securityContext: {
+          allowPrivilegeEscalation: false,
+          capabilities: { drop: ["ALL"], add: ["NET_ADMIN", "NET_BIND_SERVICE", "NET_RAW"] },
+        },
+        livenessProbe: { ...health, initialDelaySeconds: 60 },
+        readinessProbe: health,
+        resources: { requests: { cpu: "25m", memory: "32Mi" } },
+        mounts: { "/etc/coredns": { configMap }, ...XTABLES_LOCK },
+      },
+    ],
     spec: { securityContext: AS_ROOT, enableServiceLinks: true },
   });
 }

@@ -18,7 +18,11 @@ const HEALTH_PORT = 8093;
  */
 export function addTunnelAgents(scope: Component, settings: Settings, port: pulumi.Input<number>): void {
   // The servers check the agents' tokens with the API.
-  bindRole(scope, { name: TUNNEL.serverUser, subjects: [user(TUNNEL.serverUser)] }, { kind: "ClusterRole", name: "system:auth-delegator" });
+  bindRole(
+    scope,
+    { name: TUNNEL.serverUser, subjects: [user(TUNNEL.serverUser)] },
+    { kind: "ClusterRole", name: "system:auth-delegator" },
+  );
   const account = addAccount(scope, TUNNEL.agentServiceAccount);
   // Their only token is one for the tunnel, and they must find it while the shoot's DNS is down.
   const spec = { automountServiceAccountToken: false, dnsPolicy: "Default" };
@@ -34,13 +38,18 @@ export function addTunnelAgents(scope: Component, settings: Settings, port: pulu
 
   // Other agents look for a new server only once an old one has gone. These never stop looking, and stand in meanwhile.
   const flags = { "sync-forever": true, "sync-interval": "2s" };
-  addClusterService(scope, settings, {
-    name: "konnectivity-agent",
-    priority: "system-cluster-critical",
-    account,
-    containers: [agent(settings, port, { identifiers: "default-route=true", flags })],
-    spec,
-  }, { replicas: 2 });
+  addClusterService(
+    scope,
+    settings,
+    {
+      name: "konnectivity-agent",
+      priority: "system-cluster-critical",
+      account,
+      containers: [agent(settings, port, { identifiers: "default-route=true", flags })],
+      spec,
+    },
+    { replicas: 2 },
+  );
 }
 
 interface AgentRole {
@@ -50,21 +59,29 @@ interface AgentRole {
   readonly flags?: Flags;
 }
 
-function agent(settings: Settings, port: pulumi.Input<number>, { identifiers, healthHost, flags }: AgentRole): Container {
-  const command = pulumi.all([settings.api.host, port]).apply(([host, number]) => ["/proxy-agent", ...renderFlags({
-    "proxy-server-host": host,
-    "proxy-server-port": number,
-    "ca-cert": `${KEYS}/ca.crt`,
-    "service-account-token-path": `${KEYS}/token`,
-    "health-server-host": healthHost,
-    "health-server-port": HEALTH_PORT,
-    // Load balancers drop idle connections without a word. The servers allow a ping every 30 seconds.
-    "keepalive-time": "40s",
-    "sync-interval-cap": "3s",
-    // Its default logs every packet.
-    v: 1,
-    ...flags,
-  }), `--agent-identifiers=${identifiers}`]);
+function agent(
+  settings: Settings,
+  port: pulumi.Input<number>,
+  { identifiers, healthHost, flags }: AgentRole,
+): Container {
+  const command = pulumi.all([settings.api.host, port]).apply(([host, number]) => [
+    "/proxy-agent",
+    ...renderFlags({
+      "proxy-server-host": host,
+      "proxy-server-port": number,
+      "ca-cert": `${KEYS}/ca.crt`,
+      "service-account-token-path": `${KEYS}/token`,
+      "health-server-host": healthHost,
+      "health-server-port": HEALTH_PORT,
+      // Load balancers drop idle connections without a word. The servers allow a ping every 30 seconds.
+      "keepalive-time": "40s",
+      "sync-interval-cap": "3s",
+      // Its default logs every packet.
+      v: 1,
+      ...flags,
+    }),
+    `--agent-identifiers=${identifiers}`,
+  ]);
   const get = (path: string) => ({ httpGet: { path, port: HEALTH_PORT, host: healthHost }, timeoutSeconds: 15 });
   const token = { serviceAccountToken: { audience: TUNNEL.audience, expirationSeconds: 3600, path: "token" } };
   return {
@@ -74,6 +91,8 @@ function agent(settings: Settings, port: pulumi.Input<number>, { identifiers, he
     livenessProbe: { ...get("/healthz"), failureThreshold: 6 },
     readinessProbe: { ...get("/readyz"), periodSeconds: 5 },
     resources: { requests: { cpu: "10m", memory: "32Mi" } },
-    mounts: { [KEYS]: { volume: { name: "tunnel-login", projected: { sources: [token, API_AUTHORITIES] } }, readOnly: true } },
+    mounts: {
+      [KEYS]: { volume: { name: "tunnel-login", projected: { sources: [token, API_AUTHORITIES] } }, readOnly: true },
+    },
   };
 }

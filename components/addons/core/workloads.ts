@@ -30,7 +30,9 @@ export const AS_ROOT = { seccompProfile: { type: "RuntimeDefault" } };
 /** Network agents must run wherever the kubelet does, and before a cloud controller has initialized the node. */
 export const ANY_TAINT = [{ operator: "Exists" }];
 
-export const XTABLES_LOCK = { "/run/xtables.lock": hostPath("xtables-lock", "/run/xtables.lock", { type: "FileOrCreate" }) };
+export const XTABLES_LOCK = {
+  "/run/xtables.lock": hostPath("xtables-lock", "/run/xtables.lock", { type: "FileOrCreate" }),
+};
 export const KERNEL_MODULES = { "/lib/modules": hostPath("lib-modules", "/lib/modules", { readOnly: true }) };
 
 /** Projects the certificates that verify the API into a volume, as `ca.crt`. */
@@ -43,7 +45,11 @@ export function variables(values: Readonly<Record<string, pulumi.Input<string> |
   return Object.entries(values).flatMap(([name, value]) => (value === undefined ? [] : [{ name, value }]));
 }
 
-export function hostPath(name: string, path: string, { type, readOnly }: { type?: string; readOnly?: boolean } = {}): Mount {
+export function hostPath(
+  name: string,
+  path: string,
+  { type, readOnly }: { type?: string; readOnly?: boolean } = {},
+): Mount {
   return { volume: { name, hostPath: { path, type } }, readOnly };
 }
 
@@ -53,11 +59,19 @@ export function addAccount(scope: Component, name: string): Account {
 
 /** A pod on every Linux node, in the node's own network. */
 export function addNodeAgent(scope: Component, settings: Settings, workload: Workload): void {
-  const { metadata, spec } = describe(scope, settings, workload, { hostNetwork: true, dnsPolicy: "Default", tolerations: ANY_TAINT });
-  scope.add(k8s.apps.v1.DaemonSet, {
-    metadata,
-    spec: { ...spec, updateStrategy: { type: "RollingUpdate", rollingUpdate: { maxUnavailable: "10%" } } },
-  }, optionsOf(workload));
+  const { metadata, spec } = describe(scope, settings, workload, {
+    hostNetwork: true,
+    dnsPolicy: "Default",
+    tolerations: ANY_TAINT,
+  });
+  scope.add(
+    k8s.apps.v1.DaemonSet,
+    {
+      metadata,
+      spec: { ...spec, updateStrategy: { type: "RollingUpdate", rollingUpdate: { maxUnavailable: "10%" } } },
+    },
+    optionsOf(workload),
+  );
 }
 
 /** Pods that prefer different nodes and zones. */
@@ -73,8 +87,9 @@ export function addClusterService(
     // Unlike a spread constraint, this still works where some nodes have no zone.
     affinity: {
       podAntiAffinity: {
-        preferredDuringSchedulingIgnoredDuringExecution: ["kubernetes.io/hostname", "topology.kubernetes.io/zone"]
-          .map((topologyKey) => ({ weight: 100, podAffinityTerm: { topologyKey, labelSelector } })),
+        preferredDuringSchedulingIgnoredDuringExecution: ["kubernetes.io/hostname", "topology.kubernetes.io/zone"].map(
+          (topologyKey) => ({ weight: 100, podAffinityTerm: { topologyKey, labelSelector } }),
+        ),
       },
     },
   });
@@ -85,7 +100,12 @@ function optionsOf({ account, dependsOn = [] }: Workload): pulumi.CustomResource
   return { dependsOn: account ? [account.resource, ...dependsOn] : dependsOn };
 }
 
-function describe(scope: Component, settings: Settings, { name, app = name, priority, account, ...pod }: Workload, placement: Partial<PodSpec>) {
+function describe(
+  scope: Component,
+  settings: Settings,
+  { name, app = name, priority, account, ...pod }: Workload,
+  placement: Partial<PodSpec>,
+) {
   const labels = selectorOf(app);
   const template = hardenedPod(settings, {
     ...pod,

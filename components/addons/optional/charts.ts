@@ -14,7 +14,14 @@ type Values = Readonly<Record<string, unknown>>;
 export function addOwnCharts(scope: Component, context: AddonContext, after: pulumi.Resource[]): pulumi.Resource[] {
   return context.addons.charts.reduce((earlier, entry) => {
     const { name, namespace, hooks } = entry;
-    const args = { name, namespace, hooks, createNamespace: true, source: sourceOf(entry), values: valuesOf(entry, context.credentials) };
+    const args = {
+      name,
+      namespace,
+      hooks,
+      createNamespace: true,
+      source: sourceOf(entry),
+      values: valuesOf(entry, context.credentials),
+    };
     return [addChart(scope, args, { dependsOn: earlier })];
   }, after);
 }
@@ -28,18 +35,27 @@ function sourceOf({ name, chart = name, repository = "", version = "", path }: C
 export function checksumOfFiles(path: string): string {
   const entries = statSync(path).isFile() ? [""] : readdirSync(path, { recursive: true, encoding: "utf8" });
   const hash = createHash("sha256");
-  for (const entry of entries.map((name) => name.replaceAll(sep, "/")).filter((name) => !/(^|\/)\.git(\/|$)/.test(name)).sort()) {
+  for (const entry of entries
+    .map((name) => name.replaceAll(sep, "/"))
+    .filter((name) => !/(^|\/)\.git(\/|$)/.test(name))
+    .sort()) {
     const file = join(path, entry);
-    if (statSync(file, { throwIfNoEntry: false })?.isFile()) hash.update(`${entry}\0`).update(readFileSync(file)).update("\0");
+    if (statSync(file, { throwIfNoEntry: false })?.isFile())
+      hash.update(`${entry}\0`).update(readFileSync(file)).update("\0");
   }
   return hash.digest("hex");
 }
 
-function valuesOf({ values, secretValues }: ChartSpec, credentials: AddonContext["credentials"]): pulumi.Input<pulumi.Inputs> {
+function valuesOf(
+  { values, secretValues }: ChartSpec,
+  credentials: AddonContext["credentials"],
+): pulumi.Input<pulumi.Inputs> {
   const secrets = Object.entries(secretValues);
   if (secrets.length === 0) return values;
   // Secret as a whole: the provider loses track of a nested secret in a map that has `kind: Secret`.
-  return pulumi.secret(secrets.reduce((merged, [place, key]) => withValue(merged, place.split("."), credentials[key]), values));
+  return pulumi.secret(
+    secrets.reduce((merged, [place, key]) => withValue(merged, place.split("."), credentials[key]), values),
+  );
 }
 
 function withValue(values: Values, [key = "", ...rest]: string[], value: unknown): Values {

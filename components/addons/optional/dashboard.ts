@@ -32,15 +32,17 @@ export function addDashboard(context: AddonContext): void {
   };
   addAddonDeployment(scope, context, NAME, {
     labels: selector,
-    containers: [{
-      name: NAME,
-      image: imageFor("kubernetesDashboard", context),
-      args: renderFlags(flags),
-      ports: [{ name: "https", containerPort: 8443 }],
-      ...probes({ port: "https", scheme: "HTTPS", live: "/" }),
-      resources: { requests: { cpu: "50m", memory: "50Mi" } },
-      mounts: { "/tmp": { scratch: "tmp" }, "/certs": { scratch: "certs" } },
-    }],
+    containers: [
+      {
+        name: NAME,
+        image: imageFor("kubernetesDashboard", context),
+        args: renderFlags(flags),
+        ports: [{ name: "https", containerPort: 8443 }],
+        ...probes({ port: "https", scheme: "HTTPS", live: "/" }),
+        resources: { requests: { cpu: "50m", memory: "50Mi" } },
+        mounts: { "/tmp": { scratch: "tmp" }, "/certs": { scratch: "certs" } },
+      },
+    ],
     spec: asAccount(NAME),
   });
 }

@@ -25,25 +25,44 @@ export function addDeferred(context: AddonContext, objects: readonly Manifest[],
     // The ConfigMap is one text, unknown in a first preview. This copy is what previews show and policies judge.
     new pulumi.Stash(`${scope.label}/deferred/${identityOf(object)}`, { input: object }, { parent: scope });
     const name = `seedbed:deferred:${identityOf(object).replaceAll("/", ":")}`;
-    const [role] = grant(scope, { name, subjects }, [permissionFor(object)], { dependsOn: after }) as [k8s.rbac.v1.ClusterRole];
+    const [role] = grant(scope, { name, subjects }, [permissionFor(object)], { dependsOn: after }) as [
+      k8s.rbac.v1.ClusterRole,
+    ];
     const owner = { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole", name, uid: role.metadata.uid };
     return { ...object, metadata: { ...object.metadata, ownerReferences: [owner] } };
   });
-  const configMap = scope.addConfigMap(NAME, { [FILE]: pulumi.jsonStringify({ apiVersion: "v1", kind: "List", items: owned }, undefined, 2) });
-  const job = addPatientJob(scope, context, {
-    name: NAME,
-    image: imageFor("kubectl", context),
-    args: ["apply", "--server-side", "--force-conflicts", "--field-manager=seedbed", "--cache-dir=/tmp", `--filename=${FOLDER}/${FILE}`],
-    // Where kubectl puts an object that names no namespace; otherwise that would be the pod's own.
-    env: [{ name: "POD_NAMESPACE", value: "default" }],
-    mounts: { [FOLDER]: { configMap }, "/tmp": { scratch: "tmp" } },
-  }, { dependsOn: after });
+  const configMap = scope.addConfigMap(NAME, {
+    [FILE]: pulumi.jsonStringify({ apiVersion: "v1", kind: "List", items: owned }, undefined, 2),
+  });
+  const job = addPatientJob(
+    scope,
+    context,
+    {
+      name: NAME,
+      image: imageFor("kubectl", context),
+      args: [
+        "apply",
+        "--server-side",
+        "--force-conflicts",
+        "--field-manager=seedbed",
+        "--cache-dir=/tmp",
+        `--filename=${FOLDER}/${FILE}`,
+      ],
+      // Where kubectl puts an object that names no namespace; otherwise that would be the pod's own.
+      env: [{ name: "POD_NAMESPACE", value: "default" }],
+      mounts: { [FOLDER]: { configMap }, "/tmp": { scratch: "tmp" } },
+    },
+    { dependsOn: after },
+  );
   if (!context.hibernated) warnWhileWaiting(scope, job, objects);
 }
 
 /** No cluster can be asked for a kind's plural before its CRD exists, so it is taken to be regular. */
 export function permissionFor(object: Manifest): Rule {
-  const plural = `${object.kind.toLowerCase().replace(/([^aeiou])y$/, "$1ie").replace(/(s|x|z|ch|sh)$/, "$1e")}s`;
+  const plural = `${object.kind
+    .toLowerCase()
+    .replace(/([^aeiou])y$/, "$1ie")
+    .replace(/(s|x|z|ch|sh)$/, "$1e")}s`;
   return rule(groupOf(object), [plural], ["get", "create", "patch"], [object.metadata.name]);
 }
 
@@ -53,6 +72,9 @@ function warnWhileWaiting(scope: Component, job: k8s.batch.v1.Job, objects: read
     const live = await api.get<V1Job>(`/apis/batch/v1/namespaces/${NAMESPACE}/jobs/${NAME}`).catch(() => undefined);
     if (live?.status?.succeeded) return;
     const names = objects.map(({ kind, metadata }) => `${kind} ${metadata.name}`).join(", ");
-    await pulumi.log.warn(`not yet known to be applied: ${names}. A Job retries once the shoot has a node: kubectl -n ${NAMESPACE} logs job/${NAME}`, job);
+    await pulumi.log.warn(
+      `not yet known to be applied: ${names}. A Job retries once the shoot has a node: kubectl -n ${NAMESPACE} logs job/${NAME}`,
+      job,
+    );
   });
 }

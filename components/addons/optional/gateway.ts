@@ -34,7 +34,11 @@ export function addGateway(context: AddonContext): pulumi.Resource {
     values: {
       global: {
         imagePullSecrets: pullSecretsOf(context),
-        images: { envoyGateway: image("envoyGateway"), envoyProxy: image("envoyProxy"), ratelimit: image("envoyRateLimit") },
+        images: {
+          envoyGateway: image("envoyGateway"),
+          envoyProxy: image("envoyProxy"),
+          ratelimit: image("envoyRateLimit"),
+        },
       },
       deployment: {
         priorityClassName: context.priorityClassName,
@@ -54,50 +58,85 @@ export function addGateway(context: AddonContext): pulumi.Resource {
 /** Does the work of the chart's pre-install hook, which Helm would wait for. The controller's pod waits for its Secret. */
 function addCertificateJob(scope: Component, context: AddonContext, opts: pulumi.CustomResourceOptions): void {
   const subjects = [addAccount(scope, CERTIFICATE_JOB, opts)];
-  grant(scope, { name: CERTIFICATE_JOB, namespace: NAMESPACE, subjects }, [rule("", ["secrets"], ["get", "create"])], opts);
-  addPatientJob(scope, context, {
-    name: CERTIFICATE_JOB,
-    image: imageFor("envoyGateway", context),
-    command: ["envoy-gateway", "certgen", "--disable-topology-injector"],
-    env: [{ name: "ENVOY_GATEWAY_NAMESPACE", value: NAMESPACE }, { name: "KUBERNETES_CLUSTER_DOMAIN", value: context.clusterDomain }],
-  }, opts);
+  grant(
+    scope,
+    { name: CERTIFICATE_JOB, namespace: NAMESPACE, subjects },
+    [rule("", ["secrets"], ["get", "create"])],
+    opts,
+  );
+  addPatientJob(
+    scope,
+    context,
+    {
+      name: CERTIFICATE_JOB,
+      image: imageFor("envoyGateway", context),
+      command: ["envoy-gateway", "certgen", "--disable-topology-injector"],
+      env: [
+        { name: "ENVOY_GATEWAY_NAMESPACE", value: NAMESPACE },
+        { name: "KUBERNETES_CLUSTER_DOMAIN", value: context.clusterDomain },
+      ],
+    },
+    opts,
+  );
 }
 
 function addClass(scope: Component, context: AddonContext, chart: pulumi.Resource): void {
   const { loadBalancerSourceRanges, serviceAnnotations } = context.addons.gateway;
-  const proxy = scope.add(k8s.apiextensions.CustomResource, {
-    apiVersion: "gateway.envoyproxy.io/v1alpha1",
-    kind: "EnvoyProxy",
-    metadata: { name: CLASS, namespace: NAMESPACE, annotations: NO_WAIT },
-    spec: {
-      // One address for all Gateways, so that a challenge for any of their hosts arrives at the one on port 80.
-      mergeGateways: true,
-      provider: {
-        type: "Kubernetes",
-        kubernetes: {
-          envoyService: { type: "LoadBalancer", loadBalancerSourceRanges: unlessEmpty(loadBalancerSourceRanges), annotations: serviceAnnotations },
-          // These replace the chart's defaults for proxies, so the image is given again.
-          envoyDeployment: {
-            pod: { priorityClassName: context.priorityClassName, imagePullSecrets: unlessEmpty(pullSecretsOf(context)) },
-            container: { image: imageFor("envoyProxy", context), resources: context.resources?.envoy },
+  const proxy = scope.add(
+    k8s.apiextensions.CustomResource,
+    {
+      apiVersion: "gateway.envoyproxy.io/v1alpha1",
+      kind: "EnvoyProxy",
+      metadata: { name: CLASS, namespace: NAMESPACE, annotations: NO_WAIT },
+      spec: {
+        // One address for all Gateways, so that a challenge for any of their hosts arrives at the one on port 80.
+        mergeGateways: true,
+        provider: {
+          type: "Kubernetes",
+          kubernetes: {
+            envoyService: {
+              type: "LoadBalancer",
+              loadBalancerSourceRanges: unlessEmpty(loadBalancerSourceRanges),
+              annotations: serviceAnnotations,
+            },
+            // These replace the chart's defaults for proxies, so the image is given again.
+            envoyDeployment: {
+              pod: {
+                priorityClassName: context.priorityClassName,
+                imagePullSecrets: unlessEmpty(pullSecretsOf(context)),
+              },
+              container: { image: imageFor("envoyProxy", context), resources: context.resources?.envoy },
+            },
           },
         },
       },
     },
-  }, { dependsOn: [chart] });
-  const gatewayClass = scope.add(k8s.apiextensions.CustomResource, {
-    apiVersion: "gateway.networking.k8s.io/v1",
-    kind: "GatewayClass",
-    metadata: { name: CLASS, annotations: NO_WAIT },
-    spec: {
-      controllerName: "gateway.envoyproxy.io/gatewayclass-controller",
-      parametersRef: { group: "gateway.envoyproxy.io", kind: "EnvoyProxy", name: CLASS, namespace: NAMESPACE },
+    { dependsOn: [chart] },
+  );
+  const gatewayClass = scope.add(
+    k8s.apiextensions.CustomResource,
+    {
+      apiVersion: "gateway.networking.k8s.io/v1",
+      kind: "GatewayClass",
+      metadata: { name: CLASS, annotations: NO_WAIT },
+      spec: {
+        controllerName: "gateway.envoyproxy.io/gatewayclass-controller",
+        parametersRef: { group: "gateway.envoyproxy.io", kind: "EnvoyProxy", name: CLASS, namespace: NAMESPACE },
+      },
     },
-  }, { dependsOn: [proxy] });
-  scope.add(k8s.apiextensions.CustomResource, {
-    apiVersion: "gateway.networking.k8s.io/v1",
-    kind: "Gateway",
-    metadata: { ...HTTP_GATEWAY, annotations: NO_WAIT },
-    spec: { gatewayClassName: CLASS, listeners: [{ name: "http", protocol: "HTTP", port: 80, allowedRoutes: { namespaces: { from: "All" } } }] },
-  }, { dependsOn: [gatewayClass] });
+    { dependsOn: [proxy] },
+  );
+  scope.add(
+    k8s.apiextensions.CustomResource,
+    {
+      apiVersion: "gateway.networking.k8s.io/v1",
+      kind: "Gateway",
+      metadata: { ...HTTP_GATEWAY, annotations: NO_WAIT },
+      spec: {
+        gatewayClassName: CLASS,
+        listeners: [{ name: "http", protocol: "HTTP", port: 80, allowedRoutes: { namespaces: { from: "All" } } }],
+      },
+    },
+    { dependsOn: [gatewayClass] },
+  );
 }

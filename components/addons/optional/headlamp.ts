@@ -6,7 +6,11 @@ import { RELEASE_NAMES } from "../../spec/optional-addons";
 import { addChart, imageParts } from "../helm";
 import { type AddonContext, pullSecretsOf } from "./context";
 
-const CHART = { repository: "https://kubernetes-sigs.github.io/headlamp", chart: "headlamp", version: HEADLAMP_VERSION };
+const CHART = {
+  repository: "https://kubernetes-sigs.github.io/headlamp",
+  chart: "headlamp",
+  version: HEADLAMP_VERSION,
+};
 
 /** Values are those of charts/headlamp at headlamp-helm-0.45.0. */
 export function addHeadlamp(context: AddonContext): pulumi.Resource {

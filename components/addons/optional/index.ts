@@ -45,8 +45,12 @@ export class OptionalAddons extends Component {
   constructor(name: string, args: OptionalAddonsArgs, opts?: pulumi.ComponentResourceOptions) {
     const { settings, warnings } = judge(name, args);
     super("OptionalAddons", name, NAMESPACE, opts);
-    if (!args.quiet) warnings.forEach((problem) => void pulumi.log.warn(formatProblem({ ...problem, warning: false }), this));
-    addAll({ ...settings, component: (type, namespace = NAMESPACE) => new Component(type, name, namespace, { parent: this }) });
+    if (!args.quiet)
+      warnings.forEach((problem) => void pulumi.log.warn(formatProblem({ ...problem, warning: false }), this));
+    addAll({
+      ...settings,
+      component: (type, namespace = NAMESPACE) => new Component(type, name, namespace, { parent: this }),
+    });
     const taken = collisions(this.cluster, args.path ?? name, settings.addons);
     if (taken.length > 0) throw new SpecError(taken);
   }
@@ -71,12 +75,33 @@ function addAll(context: AddonContext): void {
   addDeferred(context, [...issuersOf(addons), ...deferred], after);
 }
 
-function judge(name: string, args: OptionalAddonsArgs): { settings: Omit<AddonContext, "component">; warnings: Problem[] } {
-  const { cloud = "none", networkPlugin = "calico", clusterDomain = "cluster.local", credentials = {}, workerless = false, hibernated = false } = args;
+function judge(
+  name: string,
+  args: OptionalAddonsArgs,
+): { settings: Omit<AddonContext, "component">; warnings: Problem[] } {
+  const {
+    cloud = "none",
+    networkPlugin = "calico",
+    clusterDomain = "cluster.local",
+    credentials = {},
+    workerless = false,
+    hibernated = false,
+  } = args;
   const version = parseBlock(`${name}.version`, versionField, args.version);
   const addons = parseBlock(`${name}.addons`, optionalAddonsSchema, args.addons);
   const { priorityClassName } = args;
-  const settings = { ...args, version, addons, cloud, networkPlugin, clusterDomain, credentials, workerless, hibernated, priorityClassName };
+  const settings = {
+    ...args,
+    version,
+    addons,
+    cloud,
+    networkPlugin,
+    clusterDomain,
+    credentials,
+    workerless,
+    hibernated,
+    priorityClassName,
+  };
   const problems = optionalAddonProblems(addons, settings, name);
   if (hasErrors(problems)) throw new SpecError(problems);
   return { settings, warnings: problems };

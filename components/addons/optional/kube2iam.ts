@@ -27,17 +27,19 @@ export function addKube2iam(context: AddonContext): void {
   };
   const template = addonPod(context, {
     labels,
-    containers: [{
-      name: NAME,
-      image: imageFor("kube2iam", context),
-      args: [...renderFlags(flags), "--host-ip=$(HOST_IP)", "--node=$(NODE_NAME)"],
-      env: [fromField("HOST_IP", "status.hostIP"), fromField("NODE_NAME", "spec.nodeName")],
-      ports: [{ name: "http", containerPort: PORT, hostPort: PORT }],
-      ...probes({ port: "http", live: "/healthz" }),
-      resources: { requests: { cpu: "10m", memory: "32Mi" } },
-      securityContext: { ...CONTAINER_SECURITY, capabilities: { drop: ["ALL"], add: ["NET_ADMIN", "NET_RAW"] } },
-      mounts: { "/run": { scratch: "run" } },
-    }],
+    containers: [
+      {
+        name: NAME,
+        image: imageFor("kube2iam", context),
+        args: [...renderFlags(flags), "--host-ip=$(HOST_IP)", "--node=$(NODE_NAME)"],
+        env: [fromField("HOST_IP", "status.hostIP"), fromField("NODE_NAME", "spec.nodeName")],
+        ports: [{ name: "http", containerPort: PORT, hostPort: PORT }],
+        ...probes({ port: "http", live: "/healthz" }),
+        resources: { requests: { cpu: "10m", memory: "32Mi" } },
+        securityContext: { ...CONTAINER_SECURITY, capabilities: { drop: ["ALL"], add: ["NET_ADMIN", "NET_RAW"] } },
+        mounts: { "/run": { scratch: "run" } },
+      },
+    ],
     spec: {
       ...asAccount(NAME),
       hostNetwork: true,

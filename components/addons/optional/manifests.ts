@@ -5,7 +5,9 @@ import { groupOf, identityOf, type Manifest } from "../../spec/optional-addons-o
 import type { Problem } from "../../spec/problems";
 import type { AddonContext } from "./context";
 
-const VERSIONS = ["v1", "v2"].flatMap((major) => ["", "alpha1", "alpha2", "alpha3", "beta1", "beta2", "beta3"].map((stage) => major + stage));
+const VERSIONS = ["v1", "v2"].flatMap((major) =>
+  ["", "alpha1", "alpha2", "alpha3", "beta1", "beta2", "beta3"].map((stage) => major + stage),
+);
 
 /** The user's objects by when they are applied. */
 export interface Stages {
@@ -17,7 +19,10 @@ export interface Stages {
   readonly deferred: Manifest[];
 }
 
-export function stagesOf({ addons: { manifests, deferredManifests }, workerless }: Pick<AddonContext, "addons" | "workerless">): Stages {
+export function stagesOf({
+  addons: { manifests, deferredManifests },
+  workerless,
+}: Pick<AddonContext, "addons" | "workerless">): Stages {
   const stages: Stages = { first: [], last: [], deferred: [...deferredManifests] };
   for (const object of manifests) {
     const isFirst = /^(namespace|customresourcedefinition\.apiextensions\.k8s\.io)\//.test(identityOf(object));
@@ -29,10 +34,14 @@ export function stagesOf({ addons: { manifests, deferredManifests }, workerless 
 
 /** Two resources for one object would overwrite each other, and removing the user's would delete Seedbed's. */
 export function collisions(cluster: pulumi.ProviderResource, path: string, addons: AddonContext["addons"]): Problem[] {
-  return (["manifests", "deferredManifests"] as const).flatMap((list) => addons[list].flatMap((object, index) => {
-    const message = `${object.kind} ${object.metadata.name} is one of Seedbed's own objects; change it through its addon's settings, or switch that addon off`;
-    return isClaimed(cluster, typeOf(object), object.metadata) ? [{ path: `${path}.addons.${list}.${index}`, message }] : [];
-  }));
+  return (["manifests", "deferredManifests"] as const).flatMap((list) =>
+    addons[list].flatMap((object, index) => {
+      const message = `${object.kind} ${object.metadata.name} is one of Seedbed's own objects; change it through its addon's settings, or switch that addon off`;
+      return isClaimed(cluster, typeOf(object), object.metadata)
+        ? [{ path: `${path}.addons.${list}.${index}`, message }]
+        : [];
+    }),
+  );
 }
 
 function typeOf(object: Manifest, version = object.apiVersion.split("/").at(-1)): string {
@@ -46,14 +55,21 @@ class AnyObject extends pulumi.CustomResource {}
 export function addManifest(scope: Component, object: Manifest, dependsOn: pulumi.Resource[]): pulumi.Resource {
   const identity = identityOf(object);
   const secret = identity.startsWith("secret/") ? ["data", "stringData"].filter((field) => object[field]) : [];
-  return new AnyObject(typeOf(object), `${scope.label}/manifests/${identity}`, {
-    ...object,
-    ...Object.fromEntries(secret.map((field) => [field, pulumi.secret(object[field])])),
-    metadata: { ...object.metadata, annotations: { ...NO_WAIT, ...object.metadata.annotations } },
-  }, {
-    parent: scope,
-    dependsOn,
-    // The version is part of the type. Without these, moving to another would write the object and then delete it.
-    aliases: VERSIONS.map((version) => ({ type: typeOf(object, version) })).filter(({ type }) => type !== typeOf(object)),
-  });
+  return new AnyObject(
+    typeOf(object),
+    `${scope.label}/manifests/${identity}`,
+    {
+      ...object,
+      ...Object.fromEntries(secret.map((field) => [field, pulumi.secret(object[field])])),
+      metadata: { ...object.metadata, annotations: { ...NO_WAIT, ...object.metadata.annotations } },
+    },
+    {
+      parent: scope,
+      dependsOn,
+      // The version is part of the type. Without these, moving to another would write the object and then delete it.
+      aliases: VERSIONS.map((version) => ({ type: typeOf(object, version) })).filter(
+        ({ type }) => type !== typeOf(object),
+      ),
+    },
+  );
 }

@@ -52,18 +52,28 @@ function controller(context: AddonContext): Container {
     "controller-class": CONTROLLER_CLASS,
     "ingress-class": INGRESS_CLASS,
   };
-  const limits = context.addons.nginxIngress.shootIsSeed ? { cpu: "500m", memory: "1Gi" } : { cpu: "2", memory: "800Mi" };
+  const limits = context.addons.nginxIngress.shootIsSeed
+    ? { cpu: "500m", memory: "1Gi" }
+    : { cpu: "2", memory: "800Mi" };
   return {
     name: "nginx-ingress-controller",
     image: imageFor("nginxIngress", context),
     args: ["/nginx-ingress-controller", ...renderFlags(flags)],
     env: [fromField("POD_NAME", "metadata.name"), fromField("POD_NAMESPACE", "metadata.namespace")],
-    ports: [{ name: "http", containerPort: 80 }, { name: "https", containerPort: 443 }, { name: "health", containerPort: 10254 }],
+    ports: [
+      { name: "http", containerPort: 80 },
+      { name: "https", containerPort: 443 },
+      { name: "health", containerPort: 10254 },
+    ],
     ...probes({ port: "health", live: "/healthz" }),
     lifecycle: { preStop: { exec: { command: ["/wait-shutdown"] } } },
     resources: { requests: { cpu: "100m", memory: "100Mi" }, limits },
     // It writes its configuration beside the templates in its image.
-    securityContext: { ...CONTAINER_SECURITY, readOnlyRootFilesystem: false, capabilities: { drop: ["ALL"], add: ["NET_BIND_SERVICE"] } },
+    securityContext: {
+      ...CONTAINER_SECURITY,
+      readOnlyRootFilesystem: false,
+      capabilities: { drop: ["ALL"], add: ["NET_BIND_SERVICE"] },
+    },
   };
 }
 
@@ -71,11 +81,21 @@ function addLoadBalancer(scope: Component, context: AddonContext, proxyProtocol:
   const { loadBalancerSourceRanges, serviceAnnotations } = context.addons.nginxIngress;
   const protocol = proxyProtocol ? { "service.beta.kubernetes.io/aws-load-balancer-proxy-protocol": "*" } : undefined;
   scope.add(k8s.core.v1.Service, {
-    metadata: { name: CONTROLLER, namespace: NAMESPACE, labels: SELECTOR, annotations: { ...NO_WAIT, ...protocol, ...serviceAnnotations } },
+    metadata: {
+      name: CONTROLLER,
+      namespace: NAMESPACE,
+      labels: SELECTOR,
+      annotations: { ...NO_WAIT, ...protocol, ...serviceAnnotations },
+    },
     spec: {
       type: "LoadBalancer",
       selector: SELECTOR,
-      ports: Object.entries({ http: 80, https: 443 }).map(([name, port]) => ({ name, port, targetPort: name, protocol: "TCP" })),
+      ports: Object.entries({ http: 80, https: 443 }).map(([name, port]) => ({
+        name,
+        port,
+        targetPort: name,
+        protocol: "TCP",
+      })),
       externalTrafficPolicy: proxyProtocol ? "Cluster" : "Local",
       loadBalancerSourceRanges: unlessEmpty(loadBalancerSourceRanges),
     },
@@ -87,13 +107,15 @@ function addDefaultBackend(scope: Component, context: AddonContext): void {
   addService(scope, { name: BACKEND, selector, ports: { http: 80 } });
   addAddonDeployment(scope, context, BACKEND, {
     labels: selector,
-    containers: [{
-      name: "nginx-ingress-default-backend",
-      image: imageFor("nginxDefaultBackend", context),
-      ports: [{ name: "http", containerPort: 8080 }],
-      ...probes({ port: "http", live: "/healthz" }),
-      resources: { requests: { cpu: "10m", memory: "20Mi" } },
-    }],
+    containers: [
+      {
+        name: "nginx-ingress-default-backend",
+        image: imageFor("nginxDefaultBackend", context),
+        ports: [{ name: "http", containerPort: 8080 }],
+        ...probes({ port: "http", live: "/healthz" }),
+        resources: { requests: { cpu: "10m", memory: "20Mi" } },
+      },
+    ],
     // The pinned image is built for one architecture.
     spec: { nodeSelector: context.images?.nginxDefaultBackend ? undefined : { "kubernetes.io/arch": "amd64" } },
   });

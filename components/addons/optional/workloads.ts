@@ -32,15 +32,27 @@ export function addAddonDeployment(scope: Component, context: AddonContext, name
 }
 
 /** A Job that waits for a node and repeats until it succeeds, as the ServiceAccount of its own name. It is not awaited. */
-export function addPatientJob(scope: Component, context: AddonContext, container: Container, opts: pulumi.CustomResourceOptions): k8s.batch.v1.Job {
+export function addPatientJob(
+  scope: Component,
+  context: AddonContext,
+  container: Container,
+  opts: pulumi.CustomResourceOptions,
+): k8s.batch.v1.Job {
   const { name } = container;
   const labels = { app: name };
   const containers = [{ resources: { requests: { cpu: "10m", memory: "64Mi" } }, ...container }];
-  return scope.add(k8s.batch.v1.Job, {
-    metadata: { name, namespace: scope.namespace, labels, annotations: NO_WAIT },
-    // It stays when done, or a refresh would take it for lost and run it again.
-    spec: { backoffLimit: MOST_RETRIES, template: addonPod(context, { labels, containers, spec: { ...asAccount(name), restartPolicy: "OnFailure" } }) },
-  }, { deleteBeforeReplace: true, ...opts });
+  return scope.add(
+    k8s.batch.v1.Job,
+    {
+      metadata: { name, namespace: scope.namespace, labels, annotations: NO_WAIT },
+      // It stays when done, or a refresh would take it for lost and run it again.
+      spec: {
+        backoffLimit: MOST_RETRIES,
+        template: addonPod(context, { labels, containers, spec: { ...asAccount(name), restartPolicy: "OnFailure" } }),
+      },
+    },
+    { deleteBeforeReplace: true, ...opts },
+  );
 }
 
 /** Unlike the shared one it spells out `apiVersion`. Dropping that would show as a change in every stack with these addons. */

@@ -26,23 +26,37 @@ export class StorageClasses extends Component {
     this.defaultClass = defaultClass;
     for (const { name: className, parameters = {}, retain } of classes) {
       const given = Object.entries(parameters).filter((entry): entry is [string, string] => entry[1] !== undefined);
-      this.add(k8s.storage.v1.StorageClass, {
-        metadata: { name: className, annotations: className === defaultClass ? { "storageclass.kubernetes.io/is-default-class": "true" } : undefined },
-        provisioner: driver,
-        parameters: given.length > 0 ? Object.fromEntries(given) : undefined,
-        reclaimPolicy: retain ? "Retain" : "Delete",
-        volumeBindingMode: "WaitForFirstConsumer",
-        allowVolumeExpansion: true,
-        // Volumes outlive their class, so replacing one loses nothing.
-      }, { replaceOnChanges: IMMUTABLE, deleteBeforeReplace: true });
+      this.add(
+        k8s.storage.v1.StorageClass,
+        {
+          metadata: {
+            name: className,
+            annotations:
+              className === defaultClass ? { "storageclass.kubernetes.io/is-default-class": "true" } : undefined,
+          },
+          provisioner: driver,
+          parameters: given.length > 0 ? Object.fromEntries(given) : undefined,
+          reclaimPolicy: retain ? "Retain" : "Delete",
+          volumeBindingMode: "WaitForFirstConsumer",
+          allowVolumeExpansion: true,
+          // Volumes outlive their class, so replacing one loses nothing.
+        },
+        { replaceOnChanges: IMMUTABLE, deleteBeforeReplace: true },
+      );
     }
   }
 }
 
 function judge({ cloud: block }: StorageClassesArgs) {
-  const { provider, storage } = parseBlock("cloud", z.object({ provider: z.enum(Object.keys(CLOUDS)), storage: storageSchema }), block);
+  const { provider, storage } = parseBlock(
+    "cloud",
+    z.object({ provider: z.enum(Object.keys(CLOUDS)), storage: storageSchema }),
+    block,
+  );
   const cloud = cloudOf({ provider }) as Cloud;
-  const classes = cloud.storage.classes(parseBlock("cloud", (cloud.settings as z.ZodType as z.ZodObject).partial(), block));
+  const classes = cloud.storage.classes(
+    parseBlock("cloud", (cloud.settings as z.ZodType as z.ZodObject).partial(), block),
+  );
   const problems = defaultClassProblems("cloud.storage.defaultClass", storage.defaultClass, classes);
   if (problems.length > 0) throw new SpecError(problems);
   return { driver: cloud.storage.driver, classes, defaultClass: storage.defaultClass ?? classes[0]?.name };

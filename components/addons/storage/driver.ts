@@ -24,17 +24,30 @@ export interface CSIDriverArgs extends PodSettings {
 
 /** What a CSI driver has inside the shoot. Its pods are not awaited: there may be no node yet. */
 export class CSIDriver extends Component {
-  constructor(name: string, private readonly args: CSIDriverArgs, opts?: pulumi.ComponentResourceOptions) {
+  constructor(
+    name: string,
+    private readonly args: CSIDriverArgs,
+    opts?: pulumi.ComponentResourceOptions,
+  ) {
     super("CSIDriver", name, "kube-system", opts);
     const { storage, settings } = args;
-    this.add(k8s.storage.v1.CSIDriver, { metadata: { name: storage.driver }, spec: { attachRequired: true, ...storage.spec } });
+    this.add(k8s.storage.v1.CSIDriver, {
+      metadata: { name: storage.driver },
+      spec: { attachRequired: true, ...storage.spec },
+    });
     for (const [configMap, data] of Object.entries(storage.configMaps ?? {})) this.addConfigMap(configMap, data);
 
     const [controller, node] = [storage.controller(settings, args.cluster), storage.node(settings)];
     const secret = storage.credentials && this.addCredentials(controller, node);
     this.allowController(controller, secret ? this.addAccount(CSI_CONTROLLER) : user(CSI_USER));
     if (secret) this.addController(controller, secret);
-    if ("source" in node) addChart(this, { name: node.source.chart, source: node.source, mirror: args.chartRepository, values: nodeChartValues(node, args) });
+    if ("source" in node)
+      addChart(this, {
+        name: node.source.chart,
+        source: node.source,
+        mirror: args.chartRepository,
+        values: nodeChartValues(node, args),
+      });
     else this.addNodePlugin(node, secretEntries(node).length > 0 ? secret : undefined);
   }
 
@@ -57,14 +70,22 @@ export class CSIDriver extends Component {
 
   private addController(controller: StorageController, secret: Content): void {
     const labels = { app: "csi", role: "controller" };
-    const spec = { serviceAccountName: CSI_CONTROLLER, automountServiceAccountToken: true, priorityClassName: "system-cluster-critical" };
+    const spec = {
+      serviceAccountName: CSI_CONTROLLER,
+      automountServiceAccountToken: true,
+      priorityClassName: "system-cluster-critical",
+    };
     this.add(k8s.apps.v1.Deployment, {
       metadata: { name: CSI_CONTROLLER, namespace: this.namespace, labels, annotations: NO_WAIT },
       spec: {
         replicas: 1,
         revisionHistoryLimit: 1,
         selector: { matchLabels: labels },
-        template: hardenedPod(this.args, { labels, spec, containers: controllerContainers(controller, { secret }, this.args) }),
+        template: hardenedPod(this.args, {
+          labels,
+          spec,
+          containers: controllerContainers(controller, { secret }, this.args),
+        }),
       },
     });
   }

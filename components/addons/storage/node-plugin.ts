@@ -18,23 +18,32 @@ function host(name: string, path: string, type = "DirectoryOrCreate"): Extract<M
 }
 
 /** The pod that mounts a driver's volumes on one node. */
-export function nodePod(driver: string, plugin: NodePlugin, secret: Content | undefined, settings: PodSettings): Omit<Pod, "labels"> {
+export function nodePod(
+  driver: string,
+  plugin: NodePlugin,
+  secret: Content | undefined,
+  settings: PodSettings,
+): Omit<Pod, "labels"> {
   const home = `${KUBELET}/plugins/${driver}`;
   const socket = { "/csi": host("socket", home) };
   const more = mapValues(plugin.hostPaths ?? {}, (path) => host(`host${path.replace(/\W/g, "-")}`, path));
   const main: Container = {
-    ...containerOf(plugin, {
-      name: "csi-node-driver",
-      image: "csiDriver",
-      secret,
-      env: [fromField(plugin.nodeNameVariable ?? "KUBE_NODE_NAME", "spec.nodeName")],
-      mounts: {
-        ...socket,
-        [KUBELET]: { ...host("kubelet", KUBELET, "Directory"), propagation: "Bidirectional" },
-        "/dev": { ...host("devices", "/dev", "Directory"), propagation: "HostToContainer" },
-        ...more,
+    ...containerOf(
+      plugin,
+      {
+        name: "csi-node-driver",
+        image: "csiDriver",
+        secret,
+        env: [fromField(plugin.nodeNameVariable ?? "KUBE_NODE_NAME", "spec.nodeName")],
+        mounts: {
+          ...socket,
+          [KUBELET]: { ...host("kubelet", KUBELET, "Directory"), propagation: "Bidirectional" },
+          "/dev": { ...host("devices", "/dev", "Directory"), propagation: "HostToContainer" },
+          ...more,
+        },
       },
-    }, settings),
+      settings,
+    ),
     securityContext: { privileged: true },
     resources: DRIVER_RESOURCES,
   };
@@ -46,10 +55,15 @@ export function nodePod(driver: string, plugin: NodePlugin, secret: Content | un
     mounts: { ...socket, "/registration": host("registration", `${KUBELET}/plugins_registry`, "Directory") },
   };
   const livenessProbe: types.input.core.v1.Probe = {
-    httpGet: { host: LOOPBACK, port: CSI_HEALTH_PORT, path: "/healthz" }, periodSeconds: 10, timeoutSeconds: 15, failureThreshold: 8,
+    httpGet: { host: LOOPBACK, port: CSI_HEALTH_PORT, path: "/healthz" },
+    periodSeconds: 10,
+    timeoutSeconds: 15,
+    failureThreshold: 8,
   };
   return {
-    initContainers: plugin.prepare && [{ name: "prepare", image: main.image, command: [...plugin.prepare], resources: SIDECAR_RESOURCES, mounts: more }],
+    initContainers: plugin.prepare && [
+      { name: "prepare", image: main.image, command: [...plugin.prepare], resources: SIDECAR_RESOURCES, mounts: more },
+    ],
     containers: [{ ...main, livenessProbe }, registrar, { ...livenessContainer(LOOPBACK, settings), mounts: socket }],
     spec: {
       // Drivers learn which machine they are on from its metadata service.
@@ -69,9 +83,12 @@ export function nodeChartValues(chart: NodeChart, settings: PodSettings): Record
     const { repository, tag } = imageParts(reference);
     return { repository, tag };
   };
-  return chart.values({
-    driver: split(resolveImage("csiDriver", chart.image, settings)),
-    registrar: split(sidecarImage("csiNodeRegistrar", settings)),
-    livenessProbe: split(sidecarImage("csiLivenessProbe", settings)),
-  }, settings.pullSecrets ?? []);
+  return chart.values(
+    {
+      driver: split(resolveImage("csiDriver", chart.image, settings)),
+      registrar: split(sidecarImage("csiNodeRegistrar", settings)),
+      livenessProbe: split(sidecarImage("csiLivenessProbe", settings)),
+    },
+    settings.pullSecrets ?? [],
+  );
 }

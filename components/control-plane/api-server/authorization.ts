@@ -18,7 +18,7 @@ const CHANGES_GUARD = [
   `${asked("subresource")} == ''`,
   `!(${asked("verb")} in ['get', 'list', 'watch'])`,
   `(${asked("resource")}.startsWith('mutatingadmissionpolic') || ${asked("resource")}.startsWith('validatingadmissionpolic') && ` +
-  `(${asked("name")} == '${CREDENTIAL_GUARD}' || ${asked("verb")} == 'deletecollection'))`,
+    `(${asked("name")} == '${CREDENTIAL_GUARD}' || ${asked("verb")} == 'deletecollection'))`,
 ].join(" && ");
 
 /**

@@ -17,7 +17,9 @@ export function configFiles(settings: ApiServerSettings): Record<string, string>
     "admission.yaml": yaml(admission(settings)),
     ...(settings.guardCredential && authorizationFiles(settings.version, CONFIG)),
     ...(!settings.workerless && { "egress.yaml": yaml(EGRESS) }),
-    ...(auditPolicy && { "audit-policy.yaml": yaml({ apiVersion: "audit.k8s.io/v1", kind: "Policy", ...auditPolicy }) }),
+    ...(auditPolicy && {
+      "audit-policy.yaml": yaml({ apiVersion: "audit.k8s.io/v1", kind: "Policy", ...auditPolicy }),
+    }),
   };
 }
 
@@ -35,15 +37,23 @@ function authentication({ version, config: { oidc } }: ApiServerSettings): objec
     apiVersion: `apiserver.config.k8s.io/${minorOf(version) < 34 ? "v1beta1" : "v1"}`,
     kind: "AuthenticationConfiguration",
     // Before 1.32 anonymous access cannot be limited by path; RBAC then limits it to much the same.
-    anonymous: minorOf(version) < 32 ? undefined : { enabled: true, conditions: ANONYMOUS_PATHS.map((path) => ({ path })) },
-    jwt: oidc ? [{
-      issuer: { url: oidc.issuerURL, audiences: [oidc.clientID], certificateAuthority: oidc.caBundle },
-      claimMappings: {
-        username: { claim: oidc.usernameClaim, prefix: oidc.usernamePrefix },
-        groups: oidc.groupsClaim && { claim: oidc.groupsClaim, prefix: oidc.groupsPrefix },
-      },
-      claimValidationRules: sortedEntries(oidc.requiredClaims).map(([claim, requiredValue]) => ({ claim, requiredValue })),
-    }] : [],
+    anonymous:
+      minorOf(version) < 32 ? undefined : { enabled: true, conditions: ANONYMOUS_PATHS.map((path) => ({ path })) },
+    jwt: oidc
+      ? [
+          {
+            issuer: { url: oidc.issuerURL, audiences: [oidc.clientID], certificateAuthority: oidc.caBundle },
+            claimMappings: {
+              username: { claim: oidc.usernameClaim, prefix: oidc.usernamePrefix },
+              groups: oidc.groupsClaim && { claim: oidc.groupsClaim, prefix: oidc.groupsPrefix },
+            },
+            claimValidationRules: sortedEntries(oidc.requiredClaims).map(([claim, requiredValue]) => ({
+              claim,
+              requiredValue,
+            })),
+          },
+        ]
+      : [],
   };
 }
 
@@ -52,20 +62,24 @@ function admission({ allowPrivilegedContainers }: ApiServerSettings): object {
   return {
     apiVersion: "apiserver.config.k8s.io/v1",
     kind: "AdmissionConfiguration",
-    plugins: [{
-      name: "PodSecurity",
-      configuration: {
-        apiVersion: "pod-security.admission.config.k8s.io/v1",
-        kind: "PodSecurityConfiguration",
-        defaults: { enforce: level, warn: level },
-        exemptions: { namespaces: ["kube-system"] },
+    plugins: [
+      {
+        name: "PodSecurity",
+        configuration: {
+          apiVersion: "pod-security.admission.config.k8s.io/v1",
+          kind: "PodSecurityConfiguration",
+          defaults: { enforce: level, warn: level },
+          exemptions: { namespaces: ["kube-system"] },
+        },
       },
-    }],
+    ],
   };
 }
 
 const EGRESS = {
   apiVersion: "apiserver.k8s.io/v1beta1",
   kind: "EgressSelectorConfiguration",
-  egressSelections: [{ name: "cluster", connection: { proxyProtocol: "GRPC", transport: { uds: { udsName: TUNNEL_SOCKET } } } }],
+  egressSelections: [
+    { name: "cluster", connection: { proxyProtocol: "GRPC", transport: { uds: { udsName: TUNNEL_SOCKET } } } },
+  ],
 };

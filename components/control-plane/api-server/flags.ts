@@ -42,7 +42,9 @@ export function apiServerFlags(settings: ApiServerSettings): Flags {
     "client-ca-file": `${KEYS}/client-ca.crt`,
     "authentication-config": `${CONFIG}/authentication.yaml`,
     "enable-bootstrap-token-auth": true,
-    ...(settings.guardCredential ? { "authorization-config": `${CONFIG}/${AUTHORIZATION_FILE}` } : { "authorization-mode": "Node,RBAC" }),
+    ...(settings.guardCredential
+      ? { "authorization-config": `${CONFIG}/${AUTHORIZATION_FILE}` }
+      : { "authorization-mode": "Node,RBAC" }),
     "enable-admission-plugins": [...new Set(["NodeRestriction", ...config.admissionPlugins.enable])].join(","),
     "disable-admission-plugins": config.admissionPlugins.disable.join(",") || undefined,
     "admission-control-config-file": `${CONFIG}/admission.yaml`,

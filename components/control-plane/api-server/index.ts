@@ -32,7 +32,10 @@ export class KubeAPIServer extends Component {
     const hosts = endpoint.location.apply(({ host, address }) => (address ? [host, address] : [host]));
     const tunnel = workerless ? [] : [tunnelSidecar(this, { ...args, pki, hosts, internalURL: endpoint.internalURL })];
     // Webhooks given by URL are dialled from the seed. A shoot's users can add those, so private networks stay closed to them.
-    const outside: NetworkPath[] = ["to-public-networks", ...(args.config.oidc ? ["to-private-networks" as const] : [])];
+    const outside: NetworkPath[] = [
+      "to-public-networks",
+      ...(args.config.oidc ? ["to-private-networks" as const] : []),
+    ];
     this.ready = addDeployment(this, args, {
       name: NAME,
       spec: { strategy: { type: "RollingUpdate", rollingUpdate: { maxSurge: "100%", maxUnavailable: 0 } } },
@@ -44,7 +47,9 @@ export class KubeAPIServer extends Component {
         network: ["to-dns", "to-etcd", "to-shoot-apiserver", "from-prometheus", ...outside],
         containers: [this.server(args, this.addKeys(args, hosts)), ...tunnel],
         // The sysctl lets a user other than root listen on 443.
-        spec: { securityContext: { ...POD_SECURITY, sysctls: [{ name: "net.ipv4.ip_unprivileged_port_start", value: "0" }] } },
+        spec: {
+          securityContext: { ...POD_SECURITY, sysctls: [{ name: "net.ipv4.ip_unprivileged_port_start", value: "0" }] },
+        },
       },
     }).ready;
   }
@@ -81,14 +86,24 @@ export class KubeAPIServer extends Component {
       ...rangeList(args.services).map((range) => nthAddress(range, 1)),
     ];
     const hosts = external.apply((names) => [...internal, ...names, ...args.config.extraSANs]);
-    const files = (stem: string, { certificate, privateKey }: Certificate) => ({ [`${stem}.crt`]: certificate, [`${stem}.key`]: privateKey });
+    const files = (stem: string, { certificate, privateKey }: Certificate) => ({
+      [`${stem}.crt`]: certificate,
+      [`${stem}.key`]: privateKey,
+    });
     const usages = ["client"] as const;
     return this.addSecret(NAME, {
       ...files("server", pki.issue(NAME, { authority: "cluster", commonName: NAME, usages: ["server"], hosts })),
       ...files("etcd-client", pki.issue("etcd-client", { authority: "etcd", commonName: "etcd-client", usages })),
-      ...files("front-proxy-client", pki.issue("front-proxy-client", { authority: "front-proxy", commonName: "system:kube-aggregator", usages })),
+      ...files(
+        "front-proxy-client",
+        pki.issue("front-proxy-client", { authority: "front-proxy", commonName: "system:kube-aggregator", usages }),
+      ),
       // Kubelets check their clients against the authority that they were given for the API: the cluster's.
-      ...(!args.workerless && files("kubelet-client", pki.issue("kubelet-client", { authority: "cluster", commonName: KUBELET_CLIENT_USER, usages }))),
+      ...(!args.workerless &&
+        files(
+          "kubelet-client",
+          pki.issue("kubelet-client", { authority: "cluster", commonName: KUBELET_CLIENT_USER, usages }),
+        )),
       "client-ca.crt": pki.bundle("client"),
       "etcd-ca.crt": pki.bundle("etcd"),
       "front-proxy-ca.crt": pki.bundle("front-proxy"),

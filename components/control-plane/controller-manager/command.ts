@@ -2,7 +2,11 @@ import { rangeList, rangeOf, type Ranges } from "../../kubernetes/addresses";
 import { featureGatesValue, type Flags, renderFlags, TLS_CIPHER_SUITES } from "../../kubernetes/flags";
 import { goDuration } from "../../kubernetes/units";
 import { minorOf } from "../../kubernetes/versions";
-import { type ControllerManagerConfig, controllerManagerSchema, type ControllerManagerSpec } from "../../spec/control-plane";
+import {
+  type ControllerManagerConfig,
+  controllerManagerSchema,
+  type ControllerManagerSpec,
+} from "../../spec/control-plane";
 import { dnsLabel } from "../../spec/fields";
 import { networksSchema } from "../../spec/networks";
 import { parseBlock } from "../../spec/parse";
@@ -40,7 +44,14 @@ const CIPHER_SUITES_UNTIL_1_20 = [
 ];
 
 /** By their short names, which every version knows. */
-const NODE_CONTROLLERS = ["attachdetach", "nodeipam", "nodelifecycle", "persistentvolume-binder", "persistentvolume-expander", "ttl"];
+const NODE_CONTROLLERS = [
+  "attachdetach",
+  "nodeipam",
+  "nodelifecycle",
+  "persistentvolume-binder",
+  "persistentvolume-expander",
+  "ttl",
+];
 
 export interface ControllerManagerCommandArgs {
   /** Kubernetes 1.15.0 or later. */
@@ -57,23 +68,40 @@ export interface ControllerManagerCommandArgs {
 /** The whole command line of kube-controller-manager, with only flags that the version accepts. */
 export function kubeControllerManagerCommand(args: ControllerManagerCommandArgs): string[] {
   const minor = minorOf(args.version);
-  if (minor < SINCE.oldest) throw new SpecError([{ path: "version", message: `${args.version} is too old; use 1.${SINCE.oldest}.0 or later` }]);
-  if (!/^v?1\./.test(args.version)) throw new SpecError([{ path: "version", message: `${args.version} is not a version of Kubernetes 1; use one such as 1.34.3` }]);
+  if (minor < SINCE.oldest)
+    throw new SpecError([{ path: "version", message: `${args.version} is too old; use 1.${SINCE.oldest}.0 or later` }]);
+  if (!/^v?1\./.test(args.version))
+    throw new SpecError([
+      { path: "version", message: `${args.version} is not a version of Kubernetes 1; use one such as 1.34.3` },
+    ]);
   parseBlock("namespace", dnsLabel, args.namespace);
   parseBlock("networks", networksSchema, args.networks);
   const config = parseBlock("config", controllerManagerSchema, args.config ?? {});
-  const program = minor >= SINCE.ownImage ? ["/usr/local/bin/kube-controller-manager"] : ["/hyperkube", "kube-controller-manager"];
-  return [...program, ...renderFlags({ ...controllerFlags(args, config, minor), ...servingFlags(minor, config) }, config.extraArgs)];
+  const program =
+    minor >= SINCE.ownImage ? ["/usr/local/bin/kube-controller-manager"] : ["/hyperkube", "kube-controller-manager"];
+  return [
+    ...program,
+    ...renderFlags({ ...controllerFlags(args, config, minor), ...servingFlags(minor, config) }, config.extraArgs),
+  ];
 }
 
-function controllerFlags({ namespace, networks, workerless }: ControllerManagerCommandArgs, config: ControllerManagerSpec, minor: number): Flags {
+function controllerFlags(
+  { namespace, networks, workerless }: ControllerManagerCommandArgs,
+  config: ControllerManagerSpec,
+  minor: number,
+): Flags {
   const hardened = minor >= SINCE.hardening;
   const signer = hardened ? MOUNTS.clientCA : MOUNTS.ca;
   const gates = featureGatesValue(config.featureGates);
   return {
     "allocate-node-cidrs": !workerless,
     "attach-detach-reconcile-sync-period": "1m0s",
-    controllers: ["*", "bootstrapsigner", "tokencleaner", ...(workerless ? NODE_CONTROLLERS.map((name) => `-${name}`) : [])].join(","),
+    controllers: [
+      "*",
+      "bootstrapsigner",
+      "tokencleaner",
+      ...(workerless ? NODE_CONTROLLERS.map((name) => `-${name}`) : []),
+    ].join(","),
     ...maskFlags(networks.pods, config),
     "cluster-cidr": rangeList(networks.pods).join(","),
     "cluster-name": namespace,
@@ -87,7 +115,10 @@ function controllerFlags({ namespace, networks, workerless }: ControllerManagerC
     "concurrent-namespace-syncs": 50,
     "concurrent-replicaset-syncs": 50,
     "concurrent-resource-quota-syncs": 15,
-    ...(minor >= SINCE.endpointAndStatefulSetSyncs && { "concurrent-service-endpoint-syncs": 15, "concurrent-statefulset-syncs": 15 }),
+    ...(minor >= SINCE.endpointAndStatefulSetSyncs && {
+      "concurrent-service-endpoint-syncs": 15,
+      "concurrent-statefulset-syncs": 15,
+    }),
     "concurrent-serviceaccount-token-syncs": 15,
     // Up to 1.20 the line is Gardener's to the letter, closing comma included.
     "feature-gates": gates && (hardened ? gates : `${gates},`),
@@ -125,6 +156,7 @@ function servingFlags(minor: number, { horizontalPodAutoscaler }: ControllerMana
 /** Dual-stack refuses the plain flag, and single-stack the two others. */
 function maskFlags(pods: Ranges, { nodeCIDRMaskSize, nodeCIDRMaskSizeIPv6 }: ControllerManagerSpec): Flags {
   const families = rangeList(pods).map((range) => rangeOf(range).family);
-  if (families.length > 1) return { "node-cidr-mask-size-ipv4": nodeCIDRMaskSize, "node-cidr-mask-size-ipv6": nodeCIDRMaskSizeIPv6 };
+  if (families.length > 1)
+    return { "node-cidr-mask-size-ipv4": nodeCIDRMaskSize, "node-cidr-mask-size-ipv6": nodeCIDRMaskSizeIPv6 };
   return { "node-cidr-mask-size": nodeCIDRMaskSize ?? (families[0] === "IPv6" ? nodeCIDRMaskSizeIPv6 : undefined) };
 }

@@ -63,22 +63,27 @@ export class KubeControllerManager extends Component {
         containers: [container],
       },
     });
-    this.ready = shootKubeconfig && replicas > 0 ? this.leading(ready, shootKubeconfig, minorOf(args.version) >= SINCE.leaderLease) : ready;
+    this.ready =
+      shootKubeconfig && replicas > 0
+        ? this.leading(ready, shootKubeconfig, minorOf(args.version) >= SINCE.leaderLease)
+        : ready;
   }
 
   private leading(running: Gate, kubeconfig: pulumi.Input<string>, usesLease: boolean): Gate {
     const seed = this.connection;
     return gateOn(running, pulumi.output({ kubeconfig, seed }), async (shoot, connections) => {
-      const currentPods = connections.seed && (async () => {
-        const api = await KubeApi.connect(connections.seed ?? {});
-        const pods = await api.list<V1Pod>(`/api/v1/namespaces/${this.namespace}/pods`, SELECTORS.controllerManager);
-        return pods.flatMap(({ metadata }) => (metadata?.name && !metadata.deletionTimestamp ? [metadata.name] : []));
-      });
+      const currentPods =
+        connections.seed &&
+        (async () => {
+          const api = await KubeApi.connect(connections.seed ?? {});
+          const pods = await api.list<V1Pod>(`/api/v1/namespaces/${this.namespace}/pods`, SELECTORS.controllerManager);
+          return pods.flatMap(({ metadata }) => (metadata?.name && !metadata.deletionTimestamp ? [metadata.name] : []));
+        });
       const missing = await waitForLeader(shoot, currentPods, usesLease);
       if (!missing) return;
       throw failure(
         `${NAME} in ${this.namespace} runs but does not lead: ${missing}\n` +
-        `See its log on the seed with: kubectl --namespace ${this.namespace} logs deployment/${NAME}`,
+          `See its log on the seed with: kubectl --namespace ${this.namespace} logs deployment/${NAME}`,
         this,
       );
     });
@@ -88,16 +93,29 @@ export class KubeControllerManager extends Component {
 /** What the command line alone cannot tell. Gates are known from the oldest minor that whole shoots run on. */
 function judge(name: string, { version, networks, config }: KubeControllerManagerArgs): void {
   const { pods, services } = networksOf(name, networks);
-  const gates = minorOf(version) < OLDEST_MINOR ? [] : featureGateProblems(`${name}.config.featureGates`, config?.featureGates ?? {}, version);
+  const gates =
+    minorOf(version) < OLDEST_MINOR
+      ? []
+      : featureGateProblems(`${name}.config.featureGates`, config?.featureGates ?? {}, version);
   refuseErrors([...overlapProblems(services, pods), ...gates]);
 }
 
 function containerOf(args: KubeControllerManagerArgs): Container {
-  const needed = (Object.keys(MOUNTS) as (keyof typeof MOUNTS)[]).filter((key) => key !== "clientCA" || minorOf(args.version) >= SINCE.hardening);
-  const secrets = needed.map((key) => ({ key, secret: (args.secrets as Partial<ControllerManagerSecrets> | undefined)?.[key] }));
+  const needed = (Object.keys(MOUNTS) as (keyof typeof MOUNTS)[]).filter(
+    (key) => key !== "clientCA" || minorOf(args.version) >= SINCE.hardening,
+  );
+  const secrets = needed.map((key) => ({
+    key,
+    secret: (args.secrets as Partial<ControllerManagerSecrets> | undefined)?.[key],
+  }));
   const missing = secrets.filter(({ secret }) => !secret?.name || !secret.checksum);
   if (missing.length > 0) {
-    throw new SpecError(missing.map(({ key }) => ({ path: `secrets.${key}`, message: "is missing; give the Secret's name and a checksum of its content" })));
+    throw new SpecError(
+      missing.map(({ key }) => ({
+        path: `secrets.${key}`,
+        message: "is missing; give the Secret's name and a checksum of its content",
+      })),
+    );
   }
   const httpGet = { path: "/healthz", scheme: "HTTPS", port: PORT };
   return {
@@ -107,7 +125,14 @@ function containerOf(args: KubeControllerManagerArgs): Container {
     env: [...heapVariables(args, "controllerManager"), ...threadVariables(args)],
     ports: [{ name: "metrics", containerPort: PORT, protocol: "TCP" }],
     ...probes({ port: PORT, scheme: "HTTPS", live: httpGet.path }),
-    livenessProbe: { httpGet, successThreshold: 1, failureThreshold: 2, initialDelaySeconds: 15, periodSeconds: 10, timeoutSeconds: 15 },
+    livenessProbe: {
+      httpGet,
+      successThreshold: 1,
+      failureThreshold: 2,
+      initialDelaySeconds: 15,
+      periodSeconds: 10,
+      timeoutSeconds: 15,
+    },
     resources: { requests: { cpu: "100m", memory: "128Mi" }, limits: { cpu: "400m", memory: "512Mi" } },
     mounts: Object.fromEntries(secrets.map(({ key, secret }) => [MOUNTS[key], { secret: secret as Content }])),
   };

@@ -11,9 +11,12 @@ interface LeaderRecord {
 }
 
 async function leaderRecord(shoot: Pick<KubeApi, "get">, usesLease: boolean): Promise<LeaderRecord | undefined> {
-  if (usesLease) return (await shoot.get<V1Lease>(`/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/${NAME}`))?.spec;
+  if (usesLease)
+    return (await shoot.get<V1Lease>(`/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/${NAME}`))?.spec;
   const endpoints = await shoot.get<V1Endpoints>(`/api/v1/namespaces/kube-system/endpoints/${NAME}`);
-  return JSON.parse(endpoints?.metadata?.annotations?.["control-plane.alpha.kubernetes.io/leader"] ?? "{}") as LeaderRecord;
+  return JSON.parse(
+    endpoints?.metadata?.annotations?.["control-plane.alpha.kubernetes.io/leader"] ?? "{}",
+  ) as LeaderRecord;
 }
 
 /** Undefined once one of the current pods leads and keeps renewing its claim; otherwise what is missing. */
@@ -27,10 +30,13 @@ export function waitForLeader(
   return waitUntil(seconds, async () => {
     const { holderIdentity, renewTime } = (await leaderRecord(shoot, usesLease)) ?? {};
     if (!holderIdentity || !renewTime) return "nobody holds the lease";
-    if (currentPods && !(await currentPods()).some((pod) => holderIdentity.startsWith(`${pod}_`))) return `the lease is still held by ${holderIdentity}`;
+    if (currentPods && !(await currentPods()).some((pod) => holderIdentity.startsWith(`${pod}_`)))
+      return `the lease is still held by ${holderIdentity}`;
     const renewed = new Date(renewTime).getTime();
     firstSeen ??= renewed;
     // A record that moves is fresh even if this machine's clock differs from the seed's.
-    return Math.abs(Date.now() - renewed) < FRESH_MS || renewed > firstSeen ? undefined : "its lease is not being renewed";
+    return Math.abs(Date.now() - renewed) < FRESH_MS || renewed > firstSeen
+      ? undefined
+      : "its lease is not being renewed";
   });
 }

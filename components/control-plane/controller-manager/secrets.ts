@@ -16,13 +16,27 @@ export interface ControllerManagerKeysArgs {
 export class ControllerManagerKeys extends Component {
   readonly secrets: ControllerManagerSecrets;
 
-  constructor(name: string, { namespace, pki, internalURL }: ControllerManagerKeysArgs, opts?: pulumi.ComponentResourceOptions) {
+  constructor(
+    name: string,
+    { namespace, pki, internalURL }: ControllerManagerKeysArgs,
+    opts?: pulumi.ComponentResourceOptions,
+  ) {
     super("ControllerManagerKeys", name, namespace, opts);
-    const server = pki.issue(`${NAME}-server`, { authority: "cluster", commonName: NAME, usages: ["server"], hosts: serviceNames(NAME, namespace) });
+    const server = pki.issue(`${NAME}-server`, {
+      authority: "cluster",
+      commonName: NAME,
+      usages: ["server"],
+      hosts: serviceNames(NAME, namespace),
+    });
     const signer = pki.signer("client");
     this.secrets = {
-      kubeconfig: this.addSecret(NAME, { kubeconfig: pki.kubeconfig(NAME, { user: `system:${NAME}`, server: internalURL }) }),
-      server: this.addSecret(`${NAME}-server`, { [`${NAME}-server.crt`]: server.certificate, [`${NAME}-server.key`]: server.privateKey }),
+      kubeconfig: this.addSecret(NAME, {
+        kubeconfig: pki.kubeconfig(NAME, { user: `system:${NAME}`, server: internalURL }),
+      }),
+      server: this.addSecret(`${NAME}-server`, {
+        [`${NAME}-server.crt`]: server.certificate,
+        [`${NAME}-server.key`]: server.privateKey,
+      }),
       ca: this.addSecret("ca", { "ca.crt": pki.bundle("cluster") }),
       clientCA: this.addSecret("ca-client", { "ca.crt": signer.certificate, "ca.key": signer.privateKey }),
       serviceAccountKey: this.addSecret("service-account-key", { id_rsa: pki.serviceAccountKey.privateKey }),

@@ -41,12 +41,23 @@ export function defragmentationPod(hosting: Hosting, secret: Content): ControlPl
     priority: "gardener-system-200",
     network: ["to-dns", "to-etcd"],
     initContainers: [lendShell(hosting)],
-    containers: [etcdScript(hosting, { name: DEFRAGMENT, script: DEFRAGMENT_SCRIPT, values: { MEMBERS: members.join(" ") }, login: { secret, pair: "server" } })],
+    containers: [
+      etcdScript(hosting, {
+        name: DEFRAGMENT,
+        script: DEFRAGMENT_SCRIPT,
+        values: { MEMBERS: members.join(" ") },
+        login: { secret, pair: "server" },
+      }),
+    ],
   };
 }
 
 /** An etcd that was full stays read-only under a larger quota until its alarm is cleared. Returns what went wrong. */
-export async function clearAlarmIfQuotaGrew(seed: KubeApi, namespace: string, quotaBytes: number): Promise<string | undefined> {
+export async function clearAlarmIfQuotaGrew(
+  seed: KubeApi,
+  namespace: string,
+  quotaBytes: number,
+): Promise<string | undefined> {
   const path = `/apis/batch/v1/namespaces/${namespace}/cronjobs/${DEFRAGMENT}`;
   const cronJob = await seed.get<V1CronJob>(path);
   const [job, before] = [cronJob?.spec?.jobTemplate.spec, Number(cronJob?.metadata?.annotations?.[QUOTA])];

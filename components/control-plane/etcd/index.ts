@@ -10,7 +10,13 @@ import { Component } from "../../runtime/component";
 import { allOf, type Gate, gateOn } from "../../runtime/gate";
 import { addCronJob } from "../../runtime/job";
 import { failure } from "../../runtime/mode";
-import { addDisruptionBudget, addService, rolledOut, WORKLOAD_TIMEOUTS, workloadMetadata } from "../../runtime/workload";
+import {
+  addDisruptionBudget,
+  addService,
+  rolledOut,
+  WORKLOAD_TIMEOUTS,
+  workloadMetadata,
+} from "../../runtime/workload";
 import type { EtcdSpec } from "../../spec/etcd";
 import { clearAlarmIfQuotaGrew, DEFRAGMENT, defragmentationPod } from "./defragmentation";
 import { memberPod, membersOf } from "./member";
@@ -33,31 +39,50 @@ export class Etcd extends Component {
     const selector = SELECTORS.etcd;
     const secret = this.addKeys(args.pki);
     addService(this, { name: "etcd-client", selector, ports: { client: 2379 } });
-    const peers = addService(this, { name: "etcd-peer", selector, ports: { peer: 2380 }, spec: { clusterIP: "None", publishNotReadyAddresses: true } });
+    const peers = addService(this, {
+      name: "etcd-peer",
+      selector,
+      ports: { peer: 2380 },
+      spec: { clusterIP: "None", publishNotReadyAddresses: true },
+    });
 
     const quotaBytes = Math.floor(amountOf(config.quota));
     const replicas = args.hibernated ? 0 : membersOf(args).length;
-    const statefulSet = this.add(k8s.apps.v1.StatefulSet, {
-      metadata: workloadMetadata(this, "etcd", selector),
-      spec: {
-        replicas,
-        serviceName: "etcd-peer",
-        podManagementPolicy: "Parallel",
-        selector: { matchLabels: selector },
-        volumeClaimTemplates: [{ metadata: { name: "data" }, spec: claimSpec(config) }],
-        template: controlPlanePod(args, memberPod(args, quotaBytes, secret)),
+    const statefulSet = this.add(
+      k8s.apps.v1.StatefulSet,
+      {
+        metadata: workloadMetadata(this, "etcd", selector),
+        spec: {
+          replicas,
+          serviceName: "etcd-peer",
+          podManagementPolicy: "Parallel",
+          selector: { matchLabels: selector },
+          volumeClaimTemplates: [{ metadata: { name: "data" }, spec: claimSpec(config) }],
+          template: controlPlanePod(args, memberPod(args, quotaBytes, secret)),
+        },
       },
-    }, { ...WORKLOAD_TIMEOUTS, dependsOn: [peers], ignoreChanges: ["spec.volumeClaimTemplates"] });
+      { ...WORKLOAD_TIMEOUTS, dependsOn: [peers], ignoreChanges: ["spec.volumeClaimTemplates"] },
+    );
     if (isHighlyAvailable(args)) addDisruptionBudget(this, "etcd", selector);
-    const cronJob = addCronJob(this, args, { name: DEFRAGMENT, schedule: config.defragmentation.schedule, pod: defragmentationPod(args, secret) });
+    const cronJob = addCronJob(this, args, {
+      name: DEFRAGMENT,
+      schedule: config.defragmentation.schedule,
+      pod: defragmentationPod(args, secret),
+    });
 
     const running = rolledOut(this, statefulSet, { kind: "StatefulSet", namespace, name: "etcd" }, replicas);
-    this.ready = args.hibernated ? running : gateOn(allOf(running, cronJob), this.connection, async (seed) => {
-      const tooSmall = await waitForGrowth(seed, namespace);
-      if (tooSmall) await pulumi.log.warn(`shoots.${name}.etcd.storage: ${tooSmall}`, this);
-      const problem = await clearAlarmIfQuotaGrew(seed, namespace, quotaBytes);
-      if (problem) throw failure(`shoots.${name}.etcd.quota: etcd has the new quota, but could not be defragmented: ${problem}`, this);
-    });
+    this.ready = args.hibernated
+      ? running
+      : gateOn(allOf(running, cronJob), this.connection, async (seed) => {
+          const tooSmall = await waitForGrowth(seed, namespace);
+          if (tooSmall) await pulumi.log.warn(`shoots.${name}.etcd.storage: ${tooSmall}`, this);
+          const problem = await clearAlarmIfQuotaGrew(seed, namespace, quotaBytes);
+          if (problem)
+            throw failure(
+              `shoots.${name}.etcd.quota: etcd has the new quota, but could not be defragmented: ${problem}`,
+              this,
+            );
+        });
   }
 
   private addKeys(pki: Pki): Content {

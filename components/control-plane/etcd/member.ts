@@ -1,4 +1,15 @@
-import { ETCD_TLS, ETCD_VOLUME, etcdctlLogin, etcdScript, lendShell, MAX_MEMBERS, memberHost, memberNames, peerURL, variables } from "../../kubernetes/etcd";
+import {
+  ETCD_TLS,
+  ETCD_VOLUME,
+  etcdctlLogin,
+  etcdScript,
+  lendShell,
+  MAX_MEMBERS,
+  memberHost,
+  memberNames,
+  peerURL,
+  variables,
+} from "../../kubernetes/etcd";
 import { fromField, renderFlags } from "../../kubernetes/flags";
 import { heapVariables, type Hosting, isHighlyAvailable } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
@@ -17,13 +28,19 @@ export function membersOf(hosting: Hosting): string[] {
 export function memberPod(hosting: Hosting, quotaBytes: number, secret: Content): ControlPlanePod {
   const { namespace } = hosting;
   const flags = memberFlags(namespace, quotaBytes);
-  const cluster = membersOf(hosting).map((member) => `${member}=${peerURL(member, namespace)}`).join(",");
+  const cluster = membersOf(hosting)
+    .map((member) => `${member}=${peerURL(member, namespace)}`)
+    .join(",");
   const pod = { selector: SELECTORS.etcd, priority: "gardener-system-500" } as const;
   const common = [POD_NAME, ...heapVariables(hosting, "etcd")];
   const container = {
     name: "etcd",
     image: imageFor("etcd", hosting),
-    ports: [{ name: "client", containerPort: 2379 }, { name: "peer", containerPort: 2380 }, { name: "health", containerPort: 2381 }],
+    ports: [
+      { name: "client", containerPort: 2379 },
+      { name: "peer", containerPort: 2380 },
+      { name: "health", containerPort: 2381 },
+    ],
     ...probes({ port: "health", live: "/livez", ready: "/readyz" }),
     resources: { requests: { cpu: "50m", memory: "128Mi" } },
     mounts: { [ETCD_TLS]: { secret }, [ETCD_VOLUME]: { volume: { name: "data" } } },
@@ -45,7 +62,15 @@ export function memberPod(hosting: Hosting, quotaBytes: number, secret: Content)
     ...pod,
     network: ["to-dns", "to-etcd", "from-prometheus"],
     initContainers: [lendShell(hosting)],
-    containers: [{ ...container, command: [...command, "etcd", ...flags], env: [...common, ...env], mounts, workingDir: ETCD_VOLUME }],
+    containers: [
+      {
+        ...container,
+        command: [...command, "etcd", ...flags],
+        env: [...common, ...env],
+        mounts,
+        workingDir: ETCD_VOLUME,
+      },
+    ],
   };
 }
 

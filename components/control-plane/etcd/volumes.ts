@@ -26,10 +26,14 @@ export class EtcdVolumes extends Component {
   constructor(name: string, args: EtcdVolumesArgs, opts?: pulumi.ComponentResourceOptions) {
     super("EtcdVolumes", name, args.namespace, opts);
     for (const member of membersOf(args)) {
-      this.add(k8s.core.v1.PersistentVolumeClaim, {
-        metadata: { name: claimOf(member), namespace: args.namespace, labels: SELECTORS.etcd, annotations: NO_WAIT },
-        spec: claimSpec(args.config),
-      }, { protect: args.deletionProtection });
+      this.add(
+        k8s.core.v1.PersistentVolumeClaim,
+        {
+          metadata: { name: claimOf(member), namespace: args.namespace, labels: SELECTORS.etcd, annotations: NO_WAIT },
+          spec: claimSpec(args.config),
+        },
+        { protect: args.deletionProtection },
+      );
     }
   }
 }
@@ -37,12 +41,17 @@ export class EtcdVolumes extends Component {
 /** Undefined once every volume has the size that its claim asks for; otherwise a warning. */
 export function waitForGrowth(seed: KubeApi, namespace: string): Promise<string | undefined> {
   return waitUntil(GROWTH_SECONDS, async () => {
-    const claims = await seed.list<V1PersistentVolumeClaim>(`/api/v1/namespaces/${namespace}/persistentvolumeclaims`, SELECTORS.etcd);
+    const claims = await seed.list<V1PersistentVolumeClaim>(
+      `/api/v1/namespaces/${namespace}/persistentvolumeclaims`,
+      SELECTORS.etcd,
+    );
     for (const { metadata, spec, status } of claims) {
       const [wanted, actual] = [spec?.resources?.requests?.storage, status?.capacity?.storage];
       if (!wanted || !actual || amountOf(actual) >= amountOf(wanted)) continue;
-      return `${metadata?.name} is still ${actual}, not ${wanted}; some drivers grow a volume only when its pod restarts. ` +
-        `See \`kubectl --namespace ${namespace} describe pvc ${metadata?.name}\``;
+      return (
+        `${metadata?.name} is still ${actual}, not ${wanted}; some drivers grow a volume only when its pod restarts. ` +
+        `See \`kubectl --namespace ${namespace} describe pvc ${metadata?.name}\``
+      );
     }
     return undefined;
   });

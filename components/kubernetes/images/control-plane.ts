@@ -5,7 +5,10 @@ const ETCD_VERSION = "3.6.12";
 
 const KONNECTIVITY = { 30: "v0.30.3", 31: "v0.31.2", 32: "v0.32.1", 33: "v0.33.1", 34: "v0.34.0", 36: "v0.35.0" };
 
-const release = (name: string) => (version: string): string => `registry.k8s.io/${name}:v${version}`;
+const release =
+  (name: string) =>
+  (version: string): string =>
+    `registry.k8s.io/${name}:v${version}`;
 
 export const CONTROL_PLANE_IMAGES = {
   etcd: `registry.k8s.io/etcd:${ETCD_VERSION}-0`,

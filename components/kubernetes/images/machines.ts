@@ -10,7 +10,15 @@ const RELEASES = {
 };
 
 /** It simulates the scheduler, so its minor is the shoot's. */
-const AUTOSCALER = { 30: "v1.30.7", 31: "v1.31.5", 32: "v1.32.1", 33: "v1.33.3", 34: "v1.34.2", 35: "v1.35.1", 36: "v1.36.0" };
+const AUTOSCALER = {
+  30: "v1.30.7",
+  31: "v1.31.5",
+  32: "v1.32.1",
+  33: "v1.33.3",
+  34: "v1.34.2",
+  35: "v1.35.1",
+  36: "v1.36.0",
+};
 
 export function machineControllerRelease(kubernetesVersion: string): string {
   return byMinor(RELEASES, kubernetesVersion).machineController;
@@ -18,6 +26,7 @@ export function machineControllerRelease(kubernetesVersion: string): string {
 
 export const MACHINE_IMAGES = {
   machineController: (version) => `quay.io/kubermatic/machine-controller:${machineControllerRelease(version)}`,
-  operatingSystemManager: (version) => `quay.io/kubermatic/operating-system-manager:${byMinor(RELEASES, version).operatingSystemManager}`,
+  operatingSystemManager: (version) =>
+    `quay.io/kubermatic/operating-system-manager:${byMinor(RELEASES, version).operatingSystemManager}`,
   clusterAutoscaler: (version) => `registry.k8s.io/autoscaling/cluster-autoscaler:${byMinor(AUTOSCALER, version)}`,
 } satisfies ImageTable;

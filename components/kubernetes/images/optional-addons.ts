@@ -9,7 +9,8 @@ export const HEADLAMP_VERSION = "0.45.0";
 const certManager = (part: string): string => `quay.io/jetstack/cert-manager-${part}:${CERT_MANAGER_VERSION}`;
 
 export const OPTIONAL_ADDON_IMAGES = {
-  nginxIngress: (version) => `registry.k8s.io/ingress-nginx/controller:${byMinor({ 30: "v1.14.5", 31: "v1.15.1" }, version)}`,
+  nginxIngress: (version) =>
+    `registry.k8s.io/ingress-nginx/controller:${byMinor({ 30: "v1.14.5", 31: "v1.15.1" }, version)}`,
   nginxDefaultBackend: "registry.k8s.io/defaultbackend-amd64:1.5",
   kubernetesDashboard: "docker.io/kubernetesui/dashboard:v2.7.0",
   kube2iam: "docker.io/jtblin/kube2iam:0.15.0",

@@ -23,18 +23,32 @@ export class Backup extends Component {
   constructor(name: string, args: BackupArgs, opts?: pulumi.ComponentResourceOptions) {
     super("Backup", name, args.namespace, opts);
     const { config, pki } = args;
-    const { certificate, privateKey } = pki.issue(BACKUP, { authority: "etcd", commonName: BACKUP, usages: ["client"] });
-    const client = this.addSecret(`${BACKUP}-client`, { "ca.crt": pki.bundle("etcd"), "client.crt": certificate, "client.key": privateKey });
+    const { certificate, privateKey } = pki.issue(BACKUP, {
+      authority: "etcd",
+      commonName: BACKUP,
+      usages: ["client"],
+    });
+    const client = this.addSecret(`${BACKUP}-client`, {
+      "ca.crt": pki.bundle("etcd"),
+      "client.crt": certificate,
+      "client.key": privateKey,
+    });
     const credentials = Object.fromEntries(BACKUP_CREDENTIALS.map((key) => [key, args.credentials[key] ?? ""]));
     const authority = config.s3.caBundle ? { "ca.crt": config.s3.caBundle } : undefined;
     const secret = this.addSecret(`${BACKUP}-bucket`, { ...credentials, ...authority }, { salt: pki.checksumSalt() });
     this.store = { config, secret, fingerprints: fingerprintsOf(pki) };
-    addCronJob(this, args, { name: BACKUP, schedule: config.schedule, pod: backupPod(args, this.store, client, args.pinned) });
+    addCronJob(this, args, {
+      name: BACKUP,
+      schedule: config.schedule,
+      pod: backupPod(args, this.store, client, args.pinned),
+    });
   }
 }
 
 /** Stored in every manifest: a change to this format makes all snapshots unusable. A hash gives no random key away. */
 function fingerprintsOf({ encryptionKeys }: Pki): pulumi.Output<string> {
-  const each = encryptionKeys.map(({ name, secret }) => secret.apply((key) => `${name}:${sha256(["snapshot", key]).slice(0, 16)}`));
+  const each = encryptionKeys.map(({ name, secret }) =>
+    secret.apply((key) => `${name}:${sha256(["snapshot", key]).slice(0, 16)}`),
+  );
   return pulumi.unsecret(pulumi.all(each).apply((fingerprints) => fingerprints.join(" ")));
 }

@@ -4,7 +4,9 @@ import type { KubeApi } from "../../runtime/api";
 const NAME = "etcd-restores";
 
 /** The restores that have touched a shoot's volumes, by id. While one is `swapping`, etcd must not start. */
-export type Ledger = Readonly<Record<string, { readonly snapshot: string; readonly phase: "swapping" | "done" | "superseded" }>>;
+export type Ledger = Readonly<
+  Record<string, { readonly snapshot: string; readonly phase: "swapping" | "done" | "superseded" }>
+>;
 
 const configMaps = (namespace: string) => `/api/v1/namespaces/${namespace}/configmaps`;
 

@@ -1,6 +1,14 @@
 import { CONTROL_PLANE_ROLE } from "../../kubernetes/names";
 import { type KubeApi, waitUntil } from "../../runtime/api";
-import { mayRun, podsOf, START_SECONDS, waitForRollout, type Workload, workloadPath, type WorkloadRef } from "../../runtime/rollout";
+import {
+  mayRun,
+  podsOf,
+  START_SECONDS,
+  waitForRollout,
+  type Workload,
+  workloadPath,
+  type WorkloadRef,
+} from "../../runtime/rollout";
 
 /** Set in the same write that stops a workload, so that any later run knows to start it again. */
 const REPLICAS = "seedbed.io/replicas-before-restore";
@@ -8,7 +16,10 @@ const API_SERVER = "kube-apiserver";
 
 /** Stops a shoot's workloads for a restore, behind Pulumi's back, and starts them again. */
 export class ControlPlaneSwitch {
-  constructor(private readonly seed: KubeApi, private readonly namespace: string) {}
+  constructor(
+    private readonly seed: KubeApi,
+    private readonly namespace: string,
+  ) {}
 
   /** Stops everything that caches the shoot's objects, then etcd. Returns what is still running. */
   async stop(): Promise<string | undefined> {
@@ -37,7 +48,9 @@ export class ControlPlaneSwitch {
     return waitUntil(2 * START_SECONDS, async () => {
       const pods = (await Promise.all(workloads.map((workload) => podsOf(this.seed, workload)))).flat();
       const running = pods.find(mayRun);
-      return running && `pod ${running.metadata?.name} does not stop; if its node is dead, delete that Node from the seed`;
+      return (
+        running && `pod ${running.metadata?.name} does not stop; if its node is dead, delete that Node from the seed`
+      );
     });
   }
 
@@ -47,8 +60,16 @@ export class ControlPlaneSwitch {
     return replicas;
   }
 
-  private async scale(kind: WorkloadRef["kind"], workload: Workload, replicas: number, before: string | null): Promise<void> {
-    await this.seed.send("PATCH", workloadPath(this.refOf(kind, workload)), { metadata: { annotations: { [REPLICAS]: before } }, spec: { replicas } });
+  private async scale(
+    kind: WorkloadRef["kind"],
+    workload: Workload,
+    replicas: number,
+    before: string | null,
+  ): Promise<void> {
+    await this.seed.send("PATCH", workloadPath(this.refOf(kind, workload)), {
+      metadata: { annotations: { [REPLICAS]: before } },
+      spec: { replicas },
+    });
   }
 
   private async stopped(kind: WorkloadRef["kind"]): Promise<Workload[]> {
@@ -56,7 +77,10 @@ export class ControlPlaneSwitch {
   }
 
   private list(kind: WorkloadRef["kind"]): Promise<Workload[]> {
-    return this.seed.list<Workload>(`/apis/apps/v1/namespaces/${this.namespace}/${kind.toLowerCase()}s`, CONTROL_PLANE_ROLE);
+    return this.seed.list<Workload>(
+      `/apis/apps/v1/namespaces/${this.namespace}/${kind.toLowerCase()}s`,
+      CONTROL_PLANE_ROLE,
+    );
   }
 
   private refOf(kind: WorkloadRef["kind"], { metadata }: Workload): WorkloadRef {

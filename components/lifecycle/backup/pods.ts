@@ -1,5 +1,14 @@
 import type { Output } from "@pulumi/pulumi";
-import { BACKUP, claimOf, ETCD_VOLUME, etcdScript, lendShell, peerURL, shellCommand, variables } from "../../kubernetes/etcd";
+import {
+  BACKUP,
+  claimOf,
+  ETCD_VOLUME,
+  etcdScript,
+  lendShell,
+  peerURL,
+  shellCommand,
+  variables,
+} from "../../kubernetes/etcd";
 import { type Hosting, proxyVariables } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
 import type { Container, Content, ControlPlanePod, Mount } from "../../kubernetes/pod";
@@ -24,7 +33,12 @@ export interface Store {
   readonly fingerprints: Output<string>;
 }
 
-export function backupPod(hosting: Hosting, store: Store, client: Content, pinned: string | undefined): ControlPlanePod {
+export function backupPod(
+  hosting: Hosting,
+  store: Store,
+  client: Content,
+  pinned: string | undefined,
+): ControlPlanePod {
   const save = etcdScript(hosting, {
     name: "snapshot",
     script: SAVE_SCRIPT,
@@ -37,25 +51,48 @@ export function backupPod(hosting: Hosting, store: Store, client: Content, pinne
     selector: { app: BACKUP },
     priority: "gardener-system-400",
     network: [...TO_BUCKET, "to-etcd"],
-    initContainers: [lendShell(hosting), { ...save, env: [...save.env, { name: "FINGERPRINTS", value: store.fingerprints }] }],
-    containers: [bucketScript(hosting, store, BACKUP, UPLOAD_SCRIPT, variables({ KEEP: store.config.keep, PINNED: pinned ?? "none" }))],
+    initContainers: [
+      lendShell(hosting),
+      { ...save, env: [...save.env, { name: "FINGERPRINTS", value: store.fingerprints }] },
+    ],
+    containers: [
+      bucketScript(
+        hosting,
+        store,
+        BACKUP,
+        UPLOAD_SCRIPT,
+        variables({ KEEP: store.config.keep, PINNED: pinned ?? "none" }),
+      ),
+    ],
   };
 }
 
 /** Downloads, checks and unpacks a snapshot: onto the member's volume, or for a rehearsal into a folder that is thrown away. */
-export function unpackPod(hosting: Hosting, store: Store, { id, snapshot }: RestoreSpec, onto: "volume" | "scratch"): ControlPlanePod {
+export function unpackPod(
+  hosting: Hosting,
+  store: Store,
+  { id, snapshot }: RestoreSpec,
+  onto: "volume" | "scratch",
+): ControlPlanePod {
   const wanted = [...variables({ SNAPSHOT: snapshot }), { name: "FINGERPRINTS", value: store.fingerprints }];
   return {
     ...RESTORE,
     network: TO_BUCKET,
     initContainers: [lendShell(hosting), bucketScript(hosting, store, "download", DOWNLOAD_SCRIPT, wanted)],
-    containers: [etcdScript(hosting, {
-      name: "unpack",
-      script: UNPACK_SCRIPT,
-      values: { ID: id, SNAPSHOT_FILE: `${WORK}/snapshot.db`, MEMBER: RESTORED_MEMBER, PEER_URL: peerURL(RESTORED_MEMBER, hosting.namespace) },
-      workingDir: ETCD_VOLUME,
-      mounts: { ...WORK_MOUNT, [ETCD_VOLUME]: onto === "volume" ? volumeOf(RESTORED_MEMBER) : { scratch: "data" } },
-    })],
+    containers: [
+      etcdScript(hosting, {
+        name: "unpack",
+        script: UNPACK_SCRIPT,
+        values: {
+          ID: id,
+          SNAPSHOT_FILE: `${WORK}/snapshot.db`,
+          MEMBER: RESTORED_MEMBER,
+          PEER_URL: peerURL(RESTORED_MEMBER, hosting.namespace),
+        },
+        workingDir: ETCD_VOLUME,
+        mounts: { ...WORK_MOUNT, [ETCD_VOLUME]: onto === "volume" ? volumeOf(RESTORED_MEMBER) : { scratch: "data" } },
+      }),
+    ],
   };
 }
 
@@ -64,15 +101,17 @@ export function swapPod(hosting: Hosting, id: string, member: string): ControlPl
   return {
     ...RESTORE,
     network: [],
-    containers: [{
-      name: "swap",
-      image: imageFor("busybox", hosting),
-      command: shellCommand(SWAP_SCRIPT),
-      env: variables({ ID: id, RESTORED_HERE: String(member === RESTORED_MEMBER) }),
-      workingDir: ETCD_VOLUME,
-      resources: { requests: { cpu: "10m", memory: "16Mi" } },
-      mounts: { [ETCD_VOLUME]: volumeOf(member) },
-    }],
+    containers: [
+      {
+        name: "swap",
+        image: imageFor("busybox", hosting),
+        command: shellCommand(SWAP_SCRIPT),
+        env: variables({ ID: id, RESTORED_HERE: String(member === RESTORED_MEMBER) }),
+        workingDir: ETCD_VOLUME,
+        resources: { requests: { cpu: "10m", memory: "16Mi" } },
+        mounts: { [ETCD_VOLUME]: volumeOf(member) },
+      },
+    ],
   };
 }
 
@@ -80,8 +119,16 @@ function volumeOf(member: string): Mount {
   return { volume: { name: "data", persistentVolumeClaim: { claimName: claimOf(member) } } };
 }
 
-function bucketScript(hosting: Hosting, { config: { s3 }, secret }: Store, name: string, script: string, env: { name: string; value: string | Output<string> }[]): Container {
-  const [accessKeyID, secretAccessKey] = BACKUP_CREDENTIALS.map((key) => ({ secretKeyRef: { name: secret.name, key, optional: true } }));
+function bucketScript(
+  hosting: Hosting,
+  { config: { s3 }, secret }: Store,
+  name: string,
+  script: string,
+  env: { name: string; value: string | Output<string> }[],
+): Container {
+  const [accessKeyID, secretAccessKey] = BACKUP_CREDENTIALS.map((key) => ({
+    secretKeyRef: { name: secret.name, key, optional: true },
+  }));
   return {
     name,
     image: imageFor("rclone", hosting),

@@ -46,7 +46,8 @@ export async function restore(actions: RestoreActions, request: RestoreRequest |
   if (!swapping) return undefined;
   const [id, { snapshot }] = swapping;
   const problem = (await actions.stop()) ?? (await actions.swap(id));
-  if (problem) return `restore ${id} is unfinished, and the control plane stays stopped until a \`pulumi up\` finishes it: ${problem}`;
+  if (problem)
+    return `restore ${id} is unfinished, and the control plane stays stopped until a \`pulumi up\` finishes it: ${problem}`;
   await actions.write({ [id]: { snapshot, phase: "done" } });
   return undefined;
 }

@@ -25,8 +25,12 @@ export function restored(scope: Component, args: RestoreArgs, after: Gate, paren
   const record = request && recordRequest(scope, request, { parent, dependsOn: after });
   if (args.hibernated) return after;
   return gateOn(allOf(after, record), scope.connection, async (seed) => {
-    const firstAskedIn = record && (await valueOf(record.output as pulumi.Output<{ namespaceUID: string }>)).namespaceUID;
-    const wanted = request && { ...request, isFromLostNamespace: firstAskedIn !== (await namespaceUID(seed, namespace)) };
+    const firstAskedIn =
+      record && (await valueOf(record.output as pulumi.Output<{ namespaceUID: string }>)).namespaceUID;
+    const wanted = request && {
+      ...request,
+      isFromLostNamespace: firstAskedIn !== (await namespaceUID(seed, namespace)),
+    };
     const problem = await restore(actionsOn(seed, scope, args), wanted);
     if (problem) throw failure(`shoots.${scope.label}.etcd.restore: ${problem}`, scope);
     await new ControlPlaneSwitch(seed, namespace).startEtcd();
@@ -39,12 +43,25 @@ export function resumed(scope: Component, after: Gate): Gate {
 }
 
 /** Shows the restore in previews. It outlives the ledger, so that a forgotten block does not run again on an emptied seed. */
-function recordRequest(scope: Component, { id, snapshot }: RestoreSpec, opts: pulumi.CustomResourceOptions): pulumi.Stash {
+function recordRequest(
+  scope: Component,
+  { id, snapshot }: RestoreSpec,
+  opts: pulumi.CustomResourceOptions,
+): pulumi.Stash {
   const { connection, namespace } = scope;
-  const uid = connection && isDeploying()
-    ? pulumi.unsecret(scope.urn.apply(() => connection.apply(async (known) => namespaceUID(await KubeApi.connect(known), namespace))))
-    : placeholder("namespace UID");
-  return new pulumi.Stash(`${scope.label}/etcd-restore/${id}`, { input: { snapshot, namespaceUID: uid } }, { ...opts, ignoreChanges: ["input"] });
+  const uid =
+    connection && isDeploying()
+      ? pulumi.unsecret(
+          scope.urn.apply(() =>
+            connection.apply(async (known) => namespaceUID(await KubeApi.connect(known), namespace)),
+          ),
+        )
+      : placeholder("namespace UID");
+  return new pulumi.Stash(
+    `${scope.label}/etcd-restore/${id}`,
+    { input: { snapshot, namespaceUID: uid } },
+    { ...opts, ignoreChanges: ["input"] },
+  );
 }
 
 async function namespaceUID(seed: KubeApi, namespace: string): Promise<string> {
@@ -87,6 +104,7 @@ function actionsOn(seed: KubeApi, scope: Component, { request, ...hosting }: Res
 /** An unbound claim holds nothing, and a job would bind it to a zone with no regard for the members' spread. */
 async function membersWithVolumes(seed: KubeApi, namespace: string): Promise<string[]> {
   const claims = await seed.list<V1PersistentVolumeClaim>(`/api/v1/namespaces/${namespace}/persistentvolumeclaims`);
-  const isBound = (member: string) => claims.some(({ metadata, spec }) => metadata?.name === claimOf(member) && spec?.volumeName);
+  const isBound = (member: string) =>
+    claims.some(({ metadata, spec }) => metadata?.name === claimOf(member) && spec?.volumeName);
   return memberNames(MAX_MEMBERS).filter((member, index) => index === 0 || isBound(member));
 }

@@ -15,38 +15,47 @@ const IS_OWNER = `'${OWNER_GROUP}' in request.userInfo.groups`;
 const WAY_OUT = "This keeps the cloud's credential on the seed: see cloud.guardCredential in Seedbed's docs/clouds.md";
 
 /** A machine from before the policy can still be scaled down and deleted. */
-const UNCHANGED = "oldObject != null && (request.resource.resource in ['machinedeployments', 'machinesets'] ? " +
+const UNCHANGED =
+  "oldObject != null && (request.resource.resource in ['machinedeployments', 'machinesets'] ? " +
   "object.spec.template == oldObject.spec.template : object.spec == oldObject.spec)";
 
 /** A default or a conversion would change a machine as it is read, after it has been judged. */
-const PLAIN_DEFINITION = "object.spec.conversion.strategy == 'None' && " +
+const PLAIN_DEFINITION =
+  "object.spec.conversion.strategy == 'None' && " +
   "object.spec.versions.all(version, version.schema.openAPIV3Schema.all(key, key in ['type', 'x-kubernetes-preserve-unknown-fields']))";
 
 function checksOf(cloud: Cloud) {
-  const fields = Object.entries(cloud.loginFields).map(([path, test]) => `, ${path} ${test === "name" ? "a plain name" : test}`);
-  return [{
-    group: MACHINE_GROUP,
-    resources: ["*"],
-    expression: `${safeMachine(cloud)} || ${UNCHANGED}`,
-    message: `a machine must have cloudProvider ${cloud.machineProvider}${fields.join("")}`,
-  }, {
-    group: DEFINITIONS,
-    resources: ["customresourcedefinitions"],
-    expression: `!(object.spec.group in ${JSON.stringify(MACHINE_GROUPS)}) || ${IS_OWNER} && ${PLAIN_DEFINITION}`,
-    message: "only the stack defines the kinds of machines",
-  }, {
-    // Another server could hand out machines that were never judged, or hide this policy from the API server.
-    group: AGGREGATION,
-    resources: ["apiservices"],
-    expression: `!has(object.spec.service) || !(object.spec.group in ${JSON.stringify([...MACHINE_GROUPS, ADMISSION, DEFINITIONS, AGGREGATION])})`,
-    message: "this API group cannot be handed to another server",
-  }, {
-    // A URL is dialled from the seed, and its redirects are followed, so any could lead to machine-controller's webhook.
-    group: ADMISSION,
-    resources: ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"],
-    expression: `${IS_OWNER} || !has(object.webhooks) || object.webhooks.all(webhook, !has(webhook.clientConfig.url))`,
-    message: "only the stack may register a webhook by URL; name a Service instead",
-  }];
+  const fields = Object.entries(cloud.loginFields).map(
+    ([path, test]) => `, ${path} ${test === "name" ? "a plain name" : test}`,
+  );
+  return [
+    {
+      group: MACHINE_GROUP,
+      resources: ["*"],
+      expression: `${safeMachine(cloud)} || ${UNCHANGED}`,
+      message: `a machine must have cloudProvider ${cloud.machineProvider}${fields.join("")}`,
+    },
+    {
+      group: DEFINITIONS,
+      resources: ["customresourcedefinitions"],
+      expression: `!(object.spec.group in ${JSON.stringify(MACHINE_GROUPS)}) || ${IS_OWNER} && ${PLAIN_DEFINITION}`,
+      message: "only the stack defines the kinds of machines",
+    },
+    {
+      // Another server could hand out machines that were never judged, or hide this policy from the API server.
+      group: AGGREGATION,
+      resources: ["apiservices"],
+      expression: `!has(object.spec.service) || !(object.spec.group in ${JSON.stringify([...MACHINE_GROUPS, ADMISSION, DEFINITIONS, AGGREGATION])})`,
+      message: "this API group cannot be handed to another server",
+    },
+    {
+      // A URL is dialled from the seed, and its redirects are followed, so any could lead to machine-controller's webhook.
+      group: ADMISSION,
+      resources: ["mutatingwebhookconfigurations", "validatingwebhookconfigurations"],
+      expression: `${IS_OWNER} || !has(object.webhooks) || object.webhooks.all(webhook, !has(webhook.clientConfig.url))`,
+      message: "only the stack may register a webhook by URL; name a Service instead",
+    },
+  ];
 }
 
 /**
@@ -62,7 +71,12 @@ export function addCredentialGuard(scope: Component, cloud: Cloud): void {
     spec: {
       failurePolicy: "Fail",
       matchConstraints: {
-        resourceRules: checks.map(({ group, resources }) => ({ apiGroups: [group], apiVersions: ["*"], resources, operations: ["CREATE", "UPDATE"] })),
+        resourceRules: checks.map(({ group, resources }) => ({
+          apiGroups: [group],
+          apiVersions: ["*"],
+          resources,
+          operations: ["CREATE", "UPDATE"],
+        })),
       },
       validations: checks.map(({ group, expression, message }) => ({
         expression: `request.resource.group != '${group}' || ${expression}`,
@@ -71,5 +85,9 @@ export function addCredentialGuard(scope: Component, cloud: Cloud): void {
       })),
     },
   });
-  scope.add(ValidatingAdmissionPolicyBinding, { metadata, spec: { policyName: CREDENTIAL_GUARD, validationActions: ["Deny"] } }, { dependsOn: [policy] });
+  scope.add(
+    ValidatingAdmissionPolicyBinding,
+    { metadata, spec: { policyName: CREDENTIAL_GUARD, validationActions: ["Deny"] } },
+    { dependsOn: [policy] },
+  );
 }

@@ -23,13 +23,20 @@ const SCALABLE: Partial<Version> = {
 
 /** No status subresource: machine-controller writes a Machine's status with a plain update. */
 const MACHINE: Partial<Version> = {
-  additionalPrinterColumns: [column("Node", "string", ".status.nodeRef.name"), KUBELET(".spec"), column("Error", "string", ".status.errorReason"), AGE],
+  additionalPrinterColumns: [
+    column("Node", "string", ".status.nodeRef.name"),
+    KUBELET(".spec"),
+    column("Error", "string", ".status.errorReason"),
+    AGE,
+  ],
 };
 
 function definition(group: string, kind: string, shortName: string, version: Partial<Version> = {}) {
   const plural = `${kind.toLowerCase()}s`;
   // The API server takes a group under k8s.io only with this annotation.
-  const annotations = group.endsWith(".k8s.io") ? { "api-approved.kubernetes.io": "unapproved, legacy API" } : undefined;
+  const annotations = group.endsWith(".k8s.io")
+    ? { "api-approved.kubernetes.io": "unapproved, legacy API" }
+    : undefined;
   return {
     metadata: { name: `${plural}.${group}`, annotations },
     spec: {

@@ -5,10 +5,26 @@ import { CREDENTIAL_GUARD } from "../../kubernetes/names";
 import { base64, Component } from "../../runtime/component";
 import { addDefinitions } from "../../runtime/definitions";
 import { grant, rule, serviceAccount, user } from "../../runtime/rbac";
-import { AUTOSCALER, MACHINE_CONTROLLER, MACHINE_GROUP, MACHINE_NAMESPACE, MACHINE_WEBHOOK, OSM, OSM_GROUP, OSM_WEBHOOK, webhookHost } from "../names";
+import {
+  AUTOSCALER,
+  MACHINE_CONTROLLER,
+  MACHINE_GROUP,
+  MACHINE_NAMESPACE,
+  MACHINE_WEBHOOK,
+  OSM,
+  OSM_GROUP,
+  OSM_WEBHOOK,
+  webhookHost,
+} from "../names";
 import { addCredentialGuard } from "./credential-guard";
 import { DEFINITIONS } from "./definitions";
-import { AUTOSCALER_PERMISSIONS, CLOUD_INIT_NAMESPACE, MACHINE_CONTROLLER_PERMISSIONS, OSM_PERMISSIONS, type Permissions } from "./permissions";
+import {
+  AUTOSCALER_PERMISSIONS,
+  CLOUD_INIT_NAMESPACE,
+  MACHINE_CONTROLLER_PERMISSIONS,
+  OSM_PERMISSIONS,
+  type Permissions,
+} from "./permissions";
 import { safeMachine } from "./safe-machines";
 
 const GETTER = "cloud-init-getter";
@@ -27,7 +43,11 @@ export interface MachineApiArgs {
 
 /** What the machine controllers need inside the shoot: their kinds, permissions and webhooks, and a place for user data. */
 export class MachineApi extends Component {
-  constructor(name: string, private readonly args: MachineApiArgs, opts?: pulumi.ComponentResourceOptions) {
+  constructor(
+    name: string,
+    private readonly args: MachineApiArgs,
+    opts?: pulumi.ComponentResourceOptions,
+  ) {
     super("MachineApi", name, MACHINE_NAMESPACE, opts);
     addDefinitions(this, DEFINITIONS);
     const settings = this.addCloudInitSettings();
@@ -48,24 +68,37 @@ export class MachineApi extends Component {
   private addCloudInitSettings(): pulumi.Resource {
     const namespace = CLOUD_INIT_NAMESPACE;
     const home = this.add(k8s.core.v1.Namespace, { metadata: { name: namespace } });
-    const account = this.add(k8s.core.v1.ServiceAccount, { metadata: { name: GETTER, namespace } }, { dependsOn: [home] });
+    const account = this.add(
+      k8s.core.v1.ServiceAccount,
+      { metadata: { name: GETTER, namespace } },
+      { dependsOn: [home] },
+    );
     const binding = { name: GETTER, namespace, subjects: [serviceAccount(GETTER, namespace)] };
     grant(this, binding, [rule("", ["secrets"], ["get", "list"])], { dependsOn: [home] });
     // The token is filled in only once, so a new signing key needs a new Secret.
-    this.add(k8s.core.v1.Secret, {
-      metadata: { name: `${GETTER}-token`, namespace, annotations: { "kubernetes.io/service-account.name": GETTER } },
-      type: "kubernetes.io/service-account-token",
-    }, { dependsOn: [account], replacementTrigger: this.args.serviceAccountKeyGeneration, deleteBeforeReplace: true });
+    this.add(
+      k8s.core.v1.Secret,
+      {
+        metadata: { name: `${GETTER}-token`, namespace, annotations: { "kubernetes.io/service-account.name": GETTER } },
+        type: "kubernetes.io/service-account-token",
+      },
+      { dependsOn: [account], replacementTrigger: this.args.serviceAccountKeyGeneration, deleteBeforeReplace: true },
+    );
     return home;
   }
 
   private addWebhooks(): void {
     const { MutatingWebhookConfiguration, ValidatingWebhookConfiguration } = k8s.admissionregistration.v1;
     // This webhook holds the credential, and is called before the policy that refuses a machine.
-    const matchConditions = this.args.guarded && [{ name: CREDENTIAL_GUARD, expression: safeMachine(this.args.guarded) }];
+    const matchConditions = this.args.guarded && [
+      { name: CREDENTIAL_GUARD, expression: safeMachine(this.args.guarded) },
+    ];
     this.add(MutatingWebhookConfiguration, {
       metadata: { name: `${MACHINE_CONTROLLER}.kubermatic.io` },
-      webhooks: ["machinedeployments", "machines"].map((plural) => ({ ...this.webhook(MACHINE_WEBHOOK, `/${plural}`, MACHINE_GROUP, plural), matchConditions })),
+      webhooks: ["machinedeployments", "machines"].map((plural) => ({
+        ...this.webhook(MACHINE_WEBHOOK, `/${plural}`, MACHINE_GROUP, plural),
+        matchConditions,
+      })),
     });
     this.add(MutatingWebhookConfiguration, {
       metadata: { name: `${OSM}.kubermatic.io` },
@@ -73,7 +106,9 @@ export class MachineApi extends Component {
     });
     this.add(ValidatingWebhookConfiguration, {
       metadata: { name: `${OSM}.kubermatic.io` },
-      webhooks: ["operatingsystemprofile", "operatingsystemconfig"].map((kind) => this.webhook(OSM_WEBHOOK, `/${kind}`, OSM_GROUP, `${kind}s`)),
+      webhooks: ["operatingsystemprofile", "operatingsystemconfig"].map((kind) =>
+        this.webhook(OSM_WEBHOOK, `/${kind}`, OSM_GROUP, `${kind}s`),
+      ),
     });
   }
 
@@ -82,8 +117,19 @@ export class MachineApi extends Component {
     return {
       name: `${plural}.${service}.kubermatic.io`,
       // A `service` reference would be looked up inside the shoot.
-      clientConfig: { url: `https://${webhookHost(service, seedNamespace)}${path}`, caBundle: pulumi.output(authorities).apply(base64) },
-      rules: [{ apiGroups: [group], apiVersions: ["v1alpha1"], resources: [plural], operations: ["CREATE", "UPDATE"], scope: "Namespaced" }],
+      clientConfig: {
+        url: `https://${webhookHost(service, seedNamespace)}${path}`,
+        caBundle: pulumi.output(authorities).apply(base64),
+      },
+      rules: [
+        {
+          apiGroups: [group],
+          apiVersions: ["v1alpha1"],
+          resources: [plural],
+          operations: ["CREATE", "UPDATE"],
+          scope: "Namespaced",
+        },
+      ],
       admissionReviewVersions: ["v1"],
       failurePolicy: "Fail",
       sideEffects: "None",

@@ -19,7 +19,11 @@ const LEASES = rule("coordination.k8s.io", ["leases"], ["get", "create", "update
 export const MACHINE_CONTROLLER_PERMISSIONS: Permissions = {
   cluster: [
     rule(MACHINE_GROUP, MACHINE_KINDS, MANAGE),
-    rule(MACHINE_GROUP, ["machinesets/status", "machinedeployments/status", ...MACHINE_KINDS.map((kind) => `${kind}/finalizers`)], ["update", "patch"]),
+    rule(
+      MACHINE_GROUP,
+      ["machinesets/status", "machinedeployments/status", ...MACHINE_KINDS.map((kind) => `${kind}/finalizers`)],
+      ["update", "patch"],
+    ),
     rule("apiextensions.k8s.io", ["customresourcedefinitions"], READ),
     rule("", ["nodes"], [...READ, "update", "patch", "delete"]),
     rule("", ["pods"], ["get", "list", "delete"]),
@@ -55,11 +59,27 @@ export const AUTOSCALER_PERMISSIONS: Permissions = {
     rule("", ["nodes"], [...READ, "update"]),
     rule("", ["pods/eviction"], ["create"]),
     rule("", ["pods/status"], ["update"]),
-    rule("", ["namespaces", "pods", "podtemplates", "services", "replicationcontrollers", "persistentvolumes", "persistentvolumeclaims"], READ),
+    rule(
+      "",
+      [
+        "namespaces",
+        "pods",
+        "podtemplates",
+        "services",
+        "replicationcontrollers",
+        "persistentvolumes",
+        "persistentvolumeclaims",
+      ],
+      READ,
+    ),
     rule("apps", ["daemonsets", "replicasets", "statefulsets"], READ),
     rule("batch", ["jobs", "cronjobs"], READ),
     rule("policy", ["poddisruptionbudgets"], READ),
-    rule("storage.k8s.io", ["storageclasses", "csinodes", "csidrivers", "csistoragecapacities", "volumeattachments"], READ),
+    rule(
+      "storage.k8s.io",
+      ["storageclasses", "csinodes", "csidrivers", "csistoragecapacities", "volumeattachments"],
+      READ,
+    ),
     rule("resource.k8s.io", ["deviceclasses", "resourceclaims", "resourceslices"], READ),
     EVENTS,
   ],

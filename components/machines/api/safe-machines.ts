@@ -28,7 +28,8 @@ export function safeMachine(cloud: Pick<Cloud, "machineProvider" | "loginFields"
   const value: Shape = {
     cloudProvider: (given) => `${given} == '${cloud.machineProvider}'`,
     ...(fields.length > 0 && {
-      cloudProviderSpec: (given) => [...required.map((key) => `has(${given}.${key})`), matching(given, cloudProviderSpec, "field")].join(" && "),
+      cloudProviderSpec: (given) =>
+        [...required.map((key) => `has(${given}.${key})`), matching(given, cloudProviderSpec, "field")].join(" && "),
     }),
   };
   const spec = { providerSpec: { value } };
@@ -39,7 +40,9 @@ export function safeMachine(cloud: Pick<Cloud, "machineProvider" | "loginFields"
 function matching(map: string, shape: Shape, stem: string, depth = 0): string {
   const key = `${stem}${depth}`;
   const value = `${map}[${key}]`;
-  const tests = Object.entries(shape).map(([name, inner]) =>
-    `(!${key}.matches('(?i)^${name}$') || ${typeof inner === "function" ? inner(value) : matching(value, inner, stem, depth + 1)})`);
+  const tests = Object.entries(shape).map(
+    ([name, inner]) =>
+      `(!${key}.matches('(?i)^${name}$') || ${typeof inner === "function" ? inner(value) : matching(value, inner, stem, depth + 1)})`,
+  );
   return `${map}.all(${key}, ${tests.join(" && ")})`;
 }

@@ -25,7 +25,12 @@ export function addProcessSecret(scope: Component, name: string, process: Proces
 }
 
 export function pathsToCloud({ onPremises }: Pick<CloudContext, "onPremises">): NetworkPath[] {
-  return ["to-dns", "to-shoot-apiserver", "to-public-networks", ...(onPremises ? ["to-private-networks" as const] : [])];
+  return [
+    "to-dns",
+    "to-shoot-apiserver",
+    "to-public-networks",
+    ...(onPremises ? ["to-private-networks" as const] : []),
+  ];
 }
 
 export function proxyToCloud({ proxy, internalURL }: CloudContext): { name: string; value: string }[] {

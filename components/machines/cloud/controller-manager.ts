@@ -24,7 +24,10 @@ const PERMISSIONS: Permissions = {
 };
 
 /** For judging who asks for its metrics. */
-const REVIEWS: Permissions = { "authentication.k8s.io:tokenreviews": ["create"], "authorization.k8s.io:subjectaccessreviews": ["create"] };
+const REVIEWS: Permissions = {
+  "authentication.k8s.io:tokenreviews": ["create"],
+  "authorization.k8s.io:subjectaccessreviews": ["create"],
+};
 
 export interface CloudControllerManagerArgs extends CloudContext {
   readonly process: ControllerManager;
@@ -42,18 +45,23 @@ export class CloudControllerManager extends Component {
     const { pki, process } = args;
     const serves = !process.independent;
     const hosts = serviceNames(NAME, args.namespace);
-    const server = serves && pki.issue(`${NAME}-server`, { authority: "cluster", commonName: NAME, usages: ["server"], hosts });
+    const server =
+      serves && pki.issue(`${NAME}-server`, { authority: "cluster", commonName: NAME, usages: ["server"], hosts });
     const keys = this.addSecret(NAME, {
       kubeconfig: pki.kubeconfig(NAME, { user: USER, server: args.internalURL }),
       ...(server && { "server.crt": server.certificate, "server.key": server.privateKey }),
     });
-    const container = containerOf({ ...process, flags: { ...flagsOf(args), ...process.flags } }, {
-      name: NAME,
-      image: "cloudControllerManager",
-      secret: addProcessSecret(this, `${NAME}-config`, process, args),
-      env: proxyToCloud(args),
-      mounts: { [KEYS]: { secret: keys }, "/tmp": { scratch: "tmp" } },
-    }, args);
+    const container = containerOf(
+      { ...process, flags: { ...flagsOf(args), ...process.flags } },
+      {
+        name: NAME,
+        image: "cloudControllerManager",
+        secret: addProcessSecret(this, `${NAME}-config`, process, args),
+        env: proxyToCloud(args),
+        mounts: { [KEYS]: { secret: keys }, "/tmp": { scratch: "tmp" } },
+      },
+      args,
+    );
     this.ready = addDeployment(this, args, {
       name: NAME,
       minAllowed: { cpu: "20m", memory: "50Mi" },
@@ -61,12 +69,14 @@ export class CloudControllerManager extends Component {
         selector: { app: "kubernetes", role: NAME },
         priority: "gardener-system-300",
         network: [...pathsToCloud(args), ...(serves ? ["from-prometheus" as const] : [])],
-        containers: [{
-          ...container,
-          ports: [{ name: serves ? "metrics" : "health", containerPort: PORT }],
-          ...probes({ port: PORT, scheme: serves ? "HTTPS" : "HTTP", live: "/healthz" }),
-          resources: { requests: { cpu: "20m", memory: "64Mi" } },
-        }],
+        containers: [
+          {
+            ...container,
+            ports: [{ name: serves ? "metrics" : "health", containerPort: PORT }],
+            ...probes({ port: PORT, scheme: serves ? "HTTPS" : "HTTP", live: "/healthz" }),
+            resources: { requests: { cpu: "20m", memory: "64Mi" } },
+          },
+        ],
       },
     }).ready;
   }
@@ -87,12 +97,19 @@ export class CloudControllerManagerAccess extends Component {
 }
 
 function flagsOf({ process, clusterID, routes }: CloudControllerManagerArgs): Flags {
-  const common = { kubeconfig: KUBECONFIG, "cluster-name": clusterID, "leader-elect": true, "configure-cloud-routes": routes !== undefined };
+  const common = {
+    kubeconfig: KUBECONFIG,
+    "cluster-name": clusterID,
+    "leader-elect": true,
+    "configure-cloud-routes": routes !== undefined,
+  };
   if (process.independent) return common;
   return {
     ...common,
     // Named, since some clouds add one that hands out pod ranges, which is kube-controller-manager's job.
-    controllers: ["cloud-node", "cloud-node-lifecycle", "service-lb", ...(routes ? ["node-route"] : [])].map((name) => `${name}-controller`).join(","),
+    controllers: ["cloud-node", "cloud-node-lifecycle", "service-lb", ...(routes ? ["node-route"] : [])]
+      .map((name) => `${name}-controller`)
+      .join(","),
     "allocate-node-cidrs": routes !== undefined,
     "cluster-cidr": routes?.join(","),
     "use-service-account-credentials": false,

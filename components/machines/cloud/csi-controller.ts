@@ -18,7 +18,9 @@ export class CSIController extends Component {
   constructor(name: string, args: CSIControllerArgs, opts?: pulumi.ComponentResourceOptions) {
     super("CSIController", name, args.namespace, opts);
     const { process } = args;
-    const keys = this.addSecret(CSI_CONTROLLER, { kubeconfig: args.pki.kubeconfig(CSI_CONTROLLER, { user: CSI_USER, server: args.internalURL }) });
+    const keys = this.addSecret(CSI_CONTROLLER, {
+      kubeconfig: args.pki.kubeconfig(CSI_CONTROLLER, { user: CSI_USER, server: args.internalURL }),
+    });
     const secret = addProcessSecret(this, `${CSI_CONTROLLER}-config`, process, args);
     this.ready = addDeployment(this, args, {
       name: CSI_CONTROLLER,

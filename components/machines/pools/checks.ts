@@ -6,7 +6,9 @@ import { machinePath, SKIP_EVICTION } from "../names";
 export interface MachineDeployment {
   readonly metadata: V1ObjectMeta;
   readonly spec: { readonly replicas?: number; readonly selector: { readonly matchLabels?: Record<string, string> } };
-  readonly status?: Partial<Record<"observedGeneration" | "replicas" | "updatedReplicas" | "availableReplicas", number>>;
+  readonly status?: Partial<
+    Record<"observedGeneration" | "replicas" | "updatedReplicas" | "availableReplicas", number>
+  >;
 }
 
 export interface Machine {
@@ -26,7 +28,10 @@ export interface Target {
 const NAMES_SHOWN = 10;
 
 export function listed(names: readonly string[]): string {
-  return names.slice(0, NAMES_SHOWN).join(", ") + (names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "");
+  return (
+    names.slice(0, NAMES_SHOWN).join(", ") +
+    (names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "")
+  );
 }
 
 function described({ metadata, status }: Machine): string {
@@ -34,7 +39,12 @@ function described({ metadata, status }: Machine): string {
 }
 
 /** Moves the replicas to the nearest bound if they are outside. It loses to a concurrent write, and is then tried again. */
-async function keepWithin(api: KubeApi, { metadata, spec: { replicas = 1 } }: MachineDeployment, minimum: number, maximum: number): Promise<boolean> {
+async function keepWithin(
+  api: KubeApi,
+  { metadata, spec: { replicas = 1 } }: MachineDeployment,
+  minimum: number,
+  maximum: number,
+): Promise<boolean> {
   const wanted = Math.min(Math.max(replicas, minimum), maximum);
   if (wanted === replicas) return false;
   const scale = { metadata: { resourceVersion: metadata.resourceVersion }, spec: { replicas: wanted } };
@@ -43,19 +53,25 @@ async function keepWithin(api: KubeApi, { metadata, spec: { replicas = 1 } }: Ma
 }
 
 /** It asks for the minimum only, so that a run does not wait on what the autoscaler is adding. */
-export function rolloutGap({ metadata, status = {} }: MachineDeployment, { minimum, expectReady }: Target): string | undefined {
+export function rolloutGap(
+  { metadata, status = {} }: MachineDeployment,
+  { minimum, expectReady }: Target,
+): string | undefined {
   const { observedGeneration = 0, replicas = 0, updatedReplicas = 0, availableReplicas = 0 } = status;
   if (observedGeneration < (metadata.generation ?? 1)) return "machine-controller has not acted on it yet";
-  if (replicas > updatedReplicas) return `${replicas - updatedReplicas} of ${replicas} machines are still to be replaced`;
+  if (replicas > updatedReplicas)
+    return `${replicas - updatedReplicas} of ${replicas} machines are still to be replaced`;
   const [count, state] = expectReady ? [availableReplicas, "are ready nodes"] : [updatedReplicas, "exist"];
   return count < minimum ? `${count} of ${minimum} machines ${state}` : undefined;
 }
 
 export async function checkRollout(api: KubeApi, target: Target): Promise<string | undefined> {
   const deployment = await api.get<MachineDeployment>(`${machinePath("machinedeployments")}/${target.name}`);
-  if (!deployment) throw new Hopeless("the shoot has no such MachineDeployment; run `pulumi up --refresh` to create it again");
+  if (!deployment)
+    throw new Hopeless("the shoot has no such MachineDeployment; run `pulumi up --refresh` to create it again");
   // The engine leaves an autoscaled pool's replicas alone, and the autoscaler never moves them into new bounds.
-  if (target.maximum > target.minimum && (await keepWithin(api, deployment, target.minimum, target.maximum))) return "it is being resized";
+  if (target.maximum > target.minimum && (await keepWithin(api, deployment, target.minimum, target.maximum)))
+    return "it is being resized";
   const gap = rolloutGap(deployment, target);
   if (!gap) return undefined;
   const machines = await api.list<Machine>(machinePath("machines"), deployment.spec.selector.matchLabels);
@@ -68,15 +84,23 @@ export function emptying(api: KubeApi, pools: readonly string[]): () => Promise<
   const undrained = new Set<string>();
   return async () => {
     const deployments = await api.list<MachineDeployment>(machinePath("machinedeployments"));
-    const foreign = deployments.filter(({ metadata, spec }) => !pools.includes(metadata.name ?? "") && spec.replicas !== 0);
+    const foreign = deployments.filter(
+      ({ metadata, spec }) => !pools.includes(metadata.name ?? "") && spec.replicas !== 0,
+    );
     if (foreign.length > 0) {
       const names = listed(foreign.map(({ metadata }) => metadata.name ?? ""));
-      throw new Hopeless(`${names} is not among the pools; scale it to zero, or remove it with hibernated: false first`);
+      throw new Hopeless(
+        `${names} is not among the pools; scale it to zero, or remove it with hibernated: false first`,
+      );
     }
     for (const deployment of deployments) await keepWithin(api, deployment, 0, 0);
     const machines = await api.list<Machine>(machinePath("machines"));
-    for (const node of machines.flatMap(({ status }) => status?.nodeRef?.name ?? []).filter((name) => !undrained.has(name))) {
-      await api.send("PATCH", `/api/v1/nodes/${node}`, { metadata: { annotations: { [SKIP_EVICTION]: "true" } } }).catch(unlessGone);
+    for (const node of machines
+      .flatMap(({ status }) => status?.nodeRef?.name ?? [])
+      .filter((name) => !undrained.has(name))) {
+      await api
+        .send("PATCH", `/api/v1/nodes/${node}`, { metadata: { annotations: { [SKIP_EVICTION]: "true" } } })
+        .catch(unlessGone);
       undrained.add(node);
     }
     return machines.length > 0 ? `machines are left: ${listed(machines.map(described))}` : undefined;
@@ -85,7 +109,10 @@ export function emptying(api: KubeApi, pools: readonly string[]): () => Promise<
 
 /** The disks and load balancers that outlast the machines, or undefined if there are none. */
 export async function keptInCloud(api: KubeApi): Promise<string | undefined> {
-  const [volumes, services] = await Promise.all([api.list<V1PersistentVolume>("/api/v1/persistentvolumes"), api.list<V1Service>("/api/v1/services")]);
+  const [volumes, services] = await Promise.all([
+    api.list<V1PersistentVolume>("/api/v1/persistentvolumes"),
+    api.list<V1Service>("/api/v1/services"),
+  ]);
   const balancers = services.filter(({ spec }) => spec?.type === "LoadBalancer");
   const names = [
     ...balancers.map(({ metadata }) => `load balancer ${metadata?.namespace}/${metadata?.name}`),

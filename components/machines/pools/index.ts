@@ -37,12 +37,19 @@ export class WorkerPools extends Component {
   /** Opens when every pool is rolled out or, if they are to be empty, when no machine is left. */
   readonly ready: Gate;
 
-  constructor(name: string, private readonly args: WorkerPoolsArgs, opts?: pulumi.ComponentResourceOptions) {
+  constructor(
+    name: string,
+    private readonly args: WorkerPoolsArgs,
+    opts?: pulumi.ComponentResourceOptions,
+  ) {
     super("WorkerPools", name, MACHINE_NAMESPACE, opts);
-    const pools = allOf(this, ...Object.entries(args.pools).map(([pool, spec]) => {
-      const deployment = this.addPool(pool, spec);
-      return args.state === "running" && args.controlled ? this.rolledOut(pool, spec, deployment) : deployment;
-    }));
+    const pools = allOf(
+      this,
+      ...Object.entries(args.pools).map(([pool, spec]) => {
+        const deployment = this.addPool(pool, spec);
+        return args.state === "running" && args.controlled ? this.rolledOut(pool, spec, deployment) : deployment;
+      }),
+    );
     this.ready = args.state === "empty" ? this.emptied(pools) : pools;
   }
 
@@ -50,61 +57,101 @@ export class WorkerPools extends Component {
     const { fleet, state, userData, deletionProtection, timeout } = this.args;
     const { maxSurge, maxUnavailable } = pool;
     // Forced, since whoever scaled it last owns the replicas.
-    const annotations = { ...poolAnnotations(name, pool, fleet), "checksum/user-data": userData, "pulumi.com/patchForce": "true" };
+    const annotations = {
+      ...poolAnnotations(name, pool, fleet),
+      "checksum/user-data": userData,
+      "pulumi.com/patchForce": "true",
+    };
     const autoscaled = state === "running" && isAutoscaled(pool);
-    return this.add(k8s.apiextensions.CustomResource, {
-      apiVersion: MACHINE_API_VERSION,
-      kind: "MachineDeployment",
-      metadata: { name: machineDeploymentName(this.label, name), namespace: this.namespace, labels: selectorOf(name), annotations },
-      spec: {
-        replicas: state === "empty" ? 0 : pool.minimum,
-        selector: { matchLabels: selectorOf(name) },
-        strategy: { type: "RollingUpdate", rollingUpdate: { maxSurge, maxUnavailable } },
-        template: machineTemplate(name, pool, fleet),
+    return this.add(
+      k8s.apiextensions.CustomResource,
+      {
+        apiVersion: MACHINE_API_VERSION,
+        kind: "MachineDeployment",
+        metadata: {
+          name: machineDeploymentName(this.label, name),
+          namespace: this.namespace,
+          labels: selectorOf(name),
+          annotations,
+        },
+        spec: {
+          replicas: state === "empty" ? 0 : pool.minimum,
+          selector: { matchLabels: selectorOf(name) },
+          strategy: { type: "RollingUpdate", rollingUpdate: { maxSurge, maxUnavailable } },
+          template: machineTemplate(name, pool, fleet),
+        },
       },
-    }, {
-      protect: deletionProtection,
-      ignoreChanges: state === "frozen" ? ["metadata", "spec"] : autoscaled ? ["spec.replicas"] : [],
-      customTimeouts: { delete: timeout },
-    });
+      {
+        protect: deletionProtection,
+        ignoreChanges: state === "frozen" ? ["metadata", "spec"] : autoscaled ? ["spec.replicas"] : [],
+        customTimeouts: { delete: timeout },
+      },
+    );
   }
 
   private rolledOut(name: string, pool: PoolSpec, deployment: pulumi.CustomResource): Gate {
     const { expectReady } = this.args;
-    const target = { name: machineDeploymentName(this.label, name), minimum: pool.minimum, maximum: maximumOf(pool), expectReady };
+    const target = {
+      name: machineDeploymentName(this.label, name),
+      minimum: pool.minimum,
+      maximum: maximumOf(pool),
+      expectReady,
+    };
     return gateOn([deployment], this.connection, async (api) => {
-      const missing = await waitUntil(secondsOf(pool.readyTimeout), reported(deployment, () => checkRollout(api, target)));
+      const missing = await waitUntil(
+        secondsOf(pool.readyTimeout),
+        reported(deployment, () => checkRollout(api, target)),
+      );
       if (!missing) return;
-      throw failure(`shoots.${this.label}.workers.${name}: not rolled out: ${missing}\n${this.advice(`workers.${name}.readyTimeout`)}`, deployment);
+      throw failure(
+        `shoots.${this.label}.workers.${name}: not rolled out: ${missing}\n${this.advice(`workers.${name}.readyTimeout`)}`,
+        deployment,
+      );
     });
   }
 
   private emptied(pools: Gate): Gate {
     const { seed, timeout, controlled } = this.args;
     const problem = (message: string) => failure(`shoots.${this.label}.hibernated: ${message}`, this);
-    const connections = this.connection && pulumi.all([this.connection, seed.connection]).apply(([shoot, host]) => ({ ...shoot, host }));
+    const connections =
+      this.connection && pulumi.all([this.connection, seed.connection]).apply(([shoot, host]) => ({ ...shoot, host }));
     return gateOn(pools, connections, async (api, { host }) => {
       if (host && (await isStopped(await KubeApi.connect(host), seed.namespace))) return;
       const silent = await waitUntil(API_SECONDS, async () => void (await api.text("/readyz")));
-      if (silent) throw problem(`the API does not answer (${silent}); mend it, or leave the machines running with teardown.abandon: true`);
+      if (silent)
+        throw problem(
+          `the API does not answer (${silent}); mend it, or leave the machines running with teardown.abandon: true`,
+        );
       const names = Object.keys(this.args.pools).map((pool) => machineDeploymentName(this.label, pool));
       const left = await waitUntil(controlled ? secondsOf(timeout) : 0, reported(this, emptying(api, names)));
-      const advice = controlled ? this.advice("teardown.timeout") : "Nothing can delete them until seed.previousSeedFenced is true.";
+      const advice = controlled
+        ? this.advice("teardown.timeout")
+        : "Nothing can delete them until seed.previousSeedFenced is true.";
       if (left) throw problem(`${left}\n${advice}`);
       const kept = await keptInCloud(api);
       if (!kept) return;
-      await pulumi.log.warn(`shoots.${this.label}: the cloud keeps ${kept}. Wake the shoot before destroying it, or they stay behind.`, this);
+      await pulumi.log.warn(
+        `shoots.${this.label}: the cloud keeps ${kept}. Wake the shoot before destroying it, or they stay behind.`,
+        this,
+      );
     });
   }
 
   private advice(timeoutField: string): string {
-    return `See the log on the seed with: kubectl --namespace ${this.args.seed.namespace} logs deployment/${MACHINE_CONTROLLER}\n` +
-      `Mend the cause or raise ${timeoutField}, then run \`pulumi up\` again.`;
+    return (
+      `See the log on the seed with: kubectl --namespace ${this.args.seed.namespace} logs deployment/${MACHINE_CONTROLLER}\n` +
+      `Mend the cause or raise ${timeoutField}, then run \`pulumi up\` again.`
+    );
   }
 }
 
 /** Must open before the pools are emptied. A dead API is left for their own gate to report. */
-export function volumesReleased(name: string, after: Gate, shoot: pulumi.Output<Connection>, seed: WorkerPoolsArgs["seed"]): Gate {
+export function volumesReleased(
+  name: string,
+  after: Gate,
+  shoot: pulumi.Output<Connection>,
+  seed: WorkerPoolsArgs["seed"],
+): Gate {
   const connections = pulumi.all([shoot, seed.connection]).apply(([own, host]) => ({ ...own, host }));
   return gateOn(after, connections, async (api, { host }) => {
     if (host && (await isStopped(await KubeApi.connect(host), seed.namespace))) return;

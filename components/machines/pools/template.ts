@@ -39,13 +39,18 @@ export function machineTemplate(name: string, pool: PoolSpec, fleet: Fleet) {
   const { cloud, settings, clusterID, authorityGeneration, tokenGeneration, families } = fleet;
   // A node learns the authorities only when it boots. The user data holds a token, and before operating-system-manager
   // v1.11 only a new template has it written again.
-  const rotated = Object.entries({ "seedbed.io/authorities": authorityGeneration, "seedbed.io/service-account-key": tokenGeneration })
-    .flatMap(([key, generation]) => (generation > 1 ? [[key, String(generation)] as const] : []));
+  const rotated = Object.entries({
+    "seedbed.io/authorities": authorityGeneration,
+    "seedbed.io/service-account-key": tokenGeneration,
+  }).flatMap(([key, generation]) => (generation > 1 ? [[key, String(generation)] as const] : []));
   const annotations = rotated.length > 0 ? Object.fromEntries(rotated) : undefined;
   return {
     metadata: { labels: selectorOf(name), annotations },
     spec: {
-      metadata: { labels: nodeLabels(name, pool), annotations: Object.keys(pool.annotations).length > 0 ? pool.annotations : undefined },
+      metadata: {
+        labels: nodeLabels(name, pool),
+        annotations: Object.keys(pool.annotations).length > 0 ? pool.annotations : undefined,
+      },
       taints: unlessEmpty(pool.taints.map(({ key, value, effect }) => ({ key, value: value || undefined, effect }))),
       versions: { kubelet: pool.version ?? fleet.version },
       providerSpec: {
@@ -70,12 +75,19 @@ export function poolAnnotations(name: string, pool: PoolSpec, fleet: Fleet): Rec
   const size = `${MACHINE_GROUP}/cluster-api-autoscaler-node-group`;
   return {
     "k8c.io/operating-system-profile": pool.operatingSystemProfile ?? `osp-${operatingSystemOf(pool, fleet)}`,
-    ...(isAutoscaled(pool) && { [`${size}-min-size`]: String(pool.minimum), [`${size}-max-size`]: String(maximumOf(pool)) }),
-    ...(isAutoscaled(pool) && pool.capacity && {
-      [`${CAPACITY}/cpu`]: pool.capacity.cpu,
-      [`${CAPACITY}/memory`]: pool.capacity.memory,
-      [`${CAPACITY}/labels`]: sortedEntries(nodeLabels(name, pool)).map(([key, value]) => `${key}=${value}`).join(","),
-      [`${CAPACITY}/taints`]: pool.taints.map(({ key, value = "", effect }) => `${key}=${value}:${effect}`).join(",") || undefined,
+    ...(isAutoscaled(pool) && {
+      [`${size}-min-size`]: String(pool.minimum),
+      [`${size}-max-size`]: String(maximumOf(pool)),
     }),
+    ...(isAutoscaled(pool) &&
+      pool.capacity && {
+        [`${CAPACITY}/cpu`]: pool.capacity.cpu,
+        [`${CAPACITY}/memory`]: pool.capacity.memory,
+        [`${CAPACITY}/labels`]: sortedEntries(nodeLabels(name, pool))
+          .map(([key, value]) => `${key}=${value}`)
+          .join(","),
+        [`${CAPACITY}/taints`]:
+          pool.taints.map(({ key, value = "", effect }) => `${key}=${value}:${effect}`).join(",") || undefined,
+      }),
   };
 }

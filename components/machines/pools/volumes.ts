@@ -11,10 +11,14 @@ const STOP_SECONDS = 120;
  */
 export async function stopVolumeUsers(api: KubeApi, seconds = STOP_SECONDS): Promise<string | undefined> {
   const nodes = (await api.list<Machine>(machinePath("machines"))).flatMap(({ status }) => status?.nodeRef?.name ?? []);
-  for (const node of nodes) await api.send("PATCH", `/api/v1/nodes/${node}`, { spec: { unschedulable: true } }).catch(unlessGone);
+  for (const node of nodes)
+    await api.send("PATCH", `/api/v1/nodes/${node}`, { spec: { unschedulable: true } }).catch(unlessGone);
   return waitUntil(seconds, async () => {
     const pods = (await api.list<V1Pod>("/api/v1/pods"))
-      .filter(({ spec }) => nodes.includes(spec?.nodeName ?? "") && spec?.volumes?.some((volume) => volume.persistentVolumeClaim))
+      .filter(
+        ({ spec }) =>
+          nodes.includes(spec?.nodeName ?? "") && spec?.volumes?.some((volume) => volume.persistentVolumeClaim),
+      )
       // A cordon does not keep these off the node.
       .filter(({ metadata }) => !metadata?.ownerReferences?.some(({ kind }) => kind === "DaemonSet"));
     for (const { metadata } of pods.filter((pod) => !pod.metadata?.deletionTimestamp)) {

@@ -40,14 +40,26 @@ export class Teardown extends Component {
     super("Teardown", name, MACHINE_NAMESPACE, opts);
     const lasting = { deletedWith: args.home };
     // Deleted in the foreground, the marker would linger for a moment even without the finalizer.
-    const metadata = { name: TEARDOWN, namespace: this.namespace, annotations: { "pulumi.com/deletionPropagationPolicy": "background" } };
+    const metadata = {
+      name: TEARDOWN,
+      namespace: this.namespace,
+      annotations: { "pulumi.com/deletionPropagationPolicy": "background" },
+    };
     grant(this, { name: TEARDOWN, subjects: [user(TEARDOWN)] }, TEARDOWN_RULES, lasting);
     const marker = this.add(k8s.core.v1.ConfigMap, { metadata }, { customTimeouts: { delete: args.timeout } });
     const kubeconfig = args.pki.kubeconfig(TEARDOWN, { user: TEARDOWN, server: args.internalURL });
-    const job = new TeardownJob(name, { ...args, kubeconfig, lasting }, args.onSeed(args.hibernated ? allOf(marker) : this.intact(marker)));
-    const finalizer = this.add(k8s.core.v1.ConfigMapPatch, {
-      metadata: { ...metadata, annotations: SOLE_OWNER, finalizers: ["seedbed.io/teardown"] },
-    }, { ...lasting, dependsOn: [job] });
+    const job = new TeardownJob(
+      name,
+      { ...args, kubeconfig, lasting },
+      args.onSeed(args.hibernated ? allOf(marker) : this.intact(marker)),
+    );
+    const finalizer = this.add(
+      k8s.core.v1.ConfigMapPatch,
+      {
+        metadata: { ...metadata, annotations: SOLE_OWNER, finalizers: ["seedbed.io/teardown"] },
+      },
+      { ...lasting, dependsOn: [job] },
+    );
     // Its name is all that the engine's error can say about what a dead API leaves behind.
     const probe = { ...metadata, name: "machines-disks-and-load-balancers" };
     this.ready = allOf(job, this.add(k8s.core.v1.ConfigMap, { metadata: probe }, { dependsOn: [finalizer] }));
@@ -60,9 +72,9 @@ export class Teardown extends Component {
       if (!live?.metadata?.deletionTimestamp) return;
       throw failure(
         `shoots.${this.label}: its ConfigMap ${TEARDOWN} was deleted, by hand or by a destroy that did not finish. To keep the shoot, run in it:\n` +
-        `  kubectl --namespace ${this.namespace} patch configmap ${TEARDOWN} --type merge --patch '{"metadata":{"finalizers":null}}'\n` +
-        `  kubectl delete --ignore-not-found validatingadmissionpolicybinding ${TEARDOWN}\n` +
-        "and then `pulumi up --refresh`.",
+          `  kubectl --namespace ${this.namespace} patch configmap ${TEARDOWN} --type merge --patch '{"metadata":{"finalizers":null}}'\n` +
+          `  kubectl delete --ignore-not-found validatingadmissionpolicybinding ${TEARDOWN}\n` +
+          "and then `pulumi up --refresh`.",
         marker,
       );
     });

@@ -22,8 +22,12 @@ export class TeardownJob extends Component {
   constructor(name: string, args: TeardownJobArgs, opts?: pulumi.ComponentResourceOptions) {
     super("TeardownJob", name, args.namespace, opts);
     const mounts = {
-      [KUBECONFIG_FOLDER]: { secret: this.addSecret(`${TEARDOWN}-kubeconfig`, { kubeconfig: args.kubeconfig }, {}, args.lasting) },
-      [POLICY_FOLDER]: { configMap: this.addConfigMap(TEARDOWN, { "policy.json": JSON.stringify(REFUSE_NEW) }, {}, args.lasting) },
+      [KUBECONFIG_FOLDER]: {
+        secret: this.addSecret(`${TEARDOWN}-kubeconfig`, { kubeconfig: args.kubeconfig }, {}, args.lasting),
+      },
+      [POLICY_FOLDER]: {
+        configMap: this.addConfigMap(TEARDOWN, { "policy.json": JSON.stringify(REFUSE_NEW) }, {}, args.lasting),
+      },
       "/tmp": { scratch: "tmp" },
     };
     const steps = Object.entries(teardownSteps(args.version)).map(([step, words]): Container => ({
@@ -34,26 +38,37 @@ export class TeardownJob extends Component {
       mounts,
     }));
     const selector = { app: TEARDOWN };
-    const template = controlPlanePod({ ...args, highAvailability: "none" }, {
-      selector,
-      priority: "gardener-system-300",
-      network: ["to-dns", "to-shoot-apiserver"],
-      initContainers: steps.slice(0, -1),
-      containers: steps.slice(-1),
-      spec: { restartPolicy: "Never", terminationGracePeriodSeconds: 1 },
-    });
-    const metadata = { name: TEARDOWN, namespace: this.namespace };
-    const job = this.add(k8s.batch.v1.CronJob, {
-      metadata: { ...metadata, labels: selector },
-      spec: {
-        schedule: "* * * * *",
-        concurrencyPolicy: "Forbid",
-        // Lets it start the moment that it is released, for the minute that it has just missed.
-        startingDeadlineSeconds: 120,
-        jobTemplate: { spec: { backoffLimit: 0, activeDeadlineSeconds: 1200, template } },
+    const template = controlPlanePod(
+      { ...args, highAvailability: "none" },
+      {
+        selector,
+        priority: "gardener-system-300",
+        network: ["to-dns", "to-shoot-apiserver"],
+        initContainers: steps.slice(0, -1),
+        containers: steps.slice(-1),
+        spec: { restartPolicy: "Never", terminationGracePeriodSeconds: 1 },
       },
-    }, args.lasting);
+    );
+    const metadata = { name: TEARDOWN, namespace: this.namespace };
+    const job = this.add(
+      k8s.batch.v1.CronJob,
+      {
+        metadata: { ...metadata, labels: selector },
+        spec: {
+          schedule: "* * * * *",
+          concurrencyPolicy: "Forbid",
+          // Lets it start the moment that it is released, for the minute that it has just missed.
+          startingDeadlineSeconds: 120,
+          jobTemplate: { spec: { backoffLimit: 0, activeDeadlineSeconds: 1200, template } },
+        },
+      },
+      args.lasting,
+    );
     // Deleting a patch takes its fields away again.
-    this.add(k8s.batch.v1.CronJobPatch, { metadata: { ...metadata, annotations: SOLE_OWNER }, spec: { suspend: true } }, { dependsOn: [job] });
+    this.add(
+      k8s.batch.v1.CronJobPatch,
+      { metadata: { ...metadata, annotations: SOLE_OWNER }, spec: { suspend: true } },
+      { dependsOn: [job] },
+    );
   }
 }

@@ -13,56 +13,98 @@ const ADMISSION = "admissionregistration.k8s.io";
 export const REFUSE_NEW = {
   apiVersion: "v1",
   kind: "List",
-  items: [{
-    apiVersion: `${ADMISSION}/v1`,
-    kind: "ValidatingAdmissionPolicy",
-    metadata: { name: TEARDOWN },
-    spec: {
-      matchConstraints: {
-        resourceRules: [{ apiGroups: [""], apiVersions: ["v1"], resources: ["services", "persistentvolumeclaims"], operations: ["CREATE"] }],
+  items: [
+    {
+      apiVersion: `${ADMISSION}/v1`,
+      kind: "ValidatingAdmissionPolicy",
+      metadata: { name: TEARDOWN },
+      spec: {
+        matchConstraints: {
+          resourceRules: [
+            {
+              apiGroups: [""],
+              apiVersions: ["v1"],
+              resources: ["services", "persistentvolumeclaims"],
+              operations: ["CREATE"],
+            },
+          ],
+        },
+        validations: [
+          {
+            expression: "request.kind.kind == 'Service' && dyn(object).spec.type != 'LoadBalancer'",
+            message: "the cluster is being destroyed",
+          },
+        ],
       },
-      validations: [{
-        expression: "request.kind.kind == 'Service' && dyn(object).spec.type != 'LoadBalancer'",
-        message: "the cluster is being destroyed",
-      }],
     },
-  }, {
-    apiVersion: `${ADMISSION}/v1`,
-    kind: "ValidatingAdmissionPolicyBinding",
-    metadata: { name: TEARDOWN },
-    spec: { policyName: TEARDOWN, validationActions: ["Deny"] },
-  }],
+    {
+      apiVersion: `${ADMISSION}/v1`,
+      kind: "ValidatingAdmissionPolicyBinding",
+      metadata: { name: TEARDOWN },
+      spec: { policyName: TEARDOWN, validationActions: ["Deny"] },
+    },
+  ],
 };
 
 /** kubectl cannot wait for only some volumes. Calling a template that does not exist makes it fail while one is left. */
-const FAIL_ON_DISKS = '{{range .items}}{{if and .spec.claimRef (eq .spec.persistentVolumeReclaimPolicy "Delete")}}' +
+const FAIL_ON_DISKS =
+  '{{range .items}}{{if and .spec.claimRef (eq .spec.persistentVolumeReclaimPolicy "Delete")}}' +
   '{{.metadata.name}} is not deleted yet{{"\\n"}}{{template "disks are left"}}{{end}}{{end}}';
 
 /** kubectl's arguments for each step, in order. All are safe to repeat, and a failure starts over from the first. */
 export function teardownSteps(version: string): Record<string, string[]> {
   const marker = [`configmap/${TEARDOWN}`, `--namespace=${MACHINE_NAMESPACE}`];
-  const remove = (kinds: string, ...flags: string[]) => ["delete", kinds, "--all-namespaces", "--ignore-not-found", "--timeout=5m", ...flags];
+  const remove = (kinds: string, ...flags: string[]) => [
+    "delete",
+    kinds,
+    "--all-namespaces",
+    "--ignore-not-found",
+    "--timeout=5m",
+    ...flags,
+  ];
   // Services can be selected by type from 1.31.
-  const balancers = minorOf(version) >= 31 ? "spec.type=LoadBalancer" : "metadata.name!=kubernetes,metadata.name!=kube-dns";
+  const balancers =
+    minorOf(version) >= 31 ? "spec.type=LoadBalancer" : "metadata.name!=kubernetes,metadata.name!=kube-dns";
   return {
     confirm: ["wait", ...marker, "--for=jsonpath={.metadata.deletionTimestamp}", "--timeout=50s"],
-    "refuse-new": ["apply", "--server-side", "--force-conflicts", "--validate=false", `--filename=${POLICY_FOLDER}/policy.json`],
+    "refuse-new": [
+      "apply",
+      "--server-side",
+      "--force-conflicts",
+      "--validate=false",
+      `--filename=${POLICY_FOLDER}/policy.json`,
+    ],
     "skip-drains": ["annotate", "nodes", "--all", "--overwrite", `${SKIP_EVICTION}=true`],
     "delete-load-balancers": remove("services", `--field-selector=${balancers}`),
     "delete-claims": remove("persistentvolumeclaims", "--all", "--wait=false"),
     // A claim stays while a pod uses it. The storage drivers in kube-system must go on running.
-    "delete-pods": remove("pods", "--field-selector=metadata.namespace!=kube-system", "--force", "--grace-period=0", "--wait=false"),
+    "delete-pods": remove(
+      "pods",
+      "--field-selector=metadata.namespace!=kube-system",
+      "--force",
+      "--grace-period=0",
+      "--wait=false",
+    ),
     "await-claims": remove("persistentvolumeclaims", "--all"),
     "await-disks": ["get", "persistentvolumes", `--output=go-template=${FAIL_ON_DISKS}`],
     // In the foreground, so that a machine which its set was just creating is waited for too.
-    "delete-machines": remove(MACHINE_KINDS.map((kind) => `${kind}.${MACHINE_GROUP}`).join(","), "--all", "--cascade=foreground"),
+    "delete-machines": remove(
+      MACHINE_KINDS.map((kind) => `${kind}.${MACHINE_GROUP}`).join(","),
+      "--all",
+      "--cascade=foreground",
+    ),
     release: ["patch", ...marker, "--type=merge", '--patch={"metadata":{"finalizers":null}}'],
   };
 }
 
 export const TEARDOWN_RULES: Rule[] = [
   rule("", ["configmaps"], [...READ, "patch"], [TEARDOWN]),
-  rule(ADMISSION, ["validatingadmissionpolicies", "validatingadmissionpolicybindings"], ["get", "create", "patch"], [TEARDOWN]),
+  rule(
+    ADMISSION,
+    ["validatingadmissionpolicies", "validatingadmissionpolicybindings"],
+    ["get", "create", "patch"],
+    [TEARDOWN],
+  ),
   rule("", ["nodes"], [...READ, "patch"]),
   rule("", ["services", "persistentvolumeclaims", "pods"], [...READ, "delete"]),
   rule("", ["persistentvolumes"], READ),

@@ -1,4 +1,9 @@
-import { makeInformer, type KubeConfig, type KubernetesListObject, type KubernetesObject } from "@kubernetes/client-node";
+import {
+  makeInformer,
+  type KubeConfig,
+  type KubernetesListObject,
+  type KubernetesObject,
+} from "@kubernetes/client-node";
 
 const RETRY_MS = 1000;
 
@@ -17,7 +22,9 @@ export function reconcileAll<T extends KubernetesObject>(
   let queued = false;
   const pass = async (): Promise<void> => {
     queued = false;
-    const failures = (await Promise.allSettled(reconcile(informer.list()))).filter((result) => result.status === "rejected");
+    const failures = (await Promise.allSettled(reconcile(informer.list()))).filter(
+      (result) => result.status === "rejected",
+    );
     for (const { reason } of failures) console.error(path, String(reason));
     if (failures.length > 0) setTimeout(schedule, RETRY_MS);
   };

@@ -23,7 +23,11 @@ export class Volumes {
     const replace = (path: string): object[] => [{ op: "replace", path, value: size }];
     await this.core.patchPersistentVolume({ name: spec.volumeName, body: replace("/spec/capacity/storage") });
     const { name = "", namespace = "" } = metadata;
-    await this.core.patchNamespacedPersistentVolumeClaimStatus({ name, namespace, body: replace("/status/capacity/storage") });
+    await this.core.patchNamespacedPersistentVolumeClaimStatus({
+      name,
+      namespace,
+      body: replace("/status/capacity/storage"),
+    });
   }
 
   async reconcileVolume({ metadata, spec, status }: V1PersistentVolume): Promise<void> {

@@ -23,11 +23,19 @@ export function installer(settings: Settings, configMap: Content): Container {
     command: ["/opt/cni/bin/install"],
     env: [
       fromField("KUBERNETES_NODE_NAME", "spec.nodeName"),
-      ...variables({ CNI_CONF_NAME: "10-calico.conflist", CNI_NETWORK_CONFIG_FILE: `/etc/calico-config/${PLUGIN_CONFIG_KEY}`, SLEEP: "false" }),
+      ...variables({
+        CNI_CONF_NAME: "10-calico.conflist",
+        CNI_NETWORK_CONFIG_FILE: `/etc/calico-config/${PLUGIN_CONFIG_KEY}`,
+        SLEEP: "false",
+      }),
     ],
     securityContext: { privileged: true },
     resources: { requests: { cpu: "10m", memory: "32Mi" } },
-    mounts: { "/etc/calico-config": { configMap }, "/host/opt/cni/bin": directory("cni-bin-dir", "/opt/cni/bin"), ...PLUGIN_CONFIGS },
+    mounts: {
+      "/etc/calico-config": { configMap },
+      "/host/opt/cni/bin": directory("cni-bin-dir", "/opt/cni/bin"),
+      ...PLUGIN_CONFIGS,
+    },
   };
 }
 
@@ -37,16 +45,19 @@ export function nodeAgent(settings: Settings, network: Network): Container {
   return {
     name: "calico-node",
     image: imageFor("calicoNode", settings),
-    env: [fromField("NODENAME", "spec.nodeName"), ...variables({
-      DATASTORE_TYPE: "kubernetes",
-      WAIT_FOR_DATASTORE: "true",
-      CALICO_DISABLE_FILE_LOGGING: "true",
-      FELIX_DEFAULTENDPOINTTOHOSTACTION: "ACCEPT",
-      FELIX_HEALTHENABLED: "true",
-      FELIX_USAGEREPORTINGENABLED: "false",
-      FELIX_TYPHAK8SSERVICENAME: settings.addons.calico.typha.enabled ? TYPHA : undefined,
-      ...networkVariables(network),
-    })],
+    env: [
+      fromField("NODENAME", "spec.nodeName"),
+      ...variables({
+        DATASTORE_TYPE: "kubernetes",
+        WAIT_FOR_DATASTORE: "true",
+        CALICO_DISABLE_FILE_LOGGING: "true",
+        FELIX_DEFAULTENDPOINTTOHOSTACTION: "ACCEPT",
+        FELIX_HEALTHENABLED: "true",
+        FELIX_USAGEREPORTINGENABLED: "false",
+        FELIX_TYPHAK8SSERVICENAME: settings.addons.calico.typha.enabled ? TYPHA : undefined,
+        ...networkVariables(network),
+      }),
+    ],
     securityContext: { privileged: true },
     lifecycle: { preStop: { exec: { command: ["/bin/calico-node", "-shutdown"] } } },
     livenessProbe: { ...check("live"), ...PATIENT },
@@ -75,7 +86,11 @@ export function controllers(settings: Settings): Container {
 }
 
 export function typha(settings: Settings, network: Network): Container {
-  const get = (path: string) => ({ httpGet: { path, port: 9098, host: "localhost" }, periodSeconds: 10, timeoutSeconds: 10 });
+  const get = (path: string) => ({
+    httpGet: { path, port: 9098, host: "localhost" },
+    periodSeconds: 10,
+    timeoutSeconds: 10,
+  });
   return {
     name: TYPHA,
     image: imageFor("calicoTypha", settings),

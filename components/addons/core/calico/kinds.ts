@@ -7,9 +7,24 @@ export const GROUP = "crd.projectcalico.org";
 /** Every kind of that group in Calico v3.31.6, by scope. */
 const KINDS = {
   Cluster: [
-    "BGPConfiguration", "BGPFilter", "BGPPeer", "BlockAffinity", "CalicoNodeStatus", "ClusterInformation", "FelixConfiguration",
-    "GlobalNetworkPolicy", "GlobalNetworkSet", "HostEndpoint", "IPAMBlock", "IPAMConfig", "IPAMHandle", "IPPool", "IPReservation",
-    "KubeControllersConfiguration", "StagedGlobalNetworkPolicy", "Tier",
+    "BGPConfiguration",
+    "BGPFilter",
+    "BGPPeer",
+    "BlockAffinity",
+    "CalicoNodeStatus",
+    "ClusterInformation",
+    "FelixConfiguration",
+    "GlobalNetworkPolicy",
+    "GlobalNetworkSet",
+    "HostEndpoint",
+    "IPAMBlock",
+    "IPAMConfig",
+    "IPAMHandle",
+    "IPPool",
+    "IPReservation",
+    "KubeControllersConfiguration",
+    "StagedGlobalNetworkPolicy",
+    "Tier",
   ],
   Namespaced: ["NetworkPolicy", "NetworkSet", "StagedKubernetesNetworkPolicy", "StagedNetworkPolicy"],
 } as const;
@@ -23,8 +38,18 @@ export function pluralOf(kind: Kind): string {
 /** The API checks no field of these: Calico's clients do, and only they are meant to write them. */
 export function addKinds(scope: Component): pulumi.Resource[] {
   const schema = { openAPIV3Schema: { type: "object", "x-kubernetes-preserve-unknown-fields": true } };
-  return addDefinitions(scope, Object.entries(KINDS).flatMap(([reach, kinds]) => kinds.map((kind) => ({
-    metadata: { name: `${pluralOf(kind)}.${GROUP}` },
-    spec: { group: GROUP, scope: reach, names: { kind, plural: pluralOf(kind) }, versions: [{ name: "v1", served: true, storage: true, schema }] },
-  }))));
+  return addDefinitions(
+    scope,
+    Object.entries(KINDS).flatMap(([reach, kinds]) =>
+      kinds.map((kind) => ({
+        metadata: { name: `${pluralOf(kind)}.${GROUP}` },
+        spec: {
+          group: GROUP,
+          scope: reach,
+          names: { kind, plural: pluralOf(kind) },
+          versions: [{ name: "v1", served: true, storage: true, schema }],
+        },
+      })),
+    ),
+  );
 }

@@ -49,15 +49,24 @@ function detectionMethod({ networks, cloud }: Network, family: Family): string {
   const nodes = inFamily(networks.nodes, family);
   if (nodes) return `cidr=${nodes}`;
   // Kubelets report one family unless told otherwise, and a Hetzner server outside a network has no internal address.
-  return family === primaryFamily(networks.pods) && (cloud.provider !== "hetzner" || cloud.network) ? "kubernetes-internal-ip" : "first-found";
+  return family === primaryFamily(networks.pods) && (cloud.provider !== "hetzner" || cloud.network)
+    ? "kubernetes-internal-ip"
+    : "first-found";
 }
 
 /** Calico's installer fills in the words between underscores. With no MTU given, the plugin takes the one that calico-node detects. */
 export function pluginConfig(network: Network): object {
   const families = rangeList(network.networks.pods).map((range) => rangeOf(range).family);
   const ipam = allocatesAddresses(network)
-    ? { type: "calico-ipam", assign_ipv4: String(families.includes("IPv4")), assign_ipv6: String(families.includes("IPv6")) }
-    : { type: "host-local", ranges: families.map((family) => [{ subnet: family === "IPv4" ? "usePodCidr" : "usePodCidrIPv6" }]) };
+    ? {
+        type: "calico-ipam",
+        assign_ipv4: String(families.includes("IPv4")),
+        assign_ipv6: String(families.includes("IPv6")),
+      }
+    : {
+        type: "host-local",
+        ranges: families.map((family) => [{ subnet: family === "IPv4" ? "usePodCidr" : "usePodCidrIPv6" }]),
+      };
   return {
     name: "k8s-pod-network",
     cniVersion: "0.3.1",
