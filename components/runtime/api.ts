@@ -1,7 +1,7 @@
 import * as http from "node:http";
 import * as https from "node:https";
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Connection, loadKubeconfig, type Login } from "./kubeconfig";
+import { type Authorization, type Connection, loadKubeconfig, type Login } from "./kubeconfig";
 
 export type { Connection };
 
@@ -20,6 +20,10 @@ export function unlessGone(error: unknown): void {
 }
 
 const REQUEST_TIMEOUT_MS = 15_000;
+/** As many as kubectl makes. */
+const RETRIES = 10;
+/** Callers take an empty text for success. */
+const NO_REASON = "it failed, and gave no reason";
 /** The client library makes an agent, and so a TLS handshake, for every request. */
 const KEEP_ALIVE = new https.Agent({ keepAlive: true, timeout: 2000 });
 
@@ -78,29 +82,52 @@ export class KubeApi {
     return JSON.parse(await this.text(path, method, body)) as T;
   }
 
+  /** Asks again when a busy server says when to, and once with a plugin's new credential after a 401. */
   async text(path: string, method = "GET", body?: unknown): Promise<string> {
-    const url = new URL(this.server.replace(/\/$/, "") + path);
-    const type = method === "PATCH" ? "application/merge-patch+json" : "application/json";
-    const options: https.RequestOptions = {
-      method,
-      headers: { "content-type": type },
-      signal: AbortSignal.timeout(REQUEST_TIMEOUT_MS),
-    };
-    await this.login.authorize(options);
-    if (url.protocol === "https:" && (!options.agent || options.agent.constructor === https.Agent))
-      options.agent = KEEP_ALIVE;
+    const url = new URL(this.server + path);
+    for (let retries = 0, isRenewed = false; ; retries++) {
+      const { options, forget } = await this.login.authorize();
+      const { status, retryAfter, text } = await exchange(url, { ...options, method }, body);
+      if (status < 300) return text;
+      if (status === 401 && forget && !isRenewed) {
+        forget();
+        isRenewed = true;
+      } else if ((status === 429 || status >= 500) && retryAfter >= 0 && retries < RETRIES) {
+        await sleep(Math.min(retryAfter * 1000, REQUEST_TIMEOUT_MS));
+      } else {
+        throw new ApiError(status, `${method} ${url.pathname}: ${status} ${statusMessage(text)}`);
+      }
+    }
+  }
+}
+
+async function exchange(url: URL, { headers, agent, ...rest }: Authorization["options"], body: unknown) {
+  const type = rest.method === "PATCH" ? "application/merge-patch+json" : "application/json";
+  const signal = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
+  const options = {
+    ...rest,
+    headers: { ...headers, "content-type": type },
+    agent: agent?.constructor === https.Agent ? KEEP_ALIVE : agent,
+    signal,
+    // For a proxy that stays silent: the signal does nothing until there is a tunnel.
+    timeout: REQUEST_TIMEOUT_MS,
+  };
+  try {
     const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
       const request = (url.protocol === "http:" ? http : https).request(url, options, resolve);
-      request.on("error", (error) =>
-        reject(error.name === "AbortError" ? new Error(`${url.host} did not answer in time`) : error),
-      );
-      request.end(body === undefined ? undefined : JSON.stringify(body));
+      request.on("error", reject).end(body === undefined ? undefined : JSON.stringify(body));
     });
     const text = Buffer.concat((await response.toArray()) as Buffer[]).toString();
-    const status = response.statusCode ?? 0;
-    if (status >= 300) throw new ApiError(status, `${method} ${url.pathname}: ${status} ${statusMessage(text)}`);
-    return text;
+    return { status: response.statusCode ?? 0, retryAfter: Number(response.headers["retry-after"]), text };
+  } catch (error) {
+    throw new Error(signal.aborted ? `${url.host} did not answer in time` : messageOf(error));
   }
+}
+
+/** Never empty. Node reports a name whose addresses all fail as an AggregateError with no message of its own. */
+function messageOf(error: unknown): string {
+  if (error instanceof AggregateError && error.errors.length > 0) return error.errors.map(messageOf).join("; ");
+  return (error instanceof Error ? error.message : String(error)) || NO_REASON;
 }
 
 function statusMessage(body: string): string {
@@ -128,11 +155,12 @@ export async function waitUntil(
     try {
       missing = await check();
     } catch (error) {
-      missing = (error as Error).message;
+      missing = messageOf(error);
       if (error instanceof Hopeless) return missing;
     }
     const elapsed = Date.now() - started;
-    if (missing === undefined || elapsed > seconds * 1000) return missing;
+    if (missing === undefined) return undefined;
+    if (elapsed > seconds * 1000) return missing || NO_REASON;
     await sleep(Math.min(200 + elapsed / 50, 2000));
   }
 }

@@ -1,8 +1,11 @@
+import { readFileSync } from "node:fs";
+import type { OutgoingHttpHeaders } from "node:http";
 import type { RequestOptions } from "node:https";
-import { homedir } from "node:os";
-import { getProxyForUrl } from "proxy-from-env";
-import { contains, familyOf, isRoutable, parseRange } from "../kubernetes/addresses";
-import { plainLogin } from "./plain-kubeconfig";
+import { CredentialPlugin } from "./credential-plugin";
+import { type Cluster, type KubeconfigFile, readKubeconfigs, type User } from "./kubeconfig-files";
+import { proxyFor } from "./proxy";
+
+export { isKubeconfigContent } from "./kubeconfig-files";
 
 /** How to reach a cluster. */
 export interface Connection {
@@ -15,65 +18,88 @@ export interface Connection {
 export interface Login {
   readonly context: string;
   readonly server: string;
-  /** Adds the credentials, and the proxy if there is one. */
-  authorize(options: RequestOptions): unknown;
+  /** Takes as long as a credential plugin does. */
+  authorize(): Promise<Authorization>;
 }
 
-/** Longer text on one line may be an encoded kubeconfig, and is never quoted. */
-const LONGEST_PATH = 200;
-
-export function isKubeconfigContent(kubeconfig: string): boolean {
-  return /\n|^\s*\{/.test(kubeconfig);
+export interface Authorization {
+  /** The credentials, the trust and the proxy for one request. */
+  readonly options: RequestOptions & { headers: OutgoingHttpHeaders };
+  /** Drops a plugin's credential that the server has refused. */
+  readonly forget?: () => void;
 }
 
-export async function loadKubeconfig({ kubeconfig, context }: Connection): Promise<Login> {
-  const plain =
-    kubeconfig && plainLogin(isKubeconfigContent(kubeconfig) ? { content: kubeconfig } : { path: kubeconfig }, context);
-  if (!plain || proxyFor(plain.server)) return loadWithLibrary({ kubeconfig, context });
-  return { context: plain.context, server: plain.server, authorize: (options) => Object.assign(options, plain.tls) };
-}
+export async function loadKubeconfig(connection: Connection): Promise<Login> {
+  // Loaded late, since rendering and mocks ask no cluster.
+  const { KubeConfig } = await import("@kubernetes/client-node");
+  const { context, cluster, user } = choose(readKubeconfigs(KubeConfig, connection.kubeconfig), connection.context);
+  const { exec, tokenFile, ...rest } = user;
+  const config = new KubeConfig();
+  config.loadFromClusterAndUser(cluster, { ...rest, token: tokenFile ? undefined : user.token });
+  const hasCredential = tokenFile || user.token || user.username || user.certData || user.certFile;
+  const plugin =
+    exec && !hasCredential
+      ? new CredentialPlugin(exec, exec.provideClusterInfo ? infoOf(cluster) : undefined)
+      : undefined;
 
-async function loadWithLibrary({ kubeconfig, context }: Connection): Promise<Login> {
-  // Loaded late and by file: the whole client takes longer to load than a shoot takes to render.
-  const config = new (await import("@kubernetes/client-node/dist/config.js")).KubeConfig();
-  const inline = kubeconfig !== undefined && isKubeconfigContent(kubeconfig);
-  try {
-    if (!kubeconfig) config.loadFromDefault();
-    else if (inline) config.loadFromString(kubeconfig);
-    else config.loadFromFile(kubeconfig.replace(/^~(?=\/)/, homedir()));
-  } catch (error) {
-    // The parser's own message quotes the file, keys included.
-    const code = (error as NodeJS.ErrnoException).code;
-    const reason = code === "ENOENT" ? "does not exist" : `cannot be read as a kubeconfig${code ? ` (${code})` : ""}`;
-    if (!inline && kubeconfig && kubeconfig.length > LONGEST_PATH)
-      throw new Error("it is neither a path nor a kubeconfig; decode it if it is in base64");
-    throw new Error(`${inline || !kubeconfig ? "the kubeconfig" : kubeconfig} ${reason}`);
+  async function authorize(): Promise<Authorization> {
+    const credential = await plugin?.credential();
+    try {
+      // Read each time, since whoever writes such a file also renews it.
+      const token = tokenFile ? readFileSync(tokenFile, "utf8").trim() : credential?.token;
+      const options = {
+        headers: { ...user.headers, ...(token && { Authorization: `Bearer ${token}` }) },
+        cert: credential?.clientCertificateData,
+        key: credential?.clientKeyData,
+        // Go trusts every certificate that it is given, and OpenSSL otherwise only roots.
+        allowPartialTrustChain: true,
+      };
+      await config.applyToHTTPSOptions(options);
+      return { options, forget: credential && (() => plugin?.forget(credential)) };
+    } catch (error) {
+      // Node quotes the path, which may be a credential in the wrong field.
+      const { code, syscall, message } = error as NodeJS.ErrnoException;
+      const reason = syscall ? `a token, key or certificate file cannot be read (${code})` : message;
+      throw new Error(`in the kubeconfig's context "${context}", ${reason}`);
+    }
   }
-  if (context) config.setCurrentContext(context);
-  const cluster = config.getCurrentCluster();
-  if (!cluster) {
-    const known =
-      config
-        .getContexts()
-        .map(({ name }) => name)
-        .join(", ") || "none";
-    throw new Error(`the kubeconfig has no context "${config.getCurrentContext() ?? ""}" (it has: ${known})`);
+  return { context, server: cluster.server, authorize };
+}
+
+/** Of several files, the first that has a name or a current context gives it. */
+function choose(files: readonly KubeconfigFile[], wanted = ""): { context: string; cluster: Cluster; user: User } {
+  const context = wanted || (files.find((file) => file.currentContext)?.currentContext ?? "");
+  const contexts = files.flatMap((file) => file.contexts);
+  const link = contexts.find(({ name }) => name === context);
+  if (!link) {
+    const known = [...new Set(contexts.map(({ name }) => name))].join(", ") || "none";
+    throw new Error(`the kubeconfig has no context "${context}" (it has: ${known})`);
   }
-  Object.assign(cluster, { proxyUrl: cluster.proxyUrl ?? proxyFor(cluster.server) });
+  const cluster = files.flatMap((file) => file.clusters).find(({ name }) => name === link.cluster);
+  if (!cluster || !URL.canParse(cluster.server))
+    throw new Error(`the kubeconfig's context "${context}" has no cluster whose server is a URL`);
+  const server = new URL(cluster.server);
+  // As in kubectl, a server without TLS is allowed, and gets no credential.
+  const isPlain = server.protocol === "http:";
+  const user = isPlain ? undefined : files.flatMap((file) => file.users).find(({ name }) => name === link.user);
   return {
-    context: config.getCurrentContext(),
-    server: cluster.server,
-    authorize: (options) => config.applyToHTTPSOptions(options),
+    context,
+    cluster: {
+      ...cluster,
+      skipTLSVerify: isPlain || cluster.skipTLSVerify,
+      proxyUrl: cluster.proxyUrl || proxyFor(server),
+    },
+    user: user ?? { name: "anonymous" },
   };
 }
 
-/** The proxy that kubectl and the Pulumi provider take from the environment. Unlike Node's tools, they exempt loopback and ranges. */
-export function proxyFor(server: string): string | undefined {
-  const host = new URL(server).hostname.replace(/^\[|\]$/g, "");
-  const ranges = (process.env.NO_PROXY ?? process.env.no_proxy ?? "")
-    .split(",")
-    .flatMap((entry) => parseRange(entry.trim()) ?? []);
-  const isDirect =
-    host === "localhost" || (familyOf(host) && !isRoutable(host)) || ranges.some((range) => contains(range, host));
-  return (!isDirect && getProxyForUrl(server)) || undefined;
+function infoOf(cluster: Cluster): object {
+  return {
+    server: cluster.server,
+    "tls-server-name": cluster.tlsServerName,
+    "insecure-skip-tls-verify": cluster.skipTLSVerify || undefined,
+    "certificate-authority-data": cluster.caFile ? readFileSync(cluster.caFile, "base64") : cluster.caData,
+    "proxy-url": cluster.proxyUrl,
+    config: cluster.pluginConfig,
+  };
 }

@@ -1,9 +1,104 @@
 import assert from "node:assert/strict";
-import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { loadKubeconfig, proxyFor } from "../../components/runtime/kubeconfig";
-import { plainLogin } from "../../components/runtime/plain-kubeconfig";
+import dns from "node:dns";
+import os from "node:os";
+import { mock } from "node:test";
+import tty from "node:tty";
+import { inspect } from "node:util";
+import { KubeApi } from "../../components/runtime/api";
+import { loadKubeconfig } from "../../components/runtime/kubeconfig";
+import { proxyFor } from "../../components/runtime/proxy";
+import { kubeconfigCases } from "../support/kubeconfig-cases";
+import { World } from "../support/kubeconfig-world";
+
+describe("Seedbed's client", () => {
+  const environment = process.env;
+  let deadlines: { milliseconds: number; controller: AbortController }[];
+
+  beforeEach(() => {
+    deadlines = [];
+    mock.method(tty, "isatty", () => false);
+    const { lookup } = dns;
+    mock.method(dns, "lookup", (_name, ...rest) => (lookup as any)("127.0.0.1", ...rest));
+    mock.method(AbortSignal, "timeout", (milliseconds) => {
+      deadlines.push({ milliseconds, controller: new AbortController() });
+      return deadlines.at(-1).controller.signal;
+    });
+  });
+
+  afterEach(() => {
+    mock.restoreAll();
+    process.env = environment;
+  });
+
+  /** The default kubeconfig has one connection in a process, so each world needs a new client. */
+  const connect = (world: World) => {
+    process.env = world.env;
+    mock.method(os, "homedir", () => world.folder);
+    (KubeApi as any).known.clear();
+    return KubeApi.connect({});
+  };
+
+  kubeconfigCases({
+    get: async (world) => (await connect(world)).text("/api"),
+    async elapse(seconds) {
+      for (const { milliseconds, controller } of deadlines) if (milliseconds <= seconds * 1000) controller.abort();
+    },
+  });
+
+  describe("in a long run", () => {
+    let world: World;
+    beforeEach(async () => (world = await World.start()));
+    afterEach(() => world.stop());
+    const fiveAtOnce = (api) => Promise.all(Array.from({ length: 5 }, () => api.text("/api")));
+
+    it("runs a plugin once for requests that come together, and once more when all are refused", async () => {
+      world.use(world.plugin({ answers: [{ token: "first" }, { token: "second" }] }));
+      const api = await connect(world);
+      await fiveAtOnce(api);
+      assert.equal(world.runs.length, 1);
+      world.revoked = "first";
+      await fiveAtOnce(api);
+      assert.deepEqual([world.runs.length, world.callers.filter((token) => token === "second").length], [2, 5]);
+    });
+
+    it("runs a plugin again after it has failed", async () => {
+      world.use(world.plugin({ answers: [{}, { token: "second" }] }));
+      const api = await connect(world);
+      await assert.rejects(api.text("/api"), /gave no token or certificate/);
+      await api.text("/api");
+    });
+
+    it("follows a tokenFile that is rewritten", async () => {
+      world.use({ tokenFile: world.write("token", "first") });
+      const api = await connect(world);
+      await api.text("/api");
+      world.write("token", "second");
+      await api.text("/api");
+      assert.deepEqual(world.callers, ["first", "second"]);
+    });
+
+    const mistakes = {
+      "a plugin that prints a bare token": () => world.use(world.plugin({ output: "canary" })),
+      "a plugin that fails": () => world.use(world.plugin({ exit: 1 }, { args: ["--secret=canary"] })),
+      "a plugin that is missing": () => world.use(world.plugin({}, { command: "none", args: ["--secret=canary"] })),
+      "a token of two lines": () => world.use({ token: "canary\ncanary" }),
+      "a token in place of its file": () => world.use({ tokenFile: "canary" }),
+      "a key in place of its file": () => world.use({ "client-key": "canary" }),
+      "a proxy that is no URL": () => world.use(undefined, { "proxy-url": "http://me:canary@[" }),
+      "a server that is no URL": () => world.use(undefined, { server: "https://me:canary@[" }),
+      "a file that is not YAML": () => world.write(".kube/config", "users:\n- token: canary: [\n"),
+    };
+    for (const [what, make] of Object.entries(mistakes)) {
+      it(`quotes no credential after ${what}`, async () => {
+        make();
+        const error = await connect(world)
+          .then((api) => api.text("/api"))
+          .then(() => assert.fail("it worked"), inspect);
+        assert.doesNotMatch(error, /canary/);
+      });
+    }
+  });
+});
 
 describe("a kubeconfig", () => {
   it("that cannot be parsed is never quoted", async () => {
@@ -20,99 +115,27 @@ describe("a kubeconfig", () => {
     );
   });
 
+  it("that is named must exist", async () => {
+    await assert.rejects(loadKubeconfig({ kubeconfig: "/no/such/file" }), /\/no\/such\/file does not exist/);
+  });
+
   it("without the context lists those it has", async () => {
-    const kubeconfig = JSON.stringify({
-      clusters: [],
-      users: [],
-      contexts: [{ name: "other", context: { cluster: "c" } }],
-    });
+    const kubeconfig = JSON.stringify({ contexts: [{ name: "other", context: { cluster: "c" } }] });
     await assert.rejects(loadKubeconfig({ kubeconfig, context: "seed" }), /no context "seed" \(it has: other\)/);
-  });
-
-  it("gives the same login with and without the client library, which any further setting calls for", async () => {
-    const cluster = { server: "https://127.0.0.1:6443", "certificate-authority-data": "Y2E=" };
-    const configWith = (more) =>
-      JSON.stringify({
-        "current-context": "other",
-        contexts: [
-          { name: "other", context: { cluster: "none", user: "none" } },
-          { name: "seed", context: { cluster: "c", user: "u" } },
-        ],
-        clusters: [{ name: "c", cluster: { ...cluster, ...more } }],
-        users: [{ name: "u", user: { "client-certificate-data": "Y2VydA==", "client-key-data": "a2V5" } }],
-      });
-    for (const [more, servername] of [
-      [{}, undefined],
-      [{ "tls-server-name": "api" }, "api"],
-    ] as const) {
-      const [login, options] = [await loadKubeconfig({ kubeconfig: configWith(more), context: "seed" }), {} as any];
-      await login.authorize(options);
-      const { ca, cert, key } = options;
-      assert.deepEqual(
-        [login.context, login.server, `${ca} ${cert} ${key}`, options.servername],
-        ["seed", cluster.server, "ca cert key", servername],
-      );
-      assert.equal(plainLogin({ content: configWith(more) }, "seed") === undefined, servername !== undefined);
-    }
-  });
-
-  it("goes through the environment's proxy when kubectl would", () => {
-    const saved = process.env;
-    process.env = { HTTPS_PROXY: "http://proxy.example.com:3128", NO_PROXY: ".corp.example.com, 192.0.2.0/24" };
-    try {
-      const hosts = ["api.example.com", "api.corp.example.com", "192.0.2.7:6443", "127.0.0.1:6443", "[::1]"];
-      assert.deepEqual(
-        hosts.map((host) => proxyFor(`https://${host}`)),
-        [process.env.HTTPS_PROXY, undefined, undefined, undefined, undefined],
-      );
-    } finally {
-      process.env = saved;
-    }
   });
 });
 
-describe("the plain kubeconfig reader", () => {
-  const configWith = (server = "https://api.example.com", user = {}) =>
-    JSON.stringify({
-      "current-context": "web",
-      contexts: [{ name: "web", context: { cluster: "c", user: "u" } }],
-      clusters: [{ name: "c", cluster: { server, "certificate-authority-data": "Y2E=" } }],
-      users: [{ name: "u", user: { "client-certificate-data": "Y2VydA==", "client-key-data": "a2V5", ...user } }],
-    });
-
-  it("reads a file, in its current context unless another is named", () => {
-    const folder = mkdtempSync(join(tmpdir(), "seedbed-"));
-    try {
-      const path = join(folder, "kubeconfig");
-      writeFileSync(path, configWith());
-      assert.equal(plainLogin({ path }, undefined)?.context, "web");
-      assert.equal(plainLogin({ path }, "other"), undefined);
-    } finally {
-      rmSync(folder, { recursive: true });
-    }
-  });
-
-  it("leaves a server without TLS, and a user with more than a certificate, to the client library", () => {
-    assert.equal(plainLogin({ content: configWith("http://api.example.com") }, "web"), undefined);
-    assert.equal(plainLogin({ content: configWith(undefined, { as: "viewer" }) }, "web"), undefined);
-  });
-
-  it("is passed over for a server behind a proxy, which only the client library can use", async () => {
-    const saved = process.env;
-    const agentWith = async (env) => {
-      process.env = env;
-      const options = {} as any;
-      await (await loadKubeconfig({ kubeconfig: configWith() })).authorize(options);
-      return options.agent;
+describe("NO_PROXY", () => {
+  it("exempts addresses by range or by value, and loopback always", () => {
+    const env = {
+      HTTPS_PROXY: "http://proxy.example.com:3128",
+      NO_PROXY: "192.0.2.0/24,2001:db8:0::1,[2001:db8::2]:6443,.7",
     };
-    try {
-      assert.equal(await agentWith({}), undefined);
-      assert.equal(
-        (await agentWith({ HTTPS_PROXY: "http://proxy.example.com:3128" }))?.proxy.host,
-        "proxy.example.com:3128",
-      );
-    } finally {
-      process.env = saved;
-    }
+    const direct = ["192.0.2.7:6443", "[2001:db8::1]", "[2001:db8::2]:6443", "127.0.0.2", "[::1]", "localhost"];
+    const proxied = ["198.51.100.7", "[2001:db8::2]"];
+    assert.deepEqual(
+      [...direct, ...proxied].filter((host) => proxyFor(new URL(`https://${host}`), env)),
+      proxied,
+    );
   });
 });
