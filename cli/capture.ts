@@ -29,26 +29,13 @@ export async function capture(stack: string, program: () => unknown): Promise<Ca
     stack,
     false,
   );
-  await withoutStackTraces(async () => {
-    try {
-      program();
-    } finally {
-      // What a failed program had begun would otherwise end up in the next one's result.
-      await pulumi.runtime.disconnect();
-    }
-  });
-  return resources;
-}
-
-/** The SDK records a stack for every resource and promise, which takes as long as all the rest. */
-async function withoutStackTraces(work: () => Promise<void>): Promise<void> {
-  const { stackTraceLimit, prepareStackTrace } = Error;
-  if (!process.env.SEEDBED_DEBUG) Object.assign(Error, { stackTraceLimit: 0, prepareStackTrace: String });
   try {
-    await work();
+    program();
   } finally {
-    Object.assign(Error, { stackTraceLimit, prepareStackTrace });
+    // What a failed program had begun would otherwise end up in the next one's result.
+    await pulumi.runtime.disconnect();
   }
+  return resources;
 }
 
 function unwrapSecrets(value: unknown): unknown {

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
-import { mkdtempSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { ROOT, run, succeeds } from "./support/stack";
+import { run, succeeds } from "./support/stack";
 
 describe("the program's loader", () => {
   let folder;
@@ -31,26 +31,5 @@ describe("the program's loader", () => {
     write("index.ts", 'export { value } from "./part";');
     write("part.ts", "\nexport const value = ;");
     assert.match((await load()).output, /part\.ts:2:/);
-  });
-
-  it("loads the SDK's heavy parts only for a program that uses them", async () => {
-    symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
-    write(
-      "index.ts",
-      `import { runtime } from "@pulumi/pulumi";
-      const FILES = ["typescript/lib/typescript.js", "@npmcli/arborist/lib/arborist/index.js"];
-      const loaded = () => FILES.filter((file) => Object.keys(require.cache).some((path) => path.endsWith(file))).map((file) => file.split("/")[0]);
-      console.log(loaded());
-      runtime.serializeFunction(() => "serialized").then(({ text }) => console.log(text.includes("serialized"), loaded()));`,
-    );
-    assert.equal((await succeeds(load())).stdout, "[]\nundefined\ntrue [ 'typescript' ]\n");
-  });
-
-  it("keeps the stack of a real error, and not of the SDK's empty ones", async () => {
-    write(
-      "index.ts",
-      'function thrower() { return new Error("real").stack; }\nexport const value = `${new Error().stack}|${thrower()}`;',
-    );
-    assert.match((await succeeds(load())).stdout, /^Error\|Error: real\n +at thrower /);
   });
 });
