@@ -1,4 +1,5 @@
-import { closeSync, openSync, readSync } from "node:fs";
+import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
+import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { isPrintableKey } from "../components/spec/credentials";
 import { LIMITS } from "../components/spec/limits";
@@ -26,7 +27,7 @@ const UNREADABLE: Readonly<Partial<Record<string, string>>> = {
 /** Throws a SpecError. */
 export function readStackFile(path: string): StackFile {
   const stack = /^Pulumi\.(.+)\.(?:ya?ml|json)$/.exec(basename(path))?.[1] ?? "dev";
-  return { stack, ...readStackText(decode(path, readBounded(path)), path) };
+  return { stack, ...readStackText(readText(path), path) };
 }
 
 /** `path` is for messages. Throws a SpecError. */
@@ -71,40 +72,25 @@ function refusal(path: string, message: string): SpecError {
   return new SpecError([{ path, message }]);
 }
 
-/** The path may be a pipe, which has no size to ask for. */
-function readBounded(path: string): Buffer {
-  const buffer = Buffer.alloc(LIMITS.fileBytes + 1);
-  let length = 0;
+function readText(path: string): string {
+  let bytes: Buffer;
   try {
-    const file = openSync(path, "r");
-    try {
-      for (let read = 1; read > 0 && length < buffer.length; length += read)
-        read = readSync(file, buffer, length, buffer.length - length, null);
-    } finally {
-      closeSync(file);
-    }
+    bytes = readFileSync(path);
   } catch (error) {
     const { code = "" } = error as NodeJS.ErrnoException;
     throw refusal(path, UNREADABLE[code] ?? `cannot be read (${code}); check the path and its permissions`);
   }
-  if (length > LIMITS.fileBytes) {
+  if (bytes.length > LIMITS.fileBytes) {
     throw refusal(
       path,
       `is larger than ${LIMITS.fileBytes / 2 ** 20} MiB; share settings with anchors, or split the stack`,
     );
   }
-  return buffer.subarray(0, length);
-}
-
-function decode(path: string, bytes: Buffer): string {
-  const encoding = { fffe: "utf-16le", feff: "utf-16be" }[bytes.subarray(0, 2).toString("hex")] ?? "utf-8";
-  try {
-    const text = new TextDecoder(encoding, { fatal: true }).decode(bytes);
-    if (!/[^\P{Cc}\t\n\r\x85]/u.test(text)) return text;
-  } catch {
-    // Refused below, like control characters.
-  }
-  throw refusal(path, "is not UTF-8 text, or holds control characters; save it as UTF-8");
+  // The web's standard decoding, which like Pulumi heeds a byte-order mark. It marks bad bytes with U+FFFD.
+  const text = legacyHookDecode(bytes, "utf-8");
+  if (/\ufffd|[^\P{Cc}\t\n\r\x85]/u.test(text))
+    throw refusal(path, "is not UTF-8 text, or holds control characters; save it as UTF-8");
+  return text;
 }
 
 function parse(text: string, path: string): { value: unknown; problems: Problem[] } {

@@ -51,7 +51,7 @@ describe("reading a stack file", () => {
       texts.filter((text) => typeof text !== "string"),
       [],
     );
-    assert.equal(dates[0], "2026-12-01 00:00:00 +0000 UTC");
+    assert.deepEqual(dates, ["2026-12-01 00:00:00 +0000 UTC", "2026-12-01 03:00:00 +0000 UTC", "2026-12-01"]);
     assert.deepEqual(merged, { a: 1, b: { e: 5 }, d: 4 });
   });
 
@@ -77,16 +77,32 @@ describe("reading a stack file", () => {
   const refusals: [string, string, RegExp][] = [
     ["a tab", "config:\n\tseedbed:seed: {}\n", /^FILE:2: a tab/],
     ["a no-break space", "config:\n  seedbed:seed:\u00a0{}\n  a: b\n", /^FILE:2: .*no-break space/],
-    ["a key given twice", `${CLEAN}    a: {}\n`, /^FILE:5: .*already on line 3/],
+    ["a key given twice", `${CLEAN}    a: {}\n`, /^FILE:5: .*already in its block/],
     ["a second document", `${CLEAN}---\nconfig: {}\n`, /^FILE:5: a second document/],
     ["aliases that multiply", `a0: &a0 x\n${bomb}`, /more than 200000 values/],
     ["an alias of itself", "config: &a {b: *a}\n", /^FILE:1: an alias/],
-    ["deep brackets", "[".repeat(100_000), /nested more than 40/],
+    ["a merge that lacks its *", "config:\n  <<: base\n", /^FILE:2: << takes a map/],
+    ["an infinite number", "config:\n  a: .inf\n", /^FILE:2: .*infinite/],
+    ["deep brackets", "[".repeat(50) + "]".repeat(50), /nested more than 40/],
     ["deep indentation", `${"- ".repeat(50)}x`, /nested more than 40/],
     ["shoots outside config", "seedbed:shoots: {}\n", /^seedbed:shoots: .*indent it under config/],
     ["a project file", "name: seedbed\nruntime: nodejs\n", /^FILE: is a project file/],
   ];
   for (const [what, text, expected] of refusals) it(`refuses ${what}`, () => assertLines(lines(text), expected));
+
+  it("lets as many shoots as a stack may hold share an anchor", () => {
+    const shoots = Array.from({ length: 200 }, (_, index) => `s${index}: {<<: *base}\n`).join("");
+    const { value } = readYaml(`v: &v 1.34.3\nbase: &base {version: *v}\n${shoots}`) as any;
+    assert.deepEqual(value.s199, { version: "1.34.3" });
+  });
+
+  it("warns of an unquoted date, in any zone", () => {
+    const { warnings } = readYaml('a: 2026-12-01\nb: "2026-12-01"\nc: 2026-12-01T03:00:00.5+02:00\n');
+    assert.deepEqual(
+      warnings.map(({ line }) => line),
+      [1, 3],
+    );
+  });
 
   it("warns of an empty file", () => assertLines(lines("# nothing\n"), /^warning: FILE: is empty/));
 
