@@ -5,7 +5,7 @@ import { ini } from "./formats";
 import { perMinor } from "./images";
 import { CSI_ENDPOINT, FILES } from "./parts";
 
-// Checked against kubernetes/cloud-provider-aws at each tag below, and kubernetes-sigs/aws-ebs-csi-driver v1.63.1 with its chart.
+// Checked against kubernetes/cloud-provider-aws at each tag below up to 1.36, and kubernetes-sigs/aws-ebs-csi-driver v1.63.1 with its chart.
 const CONTROLLER_MANAGER = perMinor("registry.k8s.io/provider-aws/cloud-controller-manager", {
   30: "v1.30.8",
   31: "v1.31.6",
@@ -14,6 +14,7 @@ const CONTROLLER_MANAGER = perMinor("registry.k8s.io/provider-aws/cloud-controll
   34: "v1.34.3",
   35: "v1.35.2",
   36: "v1.36.1",
+  37: "v1.37.0",
 });
 const DRIVER = "registry.k8s.io/provider-aws/aws-ebs-csi-driver:v1.63.1";
 const CHART = {

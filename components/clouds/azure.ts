@@ -5,7 +5,7 @@ import { type Credentials, defineCloud } from "./cloud";
 import { gigabytes, labels, settingsOf, word, words } from "./fields";
 import { CSI_ENDPOINT, FILES, KUBECONFIG } from "./parts";
 
-// Checked against kubernetes-sigs/cloud-provider-azure at each tag below, and kubernetes-sigs/azuredisk-csi-driver v1.34.4.
+// Checked against kubernetes-sigs/cloud-provider-azure at each tag below up to 1.36, and kubernetes-sigs/azuredisk-csi-driver v1.34.4.
 const CONTROLLER_MANAGER = (version: string) =>
   `mcr.microsoft.com/oss/${byMinor(
     {
@@ -16,6 +16,7 @@ const CONTROLLER_MANAGER = (version: string) =>
       34: "v2/kubernetes/azure-cloud-controller-manager:v1.34.13",
       35: "v2/kubernetes/azure-cloud-controller-manager:v1.35.8",
       36: "v2/kubernetes/azure-cloud-controller-manager:v1.36.4",
+      37: "v2/kubernetes/azure-cloud-controller-manager:v1.37.0",
     },
     version,
   )}`;

@@ -6,7 +6,7 @@ import { decoded, ini } from "./formats";
 import { perMinor } from "./images";
 import { CSI_ENDPOINT, FILES } from "./parts";
 
-// Checked against kubernetes/cloud-provider-gcp at each tag below, and kubernetes-sigs/gcp-compute-persistent-disk-csi-driver v1.26.0.
+// Checked against kubernetes/cloud-provider-gcp at each tag below up to 1.36, and kubernetes-sigs/gcp-compute-persistent-disk-csi-driver v1.26.0.
 const CONTROLLER_MANAGER = perMinor("registry.k8s.io/cloud-provider-gcp/cloud-controller-manager", {
   30: "v30.0.0",
   32: "v32.2.4",
@@ -14,6 +14,7 @@ const CONTROLLER_MANAGER = perMinor("registry.k8s.io/cloud-provider-gcp/cloud-co
   34: "v34.2.0",
   35: "v35.0.8",
   36: "v36.0.7",
+  37: "v37.0.1",
 });
 const DRIVER = "registry.k8s.io/cloud-provider-gcp/gcp-compute-persistent-disk-csi-driver:v1.26.0";
 const CONFIG = `${FILES}/gce.conf`;

@@ -6,7 +6,7 @@ import { ini, quoted } from "./formats";
 import { perMinor } from "./images";
 import { CSI_ENDPOINT, FILES, KUBECONFIG } from "./parts";
 
-// Checked against kubernetes/cloud-provider-vsphere at each tag below, and kubernetes-sigs/vsphere-csi-driver v3.7.1.
+// Checked against kubernetes/cloud-provider-vsphere at each tag below up to 1.36, and kubernetes-sigs/vsphere-csi-driver v3.7.1.
 const CONTROLLER_MANAGER = perMinor("registry.k8s.io/cloud-pv-vsphere/cloud-provider-vsphere", {
   30: "v1.30.2",
   31: "v1.31.1",
@@ -15,6 +15,7 @@ const CONTROLLER_MANAGER = perMinor("registry.k8s.io/cloud-pv-vsphere/cloud-prov
   34: "v1.34.0",
   35: "v1.35.1",
   36: "v1.36.0",
+  37: "v1.37.0",
 });
 const DRIVER = "registry.k8s.io/csi-vsphere/driver:v3.7.1";
 const SYNCER = "registry.k8s.io/csi-vsphere/syncer:v3.7.1";

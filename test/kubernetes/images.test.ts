@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import isAtLeast from "semver/functions/gte";
+import { etcdVersionOf } from "../../components/kubernetes/etcd";
 import { IMAGE_NAMES, imageFor, withRegistry } from "../../components/kubernetes/images";
 
 describe("images", () => {
@@ -27,8 +29,22 @@ describe("images", () => {
     );
   });
 
+  it("names etcd by a published tag, from which its version can be read", () => {
+    const image = imageFor("etcd", { version: "1.34.3" });
+    assert.deepEqual([image, etcdVersionOf(image)], ["registry.k8s.io/etcd:v3.6.12", "3.6.12"]);
+  });
+
+  it("gives each minor the autoscaler that simulates its scheduler", () => {
+    for (let minor = 30; minor <= 37; minor++)
+      assert.match(imageFor("clusterAutoscaler", { version: `1.${minor}.1` }), new RegExp(`:v1\\.${minor}\\.`));
+  });
+
+  it("takes a Calico that gives an IPv6-only pool its overlay", () => {
+    assert.ok(isAtLeast(imageFor("calicoNode", { version: "1.34.3" }).split(":")[1], "3.31.7"));
+  });
+
   it("pins every image to a numbered tag or a commit on every supported minor", () => {
-    for (let minor = 30; minor <= 36; minor++) {
+    for (let minor = 30; minor <= 37; minor++) {
       for (const name of IMAGE_NAMES)
         assert.match(imageFor(name, { version: `1.${minor}.1` }), /:((\w+-)?v?\d+\.\d+[^/]*|[0-9a-f]{8})$/, name);
     }

@@ -1,9 +1,15 @@
 import { byMinor, minorOf } from "../versions";
 import type { ImageTable } from "./table";
 
-const ETCD_VERSION = "3.6.12";
-
-const KONNECTIVITY = { 30: "v0.30.3", 31: "v0.31.2", 32: "v0.32.1", 33: "v0.33.1", 34: "v0.34.0", 36: "v0.35.0" };
+const KONNECTIVITY = {
+  30: "v0.30.3",
+  31: "v0.31.2",
+  32: "v0.32.1",
+  33: "v0.33.1",
+  34: "v0.34.0",
+  36: "v0.35.0",
+  37: "v0.36.0",
+};
 
 const release =
   (name: string) =>
@@ -11,7 +17,8 @@ const release =
     `registry.k8s.io/${name}:v${version}`;
 
 export const CONTROL_PLANE_IMAGES = {
-  etcd: `registry.k8s.io/etcd:${ETCD_VERSION}-0`,
+  // Only some releases also get the tag that kubeadm uses, such as 3.6.5-0, and this one is not known to.
+  etcd: "registry.k8s.io/etcd:v3.6.12",
   kubeAPIServer: release("kube-apiserver"),
   kubeControllerManager: (version) => release(minorOf(version) < 17 ? "hyperkube" : "kube-controller-manager")(version),
   kubeScheduler: release("kube-scheduler"),

@@ -2,7 +2,7 @@ import { byMinor } from "../versions";
 import type { ImageTable } from "./table";
 
 /** Calico's kinds and permissions change with each minor: raise it together with addons/core/calico. */
-const calico = (name: string) => `quay.io/calico/${name}:v3.31.6`;
+const calico = (name: string) => `quay.io/calico/${name}:v3.31.7`;
 
 export const CORE_ADDON_IMAGES = {
   calicoNode: calico("node"),

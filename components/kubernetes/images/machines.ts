@@ -18,6 +18,7 @@ const AUTOSCALER = {
   34: "v1.34.2",
   35: "v1.35.1",
   36: "v1.36.0",
+  37: "v1.37.0",
 };
 
 export function machineControllerRelease(kubernetesVersion: string): string {

@@ -4,7 +4,7 @@ import { addDefinitions } from "../../../runtime/definitions";
 
 export const GROUP = "crd.projectcalico.org";
 
-/** Every kind of that group in Calico v3.31.6, by scope. */
+/** Every kind of that group in Calico v3.31.7, by scope. */
 const KINDS = {
   Cluster: [
     "BGPConfiguration",

@@ -1,4 +1,4 @@
-/** What Calico is told about the network. Names and values as of v3.31.6. */
+/** What Calico is told about the network. Names and values as of v3.31.7. */
 import { type Family, primaryFamily, rangeList, rangeOf, type Ranges } from "../../../kubernetes/addresses";
 import type { CoreAddonsSpec, Encapsulation } from "../../../spec/core-addons";
 

@@ -1,4 +1,4 @@
-/** Those of Calico v3.31.6, less what only its load balancer controller, its IPAM migration and its API server use. */
+/** Those of Calico v3.31.7, less what only its load balancer controller, its IPAM migration and its API server use. */
 import { READ } from "../../../kubernetes/names";
 import { type Rule, rule } from "../../../runtime/rbac";
 import { GROUP, type Kind, pluralOf } from "./kinds";
