@@ -5,8 +5,10 @@ import { labels, settingsOf, word } from "./fields";
 import { base64 } from "./formats";
 import { CSI_ENDPOINT, FILES } from "./parts";
 
-// Checked against kubernetes/cloud-provider-alibaba-cloud v2.14.0 and kubernetes-sigs/alibaba-cloud-csi-driver v1.34.3.
-const CONTROLLER_MANAGER = "registry-eu-central-1.ack.aliyuncs.com/acs/cloud-controller-manager:v2.14.0";
+// Checked against kubernetes/cloud-provider-alibaba-cloud v2.10.0 and kubernetes-sigs/alibaba-cloud-csi-driver v1.34.3.
+// v2.10.0 finds a new node's instance by its address. From v2.11 a node needs a provider ID first, and nothing here can give one:
+// operating-system-manager's profiles pass the kubelet no `--provider-id`.
+const CONTROLLER_MANAGER = "registry-eu-central-1.ack.aliyuncs.com/acs/cloud-controller-manager:v2.10.0";
 const DRIVER = "registry.eu-central-1.aliyuncs.com/acs/csi-plugin:v1.34.3";
 
 const driver = (regionID: string) => ({

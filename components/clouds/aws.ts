@@ -47,7 +47,9 @@ export const aws = defineCloud({
     availabilityZone: word.describe("The subnet's zone."),
     subnetId: word.optional().describe("Default: the cloud's."),
     securityGroupIDs: words.min(1).describe("The instances' security groups."),
-    instanceProfile: word.describe("Every pod on the node can use its role, which needs no permissions."),
+    instanceProfile: word.describe(
+      "Every pod on the node can use its role, which needs no permissions without `kube2iam`.",
+    ),
     diskSize: gigabytes.default(50).describe("Of the root disk, in GB."),
     diskType: z.enum(["gp3", "gp2", "io1", "standard", "sc1", "st1"]).default("gp3").describe("Of the root disk."),
     diskIops: z.int().min(100).optional().describe("For `io1` and `gp3`."),
@@ -57,7 +59,7 @@ export const aws = defineCloud({
     isSpotInstance: z.boolean().optional().describe("Default: false."),
     spotInstanceConfig: z
       .strictObject({
-        maxPrice: word.optional().describe("In dollars an hour."),
+        maxPrice: word.optional().describe("In dollars an hour. Default: the on-demand price."),
         persistentRequest: z.boolean().optional().describe("Ask again after an interruption."),
         interruptionBehavior: z
           .enum(["terminate", "stop", "hibernate"])
@@ -85,6 +87,8 @@ export const aws = defineCloud({
     vpcId,
     subnetId,
     ...machine,
+    // The webhook refuses a spot instance without this block. An empty price means the on-demand price at most.
+    ...(machine.isSpotInstance && !machine.spotInstanceConfig && { spotInstanceConfig: { maxPrice: "" } }),
     // The cloud controller manager sees only instances with this tag.
     tags: { ...machine.tags, [`kubernetes.io/cluster/${clusterID}`]: "owned" },
   }),

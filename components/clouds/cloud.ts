@@ -32,6 +32,8 @@ export interface Cluster {
   /** Marks what the shoot owns in the cloud. It is the shoot's namespace on the seed. */
   readonly id: string;
   readonly dualStack: boolean;
+  /** Whether kube-proxy runs in IPVS mode. Default false. */
+  readonly ipvs?: boolean;
 }
 
 /** All that Seedbed knows of one cloud. */

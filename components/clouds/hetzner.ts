@@ -51,7 +51,7 @@ export const hetzner = defineCloud({
   }),
 
   externalCloudProvider: true,
-  controllerManager: ({ location, network }, { dualStack }) => ({
+  controllerManager: ({ location, network }, { dualStack, ipvs }) => ({
     image: CONTROLLER_MANAGER,
     flags: { "cloud-provider": "hcloud", "allow-untagged-cloud": true },
     secretVariables: { HCLOUD_TOKEN: "token" },
@@ -62,6 +62,8 @@ export const hetzner = defineCloud({
       HCLOUD_NETWORK_ROUTES_ENABLED: "false",
       HCLOUD_LOAD_BALANCERS_LOCATION: location,
       HCLOUD_LOAD_BALANCERS_USE_PRIVATE_IP: String(network !== undefined),
+      // IPVS puts a load balancer's addresses on every node, whose answers to its health checks would then never leave.
+      HCLOUD_LOAD_BALANCERS_DISABLE_PRIVATE_INGRESS: ipvs ? "true" : undefined,
       HCLOUD_INSTANCES_ADDRESS_FAMILY: dualStack ? "dualstack" : undefined,
       HCLOUD_METRICS_ENABLED: "false",
     },

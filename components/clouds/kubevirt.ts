@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { READ } from "../kubernetes/names";
 import { type Credentials, defineCloud } from "./cloud";
 import { settingsOf, word } from "./fields";
 import { decoded } from "./formats";
@@ -107,11 +108,19 @@ export const kubevirt = defineCloud({
     image: CONTROLLER_MANAGER,
     command: ["/bin/kubevirt-cloud-controller-manager"],
     flags: { "cloud-provider": "kubevirt", "cloud-config": `${FILES}/cloud.conf` },
+    // Without it, a Service with `externalTrafficPolicy: Local` is sent to every machine, and those without a pod drop the traffic.
+    moreControllers: ["kubevirt_eps_controller"],
+    permissions: { "discovery.k8s.io:endpointslices": READ },
     files: {
       ...files,
-      // Zones come from the host's nodes, which a credential for one namespace cannot read.
       "cloud.conf": () =>
-        JSON.stringify({ kubeconfig: HOST, namespace, instancesV2: { enabled: true, zoneAndRegionEnabled: false } }),
+        JSON.stringify({
+          kubeconfig: HOST,
+          namespace,
+          loadBalancer: { enabled: true, enableEPSController: true },
+          // Zones come from the host's nodes, which a credential for one namespace cannot read.
+          instancesV2: { enabled: true, zoneAndRegionEnabled: false },
+        }),
     },
   }),
 

@@ -23,7 +23,7 @@ const settings = settingsOf("openstack", {
   authURL: httpURL.describe("Keystone's URL."),
   region: word.describe("Such as `RegionOne`."),
   network: word.describe("The machines' network."),
-  subnet: word.optional().describe("The machines' subnet. Default: the network's only one."),
+  subnet: word.optional().describe("Only checked to exist: machines join `network`, and Neutron picks their subnet."),
   floatingNetworkID: word
     .optional()
     .describe("The network that load balancers get public addresses from. Default: the external one."),
@@ -45,6 +45,12 @@ const login = ({ authURL, region }: z.output<typeof settings>, credentials: Cred
 
 export const openstack = defineCloud({
   settings,
+  doubts: ({ subnet }) => ({
+    subnet:
+      subnet &&
+      "does not decide which subnet machines join, as machine-controller only checks that it exists; " +
+        "use a network that has no other. Removing this key replaces the machines",
+  }),
   onPremises: true,
   home: ["authURL", "region"],
   credentials: [
@@ -102,6 +108,10 @@ export const openstack = defineCloud({
           LoadBalancer: {
             "floating-network-id": given.floatingNetworkID,
             "lb-provider": given.loadBalancerProvider,
+            // OVN refuses the default, round robin.
+            "lb-method": given.loadBalancerProvider === "ovn" ? "SOURCE_IP_PORT" : undefined,
+            // Without one, traffic also goes to dead nodes and, with `externalTrafficPolicy: Local`, to those without a pod.
+            "create-monitor": true,
             "manage-security-groups": true,
           },
         }),

@@ -35,6 +35,8 @@ export interface Process {
 export interface ControllerManager extends Process {
   /** It is not built on k8s.io/cloud-provider: it takes none of the serving flags, and answers probes over plain HTTP. */
   readonly independent?: boolean;
+  /** Controllers of its own to run, beside those for nodes, load balancers and routes. */
+  readonly moreControllers?: readonly string[];
 }
 
 export interface StorageController extends Process {

@@ -24,7 +24,7 @@ export function addCloud({
   if (!cloud || settings.provider === "none") return;
   const { storage, onPremises = false } = cloud;
   const pods = rangeList(spec.networks.pods);
-  const cluster = { id: hosting.namespace, dualStack: pods.length > 1 };
+  const cluster = { id: hosting.namespace, dualStack: pods.length > 1, ipvs: spec.kubeProxy.mode === "ipvs" };
   const manager = cloud.controllerManager(settings, cluster);
   const only = (keys: readonly string[]) =>
     Object.fromEntries(Object.entries(credentials).filter(([key]) => keys.includes(key)));

@@ -142,6 +142,20 @@ describe("a pool's cloudProviderSpec", () => {
     assert.match(manager.files["cloud.conf"]({}), /^KubernetesClusterID = "shoot--prod--web"$/m);
   });
 
+  it("on AWS, gives a spot instance the block that the webhook demands, and changes no other", () => {
+    const spot = (machine) => cloudFor("aws").specOf(machine).spotInstanceConfig;
+    assert.deepEqual(spot({ isSpotInstance: true }), { maxPrice: "" });
+    assert.deepEqual(spot({ isSpotInstance: true, spotInstanceConfig: {} }), {});
+    assert.deepEqual(spot({ isSpotInstance: true, spotInstanceConfig: { maxPrice: "0.1" } }), { maxPrice: "0.1" });
+    assert.equal(spot({ isSpotInstance: false }), undefined);
+  });
+
+  it("on OpenStack, keeps the subnet, with a warning that it places no machine", () => {
+    const { cloud, settings, specOf } = cloudFor("openstack", { subnet: "nodes" });
+    assert.equal(specOf().subnet, "nodes");
+    assert.match(cloud.doubts?.(settings).subnet ?? "", /does not decide/);
+  });
+
   it("on GCP, carries the load balancers' network tag and not the shoot's service account", () => {
     const { specOf, manager } = cloudFor("gcp");
     const { tags, subnetwork, disableMachineServiceAccount } = specOf();
@@ -151,6 +165,25 @@ describe("a pool's cloudProviderSpec", () => {
     );
     assert.match(manager.files["gce.conf"]({}), /^node-tags = "shoot--prod--web"$/m);
     assert.match(specOf({}, "9".repeat(63)).tags[0], /^[a-z][a-z0-9]{62}$/);
+  });
+});
+
+describe("a cloud controller manager", () => {
+  it("on OpenStack, has nodes' health checked, and balances in a way that the provider knows", () => {
+    const configOf = (loadBalancerProvider) =>
+      cloudFor("openstack", { loadBalancerProvider }).manager.files["cloud.conf"]({});
+    assert.match(configOf(undefined), /^create-monitor = "true"$/m);
+    assert.doesNotMatch(configOf("amphora"), /lb-method/);
+    assert.match(configOf("ovn"), /^lb-method = "SOURCE_IP_PORT"$/m);
+  });
+
+  it("on Alibaba, is a release that initialises a node without a provider ID", () => {
+    assert.match(cloudFor("alibaba").manager.image as string, /:v2\.10\./);
+  });
+
+  it("follows Kubernetes 1.37 where its makers do", () => {
+    for (const provider of ["aws", "azure", "gcp", "vsphere"])
+      assert.match(resolveImage("any", cloudFor(provider).manager.image, { version: "1.37.2" }), /:v(1\.)?37\./);
   });
 });
 

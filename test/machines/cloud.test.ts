@@ -224,3 +224,24 @@ describe("StorageClasses alone", () => {
     );
   });
 });
+
+describe("a cloud's load balancers", () => {
+  it("on Hetzner, keep their private address from IPVS, which would take it for the node's own", async () => {
+    const settingFor = async (mode) => {
+      const { seed } = await renderExample("hetzner", { kubeProxy: { mode } });
+      return containerOf(seed, MANAGER).env.find(({ name }) => name.endsWith("_DISABLE_PRIVATE_INGRESS"))?.value;
+    };
+    assert.deepEqual([await settingFor("ipvs"), await settingFor("iptables")], ["true", undefined]);
+  });
+
+  it("on KubeVirt, send local traffic only to the machines that have a pod for it", async () => {
+    const { seed, inside } = await renderExample("kubevirt");
+    assert.match(flagsOf(seed, MANAGER).controllers, /service-lb-controller,kubevirt_eps_controller$/);
+    assert.equal(
+      JSON.parse(secretData(seed, `${MANAGER}-config`)["cloud.conf"] as string).loadBalancer.enableEPSController,
+      true,
+    );
+    const { rules } = one(inside, "ClusterRole", `system:${MANAGER}`);
+    assert.ok(rules.some(({ resources, verbs }) => resources.includes("endpointslices") && verbs.includes("watch")));
+  });
+});

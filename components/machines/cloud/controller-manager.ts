@@ -109,6 +109,7 @@ function flagsOf({ process, clusterID, routes }: CloudControllerManagerArgs): Fl
     // Named, since some clouds add one that hands out pod ranges, which is kube-controller-manager's job.
     controllers: ["cloud-node", "cloud-node-lifecycle", "service-lb", ...(routes ? ["node-route"] : [])]
       .map((name) => `${name}-controller`)
+      .concat(process.moreControllers ?? [])
       .join(","),
     "allocate-node-cidrs": routes !== undefined,
     "cluster-cidr": routes?.join(","),
