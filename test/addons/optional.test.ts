@@ -56,6 +56,7 @@ describe("OptionalAddons", () => {
       },
       {
         cloud: "aws",
+        region: "eu-central-1",
         registry: MIRROR,
         priorityClassName: "addons",
         credentials: { db: "secret" },
@@ -66,6 +67,10 @@ describe("OptionalAddons", () => {
   });
 
   it("creates nothing by default", async () => assert.deepEqual((await render({})).all, []));
+
+  it("tells kube2iam its region, without which it can assume no role", () => {
+    assert.equal(containerOf(aws.all, "kube2iam").env.find(({ name }) => name === "AWS_REGION")?.value, "eu-central-1");
+  });
 
   it("judges its arguments when it is used alone", () => {
     assert.throws(
@@ -119,7 +124,7 @@ describe("OptionalAddons", () => {
       gateway,
       aws.chart("headlamp").values.podAnnotations,
     ]) {
-      assert.deepEqual(annotations, { trust: "2" });
+      assert.equal(annotations.trust, "2");
     }
   });
 

@@ -10,6 +10,7 @@ export const NAMESPACE = "kube-system";
 export interface AddonContext extends PodSettings, AddonCluster {
   readonly addons: OptionalAddonsSpec;
   readonly credentials: Readonly<Record<string, pulumi.Input<string>>>;
+  readonly region?: string;
   readonly clusterDomain: string;
   readonly priorityClassName: string | undefined;
   readonly hibernated: boolean;

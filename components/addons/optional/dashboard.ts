@@ -4,6 +4,7 @@ import { imageFor } from "../../kubernetes/images";
 import { probes } from "../../kubernetes/pod";
 import { grant, rule } from "../../runtime/rbac";
 import { addService } from "../../runtime/workload";
+import { SAFE_TO_EVICT } from "../eviction";
 import { type AddonContext, NAMESPACE } from "./context";
 import { addAccount, addAddonDeployment, asAccount } from "./workloads";
 
@@ -32,6 +33,7 @@ export function addDashboard(context: AddonContext): void {
   };
   addAddonDeployment(scope, context, NAME, {
     labels: selector,
+    annotations: SAFE_TO_EVICT,
     containers: [
       {
         name: NAME,

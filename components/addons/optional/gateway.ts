@@ -6,6 +6,7 @@ import { unlessEmpty } from "../../kubernetes/pod";
 import { type Component, NO_WAIT } from "../../runtime/component";
 import { grant, rule } from "../../runtime/rbac";
 import { RELEASE_NAMES } from "../../spec/optional-addons";
+import { SAFE_TO_EVICT } from "../eviction";
 import { addChart, imageParts } from "../helm";
 import { type AddonContext, pullSecretsOf } from "./context";
 import { addAccount, addPatientJob } from "./workloads";
@@ -42,7 +43,8 @@ export function addGateway(context: AddonContext): pulumi.Resource {
       },
       deployment: {
         priorityClassName: context.priorityClassName,
-        pod: { annotations: context.podAnnotations },
+        // The chart gives it an emptyDir for Wasm modules.
+        pod: { annotations: { ...context.podAnnotations, ...SAFE_TO_EVICT } },
         envoyGateway: { resources: context.resources?.["envoy-gateway"] },
       },
       kubernetesClusterDomain: context.clusterDomain,

@@ -3,6 +3,7 @@ import { imageFor } from "../../kubernetes/images";
 import { HEADLAMP_VERSION } from "../../kubernetes/images/optional-addons";
 import { CONTAINER_SECURITY, POD_SECURITY } from "../../kubernetes/pod";
 import { RELEASE_NAMES } from "../../spec/optional-addons";
+import { SAFE_TO_EVICT } from "../eviction";
 import { addChart, imageParts } from "../helm";
 import { type AddonContext, pullSecretsOf } from "./context";
 
@@ -24,7 +25,8 @@ export function addHeadlamp(context: AddonContext): pulumi.Resource {
       image: { registry, repository: path, tag },
       imagePullSecrets: pullSecretsOf(context),
       priorityClassName: context.priorityClassName,
-      podAnnotations: context.podAnnotations,
+      // The chart adds an emptyDir when the root file system is read-only.
+      podAnnotations: { ...context.podAnnotations, ...SAFE_TO_EVICT },
       resources: context.resources?.headlamp ?? { requests: { cpu: "20m", memory: "64Mi" } },
       // The chart would make its account a cluster administrator. Users bring their own tokens.
       clusterRoleBinding: { create: false },

@@ -22,6 +22,8 @@ export interface OptionalAddonsArgs extends PodSettings {
   readonly addons: OptionalAddonsConfig;
   /** The cloud provider's name. Default `none`. */
   readonly cloud?: string;
+  /** On AWS, the nodes' region. kube2iam can assume no role without it. */
+  readonly region?: string;
   /** Default `calico`. */
   readonly networkPlugin?: string;
   /** Default `cluster.local`. */
@@ -104,5 +106,10 @@ function judge(
   };
   const problems = optionalAddonProblems(addons, settings, name);
   if (hasErrors(problems)) throw new SpecError(problems);
-  return { settings, warnings: problems };
+  const regionless = {
+    path: `${name}.region`,
+    message: "is missing, so kube2iam can assume no role; pass the nodes' region, such as eu-central-1",
+    warning: true,
+  };
+  return { settings, warnings: addons.kube2iam.enabled && !args.region ? [...problems, regionless] : problems };
 }

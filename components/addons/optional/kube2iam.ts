@@ -1,5 +1,5 @@
 import * as k8s from "@pulumi/kubernetes";
-import { renderFlags } from "../../kubernetes/flags";
+import { literal, renderFlags } from "../../kubernetes/flags";
 import { imageFor } from "../../kubernetes/images";
 import { READ } from "../../kubernetes/names";
 import { CONTAINER_SECURITY, POD_SECURITY, probes } from "../../kubernetes/pod";
@@ -25,6 +25,8 @@ export function addKube2iam(context: AddonContext): void {
     "host-interface": hostInterface,
     "namespace-restrictions": namespaceRestrictions,
   };
+  // It lists the regions before it assumes a role, and its SDK does not ask the node which one it is in.
+  const region = context.region ? [{ name: "AWS_REGION", value: literal(context.region) }] : [];
   const template = addonPod(context, {
     labels,
     containers: [
@@ -32,7 +34,7 @@ export function addKube2iam(context: AddonContext): void {
         name: NAME,
         image: imageFor("kube2iam", context),
         args: [...renderFlags(flags), "--host-ip=$(HOST_IP)", "--node=$(NODE_NAME)"],
-        env: [fromField("HOST_IP", "status.hostIP"), fromField("NODE_NAME", "spec.nodeName")],
+        env: [fromField("HOST_IP", "status.hostIP"), fromField("NODE_NAME", "spec.nodeName"), ...region],
         ports: [{ name: "http", containerPort: PORT, hostPort: PORT }],
         ...probes({ port: "http", live: "/healthz" }),
         resources: { requests: { cpu: "10m", memory: "32Mi" } },

@@ -8,6 +8,7 @@ import type { PodSettings } from "../../kubernetes/hosting";
 import { type Content, hardenedPod } from "../../kubernetes/pod";
 import { Component, NO_WAIT } from "../../runtime/component";
 import { addServiceAccount, grant, serviceAccount, type Subject, user } from "../../runtime/rbac";
+import { SAFE_TO_EVICT } from "../eviction";
 import { addChart } from "../helm";
 import { nodeChartValues, nodePod } from "./node-plugin";
 
@@ -83,6 +84,7 @@ export class CSIDriver extends Component {
         selector: { matchLabels: labels },
         template: hardenedPod(this.args, {
           labels,
+          annotations: SAFE_TO_EVICT,
           spec,
           containers: controllerContainers(controller, { secret }, this.args),
         }),

@@ -3,6 +3,7 @@ import type { Component } from "../../../runtime/component";
 import { grant, type Rule, serviceAccount } from "../../../runtime/rbac";
 import { addDisruptionBudget, addService } from "../../../runtime/workload";
 import type { Encapsulation } from "../../../spec/core-addons";
+import { SAFE_TO_EVICT } from "../../eviction";
 import type { Settings } from "../settings";
 import {
   type Account,
@@ -60,6 +61,7 @@ export function addCalico(scope: Component, settings: Settings, encapsulation: E
       priority: "system-cluster-critical",
       account: allow("calico-kube-controllers", CONTROLLER_RULES),
       dependsOn,
+      annotations: SAFE_TO_EVICT,
       containers: [controllers(settings)],
       // It elects no leader, so two must never run.
     },
@@ -80,7 +82,7 @@ function addTypha(
       ...shared,
       name: TYPHA,
       priority: "system-cluster-critical",
-      annotations: { "cluster-autoscaler.kubernetes.io/safe-to-evict": "true" },
+      annotations: SAFE_TO_EVICT,
       containers: [typha(settings, network)],
       // No node has a pod network until Typha runs.
       spec: { hostNetwork: true, tolerations: ANY_TAINT, terminationGracePeriodSeconds: TYPHA_SHUTDOWN_SECONDS },
