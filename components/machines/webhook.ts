@@ -1,6 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { Hosting } from "../kubernetes/hosting";
-import type { NetworkPath } from "../kubernetes/names";
+import { networkLabels, type NetworkPath } from "../kubernetes/names";
 import { type Container, type Content, probes } from "../kubernetes/pod";
 import type { Pki } from "../pki/pki";
 import { Component } from "../runtime/component";
@@ -39,7 +39,9 @@ export function addWebhook(
     hosts: [webhookHost(name, scope.namespace)],
   });
   const serving = scope.addSecret(`${name}-server`, { "tls.crt": server.certificate, "tls.key": server.privateKey });
-  addService(scope, { name, selector, ports: { https: 443 } });
+  // EKS's VPC CNI opens a Service's address only if its selector has the labels that the network policy selects by.
+  const spec = { selector: { ...selector, ...networkLabels("from-shoot-apiserver") } };
+  addService(scope, { name, selector, ports: { https: 443 }, spec });
   return addDeployment(scope, hosting, {
     name,
     pod: {
