@@ -36,9 +36,10 @@ describe("the guard of a cloud's credential", () => {
 
   it("is left out on request, without a word", async () => {
     const { flags, policy, webhooks, lines } = await render("hetzner", { cloud: { guardCredential: false } });
+    const conditions = webhooks.flatMap(({ matchConditions = [] }) => matchConditions.map(({ name }) => name));
     assert.deepEqual(
-      [flags["authorization-mode"], policy, webhooks[0].matchConditions, lines],
-      ["Node,RBAC", undefined, undefined, []],
+      [flags["authorization-mode"], policy, conditions, lines],
+      ["Node,RBAC", undefined, ["new-template"], []],
     );
   });
 

@@ -165,6 +165,17 @@ describe("a shoot with pools", () => {
     assert.deepEqual(now.spec, before.spec);
   });
 
+  it("asks the cloud about a pool only when its template changes, and keeps the credential guard first", () => {
+    const { webhooks } = one(awake.inside, "MutatingWebhookConfiguration", "machine-controller.kubermatic.io");
+    assert.deepEqual(
+      webhooks.map(({ rules, matchConditions }) => [rules[0].resources, matchConditions.map(({ name }) => name)]),
+      [
+        [["machinedeployments"], ["seedbed-credential-guard", "new-template"]],
+        [["machines"], ["seedbed-credential-guard"]],
+      ],
+    );
+  });
+
   it("calls each webhook at a Service of the seed, under a name that its certificate has", () => {
     const webhooks = awake.inside
       .filter(({ kind, metadata }) => /Webhook/.test(kind) && metadata.name.endsWith(".kubermatic.io"))
@@ -180,5 +191,36 @@ describe("a shoot with pools", () => {
           .includes(`"${hostname}"`),
       );
     }
+  });
+});
+
+describe("a pool of fixed size", () => {
+  const SIZE = /:MachineDeploymentPatch::web\/web-default\/size$/;
+  const WAKING = /:Stash::web\/pools\/awake$/;
+  const workers = { default: { ...POOL, maximum: 2 } };
+  let awake, asleep;
+  before(async () => {
+    awake = await render({ workers });
+    asleep = await render({ workers, hibernated: true });
+  });
+
+  it("is resized apart from, and after, the change that has its user data rewritten", () => {
+    assert.deepEqual(awake.find(MACHINES).ignorechangesList, ["spec.replicas"]);
+    assert.ok(awake.follows(SIZE, MACHINES));
+    assert.deepEqual(awake.resources.find(({ type }) => type.endsWith("DeploymentPatch")).inputs.spec, { replicas: 2 });
+  });
+
+  it("keeps its replicas when that patch goes", () => assert.equal(awake.find(SIZE).retainondelete, true));
+
+  it("is resized anew after each attempt to hibernate, which may have failed before the patch went", () => {
+    assert.ok(awake.find(SIZE).replacementTrigger);
+    assert.notDeepEqual(awake.find(WAKING).replacementTrigger, asleep.find(WAKING).replacementTrigger);
+    assert.ok(asleep.follows(MACHINES, WAKING));
+  });
+
+  it("is emptied by a change of its own, with no object that a sleeping API would have to create", () => {
+    const [[before], [now, ...patches]] = [awake, asleep].map(({ inside }) => named(inside, "MachineDeployment"));
+    assert.deepEqual([now.spec.replicas, patches], [0, []]);
+    assert.notDeepEqual(now.metadata.labels, before.metadata.labels);
   });
 });

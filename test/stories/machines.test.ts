@@ -76,6 +76,48 @@ story("hibernating a shoot with pools", "pools-asleep", (web) => {
   });
 });
 
+story("resizing pools", "pools-resized", (web) => {
+  const fixed = ["machinedeployment/web-fixed", "-n", "kube-system"];
+  const grown = {
+    nodeSettings: { insecureRegistries: ["registry.example.com"] },
+    workers: { scaled: pool(3, { maximum: 4 }), fixed: pool(2) },
+  };
+  const sizes = () => Promise.all(["scaled", "fixed"].map(async (name) => (await machinesOf(web.shoot, name)).length));
+
+  it("gives the machines that a run adds the node settings of that run", async () => {
+    const before = await machinesOf(web.shoot);
+    await web.configure(grown).up();
+    const { items } = await web.shoot.get("machines", "-n", "kube-system");
+    const added = items.filter(({ metadata }) => !before.includes(metadata.name));
+    assert.deepEqual([await sizes(), added.length], [[3, 2], 2]);
+    for (const { metadata } of added)
+      assert.match(metadata.annotations["example.com/user-data"], /registry\.example\.com/);
+    await web.stack.up("--expect-no-changes");
+  });
+
+  it("takes back, with a refresh, a fixed size that was changed by hand", async () => {
+    await web.shoot.text("scale", ...fixed, "--replicas=1");
+    await web.stack.up("--refresh");
+    await eventually(async () => assert.deepEqual(await sizes(), [3, 2]));
+  });
+
+  it("refills them after a hibernation that failed", async () => {
+    const machine = await hold(web.shoot, `machine/${(await machinesOf(web.shoot, "fixed"))[0]}`, "-n", "kube-system");
+    const { code } = await web.configure({ ...grown, hibernated: true, teardown: { timeout: "8s" } }).attempt("up");
+    assert.notEqual(code, 0);
+    await machine.release();
+    await web.configure(grown).up();
+    await eventually(async () => assert.deepEqual(await sizes(), [3, 2]));
+  });
+
+  it("empties a pool whose server type is withdrawn, and still has a new template checked", async () => {
+    await web.shoot.text("label", ...fixed, "example.com/withdrawn=true");
+    const change = JSON.stringify({ spec: { template: { spec: { versions: { kubelet: "1.33.0" } } } } });
+    assert.match((await web.shoot.attempt(["patch", ...fixed, "--type=merge", "-p", change])).output, /withdrawn/);
+    await web.configure({ ...grown, hibernated: true }).up();
+  });
+});
+
 story("a shoot that is not meant to lose its volumes", "pools-kept", (web) => {
   const marker = ["configmap/seedbed-teardown", "-n", "kube-system"];
   const assertUntouched = async () => {

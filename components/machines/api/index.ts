@@ -2,6 +2,7 @@ import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import type { Cloud } from "../../clouds";
 import { CREDENTIAL_GUARD } from "../../kubernetes/names";
+import { unlessEmpty } from "../../kubernetes/pod";
 import { base64, Component } from "../../runtime/component";
 import { addDefinitions } from "../../runtime/definitions";
 import { grant, rule, serviceAccount, user } from "../../runtime/rbac";
@@ -28,6 +29,15 @@ import {
 import { safeMachine } from "./safe-machines";
 
 const GETTER = "cloud-init-getter";
+
+/**
+ * The webhook takes a template for changed when only its keys' order is, and then checks it with the cloud: a pool whose server
+ * type was withdrawn could not be emptied. Machines need no such condition: the cloud is asked only when they are created.
+ */
+const NEW_TEMPLATE = {
+  name: "new-template",
+  expression: "oldObject == null || object.spec.template != oldObject.spec.template",
+};
 
 export interface MachineApiArgs {
   /** Where the webhooks run on the seed. */
@@ -90,14 +100,13 @@ export class MachineApi extends Component {
   private addWebhooks(): void {
     const { MutatingWebhookConfiguration, ValidatingWebhookConfiguration } = k8s.admissionregistration.v1;
     // This webhook holds the credential, and is called before the policy that refuses a machine.
-    const matchConditions = this.args.guarded && [
-      { name: CREDENTIAL_GUARD, expression: safeMachine(this.args.guarded) },
-    ];
+    const guard = this.args.guarded ? [{ name: CREDENTIAL_GUARD, expression: safeMachine(this.args.guarded) }] : [];
     this.add(MutatingWebhookConfiguration, {
       metadata: { name: `${MACHINE_CONTROLLER}.kubermatic.io` },
       webhooks: ["machinedeployments", "machines"].map((plural) => ({
         ...this.webhook(MACHINE_WEBHOOK, `/${plural}`, MACHINE_GROUP, plural),
-        matchConditions,
+        // It is called only if all of them hold.
+        matchConditions: unlessEmpty(plural === "machines" ? guard : [...guard, NEW_TEMPLATE]),
       })),
     });
     this.add(MutatingWebhookConfiguration, {

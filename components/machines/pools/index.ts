@@ -7,9 +7,11 @@ import { allOf, type Gate, gateOn } from "../../runtime/gate";
 import { failure } from "../../runtime/mode";
 import { type Workload, workloadPath } from "../../runtime/rollout";
 import { isAutoscaled, machineDeploymentName, maximumOf, type PoolSpec } from "../../spec/workers-fields";
-import { MACHINE_API_VERSION, MACHINE_CONTROLLER, MACHINE_NAMESPACE } from "../names";
+import { MACHINE_API_VERSION, MACHINE_CONTROLLER, MACHINE_NAMESPACE, OSM } from "../names";
 import { checkRollout, emptying, keptInCloud } from "./checks";
+import { addSize, addWaking, HIBERNATED } from "./size";
 import { type Fleet, machineTemplate, poolAnnotations, selectorOf } from "./template";
+import { checkUserData } from "./user-data";
 import { stopVolumeUsers } from "./volumes";
 
 /** How long an API server that should run may be silent before hibernation gives up. */
@@ -43,17 +45,23 @@ export class WorkerPools extends Component {
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("WorkerPools", name, MACHINE_NAMESPACE, opts);
+    const running = args.state === "running";
+    const waking = Object.values(args.pools).every(isAutoscaled) ? undefined : addWaking(this, running);
     const pools = allOf(
       this,
       ...Object.entries(args.pools).map(([pool, spec]) => {
-        const deployment = this.addPool(pool, spec);
-        return args.state === "running" && args.controlled ? this.rolledOut(pool, spec, deployment) : deployment;
+        const deployment = this.addPool(pool, spec, waking);
+        if (!running) return deployment;
+        const mayGrow = args.controlled ? this.userDataWritten(pool, spec, deployment) : allOf(deployment);
+        const size = waking && !isAutoscaled(spec) ? addSize(this, pool, spec.minimum, waking, mayGrow) : undefined;
+        const sized = allOf(mayGrow, size);
+        return args.controlled ? this.rolledOut(pool, spec, deployment, sized) : sized;
       }),
     );
     this.ready = args.state === "empty" ? this.emptied(pools) : pools;
   }
 
-  private addPool(name: string, pool: PoolSpec): pulumi.CustomResource {
+  private addPool(name: string, pool: PoolSpec, after: pulumi.Resource | undefined): pulumi.CustomResource {
     const { fleet, state, userData, deletionProtection, timeout } = this.args;
     const { maxSurge, maxUnavailable } = pool;
     // Forced, since whoever scaled it last owns the replicas.
@@ -62,7 +70,6 @@ export class WorkerPools extends Component {
       "checksum/user-data": userData,
       "pulumi.com/patchForce": "true",
     };
-    const autoscaled = state === "running" && isAutoscaled(pool);
     return this.add(
       k8s.apiextensions.CustomResource,
       {
@@ -71,7 +78,7 @@ export class WorkerPools extends Component {
         metadata: {
           name: machineDeploymentName(this.label, name),
           namespace: this.namespace,
-          labels: selectorOf(name),
+          labels: { ...selectorOf(name), ...(state === "empty" && HIBERNATED) },
           annotations,
         },
         spec: {
@@ -83,13 +90,29 @@ export class WorkerPools extends Component {
       },
       {
         protect: deletionProtection,
-        ignoreChanges: state === "frozen" ? ["metadata", "spec"] : autoscaled ? ["spec.replicas"] : [],
+        // Raised in one write with new node settings, the replicas would get the old user data.
+        ignoreChanges: { frozen: ["metadata", "spec"], running: ["spec.replicas"], empty: [] }[state],
+        dependsOn: after,
         customTimeouts: { delete: timeout },
       },
     );
   }
 
-  private rolledOut(name: string, pool: PoolSpec, deployment: pulumi.CustomResource): Gate {
+  private userDataWritten(name: string, pool: PoolSpec, deployment: pulumi.CustomResource): Gate {
+    return gateOn([deployment], this.connection, async (api) => {
+      const missing = await waitUntil(
+        secondsOf(pool.readyTimeout),
+        reported(deployment, () => checkUserData(api, machineDeploymentName(this.label, name), pool.minimum)),
+      );
+      if (!missing) return;
+      throw failure(
+        `shoots.${this.label}.workers.${name}: cannot grow: ${missing}\n${this.advice(`workers.${name}.readyTimeout`, OSM)}`,
+        deployment,
+      );
+    });
+  }
+
+  private rolledOut(name: string, pool: PoolSpec, deployment: pulumi.CustomResource, sized: Gate): Gate {
     const { expectReady } = this.args;
     const target = {
       name: machineDeploymentName(this.label, name),
@@ -97,7 +120,7 @@ export class WorkerPools extends Component {
       maximum: maximumOf(pool),
       expectReady,
     };
-    return gateOn([deployment], this.connection, async (api) => {
+    return gateOn(sized, this.connection, async (api) => {
       const missing = await waitUntil(
         secondsOf(pool.readyTimeout),
         reported(deployment, () => checkRollout(api, target)),
@@ -137,9 +160,9 @@ export class WorkerPools extends Component {
     });
   }
 
-  private advice(timeoutField: string): string {
+  private advice(timeoutField: string, controller = MACHINE_CONTROLLER): string {
     return (
-      `See the log on the seed with: kubectl --namespace ${this.args.seed.namespace} logs deployment/${MACHINE_CONTROLLER}\n` +
+      `See the log on the seed with: kubectl --namespace ${this.args.seed.namespace} logs deployment/${controller}\n` +
       `Mend the cause or raise ${timeoutField}, then run \`pulumi up\` again.`
     );
   }
