@@ -94,6 +94,7 @@ export function readYaml(source: string): { value: unknown; warnings: Remark[] }
 function syntaxMessage(code: ErrorCode, line = ""): string {
   if (line.includes("\u00a0"))
     return "this line has a no-break space, as text pasted from a web page does; type a plain one";
+  if (/[:-] +\*(?![\w-])/.test(line)) return "a value that begins with * is an alias; put it in quotes";
   return SYNTAX[code] ?? "this is not valid YAML; check its quotes, brackets and indentation";
 }
 

@@ -82,6 +82,7 @@ describe("reading a stack file", () => {
     ["aliases that multiply", `a0: &a0 x\n${bomb}`, /more than 200000 values/],
     ["an alias of itself", "config: &a {b: *a}\n", /^FILE:1: an alias/],
     ["a merge that lacks its *", "config:\n  <<: base\n", /^FILE:2: << takes a map/],
+    ["an unquoted schedule", "config:\n  a: */5 * * * *\n", /^FILE:2: .*begins with \*/],
     ["an infinite number", "config:\n  a: .inf\n", /^FILE:2: .*infinite/],
     ["deep brackets", "[".repeat(50) + "]".repeat(50), /nested more than 40/],
     ["deep indentation", `${"- ".repeat(50)}x`, /nested more than 40/],
