@@ -2,6 +2,7 @@
 import { parseArgs } from "node:util";
 import { valid } from "semver";
 import { kubernetesVersion } from "./layout";
+import { FAMILIES } from "./support/addresses";
 import { UsageError } from "./support/errors";
 import type { Join } from "./worker/spec";
 
@@ -20,7 +21,7 @@ export function parseVersioned<Name extends string>(
 }
 
 export function parseJoin(args: string[]): Join {
-  const { server, token, "ca-cert-hash": caCertHash, version, timeout } = joinFlags(args);
+  const { server, token, "ca-cert-hash": caCertHash, version, timeout, families } = joinFlags(args);
   if (!server || !token || !caCertHash) throw new UsageError("worker add needs --server, --token and --ca-cert-hash");
   const fullVersion = valid(version);
   if (!fullVersion) throw new UsageError(`--version needs a full version, such as ${kubernetesVersion}`);
@@ -31,6 +32,11 @@ export function parseJoin(args: string[]): Join {
     caCertHash,
     version: fullVersion,
     timeoutSeconds: parseInt(timeout, 10),
+    families: families.split(",").map((name) => {
+      const family = FAMILIES.find((known) => known === name);
+      if (!family) throw new UsageError("--families needs IPv4, IPv6, or both with a comma");
+      return family;
+    }),
   };
 }
 
@@ -47,6 +53,7 @@ function joinFlags(args: string[]): {
   "ca-cert-hash"?: string;
   version: string;
   timeout: string;
+  families: string;
 } {
   const text = { type: "string" } as const;
   const options = {
@@ -55,6 +62,7 @@ function joinFlags(args: string[]): {
     "ca-cert-hash": text,
     version: { ...text, default: kubernetesVersion },
     timeout: { ...text, default: "60" },
+    families: { ...text, default: "IPv4" },
   };
   try {
     return parseArgs({ args, options }).values;

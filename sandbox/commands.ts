@@ -60,7 +60,7 @@ export const commands: Readonly<Record<string, SandboxCommand>> = {
   tool: {
     usage: "tool NAME[@VERSION]",
     summary: "print the path of a program, fetching it first if needed; needs no running seed",
-    details: `Programs from conda-forge take any version that it has. Names: ${toolNames.join(", ")}.`,
+    details: `Programs from conda-forge take any version that it has; a later Kubernetes is built from source. Names: ${toolNames.join(", ")}.`,
     run: async ([text, ...rest]) => {
       if (!text || rest.length > 0) throw new UsageError("tool needs exactly one name");
       const { name, version } = parseVersioned(text, toolNames);
@@ -69,7 +69,7 @@ export const commands: Readonly<Record<string, SandboxCommand>> = {
   },
   worker: {
     usage:
-      "worker add NAME --server IP:PORT --token TOKEN --ca-cert-hash HASH [--version VERSION] [--timeout SECONDS] | worker remove NAME",
+      "worker add NAME --server IP:PORT --token TOKEN --ca-cert-hash HASH [--version VERSION] [--timeout SECONDS] [--families IPv4,IPv6] | worker remove NAME",
     summary: "join a new node to a shoot with kubeadm and print its address, or switch one off",
     details: `The version defaults to ${kubernetesVersion} and the timeout to 60. Removing a worker leaves its Node object in the shoot.`,
     run: async ([action, name, ...flags]) => {

@@ -16,7 +16,7 @@ export const registry = "sandbox.local";
 
 export const seedNode = { name: "seed", address: "10.10.0.1", apiPort: 6443 } as const;
 
-/** All outside 100.64.0.0/10, which shoots use. */
+/** All outside 100.64.0.0/10, which shoots use. Each has an IPv6 twin: see `inFamily`. */
 export const networks = {
   nodes: "10.10.0.0/24",
   pods: "10.20.0.0/16",

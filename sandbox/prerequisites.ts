@@ -1,4 +1,4 @@
-import { statfsSync } from "node:fs";
+import { existsSync, statfsSync } from "node:fs";
 import { checkout } from "./layout";
 import { missingControllers } from "./machine/cgroups";
 import { SandboxError } from "./support/errors";
@@ -35,6 +35,7 @@ function missingFromSystem(): string[] {
   return [
     process.arch !== "x64" && `an x86-64 processor: this is ${process.arch}`,
     process.getuid?.() !== 0 && "root, to make namespaces and cgroups: run the command with sudo",
+    !existsSync("/proc/sys/net/ipv6") && "a kernel with IPv6: boot without ipv6.disable=1",
     controllers.length > 0 && `the cgroup controllers ${controllers.join(", ")}: enable them under /sys/fs/cgroup`,
     statfsSync(checkout).type === OVERLAYFS_MAGIC &&
       "a checkout outside overlayfs, which cannot hold containers: clone onto a volume",

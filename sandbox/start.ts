@@ -61,7 +61,7 @@ async function joinWorker(server: string, version: string): Promise<void> {
     token: string;
     caCertHash: string;
   };
-  await addWorker(WORKER, { server, token, caCertHash, version, timeoutSeconds: 120 });
+  await addWorker(WORKER, { server, token, caCertHash, version, timeoutSeconds: 120, families: ["IPv4"] });
 }
 
 function nextSteps(): string {

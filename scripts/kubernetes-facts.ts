@@ -10,8 +10,8 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { tool } from "../sandbox/tools/catalog";
 
-/** The newest patch of each supported minor that conda-forge has. */
-const VERSIONS = ["1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3"];
+/** A patch of each supported minor: from conda-forge up to 1.34, then built from source. */
+const VERSIONS = ["1.30.3", "1.31.4", "1.32.3", "1.33.4", "1.34.3", "1.35.4", "1.36.3", "1.37.2"];
 const PROGRAMS = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"] as const;
 
 /** A mark by name: `o` for present, `T` or `F` for a gate that is locked to true or false. */

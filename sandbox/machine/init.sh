@@ -88,6 +88,9 @@ if grep -q '^unified ' cgroups; then mount_unified_cgroup; else mount_legacy_cgr
 
 cat hostname >/proc/sys/kernel/hostname
 echo 1 >/proc/sys/net/ipv4/ip_forward
+echo 1 >/proc/sys/net/ipv6/conf/all/forwarding
+# No address is given out twice here, and asking the neighbours would delay each by a second.
+echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
 ip link set lo up
 for name in ip{,6}tables{,-save,-restore}; do ln -s /usr/sbin/xtables-nft-multi "bin/$name"; done
 [[ ! -e setup ]] || ./setup

@@ -14,7 +14,7 @@ export function after(condition: string, command: Command): Command {
 export function nodeFiles(name: string, address: string): Record<string, string> {
   return {
     "containerd.toml": containerdConfig(),
-    "cni.template": JSON.stringify(podNetwork),
+    "cni.template": JSON.stringify(podNetwork).replace('"RANGES"', POD_RANGES),
     "etc/hosts": `127.0.0.1 localhost\n${address} ${name}\n`,
     "etc/resolv.conf": `nameserver ${seedNode.address}\n`,
   };
@@ -42,7 +42,9 @@ export const kubeletSettings = {
   syncFrequency: "10s",
 };
 
-/** containerd fills in the range once the node has been given one. */
+/** containerd fills in the ranges once the node has been given them. */
+const POD_RANGES = '{{range $i, $range := .PodCIDRRanges}}{{if $i}},{{end}}[{"subnet":"{{$range}}"}]{{end}}';
+
 const podNetwork = {
   cniVersion: "1.0.0",
   name: "pods",
@@ -52,7 +54,7 @@ const podNetwork = {
       bridge: "pods",
       isDefaultGateway: true,
       hairpinMode: true,
-      ipam: { type: "host-local", ranges: [[{ subnet: "{{.PodCIDR}}" }]] },
+      ipam: { type: "host-local", ranges: ["RANGES"] },
     },
     { type: "portmap", capabilities: { portMappings: true } },
   ],

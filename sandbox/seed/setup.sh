@@ -1,15 +1,19 @@
 #!/usr/bin/env bash
-# The seed's network and advertised size. Usage: setup.sh ADDRESS/PREFIX SERVICES LOAD_BALANCERS CPUS MEMORY_GIB
+# The seed's network and advertised size.
+# Usage: setup.sh CPUS MEMORY_GIB [ADDRESS/PREFIX SERVICES LOAD_BALANCERS]..., with those three for each IP family.
 set -euo pipefail
-address=$1 services=$2 load_balancers=$3 cpus=$4 memory_gib=$5
+cpus=$1 memory_gib=$2
+shift 2
 
 # There is no default route, so an attempt to leave the sandbox fails at once.
-ip link add node type bridge
-ip address add "$address" dev node
-ip link set node up
-ip route add "$services" dev node
-# Local, so that an address which kube-proxy does not forward yet refuses connections instead of hanging.
-ip route add local "$load_balancers" dev lo src "${address%/*}"
+ip link add node up type bridge
+while (($# > 0)); do
+  ip address add "$1" dev node
+  ip route add "$2" dev node
+  # Local, so that an address which kube-proxy does not forward yet refuses connections instead of hanging.
+  ip route add local "$3" dev lo src "${1%/*}"
+  shift 3
+done
 nft --file firewall.nft
 
 # The kubelet has no setting for its capacity: it counts what these files show. Containers mount their own /proc and /sys.

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { networks, seedCapacity, seedNode } from "../layout";
 import { machineRoot, type MachineSpec } from "../machine/machine";
 import { after, containerd, kubeletSettings, nodeFiles } from "../machine/node";
+import { FAMILIES, inFamily, withTwin } from "../support/addresses";
 import type { Command } from "../support/process";
 import { typescriptProgram } from "../support/typescript";
 import { nodePackages, tool } from "../tools/catalog";
@@ -10,6 +11,7 @@ import { condaProgram } from "../tools/conda";
 
 const pki = `${machineRoot}/pki`;
 const kubeconfig = `${machineRoot}/kubeconfig`;
+const [pods, services] = [withTwin(networks.pods).join(), withTwin(networks.services).join()];
 const etcdURL = "http://127.0.0.1:12379";
 
 /** Not the usual ports, which are left to tests that run an etcd of their own in this network namespace. */
@@ -29,7 +31,7 @@ const apiServer: Command = [
   `--bind-address=${seedNode.address}`,
   `--advertise-address=${seedNode.address}`,
   `--secure-port=${seedNode.apiPort}`,
-  `--service-cluster-ip-range=${networks.services}`,
+  `--service-cluster-ip-range=${services}`,
   "--authorization-mode=RBAC",
   "--allow-privileged",
   // The controller that would lift a new node's taint is off.
@@ -61,8 +63,9 @@ const controllerManager: Command = [
   // With one node there is nowhere to evict to, so a slow heartbeat under load must not count as a failure.
   "--controllers=*,-node-lifecycle-controller",
   "--allocate-node-cidrs",
-  `--cluster-cidr=${networks.pods}`,
-  "--node-cidr-mask-size=22",
+  `--cluster-cidr=${pods}`,
+  "--node-cidr-mask-size-ipv4=22",
+  "--node-cidr-mask-size-ipv6=118",
   `--root-ca-file=${pki}/ca.crt`,
   `--service-account-private-key-file=${pki}/service-account.key`,
 ];
@@ -74,18 +77,31 @@ const kubeProxyConfig = {
   kind: "KubeProxyConfiguration",
   clientConnection: { kubeconfig },
   mode: "nftables",
-  clusterCIDR: networks.pods,
+  clusterCIDR: pods,
   nftables: { minSyncPeriod: "100ms", syncPeriod: "5m" },
   // The size of the connection table is a setting of the host.
   conntrack: { maxPerCore: 0 },
   oomScoreAdj: 0,
 };
 
+/** Only its NetworkPolicy controller. */
+const kubeRouter: Command = [
+  "kube-router",
+  `--kubeconfig=${kubeconfig}`,
+  `--hostname-override=${seedNode.name}`,
+  `--service-cluster-ip-range=${services}`,
+  "--enable-ipv6",
+  "--run-firewall",
+  "--run-router=false",
+  "--run-service-proxy=false",
+  "--enable-cni=false",
+];
+
 const kubelet: Command = [
   "kubelet",
   `--config=${machineRoot}/kubelet.json`,
   `--kubeconfig=${kubeconfig}`,
-  `--node-ip=${seedNode.address}`,
+  `--node-ip=${withTwin(seedNode.address).join()}`,
   "--housekeeping-interval=60s",
 ];
 
@@ -119,11 +135,12 @@ const corefile = `cluster.local in-addr.arpa {
 `;
 
 /** Like separate networks joined by a load balancer: a shoot's tunnel is the only way from its API server to its nodes. */
-const firewall = `table ip sandbox {
+const firewall = `table inet sandbox {
   chain forward {
     type filter hook forward priority filter;
     ct state established,related accept
     iifname "shoot*" ct original ip daddr { ${networks.pods}, ${networks.services} } reject
+    iifname "shoot*" ct original ip6 daddr { ${inFamily("IPv6", networks.pods)}, ${inFamily("IPv6", networks.services)} } reject
     iifname "pods" oifname "shoot*" reject
   }
 }
@@ -139,6 +156,7 @@ export async function seedSpec(): Promise<MachineSpec> {
     "kube-scheduler",
     "kubelet",
     "kube-proxy",
+    "kube-router",
     "kubectl",
     "etcd",
   ] as const) {
@@ -146,6 +164,9 @@ export async function seedSpec(): Promise<MachineSpec> {
   }
   const afterAPI = (command: Command): Command => after(`[[ -e ${machineRoot}/serving ]]`, command);
   const address = `${seedNode.address}/${networks.nodes.split("/")[1]}`;
+  const ranges = FAMILIES.flatMap((family) =>
+    [address, networks.services, networks.loadBalancers].map((range) => inFamily(family, range)),
+  );
   const { cpus, memoryGiB } = seedCapacity;
   return {
     packages: await nodePackages(),
@@ -157,15 +178,7 @@ export async function seedSpec(): Promise<MachineSpec> {
       "kubelet.json": JSON.stringify(kubeletConfig),
       "kube-proxy.json": JSON.stringify(kubeProxyConfig),
     },
-    setup: [
-      "bash",
-      join(__dirname, "setup.sh"),
-      address,
-      networks.services,
-      networks.loadBalancers,
-      `${cpus}`,
-      `${memoryGiB}`,
-    ],
+    setup: ["bash", join(__dirname, "setup.sh"), `${cpus}`, `${memoryGiB}`, ...ranges],
     services: {
       etcd,
       containerd,
@@ -173,6 +186,7 @@ export async function seedSpec(): Promise<MachineSpec> {
       "kube-controller-manager": afterAPI(controllerManager),
       "kube-scheduler": afterAPI(["kube-scheduler", ...controllerFlags]),
       "kube-proxy": afterAPI(kubeProxy),
+      "kube-router": afterAPI(kubeRouter),
       kubelet: afterAPI(kubelet),
       coredns: afterAPI(["coredns", "-conf", `${machineRoot}/Corefile`]),
       controllers: afterAPI([...typescriptProgram("seed/controllers/main.ts"), kubeconfig, `${machineRoot}/volumes`]),

@@ -27,6 +27,9 @@ export async function startSeed(spec: MachineSpec): Promise<void> {
       addressIn(networks.services, 1),
     ),
   );
+  await waitForSeed("network policy controller", async () =>
+    (await seed.run(["ip6tables-save"])).includes("KUBE-ROUTER-FORWARD"),
+  );
   writeFile(paths.resolvConf, `nameserver ${seedNode.address}\n`);
   writeFile(paths.seedKubeconfig, kubeconfig, 0o600);
 }

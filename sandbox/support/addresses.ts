@@ -1,10 +1,20 @@
-import { IPv4 } from "ipaddr.js";
+import { BITS, type Family, formatAddress, nthAddress, rangeOf } from "../../components/kubernetes/addresses";
 
-/** The address `offset` places into an IPv4 range. */
-export function addressIn(range: string, offset: number): string {
-  const bytes = Buffer.from(IPv4.networkAddressFromCIDR(range).octets);
-  bytes.writeUInt32BE(bytes.readUInt32BE() + offset);
-  return bytes.join(".");
+export const FAMILIES: readonly Family[] = ["IPv4", "IPv6"];
+
+/** The address `offset` places into a range. */
+export const addressIn = nthAddress;
+
+/** Each IPv4 address and range of the sandbox has an IPv6 twin: its own 32 bits at the end of `fd00::`. */
+export function inFamily(family: Family, addressOrRange: string): string {
+  if (family === "IPv4") return addressOrRange;
+  const [address, prefix] = addressOrRange.split("/");
+  const twin = formatAddress(family, rangeOf("fd00::/96").first + rangeOf(`${address}/32`).first);
+  return prefix ? `${twin}/${Number(prefix) + BITS.IPv6 - BITS.IPv4}` : twin;
+}
+
+export function withTwin(addressOrRange: string): string[] {
+  return FAMILIES.map((family) => inFamily(family, addressOrRange));
 }
 
 /** The lowest number from `first` to `last` that is not taken. */

@@ -1,11 +1,13 @@
 /** Every program that the sandbox can provide, and where it comes from. */
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { minorOf } from "../../components/kubernetes/versions";
 import { kubernetesVersion } from "../layout";
 import { UsageError } from "../support/errors";
 import { condaProgram } from "./conda";
 import { debianPackages } from "./debian";
 import { goProgram, type GoProgram } from "./go";
+import { kubernetesProgram } from "./kubernetes";
 
 type Source = (program: string, version?: string) => Promise<string>;
 
@@ -15,6 +17,14 @@ const conda =
   (packageName: string, defaultVersion: string): Source =>
   (program, version = defaultVersion) =>
     condaProgram(packageName, version, program);
+
+/** conda-forge stops at the seed's minor. Later ones are built from source, which takes a quarter of an hour each. */
+const kubernetes =
+  (packageName: string): Source =>
+  (program, version = kubernetesVersion) =>
+    minorOf(version) > minorOf(kubernetesVersion)
+      ? kubernetesProgram(program, version)
+      : condaProgram(packageName, version, program);
 
 const oneVersion =
   (source: (program: string) => Promise<string>): Source =>
@@ -33,13 +43,13 @@ const debian = (packageName: string, file: string): Source =>
   });
 
 const catalog = {
-  "kube-apiserver": conda("kubernetes-server", kubernetesVersion),
-  "kube-controller-manager": conda("kubernetes-server", kubernetesVersion),
-  "kube-scheduler": conda("kubernetes-server", kubernetesVersion),
-  kubelet: conda("kubernetes-node", kubernetesVersion),
-  "kube-proxy": conda("kubernetes-node", kubernetesVersion),
-  kubeadm: conda("kubernetes-node", kubernetesVersion),
-  kubectl: conda("kubernetes-client", kubernetesVersion),
+  "kube-apiserver": kubernetes("kubernetes-server"),
+  "kube-controller-manager": kubernetes("kubernetes-server"),
+  "kube-scheduler": kubernetes("kubernetes-server"),
+  kubelet: kubernetes("kubernetes-node"),
+  "kube-proxy": kubernetes("kubernetes-node"),
+  kubeadm: kubernetes("kubernetes-node"),
+  kubectl: kubernetes("kubernetes-client"),
   helm: conda("kubernetes-helm", "4.2.0"),
   minio: conda("minio-server", "2025.01.20.14.49.07"),
   rclone: conda("rclone", "1.73.3"),
@@ -66,6 +76,11 @@ const catalog = {
     main: "sigs.k8s.io/metrics-server/cmd/metrics-server",
     expected: "40 s",
   }),
+  "kube-router": go({
+    module: "router",
+    main: "github.com/cloudnativelabs/kube-router/v2/cmd/kube-router",
+    expected: "90 s",
+  }),
 } satisfies Record<string, Source>;
 
 export type ToolName = keyof typeof catalog;
@@ -79,5 +94,13 @@ export function tool(name: ToolName, version?: string): Promise<string> {
 
 /** The container runtime and network programs of a node, as a tree to lay over /usr. */
 export function nodePackages(): Promise<string> {
-  return debianPackages("containerd", "runc", "containernetworking-plugins", "iptables", "nftables", "conntrack");
+  return debianPackages(
+    "containerd",
+    "runc",
+    "containernetworking-plugins",
+    "iptables",
+    "nftables",
+    "conntrack",
+    "ipset",
+  );
 }

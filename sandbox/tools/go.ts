@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { requirePrograms } from "../prerequisites";
 import { run } from "../support/process";
 import { step } from "../support/progress";
@@ -7,7 +7,7 @@ import { cached, fingerprint } from "./cache";
 
 export interface GoProgram {
   /** A folder of sandbox/go. Programs share a module where they can, so that common libraries compile once. */
-  readonly module: "pulumi" | "kubernetes" | "cluster";
+  readonly module: "pulumi" | "kubernetes" | "cluster" | "router";
   readonly main: string;
   /** On two cores, when the programs listed before it in the catalog are already built. */
   readonly expected: string;
@@ -31,25 +31,37 @@ const unoptimised = [
   "github.com/pulumi/pulumi/pkg/v3/codegen/...",
 ];
 
-const compilerFlags = [
-  "-trimpath",
-  "-gcflags=all=-dwarf=false",
-  ...unoptimised.map((pattern) => `-gcflags=${pattern}=-N -l -dwarf=false`),
-];
+export interface GoBuild extends Omit<GoProgram, "module"> {
+  /** The folder of the main module. */
+  readonly cwd: string;
+  /** `go build` unless given. */
+  readonly command?: readonly string[];
+  /** More packages to leave unoptimised. */
+  readonly cold?: readonly string[];
+}
 
-/** Builds a static program. Go's own cache keeps what an interrupted build had compiled. */
-export async function goProgram(
-  name: string,
-  { module, main, expected, linkerFlags = "" }: GoProgram,
-): Promise<string> {
+/** Builds a static program into `file`. Go's own cache keeps what an interrupted build had compiled. */
+export function goBuild(
+  file: string,
+  { cwd, main, expected, linkerFlags = "", command = ["build"], cold = [] }: GoBuild,
+): Promise<unknown> {
+  requirePrograms("go");
+  const compilerFlags = [
+    "-trimpath",
+    "-gcflags=all=-dwarf=false",
+    ...[...unoptimised, ...cold].map((pattern) => `-gcflags=${pattern}=-N -l -dwarf=false`),
+  ];
+  const flags = [...compilerFlags, "-buildvcs=false", `-ldflags=-s -w ${linkerFlags}`, "-o", file];
+  const env = { ...process.env, CGO_ENABLED: "0", GOGC: "400" };
+  return step(`Building ${basename(file)} with Go, once`, expected, () =>
+    run(["go", ...command, ...flags, main], { cwd, env }),
+  );
+}
+
+export async function goProgram(name: string, { module, ...build }: GoProgram): Promise<string> {
   const cwd = join(__dirname, "..", "go", module);
-  const entry = await cached(`go-${name}-${fingerprint(sources(cwd), main, linkerFlags)}`, (directory) => {
-    requirePrograms("go");
-    const flags = [...compilerFlags, "-buildvcs=false", `-ldflags=-s -w ${linkerFlags}`, "-o", join(directory, name)];
-    const env = { ...process.env, CGO_ENABLED: "0", GOGC: "400" };
-    return step(`Building ${name} with Go, once`, expected, () => run(["go", "build", ...flags, main], { cwd, env }));
-  });
-  return join(entry, name);
+  const key = `go-${name}-${fingerprint(sources(cwd), build.main, build.linkerFlags ?? "")}`;
+  return join(await cached(key, (directory) => goBuild(join(directory, name), { ...build, cwd })), name);
 }
 
 function sources(module: string): string[] {

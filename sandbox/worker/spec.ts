@@ -1,6 +1,7 @@
 /** A worker as a machine: what a user would prepare by hand before running `kubeadm join`. */
-import { lt } from "semver";
+import { gte, lt } from "semver";
 import { stringify } from "yaml";
+import type { Family } from "../../components/kubernetes/addresses";
 import { machineRoot, type MachineSpec } from "../machine/machine";
 import { after, containerd, kubeletSettings, nodeFiles } from "../machine/node";
 import type { Command } from "../support/process";
@@ -15,6 +16,8 @@ export interface Join {
   readonly caCertHash: string;
   readonly version: string;
   readonly timeoutSeconds: number;
+  /** Those of the shoot, the primary first. The worker has no address of another. */
+  readonly families: readonly Family[];
 }
 
 const kubeadmFlags = "/var/lib/kubelet/kubeadm-flags.env";
@@ -32,30 +35,36 @@ const kubelet: Command = after(
 );
 
 /** The seed has no route to a shoot's pods, so they leave under the worker's address. */
-const masquerade = `table ip sandbox {
+const masquerade = `table inet sandbox {
   chain postrouting {
     type nat hook postrouting priority srcnat + 10;
     iifname "pods" oifname "eth0" ip daddr != ${shootPods} masquerade
+    iifname "pods" oifname "eth0" meta nfproto ipv6 masquerade
   }
 }
 `;
 
+const refusesCgroupV1 = (version: string): boolean => gte(version, "1.35.0");
+
 export function workerSpec(
   name: string,
-  address: string,
+  addresses: readonly string[],
   join: Join,
   software: Pick<MachineSpec, "packages" | "programs">,
 ): MachineSpec {
   return {
     ...software,
     files: {
-      ...nodeFiles(name, address),
-      "kubelet.d/sandbox.conf": JSON.stringify(kubeletSettings),
+      ...nodeFiles(name, addresses[0] ?? ""),
+      "kubelet.d/sandbox.conf": JSON.stringify({
+        ...kubeletSettings,
+        ...(refusesCgroupV1(join.version) && { failCgroupV1: false }),
+      }),
       "masquerade.nft": masquerade,
       "join.yaml": stringify(joinConfiguration(join)),
     },
     setup: ["nft", "--file", "masquerade.nft"],
-    services: { containerd, kubelet },
+    services: { containerd, kubelet: [...kubelet, `--node-ip=${addresses.join()}`] },
   };
 }
 
@@ -75,5 +84,6 @@ export function joinConfiguration({ server, token, caCertHash, version, timeoutS
     kubeletHealthCheck: timeout,
     kubernetesAPICall: timeout,
   };
-  return { apiVersion: "kubeadm.k8s.io/v1beta4", kind, discovery: { bootstrapToken }, timeouts };
+  const nodeRegistration = refusesCgroupV1(version) ? { ignorePreflightErrors: ["SystemVerification"] } : undefined;
+  return { apiVersion: "kubeadm.k8s.io/v1beta4", kind, discovery: { bootstrapToken }, timeouts, nodeRegistration };
 }

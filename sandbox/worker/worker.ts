@@ -3,6 +3,7 @@ import { join as joinPath } from "node:path";
 import { preloadedImages } from "../images/catalog";
 import { buildImages, loadImages, requestedArchives } from "../images/load";
 import { Machine, machineRoot, seed } from "../machine/machine";
+import { inFamily } from "../support/addresses";
 import { CommandError, SandboxError, UsageError } from "../support/errors";
 import { writeFile } from "../support/files";
 import { exclusively } from "../support/lock";
@@ -31,12 +32,13 @@ export async function addWorker(name: string, join: Join): Promise<string> {
       join.server,
       Machine.all().flatMap((other) => placementOf(other) ?? []),
     );
+    const addresses = join.families.map((family) => inFamily(family, addressOf(placement)));
     await removingOnFailure(worker, async () => {
       writeFile(worker.file("placement.json"), JSON.stringify(placement));
-      await worker.boot(workerSpec(name, addressOf(placement), join, software));
-      await connect(worker, placement);
+      await worker.boot(workerSpec(name, addresses, join, software));
+      await connect(worker, placement, join);
     });
-    return addressOf(placement);
+    return addresses.join();
   });
   await removingOnFailure(worker, () =>
     step(`Joining worker ${name} to ${join.server}`, "15 s", async () => {
@@ -82,14 +84,10 @@ async function removingOnFailure(worker: Machine, work: () => Promise<void>): Pr
   }
 }
 
-async function connect(worker: Machine, placement: Placement): Promise<void> {
-  const args = [
-    `${worker.requirePid()}`,
-    `shoot${placement.segment}`,
-    gatewayOf(placement),
-    addressOf(placement),
-    shootPods,
-  ];
+async function connect(worker: Machine, placement: Placement, { families }: Join): Promise<void> {
+  const ends = [gatewayOf(placement), addressOf(placement)];
+  const addresses = families.flatMap((family) => ends.map((address) => inFamily(family, `${address}/24`)));
+  const args = [`${worker.requirePid()}`, `shoot${placement.segment}`, shootPods, ...addresses];
   await run(["nsenter", `--target=${seed.requirePid()}`, "--net", "bash", joinPath(__dirname, "connect.sh"), ...args]);
 }
 

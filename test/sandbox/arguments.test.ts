@@ -37,6 +37,7 @@ describe("the sandbox's command line", () => {
     [["--server", "a b"], /not a server/],
     [["--server", "a", "--timeout", "0"], /seconds/],
     [["--server", "a", "--version", "1.34"], /full version/],
+    [["--server", "a", "--families", "6"], /IPv4, IPv6/],
     [["--server", "a", "--node"], /--node/],
   ] as const) {
     it(`refuses a join with "${flags.join(" ")}"`, () =>

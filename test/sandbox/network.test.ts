@@ -29,13 +29,18 @@ describe("the sandbox's load balancers", () => {
     status: { loadBalancer: { ingress: reported && [reported] } },
   });
   const assigned = (services: V1Service[], pool = new AddressPool()) =>
-    pool.assign(services).map(({ ingress }) => ingress);
+    pool.assign(services).flatMap(({ ingress }) => ingress);
 
   it("give each new Service an address that no other has", () => {
     assert.deepEqual(assigned([service(), service({ ip: "10.40.0.1" }), service()]), [
       { ip: "10.40.0.2" },
       { ip: "10.40.0.3" },
     ]);
+  });
+
+  it("give a dual-stack Service an address and its twin, and count either as taken", () => {
+    const dual = service(undefined, { ipFamilies: ["IPv4", "IPv6"] });
+    assert.deepEqual(assigned([service({ ip: "fd00::a28:1" }), dual]), [{ ip: "10.40.0.2" }, { ip: "fd00::a28:2" }]);
   });
 
   it("do not reuse an address at once", () => {

@@ -1,13 +1,14 @@
 /** Gives LoadBalancer Services an address. kube-proxy then forwards it, as it does behind a cloud's load balancer. */
 import type { V1LoadBalancerIngress, V1Service } from "@kubernetes/client-node";
+import type { Family } from "../../../components/kubernetes/addresses";
 import { hostnameAnnotation, networks } from "../../layout";
-import { addressIn } from "../../support/addresses";
+import { addressIn, inFamily, withTwin } from "../../support/addresses";
 
 const pool = Array.from({ length: 254 }, (_, index) => addressIn(networks.loadBalancers, index + 1));
 
 export interface Assignment {
   readonly service: V1Service;
-  readonly ingress: V1LoadBalancerIngress;
+  readonly ingress: V1LoadBalancerIngress[];
 }
 
 /** Hands addresses out in rotation, so that a new Service does not inherit the clients of one just deleted. */
@@ -20,15 +21,19 @@ export class AddressPool {
     const balanced = services.filter(({ spec }) => spec?.type === "LoadBalancer" && !spec.loadBalancerClass);
     return balanced.flatMap((service): Assignment[] => {
       const hostname = service.metadata?.annotations?.[hostnameAnnotation];
-      if (hostname) return reported(service)?.hostname === hostname ? [] : [{ service, ingress: { hostname } }];
+      if (hostname) return reported(service)?.hostname === hostname ? [] : [{ service, ingress: [{ hostname }] }];
       const ip = reported(service)?.ip ? undefined : this.take(taken, service.spec?.loadBalancerIP);
-      return ip ? [{ service, ingress: { ip } }] : [];
+      const families = (service.spec?.ipFamilies ?? ["IPv4"]) as Family[];
+      return ip ? [{ service, ingress: families.map((family) => ({ ip: inFamily(family, ip) })) }] : [];
     });
   }
 
   private take(taken: Set<string | undefined>, requested?: string): string | undefined {
     const rotation = [...pool.slice(this.next), ...pool.slice(0, this.next)];
-    const ip = rotation.find((candidate) => !taken.has(candidate) && (!requested || candidate === requested));
+    const ip = rotation.find(
+      (candidate) =>
+        !withTwin(candidate).some((address) => taken.has(address)) && (!requested || candidate === requested),
+    );
     if (ip && !requested) this.next = pool.indexOf(ip) + 1;
     taken.add(ip);
     return ip;

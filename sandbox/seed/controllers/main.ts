@@ -23,7 +23,7 @@ reconcileAll(
         body: [
           // A pass that ran ahead of the watch must not give a Service a second address.
           { op: "replace", path: "/metadata/resourceVersion", value: metadata?.resourceVersion },
-          { op: "add", path: "/status/loadBalancer", value: { ingress: [ingress] } },
+          { op: "add", path: "/status/loadBalancer", value: { ingress } },
         ],
       }),
     ),
