@@ -13,10 +13,14 @@ import {
   METADATA,
   type Peer,
   PRIVATE,
+  toIngressControllers,
   toServer,
+  withIPv6,
 } from "./network-policies-ranges";
 
-type Policy = Omit<k8s.types.input.networking.v1.NetworkPolicySpec, "policyTypes">;
+type Policy = Pick<k8s.types.input.networking.v1.NetworkPolicySpec, "podSelector" | "ingress"> & {
+  readonly egress?: EgressRule[];
+};
 
 export interface NetworkPoliciesArgs {
   readonly namespace: string;
@@ -49,7 +53,15 @@ export class NetworkPolicies extends Component {
 
 /** By name. */
 export function networkPolicies(args: NetworkPoliciesArgs): Record<string, Policy> {
-  return { "deny-all": { podSelector: {} }, ...insidePolicies(args), ...outsidePolicies(args) };
+  const outside = Object.entries(outsidePolicies(args)).flatMap(splitByFamily);
+  return { "deny-all": { podSelector: {} }, ...insidePolicies(args), ...Object.fromEntries(outside) };
+}
+
+/** Azure's policy manager drops a whole policy that has an IPv6 block, so those get a policy of their own. */
+function splitByFamily([name, { podSelector, egress = [] }]: [string, Policy]): [string, Policy][] {
+  const [ipv4, ipv6] = [false, true].map((wanted) => unlessEmpty(egress.flatMap((rule) => withIPv6(rule, wanted))));
+  const own: [string, Policy] = [name, { podSelector, egress: ipv4 }];
+  return ipv6 ? [own, [`${name}-ipv6`, { podSelector, egress: ipv6 }]] : [own];
 }
 
 const pods = (matchLabels: Labels) => ({ podSelector: { matchLabels } });
@@ -111,7 +123,7 @@ function outsidePolicies({
     ? undefined
     : [{ key: "role", operator: "NotIn", values: [SELECTORS.apiServer.role] }];
   return {
-    "to-dns": { ...carrying("to-dns"), egress: toDNS(seedNetworks.services) },
+    "to-dns": { ...carrying("to-dns"), egress: toDNS() },
     "to-public-networks": {
       ...carrying("to-public-networks"),
       egress: [{ to: blocks(EVERYWHERE, [...PRIVATE, ...closed]) }],
@@ -121,6 +133,7 @@ function outsidePolicies({
       egress: unlessEmpty([
         ...(privateNetworks.length > 0 ? [{ to: privateNetworks }] : []),
         ...servers.flatMap((url) => toServer(url)),
+        ...toIngressControllers(servers),
       ]),
     },
     ...(proxy && {
@@ -132,7 +145,7 @@ function outsidePolicies({
   };
 }
 
-function toDNS(services: Ranges | undefined): EgressRule[] {
+function toDNS(): EgressRule[] {
   const ports = (...numbers: number[]) => numbers.flatMap((port) => [{ protocol: "UDP", port }, ...tcp(port)]);
   const resolvers = {
     matchExpressions: [{ key: "k8s-app", operator: "In", values: ["kube-dns", "coredns", "node-local-dns"] }],
@@ -141,9 +154,9 @@ function toDNS(services: Ranges | undefined): EgressRule[] {
     // Resolvers that run without root listen on a high port.
     {
       to: [{ ...inNamespace("kube-system"), podSelector: resolvers }, inNamespace("openshift-dns")],
-      ports: ports(53, 5353, 8053),
+      ports: ports(5353, 8053),
     },
-    // A cache on the node is no pod: it answers on a link-local address, or on the DNS Service's own.
-    { to: blocks(["169.254.0.0/16", ...(services ? rangeList(services) : PRIVATE)], METADATA), ports: ports(53) },
+    // To anywhere: a cache on the node or a cloud's resolver is no pod, and some plugins match a node by no address block.
+    { ports: ports(53) },
   ];
 }

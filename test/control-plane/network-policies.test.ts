@@ -68,7 +68,19 @@ describe("a shoot's network policies", () => {
   });
 
   const API = ["kube-apiserver:https", "kube-apiserver:tunnel"];
-  const DNS = ["dns:53", "nodeCache:53", "seedAPI:53"];
+  const OUTSIDE = [
+    "prometheus",
+    "dns",
+    "neighbour",
+    "internet",
+    "internetV6",
+    "intranet",
+    "seedNode",
+    "seedNodeV6",
+    "seedAPI",
+    "nodeCache",
+  ];
+  const DNS = [...OUTSIDE, ...METADATA].map((name) => `${name}:53`);
   const PUBLIC = ["internet:*", "internetV6:*"];
   const PRIVATE = ["intranet:*"];
   /** Everything that each can reach. Whatever is not listed must be closed. */
@@ -92,7 +104,7 @@ describe("a shoot's network policies", () => {
   };
 
   for (const [source, expected] of Object.entries(TABLE)) {
-    it(`lets ${source} reach ${expected.join(", ") || "nothing"}, and no more`, () => {
+    it(`lets ${source} reach ${[...new Set(expected.map((path) => (DNS.includes(path) ? "port 53" : path)))].join(", ") || "nothing"}, and no more`, () => {
       const from = ends[source];
       const governed = Object.entries(ends).filter(
         ([, to]) => from.namespace === NAMESPACE || to.namespace === NAMESPACE,
@@ -103,9 +115,36 @@ describe("a shoot's network policies", () => {
           .filter(([, port]) => reaches(policies, from, to, port))
           .map(([port]) => `${name}:${port}`);
       });
-      assert.deepEqual(open.sort(), [...expected].sort());
+      const isImplied = (path) => !path.endsWith(":*") && expected.includes(path.replace(/:\w+$/, ":*"));
+      assert.deepEqual(open.sort(), expected.filter((path) => !isImplied(path)).sort());
     });
   }
+
+  it("keeps IPv6 blocks in policies that hold nothing else", () => {
+    const kinds = ({ spec }) =>
+      new Set(
+        (spec.egress ?? []).flatMap(({ to = [{}] }) =>
+          to.map(({ ipBlock }: any) => Boolean(ipBlock?.cidr.includes(":"))),
+        ),
+      );
+    assert.deepEqual(
+      policies
+        .filter((policy) => kinds(policy).has(true))
+        .map((policy) => [policy.metadata.name, kinds(policy).size])
+        .sort(),
+      [
+        ["to-private-networks-ipv6", 1],
+        ["to-public-networks-ipv6", 1],
+      ],
+    );
+  });
+
+  it("are left out with seed.networkPolicies: false", async () => {
+    assert.deepEqual(
+      named((await renderShoot({ workerless: true }, { networkPolicies: false })).seed, "NetworkPolicy"),
+      [],
+    );
+  });
 
   it("has a policy for every path that a pod asks for", () => {
     const asked = seed.flatMap(({ spec }) =>
@@ -193,9 +232,25 @@ describe("a shoot's network policies", () => {
         { seedNetworks: {} },
         backup,
         { ip: "100.100.100.200" },
-        53,
+        80,
         false,
       ],
+      ...(
+        [
+          ["a store behind the seed's ingress-nginx", "https://s3.example.com", "ingress-nginx", 443, true],
+          ["the admission webhook of that ingress-nginx", "https://s3.example.com", "ingress-nginx", 8443, false],
+          ["an issuer behind the seed's Traefik", "https://login.example.com", "traefik", 8443, true],
+          ["any other pod of the seed on that port", "https://login.example.com", "vault", 8443, false],
+          ["the ingress, for a store that is a Service", "https://s3.storage.svc", "ingress-nginx", 443, false],
+        ] as const
+      ).map(([title, url, name, port, expected]): any => [
+        title,
+        { servers: [url] },
+        backup,
+        seedPod("edge", { "app.kubernetes.io/name": name }),
+        port,
+        expected,
+      ]),
     ];
     for (const [title, args, from, to, port, expected] of cases) {
       it(`${expected ? "opens" : "keeps closed"} ${title}`, () => {
