@@ -1,5 +1,6 @@
 name: seedbed
 description: Kubernetes clusters whose control planes are pods on a cluster you already have
+requiredPulumiVersion: ">=3.208.0" # the first with Stash, which holds the keys
 main: index.ts
 runtime:
   name: nodejs

@@ -7,6 +7,7 @@ import { type Command, EXIT, InputError, type Invocation } from "./command";
 const COMMANDS: Readonly<Record<string, { readonly summary: string; load(): { command: Command } }>> = {
   render: { summary: "Print the objects that a stack file would create", load: () => require("./render") },
   check: { summary: "Judge a stack file, then run the policies on what it renders", load: () => require("./check") },
+  preflight: { summary: "Ask the seed whether a stack file can work there", load: () => require("./preflight") },
   status: { summary: "Show the health of a deployed stack's shoots", load: () => require("./status") },
   kubeconfig: {
     summary: "Get a short-lived administrator's kubeconfig for a shoot",

@@ -1,5 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { isOffline } from "./runtime/mode";
+import { preflightStack } from "./seed/preflight";
+import { demandOf } from "./seed/preflight/check";
 import { Seed } from "./seed/seed";
 import { SeedSystem } from "./seed/system";
 import { Shoot } from "./shoot";
@@ -31,6 +33,7 @@ export function buildStack(config: StackConfig): StackOutputs {
   [...warnings, ...exposed].forEach((problem) => warnOnce(formatProblem({ ...problem, warning: false })));
 
   const seed = new Seed("seed", spec.seed);
+  preflightStack(seed.provider, demandOf(spec, pulumi.getStack()));
   const system = spec.seed.system.enabled
     ? new SeedSystem("seed", spec.seed, { providers: [seed.provider] })
     : undefined;

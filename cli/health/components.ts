@@ -1,8 +1,8 @@
 import type { V1DaemonSet } from "@kubernetes/client-node";
 import type { KubeApi } from "../../components/runtime/api";
+import { likelyCause } from "../../components/runtime/causes";
 import { mayRun, podsOf, type Trouble, troubleOf, type Workload } from "../../components/runtime/rollout";
 import type { DeployedWorkload } from "../state";
-import { likelyCause } from "./causes";
 
 const LOG_LINES = 8;
 

@@ -1,16 +1,17 @@
-import type { V1Node, V1Service } from "@kubernetes/client-node";
+import type { CoreV1Event, V1Node, V1Service } from "@kubernetes/client-node";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { hostAndPort } from "../kubernetes/addresses";
-import { SELECTORS } from "../kubernetes/names";
+import { FIXED_ANNOTATIONS } from "../kubernetes/load-balancers";
+import { API_SERVER, SELECTORS } from "../kubernetes/names";
 import { unlessEmpty } from "../kubernetes/pod";
 import { KubeApi, waitUntil } from "../runtime/api";
 import { Component, NO_WAIT } from "../runtime/component";
+import { liveOptions } from "../runtime/live-options";
 import { failure, isDeploying, isOffline, unknownInPreview } from "../runtime/mode";
+import { workloadPath } from "../runtime/rollout";
 import type { EndpointSpec } from "../spec/endpoint";
 import { type EndpointRequest, locate, type Location, type Reported } from "./location";
-
-export const API_SERVICE = "kube-apiserver";
 
 /** Clouds take minutes to hand out a load balancer. */
 const ADDRESS_SECONDS = 300;
@@ -46,7 +47,7 @@ export class Endpoint extends Component {
     });
     this.location = pulumi.unsecret(located) as pulumi.Output<Location>;
     this.url = this.location.apply(({ host, port }) => `https://${hostAndPort(host, port)}`);
-    this.internalURL = `https://${API_SERVICE}:${config.port}`;
+    this.internalURL = `https://${API_SERVER}:${config.port}`;
     this.port = config.port;
   }
 
@@ -59,26 +60,47 @@ export class Endpoint extends Component {
       protocol: "TCP",
       nodePort: isNodePort ? nodePort : undefined,
     });
-    return this.add(k8s.core.v1.Service, {
-      metadata: {
-        name: API_SERVICE,
-        namespace: this.namespace,
-        labels: SELECTORS.apiServer,
-        annotations: { ...config.annotations, ...NO_WAIT },
+    return this.add(
+      k8s.core.v1.Service,
+      {
+        metadata: {
+          name: API_SERVER,
+          namespace: this.namespace,
+          labels: SELECTORS.apiServer,
+          annotations: { ...config.annotations, ...NO_WAIT },
+        },
+        spec: {
+          type: config.serviceType,
+          selector: SELECTORS.apiServer,
+          ipFamilyPolicy: "PreferDualStack",
+          ports: [
+            port("https", config.port, config.nodePort),
+            ...(workerless ? [] : [port("tunnel", config.tunnelPort, config.tunnelNodePort)]),
+          ],
+          ...(config.serviceType === "LoadBalancer" && {
+            loadBalancerSourceRanges: unlessEmpty(config.sourceRanges),
+            loadBalancerClass: config.loadBalancerClass,
+          }),
+        },
       },
-      spec: {
-        type: config.serviceType,
-        selector: SELECTORS.apiServer,
-        ipFamilyPolicy: "PreferDualStack",
-        ports: [
-          port("https", config.port, config.nodePort),
-          ...(workerless ? [] : [port("tunnel", config.tunnelPort, config.tunnelNodePort)]),
-        ],
-        ...(config.serviceType === "LoadBalancer" && {
-          loadBalancerSourceRanges: unlessEmpty(config.sourceRanges),
-          loadBalancerClass: config.loadBalancerClass,
-        }),
-      },
+      config.serviceType === "LoadBalancer" ? this.replacement() : {},
+    );
+  }
+
+  /**
+   * Some settings need a new load balancer. Once an API server exists, the engine would delete all that names the address
+   * along with the Service, so from then on the preflight refuses such a change and says how to make it.
+   */
+  private replacement(): pulumi.CustomResourceOptions {
+    const replaceOnChanges = [
+      ...FIXED_ANNOTATIONS.map((key) => `metadata.annotations["${key}"]`),
+      "spec.loadBalancerClass",
+    ];
+    return liveOptions(this, async (seed) => {
+      const apiServer = await seed.get(
+        workloadPath({ kind: "Deployment", namespace: this.namespace, name: API_SERVER }),
+      );
+      return apiServer ? {} : { replaceOnChanges, deleteBeforeReplace: true };
     });
   }
 
@@ -88,7 +110,7 @@ export class Endpoint extends Component {
     const missing = await waitUntil(isDeploying() ? ADDRESS_SECONDS : 0, async () => {
       const { spec, status } = await api.send<V1Service>(
         "GET",
-        `/api/v1/namespaces/${this.namespace}/services/${API_SERVICE}`,
+        `/api/v1/namespaces/${this.namespace}/services/${API_SERVER}`,
       );
       const nodePort = (portName: string) => spec?.ports?.find(({ name }) => name === portName)?.nodePort;
       if (spec?.type !== config.serviceType || spec.ports?.length !== (workerless ? 1 : 2)) return "it is not updated";
@@ -107,11 +129,21 @@ export class Endpoint extends Component {
       return undefined;
     });
     if (!missing || !isDeploying()) return reported;
+    const said = [missing, ...(await this.lastWarning(api))].join(": ");
     throw failure(
-      `${path}.serviceType: the ${config.serviceType} Service ${API_SERVICE} is not usable (${missing}); see ` +
-        `\`kubectl --namespace ${this.namespace} describe service ${API_SERVICE}\`, and use NodePort on a seed that has no load balancers`,
+      `${path}.serviceType: the ${config.serviceType} Service ${API_SERVER} is not usable (${said}); see ` +
+        `\`kubectl --namespace ${this.namespace} describe service ${API_SERVER}\`, and use NodePort on a seed that has no load balancers`,
       this,
     );
+  }
+
+  /** What the seed's load balancer controller last said of the Service, if the caller may read it. */
+  private async lastWarning(api: KubeApi): Promise<string[]> {
+    const events = await api.list<CoreV1Event>(`/api/v1/namespaces/${this.namespace}/events`).catch(() => []);
+    const warnings = events.filter(
+      ({ type, involvedObject }) => type === "Warning" && involvedObject.kind === "Service",
+    );
+    return warnings.slice(-1).map(({ message }) => message ?? "");
   }
 }
 

@@ -1,6 +1,8 @@
+import type { V1Toleration } from "@kubernetes/client-node";
 import type { types } from "@pulumi/kubernetes";
 import { literal } from "./flags";
 import type { ImageSettings } from "./images";
+import { secondsOf } from "./units";
 
 export interface Resources {
   readonly requests?: Readonly<Record<string, string>>;
@@ -17,6 +19,11 @@ export interface PodSettings extends ImageSettings {
   readonly podAnnotations?: Readonly<Record<string, string>>;
 }
 
+export interface Placement {
+  readonly nodeSelector?: Readonly<Record<string, string>>;
+  readonly tolerations?: readonly V1Toleration[];
+}
+
 /** Where and how a control plane's pods run on the seed. */
 export interface Hosting extends PodSettings {
   /** The control plane's namespace on the seed. It must exist. */
@@ -25,6 +32,10 @@ export interface Hosting extends PodSettings {
   readonly highAvailability?: "none" | "node" | "zone";
   /** The seed's zones; with `zone`, pods stay inside them. */
   readonly zones?: readonly string[];
+  /** Which of the seed's nodes the pods run on. Default: any without a taint. */
+  readonly placement?: Placement;
+  /** How long a pod that is merely slow may take to turn ready. Default `10m`. */
+  readonly rolloutTimeout?: string;
   /** Scales every workload to zero. Default false. */
   readonly hibernated?: boolean;
   /** Has the programs collect their garbage more often, and run no more threads than a CPU limit can use. Default true. */
@@ -33,6 +44,13 @@ export interface Hosting extends PodSettings {
   readonly verticalPodAutoscaler?: boolean;
   /** The seed's way to the internet. */
   readonly proxy?: { readonly url?: string; readonly noProxy?: readonly string[] };
+}
+
+/** Enough for a seed to make a node and pull the images. */
+export const ROLLOUT_TIMEOUT = "10m";
+
+export function rolloutSeconds({ rolloutTimeout = ROLLOUT_TIMEOUT }: Pick<Hosting, "rolloutTimeout"> = {}): number {
+  return secondsOf(rolloutTimeout);
 }
 
 export function isHighlyAvailable(hosting: Pick<Hosting, "highAvailability">): boolean {

@@ -15,6 +15,11 @@ export type PriorityClassName = keyof typeof PRIORITY_CLASSES;
 
 export type Labels = Readonly<Record<string, string>>;
 
+export const ZONE_LABEL = "topology.kubernetes.io/zone";
+
+/** Names both the API server's Deployment and the Service in front of it. */
+export const API_SERVER = "kube-apiserver";
+
 export const CONTROL_PLANE_ROLE: Labels = { "gardener.cloud/role": "controlplane" };
 
 /** The selectors of the core components' pods. */

@@ -1,7 +1,14 @@
 import type { types } from "@pulumi/kubernetes";
 import type { Input } from "@pulumi/pulumi";
 import { type Hosting, isHighlyAvailable, type PodSettings } from "./hosting";
-import { CONTROL_PLANE_ROLE, type Labels, networkLabels, type NetworkPath, type PriorityClassName } from "./names";
+import {
+  CONTROL_PLANE_ROLE,
+  type Labels,
+  networkLabels,
+  type NetworkPath,
+  type PriorityClassName,
+  ZONE_LABEL,
+} from "./names";
 
 type PodSpec = types.input.core.v1.PodSpec;
 type Probe = types.input.core.v1.Probe;
@@ -97,7 +104,13 @@ export function controlPlanePod(hosting: Hosting, pod: ControlPlanePod): types.i
   return hardenedPod(hosting, {
     ...pod,
     labels: { ...pod.selector, ...CONTROL_PLANE_ROLE, ...networkLabels(...pod.network), ...pod.labels },
-    spec: { priorityClassName: pod.priority, ...spread(hosting, pod.selector), ...pod.spec },
+    spec: {
+      priorityClassName: pod.priority,
+      nodeSelector: hosting.placement?.nodeSelector,
+      tolerations: unlessEmpty(hosting.placement?.tolerations),
+      ...spread(hosting, pod.selector),
+      ...pod.spec,
+    },
   });
 }
 
@@ -172,24 +185,24 @@ function checksumOf(mount: Mount): [string, Input<string>][] {
 
 function spread(hosting: Hosting, selector: Labels): Partial<PodSpec> {
   if (!isHighlyAvailable(hosting)) return {};
-  const zone = "topology.kubernetes.io/zone";
   const zones = hosting.highAvailability === "zone" ? (hosting.zones ?? []) : [];
   return {
-    topologySpreadConstraints: ["kubernetes.io/hostname", ...(hosting.highAvailability === "zone" ? [zone] : [])].map(
-      (topologyKey) => ({
-        topologyKey,
-        maxSkew: 1,
-        whenUnsatisfiable: "DoNotSchedule",
-        labelSelector: { matchLabels: selector },
-        // Old pods of a rollout would otherwise count, and could leave all new ones in one place.
-        matchLabelKeys: ["pod-template-hash"],
-        nodeTaintsPolicy: "Honor",
-      }),
-    ),
+    topologySpreadConstraints: [
+      "kubernetes.io/hostname",
+      ...(hosting.highAvailability === "zone" ? [ZONE_LABEL] : []),
+    ].map((topologyKey) => ({
+      topologyKey,
+      maxSkew: 1,
+      whenUnsatisfiable: "DoNotSchedule",
+      labelSelector: { matchLabels: selector },
+      // Old pods of a rollout would otherwise count, and could leave all new ones in one place.
+      matchLabelKeys: ["pod-template-hash"],
+      nodeTaintsPolicy: "Honor",
+    })),
     affinity: unlessEmpty(zones) && {
       nodeAffinity: {
         requiredDuringSchedulingIgnoredDuringExecution: {
-          nodeSelectorTerms: [{ matchExpressions: [{ key: zone, operator: "In", values: [...zones] }] }],
+          nodeSelectorTerms: [{ matchExpressions: [{ key: ZONE_LABEL, operator: "In", values: [...zones] }] }],
         },
       },
     },

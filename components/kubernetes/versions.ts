@@ -9,9 +9,10 @@ export const SUGGESTED_PATCHES: Readonly<Record<number, string>> = {
   34: "1.34.11",
   35: "1.35.8",
   36: "1.36.4",
+  37: "1.37.2",
 };
 export const OLDEST_MINOR = 30;
-export const NEWEST_MINOR = 36;
+export const NEWEST_MINOR = 37;
 /** How many minors a kubelet may lag behind the API server. */
 export const MAX_KUBELET_SKEW = 3;
 

@@ -16,7 +16,7 @@ export interface History {
   readonly triedMayHaveServed: boolean;
   /** True when the seed proves that no etcd member of the tried version has started. */
   readonly triedEtcdNeverRan?: boolean;
-  /** The first etcd member's claim, if the seed has it. */
+  /** The first of the etcd members' claims that the seed has, and whether any of them has a volume. */
   readonly claim?: { readonly storage: string; readonly isBound: boolean };
 }
 
@@ -33,26 +33,22 @@ export function objectionsTo(now: Facts, history: History): Problem[] {
   ];
 }
 
-function fixed(
-  path: string,
-  now: unknown,
-  before: unknown,
-  reason: string,
-  remedy = "set it back, or create a new shoot",
-): Problem[] {
+function fixed(path: string, now: unknown, before: unknown, reason: string): Problem[] {
   const show = (value: unknown) => [value].flat().join(", ") || "(not set)";
   if (isDeepStrictEqual(now, before)) return [];
-  return [{ path, message: `cannot change from ${show(before)} to ${show(now)}, ${reason}; ${remedy}` }];
+  return [
+    {
+      path,
+      message: `cannot change from ${show(before)} to ${show(now)}, ${reason}; set it back, or create a new shoot`,
+    },
+  ];
 }
 
 function storageObjections(now: Facts, { tried: before, claim }: History): Problem[] {
-  const remedy = claim?.isBound
-    ? undefined
-    : "the claim has no volume yet, so set it back, deploy with deletionProtection: false, destroy, and start again";
   return [
     ...fixed("namespace", now.namespace, before.namespace, "as the volumes live there"),
-    ...(claim
-      ? fixed("etcd.storageClass", now.storageClass, before.storageClass, "as that would replace the volumes", remedy)
+    ...(claim?.isBound
+      ? fixed("etcd.storageClass", now.storageClass, before.storageClass, "as that would replace the volumes")
       : []),
     ...(claim && amountOf(now.storage) < amountOf(claim.storage)
       ? [

@@ -1,5 +1,4 @@
 import type { V1ConfigMap, V1Deployment, V1PersistentVolumeClaim, V1Pod } from "@kubernetes/client-node";
-import { claimOf } from "../kubernetes/etcd";
 import { SELECTORS, VERSION_LABEL } from "../kubernetes/names";
 import { minorOf } from "../kubernetes/versions";
 import type { KubeApi } from "../runtime/api";
@@ -25,9 +24,11 @@ export async function readHistory(api: KubeApi, tried: Facts): Promise<History> 
     return { tried, finished: undefined, triedMayHaveServed: true };
   const finished = await finishedFacts(api, namespace);
   const deployment = await api.get<Workload>(workloadPath({ kind: "Deployment", namespace, name: "kube-apiserver" }));
-  const claim = await api.get<V1PersistentVolumeClaim>(
-    `/api/v1/namespaces/${namespace}/persistentvolumeclaims/${claimOf("etcd-0")}`,
+  const claims = await api.list<V1PersistentVolumeClaim>(
+    `/api/v1/namespaces/${namespace}/persistentvolumeclaims`,
+    SELECTORS.etcd,
   );
+  const [claim] = claims;
   const hasFinished = finished !== undefined;
   return {
     tried,
@@ -41,7 +42,7 @@ export async function readHistory(api: KubeApi, tried: Facts): Promise<History> 
     ),
     claim: claim && {
       storage: claim.spec?.resources?.requests?.storage ?? tried.storage,
-      isBound: claim.status?.phase === "Bound",
+      isBound: claims.some(({ spec }) => spec?.volumeName),
     },
   };
 }

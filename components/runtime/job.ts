@@ -1,12 +1,13 @@
 import type { V1Job, V1JobSpec, V1Pod } from "@kubernetes/client-node";
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
-import type { Hosting } from "../kubernetes/hosting";
+import { type Hosting, rolloutSeconds } from "../kubernetes/hosting";
 import { CONTROL_PLANE_ROLE } from "../kubernetes/names";
 import { type ControlPlanePod, controlPlanePod } from "../kubernetes/pod";
+import { ADMISSION_SECONDS, admissionRefusal } from "./admission";
 import { Hopeless, type KubeApi, unlessGone, waitUntil } from "./api";
 import type { Component } from "./component";
-import { START_SECONDS, troubleOf } from "./rollout";
+import { stopwatch, troubleOf } from "./rollout";
 
 /** Ends a job that hangs, which would otherwise keep all later ones from starting. */
 const DEADLINE_SECONDS = 3600;
@@ -53,29 +54,35 @@ export async function runJob(
   namespace: string,
   name: string,
   spec: V1JobSpec,
+  startSeconds = rolloutSeconds(),
 ): Promise<string | undefined> {
   const jobs = `/apis/batch/v1/namespaces/${namespace}/jobs`;
   const pods = () => api.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, { "batch.kubernetes.io/job-name": name });
   const remove = () => api.send("DELETE", `${jobs}/${name}?propagationPolicy=Background`).catch(unlessGone);
   // A killed run may have left one that still works on the same files.
   await remove();
-  const lingering = await waitUntil(START_SECONDS, async () =>
+  const lingering = await waitUntil(startSeconds, async () =>
     (await pods()).length > 0 ? `the pod of an earlier ${name} has not stopped` : undefined,
   );
   if (lingering) return lingering;
 
   await api.send("POST", jobs, { metadata: { name }, spec: { ...spec, backoffLimit: 0 } });
   let lastRunning = Date.now();
+  const lacksPodFor = stopwatch();
   const problem = await waitUntil(DEADLINE_SECONDS, async () => {
-    const { status } = await api.send<V1Job>("GET", `${jobs}/${name}`);
+    const job = await api.get<V1Job>(`${jobs}/${name}`);
+    if (!job) throw new Hopeless(`job ${name} was deleted before it had finished`);
+    const { status } = job;
     if (status?.succeeded) return undefined;
     const [pod] = await pods();
     const trouble = pod && troubleOf(pod);
     if (status?.failed)
       throw new Hopeless(trouble?.log || `job ${name} failed: ${trouble?.reason ?? "its pod was deleted"}`);
+    const refusal = lacksPodFor(!pod) > ADMISSION_SECONDS && (await admissionRefusal(api, namespace, spec.template));
+    if (refusal) throw new Hopeless(`job ${name} does not start: ${refusal}`);
     const containers = [...(pod?.status?.initContainerStatuses ?? []), ...(pod?.status?.containerStatuses ?? [])];
     if (containers.some(({ state }) => state?.running)) lastRunning = Date.now();
-    if (Date.now() - lastRunning < 2 * START_SECONDS * 1000) return `job ${name} has not finished`;
+    if (Date.now() - lastRunning < startSeconds * 1000) return `job ${name} has not finished`;
     throw new Hopeless(
       `job ${name} does not start: ${trouble?.reason ?? `it has no pod; see \`kubectl --namespace ${namespace} events\``}`,
     );

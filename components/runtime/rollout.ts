@@ -1,5 +1,8 @@
 import type { V1ContainerStatus, V1Deployment, V1Pod, V1StatefulSet } from "@kubernetes/client-node";
+import { rolloutSeconds } from "../kubernetes/hosting";
+import { ADMISSION_SECONDS, admissionRefusal } from "./admission";
 import { Hopeless, type KubeApi, waitUntil } from "./api";
+import { likelyCause } from "./causes";
 
 export interface WorkloadRef {
   readonly kind: "Deployment" | "StatefulSet";
@@ -19,8 +22,9 @@ export interface Trouble {
   readonly restarts: number;
 }
 
-/** Allowed for each replica, since they are replaced one at a time. */
-export const START_SECONDS = 150;
+/** For an error that may pass, such as a registry's. Such a pod is not merely slow, so it does not get the whole timeout. */
+const ERROR_SECONDS = 150;
+const ERRORS = /^(ErrImage|ImagePull|InvalidImageName|CreateContainer|RunContainer)/;
 /** A container may crash once or twice on a dependency that is still starting. */
 const TOLERATED_CRASHES = 2;
 
@@ -94,10 +98,12 @@ export async function waitForRollout(
   replicas: number,
   options: WaitOptions = {},
 ): Promise<string | undefined> {
-  const { seconds = START_SECONDS, progress } = options;
+  const { seconds = rolloutSeconds(), progress } = options;
   let trouble: Trouble | undefined;
   const restartsBefore = new Map<string, number>();
-  const missing = await waitUntil(seconds * Math.max(replicas, 1), async () => {
+  const [isRefusedFor, isFailingFor] = [stopwatch(), stopwatch()];
+  const [started, allowed] = [Date.now(), seconds * Math.max(replicas, 1)];
+  const missing = await waitUntil(allowed, async () => {
     const workload = await api.get<Workload>(workloadPath(ref));
     if (!workload)
       throw new Hopeless(`the seed has no such ${ref.kind}; run \`pulumi up --refresh\` to create it again`);
@@ -108,11 +114,17 @@ export async function waitForRollout(
     if (replicas === 0) return pods.some(mayRun) ? "its pods are still stopping" : undefined;
     await replaceStuckPods(api, workload, pods);
     trouble = newestFirst(pods).map(troubleOf).find(Boolean);
-    if (!trouble)
-      return (
-        workload.status?.conditions?.find(({ type }) => type === "ReplicaFailure")?.message ??
-        "its pods are not all replaced"
-      );
+    const unmade = unmadePods(ref, workload, pods);
+    if (isRefusedFor(unmade !== undefined) > ADMISSION_SECONDS && workload.spec) {
+      const claims = workload.spec.volumeClaimTemplates?.map(({ metadata }) => metadata?.name ?? "");
+      const refusal = await admissionRefusal(api, ref.namespace, workload.spec.template, claims);
+      if (refusal) throw new Hopeless(refusal);
+    }
+    if (isFailingFor(ERRORS.test(trouble?.reason ?? "")) > ERROR_SECONDS) throw new Hopeless(trouble?.reason);
+    if (!trouble) {
+      if (unmade) progress?.(unmade);
+      return unmade ?? "its pods are not all replaced";
+    }
     // Only crashes seen during this wait count: the run may just have removed the cause of earlier ones.
     if (!restartsBefore.has(trouble.pod)) restartsBefore.set(trouble.pod, trouble.restarts);
     const crashes = trouble.restarts - (restartsBefore.get(trouble.pod) ?? 0);
@@ -120,7 +132,29 @@ export async function waitForRollout(
     progress?.(trouble.reason);
     return trouble.reason;
   });
-  return missing && describeFailure(ref, missing, trouble);
+  if (!missing) return undefined;
+  const isLate = Date.now() - started >= allowed * 1000;
+  return describeFailure(
+    ref,
+    isLate ? `${missing} (after ${allowed} s; a slow seed needs a longer seed.rolloutTimeout)` : missing,
+    trouble,
+  );
+}
+
+/** Is told at each look whether something holds, and answers for how many seconds it has. */
+export function stopwatch(): (holds: boolean) => number {
+  let since: number | undefined;
+  return (holds) => {
+    since = holds ? (since ?? Date.now()) : undefined;
+    return since === undefined ? 0 : (Date.now() - since) / 1000;
+  };
+}
+
+/** Says so if the controller has not made all the pods that it wants. A pod that is stopping may be about to free a quota. */
+function unmadePods({ kind }: WorkloadRef, { spec, status }: Workload, pods: V1Pod[]): string | undefined {
+  if (pods.some(({ metadata }) => metadata?.deletionTimestamp)) return undefined;
+  if (kind === "StatefulSet") return pods.length < (spec?.replicas ?? 1) ? "its pods are not all made" : undefined;
+  return status?.conditions?.find(({ type }) => type === "ReplicaFailure")?.message;
 }
 
 function newestFirst(pods: V1Pod[]): V1Pod[] {
@@ -145,9 +179,11 @@ function describeFailure(ref: WorkloadRef, reason: string, trouble: Trouble | un
   const target = trouble?.container
     ? `${trouble.pod} --container ${trouble.container}`
     : `${ref.kind.toLowerCase()}/${ref.name}`;
+  const cause = likelyCause(reason, [trouble?.log ?? ""]);
   return [
     `${ref.name} in ${ref.namespace} is not ready: ${reason}`,
     ...(trouble?.log?.split("\n").map((line) => `  | ${line}`) ?? []),
+    ...(cause ? [`Likely cause: ${cause}.`] : []),
     `See its log on the seed with: ${kubectl} logs ${target}${trouble?.restarts ? " --previous" : ""}`,
     `and its events with: ${kubectl} events. Mend the cause, then run \`pulumi up\` again.`,
   ].join("\n");

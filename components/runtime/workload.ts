@@ -1,12 +1,12 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
-import { type Hosting, isHighlyAvailable, replicasOf } from "../kubernetes/hosting";
+import { type Hosting, isHighlyAvailable, replicasOf, rolloutSeconds } from "../kubernetes/hosting";
 import { CONTROL_PLANE_ROLE, type Labels } from "../kubernetes/names";
 import { type ControlPlanePod, controlPlanePod } from "../kubernetes/pod";
 import { type Component, NO_WAIT } from "./component";
 import { type Gate, gateOn } from "./gate";
 import { failure } from "./mode";
-import { START_SECONDS, waitForRollout, type WorkloadRef } from "./rollout";
+import { waitForRollout, type WorkloadRef } from "./rollout";
 
 const QUIET_MS = 3000;
 
@@ -47,18 +47,21 @@ export function addDeployment(
         ...args.spec,
       },
     },
-    { ...WORKLOAD_TIMEOUTS, ...opts },
+    { ...workloadTimeouts(hosting), ...opts },
   );
   if (isHighlyAvailable(hosting)) addDisruptionBudget(scope, name, pod.selector);
   if (hosting.verticalPodAutoscaler && args.minAllowed) addAutoscaler(scope, args);
   return {
     deployment,
-    ready: rolledOut(scope, deployment, { kind: "Deployment", namespace: scope.namespace, name }, replicas),
+    ready: rolledOut(scope, hosting, deployment, { kind: "Deployment", namespace: scope.namespace, name }, replicas),
   };
 }
 
 /** Applies when the provider does the waiting. */
-export const WORKLOAD_TIMEOUTS = { customTimeouts: { create: `${START_SECONDS}s`, update: `${START_SECONDS}s` } };
+export function workloadTimeouts(hosting: Hosting): pulumi.CustomResourceOptions {
+  const timeout = `${rolloutSeconds(hosting)}s`;
+  return { customTimeouts: { create: timeout, update: timeout } };
+}
 
 /** The provider's own wait can return before the new pods exist and never shows why one fails, so ours replaces it. */
 export function workloadMetadata(scope: Component, name: string, selector: Labels, annotations?: Labels) {
@@ -70,9 +73,18 @@ export function workloadMetadata(scope: Component, name: string, selector: Label
   };
 }
 
-export function rolledOut(scope: Component, workload: pulumi.CustomResource, ref: WorkloadRef, replicas: number): Gate {
+export function rolledOut(
+  scope: Component,
+  hosting: Hosting,
+  workload: pulumi.CustomResource,
+  ref: WorkloadRef,
+  replicas: number,
+): Gate {
   return gateOn([workload], scope.connection, async (api) => {
-    const problem = await waitForRollout(api, ref, replicas, { progress: statusLine(workload) });
+    const problem = await waitForRollout(api, ref, replicas, {
+      seconds: rolloutSeconds(hosting),
+      progress: statusLine(workload),
+    });
     if (problem) throw failure(problem, workload);
   });
 }

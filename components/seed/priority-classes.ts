@@ -84,18 +84,24 @@ export function ownersOf(
   return pulumi.unsecret(ours).apply((owned) => (owned ? [anchor] : undefined));
 }
 
+/** Says which class that control planes name is not on the seed, and what to do. */
+export async function missingPriorityClass(seed: Pick<KubeApi, "get">): Promise<string | undefined> {
+  const needed: PriorityClassName[] = ["gardener-system-500", "gardener-system-300"];
+  for (const name of needed) {
+    if (await seed.get(`${CLASSES_PATH}/${name}`)) continue;
+    return (
+      `the seed has no priority class ${name} (${PRIORITY_CLASSES[name]}); ` +
+      "set seed.system.enabled: true in one stack on this seed, or create a SeedSystem, and deploy that first. " +
+      "If the seed is new or was emptied, run `pulumi up --refresh`"
+    );
+  }
+  return undefined;
+}
+
 /** Fails at once where a control plane's pods would otherwise be refused for minutes. */
 export function requirePriorityClasses(scope: Component, after: Gate): Gate {
-  const needed: PriorityClassName[] = ["gardener-system-500", "gardener-system-300"];
   return gateOn(after, scope.connection, async (api) => {
-    for (const name of needed) {
-      if (await api.get(`${CLASSES_PATH}/${name}`)) continue;
-      throw failure(
-        `seed.system.enabled: the seed has no priority class ${name} (${PRIORITY_CLASSES[name]}); ` +
-          "set seed.system.enabled: true in one stack on this seed, or create a SeedSystem, and deploy that first. " +
-          "If the seed is new or was emptied, run `pulumi up --refresh`",
-        scope,
-      );
-    }
+    const missing = await missingPriorityClass(api);
+    if (missing) throw failure(`seed.system.enabled: ${missing}`, scope);
   });
 }

@@ -1,6 +1,7 @@
 import type { V1Secret } from "@kubernetes/client-node";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
+import type { Labels } from "../kubernetes/names";
 import { KubeApi } from "../runtime/api";
 import { Component } from "../runtime/component";
 import { allOf, type Gate } from "../runtime/gate";
@@ -12,6 +13,7 @@ export interface ShootNamespaceArgs {
   readonly namespace: string;
   readonly deletionProtection: boolean;
   readonly seed: SeedSpec;
+  readonly labels: Labels;
 }
 
 /** A shoot's place on the seed. Deleting it deletes the control plane and its volumes. */
@@ -22,11 +24,12 @@ export class ShootNamespace extends Component {
 
   constructor(
     name: string,
-    { namespace, deletionProtection, seed }: ShootNamespaceArgs,
+    { namespace, deletionProtection, seed, labels: asked }: ShootNamespaceArgs,
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("ShootNamespace", name, namespace, opts);
     const labels = {
+      ...asked,
       "gardener.cloud/role": "shoot",
       "seedbed.io/shoot": name,
       "pod-security.kubernetes.io/enforce": "restricted",

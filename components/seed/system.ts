@@ -8,7 +8,8 @@ import { Component, NO_WAIT } from "../runtime/component";
 import { allOf, type Gate } from "../runtime/gate";
 import { isOffline } from "../runtime/mode";
 import { parseBlock } from "../spec/parse";
-import { type SeedConfig, seedSchema, type SeedSpec } from "../spec/seed";
+import { reserveReplicas, type SeedConfig, seedSchema, type SeedSpec } from "../spec/seed";
+import { preflight } from "./preflight";
 import { CLASSES_PATH, holderName, holdSeedSystem, otherHolders, ownersOf } from "./priority-classes";
 
 /** The `seed` block of the stack config. */
@@ -23,7 +24,8 @@ export class SeedSystem extends Component {
     const spec = parseBlock("seed", seedSchema, args);
     super("SeedSystem", name, spec.namespace, opts);
 
-    const holder = this.add(k8s.rbac.v1.ClusterRole, { metadata: { name: holderName() } });
+    const dependsOn = preflight(this, this.cluster, { seed: spec, system: true, shoots: [] });
+    const holder = this.add(k8s.rbac.v1.ClusterRole, { metadata: { name: holderName() } }, { dependsOn });
     const anchor = holdSeedSystem(this, holder);
     const classes = Object.entries(PRIORITY_CLASSES).map(([className, value]) =>
       this.add(
@@ -33,7 +35,7 @@ export class SeedSystem extends Component {
           description: descriptionOf(value),
           value,
         },
-        { retainOnDelete: true },
+        { retainOnDelete: true, dependsOn },
       ),
     );
     this.ready = allOf(...classes);
@@ -43,7 +45,7 @@ export class SeedSystem extends Component {
     const namespace = this.add(
       k8s.core.v1.Namespace,
       { metadata: { name: this.namespace, ownerReferences } },
-      { retainOnDelete: true },
+      { retainOnDelete: true, dependsOn },
     );
     this.reserveExcessCapacity(spec, allOf(this.ready, namespace));
     if (!isOffline())
@@ -62,8 +64,9 @@ export class SeedSystem extends Component {
     );
   }
 
-  private reserveExcessCapacity({ system, zones, imageRegistry, imagePullSecrets }: SeedSpec, dependsOn: Gate): void {
-    const { configs, image, replicas = zones.length > 1 ? zones.length : 2 } = system.reserveExcessCapacity;
+  private reserveExcessCapacity(spec: SeedSpec, dependsOn: Gate): void {
+    const { system, imageRegistry, imagePullSecrets } = spec;
+    const { configs, image } = system.reserveExcessCapacity;
     const settings = { version: "", registry: imageRegistry, images: { pause: image }, pullSecrets: imagePullSecrets };
     configs.forEach(({ resources, nodeSelector, tolerations }, index) => {
       const labels = { app: "kubernetes", role: "reserve-excess-capacity" };
@@ -79,7 +82,7 @@ export class SeedSystem extends Component {
             annotations: NO_WAIT,
           },
           spec: {
-            replicas,
+            replicas: reserveReplicas(spec),
             revisionHistoryLimit: 2,
             selector: { matchLabels: selector },
             template: hardenedPod(settings, {

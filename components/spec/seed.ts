@@ -1,6 +1,8 @@
 import { z } from "zod";
+import { ROLLOUT_TIMEOUT } from "../kubernetes/hosting";
 import {
   dnsLabel,
+  duration,
   image,
   labels,
   labelValue,
@@ -84,6 +86,21 @@ export const seedSchema = z.strictObject({
     })
     .optional()
     .describe("The seed's way to the internet."),
+  networkPolicies: z
+    .boolean()
+    .default(true)
+    .describe(
+      "Close each control plane's namespace with NetworkPolicies. Without them, any pod on the seed can dial its ports.",
+    ),
+  rolloutTimeout: duration
+    .default(ROLLOUT_TIMEOUT)
+    .describe(
+      "How long each replica may take to turn ready. A pod that crashes, or that the seed refuses, fails the run at once.",
+    ),
+  preflight: z
+    .enum(["enforce", "warn"])
+    .default("enforce")
+    .describe("With `warn`, what the checks of the seed find does not stop a run."),
   verticalPodAutoscaler: z.boolean().default(false).describe("The seed has the VerticalPodAutoscaler CRDs."),
   monitoring: z.boolean().default(false).describe("The seed has the Prometheus Operator CRDs."),
   system: z
@@ -100,6 +117,10 @@ export const seedSchema = z.strictObject({
 
 export type SeedConfig = z.input<typeof seedSchema>;
 export type SeedSpec = z.output<typeof seedSchema>;
+
+export function reserveReplicas({ system, zones }: SeedSpec): number {
+  return system.reserveExcessCapacity.replicas ?? (zones.length > 1 ? zones.length : 2);
+}
 
 export function seedProblems({ networks, movedFrom, previousSeedFenced }: SeedSpec): Problem[] {
   // Pods may share the nodes' range, as they do where the cloud's network gives them their addresses.

@@ -5,7 +5,7 @@ import { apiServerSchema, controllerManagerSchema, schedulerSchema } from "./con
 import { coreAddonFields, kubeProxySchema } from "./core-addons";
 import { endpointSchema } from "./endpoint";
 import { etcdSchema } from "./etcd";
-import { dnsLabel, image, objectName, resources, setOf, text, version } from "./fields";
+import { dnsLabel, image, labels, objectName, resources, setOf, text, toleration, version } from "./fields";
 import { networksSchema } from "./networks";
 import { optionalAddonFields } from "./optional-addons";
 import { rotationSchema } from "./rotation";
@@ -19,7 +19,7 @@ const validity = text((value) => {
 
 export const shootSchema = z.strictObject({
   version: version.describe("The Kubernetes version, in full and quoted."),
-  allowUnsupportedMinor: text((value) => /^1\.\d+$/.test(value), 'is not a minor; write one such as "1.37"')
+  allowUnsupportedMinor: text((value) => /^1\.\d+$/.test(value), 'is not a minor; write one such as "1.38"')
     .optional()
     .describe("A minor that is newer than the supported ones, to run it at your own risk."),
   namespace: dnsLabel
@@ -34,6 +34,13 @@ export const shootSchema = z.strictObject({
     .enum(["none", "node", "zone"])
     .default("none")
     .describe("The failure that the control plane survives."),
+  placement: z
+    .strictObject({
+      nodeSelector: labels.optional().describe("Labels that the nodes must have."),
+      tolerations: z.array(toleration).optional().describe("Taints that the nodes may have."),
+    })
+    .default({})
+    .describe("The seed's nodes that the control plane and its jobs run on."),
   hibernated: z
     .boolean()
     .default(false)

@@ -28,7 +28,9 @@ export function addEtcd({ name, spec, hosting, namespaceUID, pki, credentials, s
   sequence.step((after) => [
     new LostDataGuard(name, { namespaceUID, config, hibernated: spec.hibernated }, onSeed(after)),
   ]);
-  const [etcd] = sequence.step((after) => [new Etcd(name, { ...hosting, config, pki }, onSeed(after))] as const);
+  const [etcd] = sequence.step(
+    (after) => [new Etcd(name, { ...hosting, config, pki, claimSpec: volumes.claimSpec }, onSeed(after))] as const,
+  );
   if (!spec.hibernated) sequence.wait((after) => resumed(etcd, after));
   return etcd.url;
 }

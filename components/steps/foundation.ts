@@ -1,12 +1,14 @@
 import * as pulumi from "@pulumi/pulumi";
 import { Endpoint } from "../control-plane/endpoint";
-import { primaryFamily } from "../kubernetes/addresses";
+import { primaryFamily, rangeList } from "../kubernetes/addresses";
 import type { Hosting, PodSettings } from "../kubernetes/hosting";
+import { namespaceLabelsFor } from "../kubernetes/load-balancers";
 import { OWNER_GROUP } from "../kubernetes/names";
 import type { Facts } from "../lifecycle/facts";
 import { ShootRecord } from "../lifecycle/record";
 import { Pki } from "../pki/pki";
 import { activeGeneration } from "../pki/rotation";
+import { preflight } from "../seed/preflight";
 import { allOf, type Gate } from "../runtime/gate";
 import { ClusterProvider } from "../runtime/provider";
 import { Sequence } from "../runtime/sequence";
@@ -37,11 +39,12 @@ export function addFoundation(
   { name, spec, facts, seed, credentials, addresses }: FoundationArgs,
 ): Foundation {
   const { deletionProtection, workerless } = spec;
+  const shoots = [{ name, spec, namespace: facts.namespace }];
   const providers = [seed.provider];
   const record = new ShootRecord(
     name,
     { facts, seed: seed.identity, connection: seed.provider.connection },
-    { parent, dependsOn: [seed] },
+    { parent, dependsOn: allOf(seed, preflight(parent, seed.provider, { seed: seed.spec, shoots })) },
   );
   const pki = new Pki(
     name,
@@ -50,7 +53,12 @@ export function addFoundation(
   );
   const home = new ShootNamespace(
     name,
-    { namespace: facts.namespace, deletionProtection, seed: seed.spec },
+    {
+      namespace: facts.namespace,
+      deletionProtection,
+      seed: seed.spec,
+      labels: namespaceLabelsFor(spec.endpoint.annotations),
+    },
     { parent, providers, dependsOn: [record] },
   );
   // Going with the namespace, the whole control plane outlives everything that still needs it during a destroy.
@@ -67,6 +75,7 @@ export function addFoundation(
       namespace: facts.namespace,
       config: { ...spec.endpoint, ...addresses },
       family: primaryFamily(spec.networks.services),
+      dualStack: rangeList(spec.networks.services).length > 1,
       workerless,
     },
     onSeed(),
@@ -121,8 +130,8 @@ export function addShootProvider(
 }
 
 function hostingOf(spec: ShootSpec, seed: SeedSpec, namespace: string): Hosting {
-  const { version, images, resources, highAvailability, hibernated, saveMemory } = spec;
-  const { zones, proxy, verticalPodAutoscaler } = seed;
+  const { version, images, resources, highAvailability, hibernated, saveMemory, placement } = spec;
+  const { zones, proxy, verticalPodAutoscaler, rolloutTimeout } = seed;
   return {
     namespace,
     version,
@@ -131,6 +140,8 @@ function hostingOf(spec: ShootSpec, seed: SeedSpec, namespace: string): Hosting 
     highAvailability,
     hibernated,
     saveMemory,
+    placement,
+    rolloutTimeout,
     zones,
     proxy,
     verticalPodAutoscaler,

@@ -2,6 +2,7 @@ import { NetworkPolicies } from "../control-plane/network-policies";
 import type { Plan } from "./plan";
 
 export function addIsolation({ name, spec, seed, hosting, sequence, onSeed }: Plan): void {
+  if (!seed.networkPolicies) return;
   const { oidc } = spec.kubeAPIServer;
   sequence.step((after) => [
     new NetworkPolicies(

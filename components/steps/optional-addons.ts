@@ -17,6 +17,7 @@ export function addOptionalAddons({ name, spec, credentials, podSettings, sequen
         credentials,
         addons: optionalAddonsSchema.strip().parse(spec.addons),
         cloud: spec.cloud.provider,
+        region: spec.cloud.provider === "aws" ? spec.cloud.region : undefined,
         networkPlugin: spec.addons.networkPlugin,
         priorityClassName: "gardener-shoot-system-600",
         quiet: true,

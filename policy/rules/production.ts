@@ -1,7 +1,7 @@
 import type { V1ConfigMap, V1Namespace } from "@kubernetes/client-node";
 import lessThan from "semver/functions/lt";
 import { z } from "zod";
-import { minorOf, NEWEST_MINOR } from "../../components/kubernetes/versions";
+import { minorOf } from "../../components/kubernetes/versions";
 import { programsOf } from "../pods";
 import { objectOf, type Resource } from "../resource";
 import { defineRule } from "../rule";
@@ -49,7 +49,7 @@ export const deletionProtection = defineRule({
       resource.cluster === "seed"
         ? isHome || resource.kind === "PersistentVolumeClaim"
         : resource.kind === "MachineDeployment";
-    if (holdsState && !resource.protect)
+    if (holdsState && !resource.protect && !resource.partial)
       yield "Pulumi would delete it on request; set the shoot's deletionProtection: true";
   },
 });
@@ -77,12 +77,12 @@ export const supportedVersion = defineRule({
   name: "supported-version",
   level: "disabled",
   description: "The control plane and the pools run a Kubernetes version that still gets fixes.",
-  // Kubernetes maintains its three newest minors.
+  // Fixed, so that an update of Seedbed does not refuse a stack that passed before it.
   settings: {
     oldest: z
       .string()
       .regex(/^1\.(0|[1-9]\d*)\.(0|[1-9]\d*)$/, 'write a full version, such as "1.34.3"')
-      .default(`1.${NEWEST_MINOR - 2}.0`),
+      .default("1.34.0"),
   },
   *check(resource, { oldest }) {
     const facts = factsOf(resource);

@@ -8,11 +8,16 @@ const at = (config, reported, workerless = false) =>
 describe("an endpoint's location", () => {
   it("is the load balancer's address of the primary family", () => {
     assert.deepEqual(at({}, { hosts: ["2001:db8::1", "192.0.2.1"] }), {
-      host: "2001:db8::1",
+      host: "192.0.2.1",
+      alias: "2001:db8::1",
       address: "192.0.2.1",
       port: 443,
       tunnelPort: 8132,
     });
+  });
+
+  it("stays the preferred address where the shoot has no pods to dial it", () => {
+    assert.equal(at({}, { hosts: ["2001:db8::1", "192.0.2.1"] }, true).host, "2001:db8::1");
   });
 
   it("prefers what the user gave", () => {

@@ -98,10 +98,9 @@ describe("guards", () => {
       { etcd: { storageClass: "fast" } },
     ],
     [
-      "show the way out of a class that never gave a volume",
+      "allow another class in place of one that never gave a volume",
       { ...settled(), claim: claim("10Gi", false) },
       { etcd: { storageClass: "fast" } },
-      /destroy, and start again/,
     ],
     [
       "allow undoing an etcd upgrade that never started",

@@ -1,4 +1,7 @@
 import assert from "node:assert/strict";
+import { admissionRefusal } from "../../components/runtime/admission";
+import { ApiError } from "../../components/runtime/api";
+import { runJob } from "../../components/runtime/job";
 import { isRolledOut, waitForRollout } from "../../components/runtime/rollout";
 
 const workload = (status) =>
@@ -57,8 +60,32 @@ describe("a rollout", () => {
     const told = [];
     assert.match(
       await waitForRollout(api, ref, 1, { seconds: 0, progress: (reason) => told.push(reason) }),
-      /not ready: 0\/3 nodes are available/,
+      /not ready: 0\/3 nodes are available.*seed\.rolloutTimeout/,
     );
     assert.equal(told[0], "0/3 nodes are available");
+  });
+});
+
+describe("a pod that is not made", () => {
+  const answer = (status, text) =>
+    admissionRefusal({ send: () => Promise.reject(new ApiError(status, `POST /pods: ${status} ${text}`)) }, "ns", {});
+
+  it("is explained in the seed's own words", async () => {
+    assert.equal(
+      await answer(403, 'pods "dry-run" is forbidden: exceeded quota: small'),
+      "the seed refuses its pods: exceeded quota: small",
+    );
+  });
+
+  it("is not blamed on the caller's own permissions, or on a webhook that is down", async () => {
+    assert.equal(await answer(403, 'User "ci" cannot create resource "pods"'), undefined);
+    assert.equal(await answer(500, "failed calling webhook"), undefined);
+  });
+});
+
+describe("a job", () => {
+  it("that someone deletes fails at once", async () => {
+    const api = { get: async () => undefined, list: async () => [], send: async () => ({}) } as any;
+    assert.match(await runJob(api, "ns", "restore", { template: {} }), /restore was deleted/);
   });
 });

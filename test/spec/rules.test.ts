@@ -19,11 +19,11 @@ const CASES: Record<string, [string, object, ...RegExp[]][]> = {
     ],
     [
       "refuses a newer minor",
-      { version: "1.37.0" },
-      /^version: 1\.37\.0 is not supported.*1\.36.*allowUnsupportedMinor: "1\.37"/,
+      { version: "1.38.0" },
+      /^version: 1\.38\.0 is not supported.*1\.37.*allowUnsupportedMinor: "1\.38"/,
     ],
-    ["warns of one that is named", { version: "1.37.0", allowUnsupportedMinor: "1.37" }, /^warning: version: /],
-    ["does not let one name stand for the next", { version: "1.38.0", allowUnsupportedMinor: "1.37" }, /^version: /],
+    ["warns of one that is named", { version: "1.38.0", allowUnsupportedMinor: "1.38" }, /^warning: version: /],
+    ["does not let one name stand for the next", { version: "1.39.0", allowUnsupportedMinor: "1.38" }, /^version: /],
     [
       "refuses an older minor even by name",
       { version: "1.29.4", allowUnsupportedMinor: "1.29" },

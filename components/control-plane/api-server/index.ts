@@ -3,13 +3,20 @@ import { nthAddress, rangeList } from "../../kubernetes/addresses";
 import { renderFlags } from "../../kubernetes/flags";
 import { heapVariables, type Hosting, proxyVariables } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
-import { KUBELET_CLIENT_USER, type NetworkPath, SELECTORS, serviceNames, VERSION_LABEL } from "../../kubernetes/names";
+import {
+  API_SERVER,
+  KUBELET_CLIENT_USER,
+  type NetworkPath,
+  SELECTORS,
+  serviceNames,
+  VERSION_LABEL,
+} from "../../kubernetes/names";
 import { type Container, CONTAINER_SECURITY, type Content, POD_SECURITY, probes } from "../../kubernetes/pod";
 import type { Certificate, Pki } from "../../pki/pki";
 import { Component } from "../../runtime/component";
 import type { Gate } from "../../runtime/gate";
 import { addDeployment } from "../../runtime/workload";
-import { API_SERVICE, type Endpoint } from "../endpoint";
+import { type Endpoint } from "../endpoint";
 import { configFiles, encryptionFile } from "./files";
 import { apiServerFlags, type ApiServerSettings, CONFIG, KEYS } from "./flags";
 import { SOCKET_MOUNT, tunnelSidecar } from "./tunnel";
@@ -29,7 +36,9 @@ export class KubeAPIServer extends Component {
   constructor(name: string, args: KubeAPIServerArgs, opts?: pulumi.ComponentResourceOptions) {
     super("KubeAPIServer", name, args.namespace, opts);
     const { pki, endpoint, workerless } = args;
-    const hosts = endpoint.location.apply(({ host, address }) => (address ? [host, address] : [host]));
+    const hosts = endpoint.location.apply(({ host, alias, address }) =>
+      [alias, host, address].filter((name) => name !== undefined),
+    );
     const tunnel = workerless ? [] : [tunnelSidecar(this, { ...args, pki, hosts, internalURL: endpoint.internalURL })];
     // Webhooks given by URL are dialled from the seed. A shoot's users can add those, so private networks stay closed to them.
     const outside: NetworkPath[] = [
@@ -81,7 +90,7 @@ export class KubeAPIServer extends Component {
   private addKeys(args: KubeAPIServerArgs, external: pulumi.Output<string[]>): Content {
     const { pki } = args;
     const internal = [
-      ...serviceNames(API_SERVICE, args.namespace),
+      ...serviceNames(API_SERVER, args.namespace),
       ...serviceNames("kubernetes", "default", args.clusterDomain),
       ...rangeList(args.services).map((range) => nthAddress(range, 1)),
     ];

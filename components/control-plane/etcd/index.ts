@@ -10,21 +10,17 @@ import { Component } from "../../runtime/component";
 import { allOf, type Gate, gateOn } from "../../runtime/gate";
 import { addCronJob } from "../../runtime/job";
 import { failure } from "../../runtime/mode";
-import {
-  addDisruptionBudget,
-  addService,
-  rolledOut,
-  WORKLOAD_TIMEOUTS,
-  workloadMetadata,
-} from "../../runtime/workload";
+import { addDisruptionBudget, addService, rolledOut, workloadTimeouts, workloadMetadata } from "../../runtime/workload";
 import type { EtcdSpec } from "../../spec/etcd";
 import { clearAlarmIfQuotaGrew, DEFRAGMENT, defragmentationPod } from "./defragmentation";
 import { memberPod, membersOf } from "./member";
-import { claimSpec, waitForGrowth } from "./volumes";
+import { type EtcdVolumes, waitForGrowth } from "./volumes";
 
 export interface EtcdArgs extends Hosting {
   readonly config: EtcdSpec;
   readonly pki: Pki;
+  /** That of its `EtcdVolumes`. */
+  readonly claimSpec: EtcdVolumes["claimSpec"];
 }
 
 /** A shoot's own etcd: one member or three, with mutual TLS. It comes after its `EtcdVolumes`. */
@@ -57,11 +53,12 @@ export class Etcd extends Component {
           serviceName: "etcd-peer",
           podManagementPolicy: "Parallel",
           selector: { matchLabels: selector },
-          volumeClaimTemplates: [{ metadata: { name: "data" }, spec: claimSpec(config) }],
+          volumeClaimTemplates: [{ metadata: { name: "data" }, spec: args.claimSpec }],
           template: controlPlanePod(args, memberPod(args, quotaBytes, secret)),
         },
       },
-      { ...WORKLOAD_TIMEOUTS, dependsOn: [peers], ignoreChanges: ["spec.volumeClaimTemplates"] },
+      // The claims grow by themselves. Another class replaces the StatefulSet, which the guards allow only before there is data.
+      { ...workloadTimeouts(args), dependsOn: [peers], ignoreChanges: ["spec.volumeClaimTemplates[0].spec.resources"] },
     );
     if (isHighlyAvailable(args)) addDisruptionBudget(this, "etcd", selector);
     const cronJob = addCronJob(this, args, {
@@ -70,7 +67,7 @@ export class Etcd extends Component {
       pod: defragmentationPod(args, secret),
     });
 
-    const running = rolledOut(this, statefulSet, { kind: "StatefulSet", namespace, name: "etcd" }, replicas);
+    const running = rolledOut(this, args, statefulSet, { kind: "StatefulSet", namespace, name: "etcd" }, replicas);
     this.ready = args.hibernated
       ? running
       : gateOn(allOf(running, cronJob), this.connection, async (seed) => {

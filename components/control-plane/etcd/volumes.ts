@@ -7,6 +7,7 @@ import { SELECTORS } from "../../kubernetes/names";
 import { amountOf } from "../../kubernetes/units";
 import { type KubeApi, waitUntil } from "../../runtime/api";
 import { Component, NO_WAIT } from "../../runtime/component";
+import { liveOptions } from "../../runtime/live-options";
 import type { EtcdSpec } from "../../spec/etcd";
 import { membersOf } from "./member";
 
@@ -17,24 +18,49 @@ export interface EtcdVolumesArgs extends Hosting {
   readonly deletionProtection: boolean;
 }
 
-export function claimSpec({ storage, storageClass }: EtcdSpec): k8s.types.input.core.v1.PersistentVolumeClaimSpec {
-  return { accessModes: ["ReadWriteOnce"], storageClassName: storageClass, resources: { requests: { storage } } };
-}
-
 /** The members' claims. A StatefulSet's template cannot change, so they are made here, where they can grow and be protected. */
 export class EtcdVolumes extends Component {
+  /**
+   * For the StatefulSet's template. Tied to the claims, so that the engine deletes the StatefulSet before it replaces
+   * one: its controller would make the claim again at once, with the old class.
+   */
+  readonly claimSpec: pulumi.Output<k8s.types.input.core.v1.PersistentVolumeClaimSpec>;
+
   constructor(name: string, args: EtcdVolumesArgs, opts?: pulumi.ComponentResourceOptions) {
     super("EtcdVolumes", name, args.namespace, opts);
-    for (const member of membersOf(args)) {
-      this.add(
+    const { storage, storageClass } = args.config;
+    const spec = {
+      accessModes: ["ReadWriteOnce"],
+      storageClassName: storageClass,
+      resources: { requests: { storage } },
+    };
+    const claims = membersOf(args).map((member) => {
+      const metadata = {
+        name: claimOf(member),
+        namespace: args.namespace,
+        labels: SELECTORS.etcd,
+        annotations: NO_WAIT,
+      };
+      return this.add(
         k8s.core.v1.PersistentVolumeClaim,
-        {
-          metadata: { name: claimOf(member), namespace: args.namespace, labels: SELECTORS.etcd, annotations: NO_WAIT },
-          spec: claimSpec(args.config),
-        },
-        { protect: args.deletionProtection },
+        { metadata, spec },
+        args.deletionProtection ? this.protection(metadata.name, storageClass) : { protect: false },
       );
-    }
+    });
+    // Falling asleep, the claims come after the StatefulSet.
+    this.claimSpec = pulumi.all(args.hibernated ? [] : claims.map(({ urn }) => urn)).apply(() => spec);
+  }
+
+  /** A claim that never got a volume holds nothing, and must be replaceable by one of a class that works. */
+  private protection(name: string, storageClass: string | undefined): pulumi.CustomResourceOptions {
+    const path = `/api/v1/namespaces/${this.namespace}/persistentvolumeclaims/${name}`;
+    const ifEmpty = liveOptions(this, async (seed) => {
+      const claim = await seed.get<V1PersistentVolumeClaim>(path);
+      return claim && !claim.spec?.volumeName && claim.spec?.storageClassName !== storageClass
+        ? { protect: false }
+        : {};
+    });
+    return { protect: true, ...ifEmpty };
   }
 }
 

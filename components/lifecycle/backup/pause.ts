@@ -1,18 +1,10 @@
-import { CONTROL_PLANE_ROLE } from "../../kubernetes/names";
+import { API_SERVER, CONTROL_PLANE_ROLE } from "../../kubernetes/names";
 import { type KubeApi, waitUntil } from "../../runtime/api";
-import {
-  mayRun,
-  podsOf,
-  START_SECONDS,
-  waitForRollout,
-  type Workload,
-  workloadPath,
-  type WorkloadRef,
-} from "../../runtime/rollout";
+import { mayRun, podsOf, waitForRollout, type Workload, workloadPath, type WorkloadRef } from "../../runtime/rollout";
 
 /** Set in the same write that stops a workload, so that any later run knows to start it again. */
 const REPLICAS = "seedbed.io/replicas-before-restore";
-const API_SERVER = "kube-apiserver";
+const STOP_SECONDS = 300;
 
 /** Stops a shoot's workloads for a restore, behind Pulumi's back, and starts them again. */
 export class ControlPlaneSwitch {
@@ -45,7 +37,7 @@ export class ControlPlaneSwitch {
       const replicas = workload.spec?.replicas ?? 1;
       if (replicas > 0) await this.scale(kind, workload, 0, String(replicas));
     }
-    return waitUntil(2 * START_SECONDS, async () => {
+    return waitUntil(STOP_SECONDS, async () => {
       const pods = (await Promise.all(workloads.map((workload) => podsOf(this.seed, workload)))).flat();
       const running = pods.find(mayRun);
       return (

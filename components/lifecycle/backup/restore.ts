@@ -1,7 +1,7 @@
 import type { V1JobSpec, V1Namespace, V1PersistentVolumeClaim } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
 import { claimOf, MAX_MEMBERS, memberNames } from "../../kubernetes/etcd";
-import type { Hosting } from "../../kubernetes/hosting";
+import { type Hosting, rolloutSeconds } from "../../kubernetes/hosting";
 import type { ControlPlanePod } from "../../kubernetes/pod";
 import { KubeApi } from "../../runtime/api";
 import type { Component } from "../../runtime/component";
@@ -75,7 +75,13 @@ function actionsOn(seed: KubeApi, scope: Component, { request, ...hosting }: Res
   const controlPlane = new ControlPlaneSwitch(seed, namespace);
   const announce = (step: string) => pulumi.log.info(`restore: ${step}`, scope);
   const run = async (name: string, pod: ControlPlanePod) =>
-    runJob(seed, namespace, `etcd-restore-${name}`, (await valueOf(pulumi.output(jobSpec(hosting, pod)))) as V1JobSpec);
+    runJob(
+      seed,
+      namespace,
+      `etcd-restore-${name}`,
+      (await valueOf(pulumi.output(jobSpec(hosting, pod)))) as V1JobSpec,
+      rolloutSeconds(hosting),
+    );
   const unpack = async (name: string, onto: "volume" | "scratch", step: string) => {
     await announce(`${step} snapshot ${request?.snapshot}`);
     return request ? run(name, unpackPod(hosting, request.store, request, onto)) : "no snapshot is named";

@@ -1,0 +1,28 @@
+import type { Labels } from "./names";
+
+const AWS = "service.beta.kubernetes.io/aws-load-balancer";
+
+/** Read only when a load balancer is made. On a live Service a change is ignored, or leaks the old load balancer. */
+export const FIXED_ANNOTATIONS = [`${AWS}-type`, `${AWS}-eip-allocations`, `${AWS}-private-ipv4-addresses`];
+
+interface LoadBalancer {
+  readonly annotations?: Labels;
+  readonly loadBalancerClass?: string;
+}
+
+/** The keys, below `endpoint`, whose change only a new Service can carry out. */
+export function fixedChanges(wanted: LoadBalancer, live: LoadBalancer): string[] {
+  const changed = FIXED_ANNOTATIONS.filter((key) => wanted.annotations?.[key] !== live.annotations?.[key]);
+  // A webhook of the seed may have filled in a class.
+  const hasOtherClass = wanted.loadBalancerClass && wanted.loadBalancerClass !== live.loadBalancerClass;
+  return [...changed.map((key) => `annotations.${key}`), ...(hasOtherClass ? ["loadBalancerClass"] : [])];
+}
+
+/**
+ * For the namespace of a Service with these annotations. Where AWS sends traffic straight to pods, a rollout must not
+ * stop the old API server before the load balancer has taken the new one.
+ */
+export function namespaceLabelsFor(annotations: Labels): Labels {
+  const targetsPods = annotations[`${AWS}-nlb-target-type`] === "ip" || annotations[`${AWS}-type`] === "nlb-ip";
+  return targetsPods ? { "elbv2.k8s.aws/pod-readiness-gate-inject": "enabled" } : {};
+}

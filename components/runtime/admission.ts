@@ -1,0 +1,34 @@
+import type { V1PodTemplateSpec } from "@kubernetes/client-node";
+import { ApiError, type KubeApi } from "./api";
+
+/** A controller has made its pods by then, unless they are refused. */
+export const ADMISSION_SECONDS = 3;
+
+/**
+ * Why the cluster refuses a pod of this template right now: a quota, a limit range, Pod Security or an admission policy.
+ * A controller's own report may be stale, as it retries ever more slowly, so the API server is asked with a dry run.
+ * `claims` names the volumes that a StatefulSet would add.
+ */
+export async function admissionRefusal(
+  api: Pick<KubeApi, "send">,
+  namespace: string,
+  { metadata, spec }: V1PodTemplateSpec,
+  claims: readonly string[] = [],
+): Promise<string | undefined> {
+  const claimed = claims.map((name) => ({ name, persistentVolumeClaim: { claimName: name } }));
+  const pod = {
+    metadata: { ...metadata, name: "dry-run" },
+    spec: { ...spec, volumes: [...(spec?.volumes ?? []), ...claimed] },
+  };
+  try {
+    await api.send("POST", `/api/v1/namespaces/${namespace}/pods?dryRun=All`, pod);
+    return undefined;
+  } catch (error) {
+    const isVerdict = error instanceof ApiError && [400, 403, 422].includes(error.status);
+    // The caller may lack a permission that the controller has, and a new quota has not counted its namespace yet.
+    if (!isVerdict || /cannot create resource|status unknown for quota|serviceaccount.*not found/.test(error.message)) {
+      return undefined;
+    }
+    return `the seed refuses its pods: ${error.message.replace(/^.*?: \d{3} (pods "dry-run" is forbidden: )?/, "")}`;
+  }
+}

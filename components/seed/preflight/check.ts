@@ -1,0 +1,88 @@
+import { ApiError, type KubeApi } from "../../runtime/api";
+import type { StackSpec } from "../../spec/parse";
+import type { Problem } from "../../spec/problems";
+import type { SeedSpec } from "../../spec/seed";
+import type { ShootSpec } from "../../spec/shoot";
+import { namespaceOf } from "../../spec/stack-rules";
+
+export interface WantedShoot {
+  readonly name: string;
+  readonly namespace: string;
+  readonly spec: ShootSpec;
+}
+
+/** What is to run on a seed. */
+export interface Demand {
+  readonly seed: SeedSpec;
+  /** Whether the seed's system objects are among it. Undefined where another part of the program may make them. */
+  readonly system?: boolean;
+  readonly shoots: readonly WantedShoot[];
+}
+
+export function demandOf({ seed, shoots }: StackSpec, stack: string): Demand {
+  const wanted = Object.entries(shoots).map(([name, spec]) => ({
+    name,
+    spec,
+    namespace: namespaceOf(name, spec, stack),
+  }));
+  return { seed, system: seed.system.enabled, shoots: wanted };
+}
+
+export interface Finding extends Problem {
+  /** A preview works in spite of it, as one by a reviewer who may only read. */
+  readonly sparesPreview?: boolean;
+}
+
+/**
+ * An error is for what would be made or moved and cannot work. What already runs gets a warning, so that a seed in
+ * trouble, such as one that has lost a zone, can still be mended with `pulumi up`.
+ */
+export type Check = (seed: SeedReader, demand: Demand) => Promise<Finding[]>;
+
+/** Reads each path once, however many checks want it. */
+export class SeedReader {
+  private readonly answers = new Map<string, Promise<unknown>>();
+
+  constructor(private readonly api: Pick<KubeApi, "get" | "list" | "send">) {}
+
+  get<T>(path: string): Promise<T | undefined> {
+    return this.once(path, () => this.api.get<T>(path));
+  }
+
+  list<T>(path: string): Promise<T[]> {
+    return this.once(path, () => this.api.list<T>(path));
+  }
+
+  /** Whether the caller has a permission. A review is a question, and is stored nowhere. */
+  allows(resourceAttributes: Readonly<Record<string, string | undefined>>): Promise<boolean> {
+    return this.once(JSON.stringify(resourceAttributes), async () => {
+      const path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
+      const review = await this.api.send<{ status: { allowed: boolean } }>("POST", path, {
+        spec: { resourceAttributes },
+      });
+      return review.status.allowed;
+    });
+  }
+
+  private once<T>(key: string, read: () => Promise<T>): Promise<T> {
+    if (!this.answers.has(key)) this.answers.set(key, read());
+    return this.answers.get(key) as Promise<T>;
+  }
+}
+
+export function isForbidden(error: unknown): error is ApiError {
+  return error instanceof ApiError && error.status === 403;
+}
+
+/** For the `catch` of a read that only refines a verdict. */
+export function unlessForbidden(error: unknown): undefined {
+  if (isForbidden(error)) return undefined;
+  throw error;
+}
+
+export async function forEachShoot(
+  shoots: readonly WantedShoot[],
+  judge: (shoot: WantedShoot) => Promise<Finding[]>,
+): Promise<Finding[]> {
+  return (await Promise.all(shoots.map(judge))).flat();
+}

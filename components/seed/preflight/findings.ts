@@ -1,0 +1,35 @@
+import type { KubeApi } from "../../runtime/api";
+import { checkDefinitions, checkPriorityClasses, checkVersion, checkLeftoverPolicies } from "./basics";
+import { type Check, type Demand, type Finding, isForbidden, SeedReader } from "./check";
+import { checkFixedSettings, checkHostPorts } from "./load-balancers";
+import { checkNodes } from "./nodes";
+import { checkPermissions } from "./permissions";
+import { checkReserve } from "./reserve";
+import { checkStorage } from "./storage";
+
+/** By what each looks at. */
+const CHECKS: Readonly<Record<string, Check>> = {
+  "the seed's version": checkVersion,
+  permissions: checkPermissions,
+  "priority classes": checkPriorityClasses,
+  "storage classes": checkStorage,
+  "nodes and zones": checkNodes,
+  "room for the capacity reserve": checkReserve,
+  "the CRDs for monitoring and autoscaling": checkDefinitions,
+  "ports for load balancers": checkHostPorts,
+  "changes to load balancers": checkFixedSettings,
+  "network policies": checkLeftoverPolicies,
+};
+
+/** All that stands between a seed and what is to run on it. Changes nothing. */
+export async function findingsOn(api: Pick<KubeApi, "get" | "list" | "send">, demand: Demand): Promise<Finding[]> {
+  const seed = new SeedReader(api);
+  const found = Object.entries(CHECKS).map(([subject, check]) =>
+    check(seed, demand).catch((error: unknown): Finding[] => {
+      if (!isForbidden(error)) throw error;
+      const message = `not checked, for want of a permission: ${subject} (${error.message}); grant it, or check that yourself`;
+      return [{ path: "seed", message, warning: true }];
+    }),
+  );
+  return (await Promise.all(found)).flat();
+}

@@ -1,0 +1,86 @@
+import { isHighlyAvailable } from "../../kubernetes/hosting";
+import type { SeedSpec } from "../../spec/seed";
+import type { ShootSpec } from "../../spec/shoot";
+import type { Check, Demand, Finding, SeedReader } from "./check";
+
+/** Verbs by resource, which is written as kubectl takes it: `deployments.apps`. */
+type Needs = Readonly<Record<string, readonly string[]>>;
+
+/** The provider applies with `patch`, and watches what it deletes. */
+const MANAGE = ["get", "list", "watch", "create", "patch", "delete"];
+const SHARED = ["get", "create", "patch"];
+/** Without any other, a run can still succeed where all objects exist already. */
+const ESSENTIAL = ["get", "patch"];
+
+export function needsInNamespace(seed: SeedSpec, shoot: ShootSpec): Needs {
+  const managed = [
+    ...["secrets", "configmaps", "services", "persistentvolumeclaims"],
+    ...["deployments.apps", "statefulsets.apps", "cronjobs.batch"],
+    ...(seed.networkPolicies ? ["networkpolicies.networking.k8s.io"] : []),
+    ...(isHighlyAvailable(shoot) ? ["poddisruptionbudgets.policy"] : []),
+    ...(seed.monitoring ? ["podmonitors.monitoring.coreos.com", "prometheusrules.monitoring.coreos.com"] : []),
+    ...(seed.verticalPodAutoscaler ? ["verticalpodautoscalers.autoscaling.k8s.io"] : []),
+  ];
+  return {
+    ...Object.fromEntries(managed.map((resource) => [resource, MANAGE])),
+    "jobs.batch": shoot.cloud.provider === "none" ? ["get", "create", "delete"] : MANAGE,
+    pods: ["list", "delete"],
+  };
+}
+
+export function needsInCluster({ system, shoots }: Demand): Needs {
+  const dialsNode = shoots.some(({ spec: { endpoint } }) => endpoint.serviceType === "NodePort" && !endpoint.address);
+  return {
+    namespaces: shoots.length > 0 ? MANAGE : SHARED,
+    "clusterroles.rbac.authorization.k8s.io": system ? MANAGE : SHARED,
+    "priorityclasses.scheduling.k8s.io": system ? SHARED : ["get"],
+    ...(dialsNode && { nodes: ["list"] }),
+  };
+}
+
+export const checkPermissions: Check = async (seed, demand) => {
+  if (await seed.allows({ group: "*", resource: "*", verb: "*" })) return [];
+  const { system, seed: spec, shoots } = demand;
+  const reserves = system && spec.system.reserveExcessCapacity.enabled;
+  const scopes: (readonly [string, Needs])[] = [
+    ...(reserves ? [[spec.namespace, { "deployments.apps": MANAGE }] as const] : []),
+    ...shoots.map((shoot) => [shoot.namespace, needsInNamespace(spec, shoot.spec)] as const),
+  ];
+  const findings: Finding[] = [];
+  let isAllThere = true;
+  // In turn, as each is dozens of questions.
+  for (const [namespace, needs] of scopes) {
+    const isThere = Boolean(await seed.get(`/api/v1/namespaces/${namespace}`).catch(() => undefined));
+    isAllThere &&= isThere;
+    findings.push(...(await judge(seed, needs, isThere, namespace)));
+  }
+  return [...(await judge(seed, needsInCluster(demand), isAllThere)), ...findings];
+};
+
+async function judge(seed: SeedReader, needs: Needs, exists: boolean, namespace?: string): Promise<Finding[]> {
+  const answers = Object.entries(needs).map(async ([name, verbs]) => {
+    const [resource, ...group] = name.split(".");
+    const question = { resource, group: group.join(".") };
+    const denied = [];
+    // An answer for the whole cluster serves every shoot.
+    for (const verb of verbs) {
+      if (!(await seed.allows({ ...question, verb })) && !(await seed.allows({ ...question, verb, namespace })))
+        denied.push(verb);
+    }
+    return { name, denied };
+  });
+  const lacking = (await Promise.all(answers)).filter(({ denied }) => denied.length > 0);
+  if (lacking.length === 0) return [];
+  const list = lacking.map(({ name, denied }) => `${name} (${denied.join(", ")})`).join(", ");
+  // Rights on the cluster's own objects may be limited to their names, which are not asked about.
+  const isEssential =
+    namespace !== undefined && lacking.some(({ denied }) => denied.some((verb) => ESSENTIAL.includes(verb)));
+  return [
+    {
+      path: "seed.kubeconfig",
+      message: `its user lacks permissions ${namespace ? `in namespace ${namespace}` : "on the cluster"}: ${list}; bind it to the ClusterRole in docs/seeds.md`,
+      warning: exists && !isEssential,
+      sparesPreview: true,
+    },
+  ];
+}

@@ -1,0 +1,298 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { parse } from "yaml";
+import { OLDEST_PULUMI } from "../../cli/preflight";
+import { renderFile } from "../../cli/render";
+import { parseStack } from "../../components";
+import { ApiError } from "../../components/runtime/api";
+import { demandOf } from "../../components/seed/preflight/check";
+import { findingsOn } from "../../components/seed/preflight/findings";
+import { needsInCluster, needsInNamespace } from "../../components/seed/preflight/permissions";
+import { formatProblem } from "../../components/spec/problems";
+import { named, podOf, renderShoot } from "../support/render";
+
+const NAMESPACE = "shoot--prod--web";
+const NODES = "/api/v1/nodes";
+const CLASSES = "/apis/storage.k8s.io/v1/storageclasses";
+const DAEMON_SETS = "/apis/apps/v1/namespaces/kube-system/daemonsets";
+const inShoot = (path, api = "api/v1") => `/${api}/namespaces/${NAMESPACE}/${path}`;
+const FORBIDDEN = Symbol();
+
+const node = (name, { zone = "a", taints = [], labels = {}, cpu = "8" } = {}) => ({
+  metadata: { name, labels: { "topology.kubernetes.io/zone": zone, ...labels } },
+  spec: { taints },
+  status: { allocatable: { cpu, memory: "32Gi" } },
+});
+const HEALTHY = {
+  "/version": { gitVersion: "v1.33.5-eks-113cf36" },
+  [NODES]: [node("one")],
+  [CLASSES]: [{ metadata: { name: "gp3", annotations: { "storageclass.kubernetes.io/is-default-class": "true" } } }],
+};
+
+/** `objects` are by path, and `allows` judges a permission. */
+async function findings({ objects = {}, seed = {}, shoot = {}, more = {}, allows = (_) => true }: any) {
+  const read = async (path) => {
+    const value = { ...HEALTHY, ...objects }[path];
+    if (value === FORBIDDEN) throw new ApiError(403, `GET ${path}: 403`);
+    return value;
+  };
+  const api = {
+    get: read,
+    list: async (path) => (await read(path)) ?? [],
+    send: async (_method, path, { spec }) => {
+      assert.match(path, /selfsubjectaccessreviews$/);
+      return { status: { allowed: allows(spec.resourceAttributes) } };
+    },
+  } as any;
+  const { spec } = parseStack({ seed, shoots: { web: { version: "1.34.3", ...shoot }, ...more } }, "prod");
+  return (await findingsOn(api, demandOf(spec, "prod"))).map(formatProblem);
+}
+
+const gp2 = { [CLASSES]: [{ metadata: { name: "gp2" } }] };
+const taint = { key: "dedicated", value: "control-planes", effect: "NoSchedule" };
+const dedicated = { [NODES]: [node("one"), node("two", { taints: [taint], labels: { pool: "cp" } })] };
+const inZones = { seed: { zones: ["a", "b", "c"] }, shoot: { highAvailability: "zone" } };
+const twoZones = { [NODES]: [node("one"), node("two", { zone: "b" })] };
+const affinity = {
+  nodeAffinity: {
+    requiredDuringSchedulingIgnoredDuringExecution: {
+      nodeSelectorTerms: [{ matchExpressions: [{ values: ["a", "b", "c"] }] }],
+    },
+  },
+};
+const traefik = {
+  [DAEMON_SETS]: [
+    {
+      metadata: {
+        labels: {
+          "svccontroller.k3s.cattle.io/svcname": "traefik",
+          "svccontroller.k3s.cattle.io/svcnamespace": "kube-system",
+        },
+      },
+      spec: { template: { spec: { containers: [{ ports: [{ hostPort: 80 }] }, { ports: [{ hostPort: 443 }] }] } } },
+    },
+  ],
+};
+const external = { endpoint: { annotations: { "service.beta.kubernetes.io/aws-load-balancer-type": "external" } } };
+const classic = { [inShoot("services/kube-apiserver")]: { metadata: {}, spec: { type: "LoadBalancer" } } };
+const ZONES = /^warning: seed\.zones: no node is in c .*: a, b\)/;
+const isLimited = ({ resource }) => resource !== "*";
+
+describe("the preflight", () => {
+  const CASES: [string, object, ...RegExp[]][] = [
+    ["passes a seed that has all", {}],
+    [
+      "refuses an old seed",
+      { objects: { "/version": { gitVersion: "v1.29.9+k3s1" } } },
+      /^seed: .*1\.29\.9.* 1\.30 or later/,
+    ],
+    [
+      "takes that seed for a workerless shoot",
+      { objects: { "/version": { gitVersion: "v1.29.9" } }, shoot: { workerless: true } },
+    ],
+    [
+      "names the classes where none is the default",
+      { objects: gp2 },
+      /^shoots\.web\.etcd\.storageClass: is not set.*one of: gp2$/,
+    ],
+    ["takes a class that exists", { objects: gp2, shoot: { etcd: { storageClass: "gp2" } } }],
+    [
+      "refuses one that does not",
+      { shoot: { etcd: { storageClass: "gp2" } } },
+      /storageClass: the seed has no storage class "gp2".*gp3$/,
+    ],
+    [
+      "takes a volume made by hand",
+      { objects: { ...gp2, "/api/v1/persistentvolumes": [{ spec: {}, status: { phase: "Available" } }] } },
+    ],
+    [
+      "wants no class for a claim that is bound",
+      {
+        objects: {
+          ...gp2,
+          [inShoot("persistentvolumeclaims")]: [{ metadata: { name: "data-etcd-0" }, spec: { volumeName: "pv" } }],
+        },
+      },
+    ],
+    [
+      "refuses a placement that does not tolerate its nodes",
+      { objects: dedicated, shoot: { placement: { nodeSelector: { pool: "cp" } } } },
+      /^shoots\.web\.placement: none of the seed's 2 nodes/,
+    ],
+    [
+      "takes one that does",
+      {
+        objects: dedicated,
+        shoot: { placement: { nodeSelector: { pool: "cp" }, tolerations: [{ key: "dedicated", operator: "Exists" }] } },
+      },
+    ],
+    [
+      "refuses an empty zone",
+      { ...inZones, objects: twoZones },
+      ZONES,
+      /^shoots\.web\.highAvailability: .*no node in c/,
+    ],
+    [
+      "only warns of it where nodes are made on demand",
+      { ...inZones, objects: { ...twoZones, "/apis/karpenter.sh": {} } },
+      ZONES,
+      /^warning: shoots\.web\.highAvailability/,
+    ],
+    [
+      "only warns of a zone that a running shoot has lost",
+      {
+        ...inZones,
+        objects: {
+          ...twoZones,
+          [inShoot("statefulsets/etcd", "apis/apps/v1")]: { spec: { template: { spec: { affinity } } } },
+        },
+      },
+      ZONES,
+      /^warning: shoots\.web\.highAvailability/,
+    ],
+    [
+      "refuses to spread a running shoot into an empty zone",
+      {
+        ...inZones,
+        objects: { ...twoZones, [inShoot("statefulsets/etcd", "apis/apps/v1")]: { spec: { template: { spec: {} } } } },
+      },
+      ZONES,
+      /^shoots\.web\.highAvailability/,
+    ],
+    [
+      "warns of members that share a node",
+      { shoot: { highAvailability: "node" } },
+      /^warning: .*highAvailability: .*share/,
+    ],
+    [
+      "counts other pods against the reserve",
+      {
+        objects: {
+          "/api/v1/pods": [{ spec: { nodeName: "one", containers: [{ resources: { requests: { cpu: "4500m" } } }] } }],
+        },
+      },
+      /^warning: seed\.system\.reserveExcessCapacity: the seed has room for 1 of the 2 pods that each reserve cpu 2 and memory 6Gi/,
+    ],
+    [
+      "refuses promises of CRDs that are not there",
+      {
+        seed: { monitoring: true, verticalPodAutoscaler: true },
+        objects: { "/apis/monitoring.coreos.com/v1": { resources: [{ kind: "PodMonitor" }] } },
+      },
+      /^seed\.monitoring: .*no CRD for PrometheusRule in/,
+      /^seed\.verticalPodAutoscaler: /,
+    ],
+    [
+      "wants another stack's priority classes",
+      { seed: { system: { enabled: false } } },
+      /^seed\.system\.enabled: .*no priority class/,
+    ],
+    ["names Traefik on k3s", { objects: traefik }, /^shoots\.web\.endpoint\.port: 443 is held .* kube-system\/traefik/],
+    [
+      "finds two shoots on one port there",
+      {
+        objects: traefik,
+        shoot: { endpoint: { port: 7443 } },
+        more: { other: { version: "1.34.3", endpoint: { port: 7444 } } },
+      },
+      /^shoots\.\w+\.endpoint\.tunnelPort: 8132 is held .* shoot--prod--/,
+    ],
+    ["lets a Service be replaced before there is an API server", { objects: classic, shoot: external }],
+    [
+      "refuses to edit it afterwards",
+      { objects: { ...classic, [inShoot("deployments/kube-apiserver", "apis/apps/v1")]: {} }, shoot: external },
+      /^shoots\.web\.endpoint: annotations\.\S+-type cannot change .*delete service kube-apiserver/,
+    ],
+    [
+      "says how to get rid of policies that are in the way",
+      {
+        seed: { networkPolicies: false },
+        objects: { [inShoot("networkpolicies/deny-all", "apis/networking.k8s.io/v1")]: {} },
+      },
+      /^warning: seed\.networkPolicies: .*delete networkpolicies --all/,
+    ],
+    [
+      "lists the permissions that are missing",
+      {
+        allows: (asked) =>
+          isLimited(asked) && !["secrets create", "namespaces patch"].includes(`${asked.resource} ${asked.verb}`),
+      },
+      /^seed\.kubeconfig: .* on the cluster: namespaces \(patch\);/,
+      /^seed\.kubeconfig: .* in namespace shoot--prod--web: secrets \(create\);/,
+    ],
+    [
+      "takes a permission given in the namespace alone",
+      { allows: (asked) => isLimited(asked) && (asked.resource !== "secrets" || asked.namespace === NAMESPACE) },
+    ],
+    [
+      "warns of what it may not read",
+      { objects: { [CLASSES]: FORBIDDEN } },
+      /^warning: seed: not checked.*storage classes/,
+    ],
+    [
+      "gives all findings at once",
+      { objects: { ...gp2, ...traefik }, seed: { monitoring: true } },
+      /storageClass/,
+      /monitoring/,
+      /endpoint\.port/,
+    ],
+  ];
+  for (const [title, scene, ...expected] of CASES) {
+    it(title, async () => {
+      const found = await findings(scene);
+      assert.equal(found.length, expected.length, found.join("\n"));
+      expected.forEach((pattern, index) => assert.match(found[index], pattern));
+    });
+  }
+
+  it("asks about every kind that a stack puts on the seed, and the docs' role grants them all", async () => {
+    const { objects, spec } = await renderFile("test/fixtures/Pulumi.everything.yaml");
+    const needs = { ...needsInCluster(demandOf(spec, "prod")), ...needsInNamespace(spec.seed, spec.shoots.web) };
+    const resourceOf = ({ kind, apiVersion }: any) =>
+      [`${kind.toLowerCase().replace(/y$/, "ie").replace(/s$/, "se")}s`, ...apiVersion.split("/").slice(0, -1)].join(
+        ".",
+      );
+    assert.deepEqual(
+      objects.seed.map(resourceOf).filter((resource) => !needs[resource]?.includes("patch")),
+      [],
+    );
+
+    const { rules } = parse(/^apiVersion: rbac[^]*?(?=^```)/m.exec(readFileSync("docs/seeds.md", "utf8"))[0]);
+    const allows = ({ group, resource, verb }) =>
+      rules.some(
+        ({ apiGroups, resources, verbs }) =>
+          apiGroups.includes(group) && resources.includes(resource) && verbs.includes(verb),
+      );
+    const asked = Object.entries(needs).flatMap(([name, verbs]) =>
+      verbs.map((verb) => ({ resource: name.split(".")[0], group: name.split(".").slice(1).join("."), verb })),
+    );
+    assert.deepEqual(
+      asked.filter((question) => !allows(question)),
+      [],
+    );
+  });
+
+  it("wants the Pulumi that the project declares", () => {
+    assert.equal(parse(readFileSync("Pulumi.yaml", "utf8")).requiredPulumiVersion, `>=${OLDEST_PULUMI}`);
+  });
+});
+
+describe("a shoot's place on the seed", () => {
+  it("is the placement's nodes, for jobs too", async () => {
+    const placement = { nodeSelector: { pool: "cp" }, tolerations: [{ key: "dedicated", operator: "Exists" }] };
+    const { seed } = await renderShoot({ placement });
+    for (const name of ["etcd", "etcd-defragment", "kube-apiserver", "kube-controller-manager", "kube-scheduler"]) {
+      const { nodeSelector, tolerations } = podOf(seed, name).spec;
+      assert.deepEqual({ nodeSelector, tolerations }, placement);
+    }
+  });
+
+  it("asks for AWS's readiness gate only where the load balancer targets pods", async () => {
+    const labelFor = async (type) => {
+      const annotations = { "service.beta.kubernetes.io/aws-load-balancer-nlb-target-type": type };
+      const { seed } = await renderShoot({ workerless: true, endpoint: { annotations } });
+      return named(seed, "Namespace", NAMESPACE)[0].metadata.labels["elbv2.k8s.aws/pod-readiness-gate-inject"];
+    };
+    assert.deepEqual([await labelFor("ip"), await labelFor("instance")], ["enabled", undefined]);
+  });
+});
