@@ -92,7 +92,7 @@ module.exports = typescript.config(
   },
   // These load other files late, and `import()` would need the names of the compiled ones.
   {
-    files: ["**/*.js", "cli/{dispatch,render}.ts", "components/pki/certificates.ts"],
+    files: ["**/*.js", "cli/{dispatch,render}.ts"],
     rules: { "@typescript-eslint/no-require-imports": "off" },
   },
   {

@@ -1,5 +1,6 @@
-import { generateKeyPairSync, X509Certificate } from "node:crypto";
-import type * as Encoding from "./encoding";
+import type { JsonNameParams } from "@peculiar/x509";
+import { createPrivateKey, generateKeyPairSync, X509Certificate } from "node:crypto";
+import { familyOf } from "../kubernetes/addresses";
 
 /** Both in PEM. */
 export interface KeyPair {
@@ -22,26 +23,60 @@ const AUTHORITY_SECONDS = 10 * 365 * 86_400;
 const CLOCK_SKEW_MS = 5 * 60_000;
 
 /** Loaded late, since rendering and mocks make no certificate. */
-function encoding(): typeof Encoding {
-  return require("./encoding") as typeof Encoding;
+async function library() {
+  await import("reflect-metadata");
+  return import("@peculiar/x509");
 }
 
-export function createAuthority(commonName: string, now = new Date()): KeyPair {
+/** Self-signed, and may sign leaves only. */
+export async function createAuthority(commonName: string, now = new Date()): Promise<KeyPair> {
+  const x509 = await library();
   const { publicKey, privateKey } = createSigningKey();
-  const certificate = encoding().encodeAuthority(commonName, {
-    publicKey,
-    signingKey: privateKey,
+  const key = new x509.PublicKey(publicKey);
+  const name = new x509.Name(nameOf({ commonName }));
+  const certificate = await x509.X509CertificateGenerator.create({
+    subject: name,
+    issuer: name,
+    publicKey: key,
+    signingKey: await signingKeyOf(privateKey),
     ...validity(now, AUTHORITY_SECONDS),
+    extensions: [
+      new x509.BasicConstraintsExtension(true, 0, true),
+      new x509.KeyUsagesExtension(x509.KeyUsageFlags.keyCertSign | x509.KeyUsageFlags.digitalSignature, true),
+      await x509.SubjectKeyIdentifierExtension.create(key),
+    ],
   });
-  return { certificate, privateKey };
+  return { certificate: pemOf(certificate), privateKey };
 }
 
 /** The certificate never outlives its authority. */
-export function issueCertificate(authority: KeyPair, identity: Identity, seconds: number, now = new Date()): KeyPair {
+export async function issueCertificate(
+  authority: KeyPair,
+  identity: Identity,
+  seconds: number,
+  now = new Date(),
+): Promise<KeyPair> {
+  const x509 = await library();
   const { publicKey, privateKey } = createSigningKey();
-  const secondsLeft = (expiryOf(authority.certificate).getTime() - now.getTime()) / 1000;
-  const signing = { publicKey, signingKey: authority.privateKey, ...validity(now, Math.min(seconds, secondsLeft)) };
-  return { certificate: encoding().encodeLeaf(authority.certificate, identity, signing), privateKey };
+  const issuer = new x509.X509Certificate(authority.certificate);
+  const purposes = { server: x509.ExtendedKeyUsage.serverAuth, client: x509.ExtendedKeyUsage.clientAuth };
+  const hosts = (identity.hosts ?? []).map((value) => ({ type: familyOf(value) ? "ip" : "dns", value }) as const);
+  const certificate = await x509.X509CertificateGenerator.create({
+    subject: new x509.Name(nameOf(identity)),
+    // Not as text, which would be encoded anew: Go compares the bytes.
+    issuer: issuer.subjectName,
+    publicKey: new x509.PublicKey(publicKey),
+    signingKey: await signingKeyOf(authority.privateKey),
+    ...validity(now, Math.min(seconds, (issuer.notAfter.getTime() - now.getTime()) / 1000)),
+    extensions: [
+      new x509.BasicConstraintsExtension(false, undefined, true),
+      new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
+      new x509.ExtendedKeyUsageExtension(identity.usages.map((usage) => purposes[usage])),
+      await x509.AuthorityKeyIdentifierExtension.create(issuer.publicKey),
+      ...(hosts.length > 0 ? [new x509.SubjectAlternativeNameExtension(hosts)] : []),
+    ],
+  });
+  return { certificate: pemOf(certificate), privateKey };
 }
 
 export function expiryOf(certificate: string): Date {
@@ -68,4 +103,19 @@ export function createSigningKey(): { publicKey: string; privateKey: string } {
 
 function validity(now: Date, seconds: number): { notBefore: Date; notAfter: Date } {
   return { notBefore: new Date(now.getTime() - CLOCK_SKEW_MS), notAfter: new Date(now.getTime() + seconds * 1000) };
+}
+
+/** In plain text, the library would read quotes, backslashes and a leading # as syntax. */
+function nameOf({ commonName, organizations = [] }: Pick<Identity, "commonName" | "organizations">): JsonNameParams {
+  return [...organizations.map((name) => ({ O: [{ utf8String: name }] })), { CN: [{ utf8String: commonName }] }];
+}
+
+function signingKeyOf(pem: string): Promise<CryptoKey> {
+  const pkcs8 = createPrivateKey(pem).export({ type: "pkcs8", format: "der" });
+  return crypto.subtle.importKey("pkcs8", pkcs8, ALGORITHM, false, ["sign"]);
+}
+
+/** With a last line end, since bundles join these. */
+function pemOf(certificate: { toString(format: "pem"): string }): string {
+  return `${certificate.toString("pem")}\n`;
 }

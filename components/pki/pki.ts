@@ -37,6 +37,7 @@ export interface Certificate {
   readonly privateKey: pulumi.Output<string>;
 }
 
+type Authorities = Record<AuthorityName, KeyPair>;
 type Generations<T> = ReadonlyMap<number, pulumi.Output<T>>;
 
 /** A shoot's authorities and keys, made once and kept encrypted in the Pulumi state, and the certificates they sign. */
@@ -49,7 +50,7 @@ export class Pki extends pulumi.ComponentResource {
   /** The keys for Secrets at rest, 32 bytes in base64, named by generation. The first one encrypts. */
   readonly encryptionKeys: readonly { readonly name: string; readonly secret: pulumi.Output<string> }[];
 
-  private readonly authorities: Generations<Record<AuthorityName, KeyPair>>;
+  private readonly authorities: Generations<Authorities>;
   private readonly rotation: Rotation;
   private readonly seconds: number;
   private readonly leaves = new Map<string, Certificate>();
@@ -64,7 +65,7 @@ export class Pki extends pulumi.ComponentResource {
     const { authorities = UNROTATED, serviceAccountKey = UNROTATED, encryptionKey = UNROTATED } = args.rotation ?? {};
     this.rotation = authorities;
     this.seconds = secondsOf(args.validity ?? "8760h");
-    this.authorities = this.generations("authorities", authorities, makeAuthorities);
+    this.authorities = this.generations<Authorities>("authorities", authorities, makeAuthorities);
 
     const signing = this.generations("service-account-key", serviceAccountKey, makeSigningKey);
     this.serviceAccountKey = {
@@ -102,7 +103,7 @@ export class Pki extends pulumi.ComponentResource {
       pair,
       identity: { ...rest, hosts: [...new Set(names)].sort() },
     }));
-    const candidate = request.apply(({ pair, identity }) =>
+    const candidate = request.apply(async ({ pair, identity }) =>
       isOffline()
         ? placeholderPair(`${name} for ${JSON.stringify(identity)} from ${pair.certificate}`)
         : issueCertificate(pair, identity, this.seconds),
@@ -162,7 +163,11 @@ export class Pki extends pulumi.ComponentResource {
       : this.rotation.generation;
   }
 
-  private generations<T>(name: string, rotation: Rotation, make: (generation: number) => T): Generations<T> {
+  private generations<T>(
+    name: string,
+    rotation: Rotation,
+    make: (generation: number) => pulumi.Input<T>,
+  ): Generations<T> {
     return new Map(
       trustedGenerations(rotation).map((generation) => {
         // The outgoing generation loses its protection a phase early, or the last phase could not delete it.
@@ -220,10 +225,11 @@ function placeholderPair(what: string): KeyPair {
   return { certificate: placeholder(`certificate of ${what}`), privateKey: placeholder(`key of ${what}`) };
 }
 
-function makeAuthorities(generation: number): Record<AuthorityName, KeyPair> {
+async function makeAuthorities(generation: number): Promise<Authorities> {
   const make = (name: string) =>
     isOffline() ? placeholderPair(`authority ${name} ${generation}`) : createAuthority(`seedbed-${name}-${generation}`);
-  return Object.fromEntries(AUTHORITIES.map((name) => [name, make(name)])) as Record<AuthorityName, KeyPair>;
+  const pairs = await Promise.all(AUTHORITIES.map(async (name) => [name, await make(name)]));
+  return Object.fromEntries(pairs) as Authorities;
 }
 
 function makeSigningKey(generation: number): ReturnType<typeof createSigningKey> {

@@ -27,7 +27,7 @@ function shootWith(server, authorities) {
 
 describe("seedbed join", () => {
   let old, fresh;
-  before(() => ([old, fresh] = [createAuthority("old"), createAuthority("new")]));
+  before(async () => ([old, fresh] = [await createAuthority("old"), await createAuthority("new")]));
 
   it("stores the token that it prints, with its expiry, and a new one each time", async () => {
     const { created, issue } = shootWith("https://api.example.com:443", [old]);

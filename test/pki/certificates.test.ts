@@ -15,10 +15,10 @@ describe("certificates", () => {
   const made = new Date("2030-01-01T00:00:00Z");
   const later = (seconds) => new Date(made.getTime() + seconds * 1000);
   let authority;
-  before(() => (authority = createAuthority("test", made)));
+  before(async () => (authority = await createAuthority("test", made)));
 
-  it("are signed by their authority and by no other, and match their key", () => {
-    const pair = issueCertificate(
+  it("are signed by their authority and by no other, and match their key", async () => {
+    const pair = await issueCertificate(
       authority,
       { commonName: "api", hosts: ["api.example.com", "192.0.2.1", "2001:db8::1"], usages: ["server"] },
       YEAR,
@@ -26,7 +26,7 @@ describe("certificates", () => {
     );
     const leaf = new X509Certificate(pair.certificate);
     assert.ok(leaf.verify(new X509Certificate(authority.certificate).publicKey));
-    assert.ok(!leaf.verify(new X509Certificate(createAuthority("test").certificate).publicKey));
+    assert.ok(!leaf.verify(new X509Certificate((await createAuthority("test")).certificate).publicKey));
     assert.ok(leaf.checkPrivateKey(createPrivateKey(pair.privateKey)));
     assert.deepEqual(
       [leaf.checkHost("api.example.com"), leaf.checkIP("192.0.2.1"), leaf.checkIP("2001:db8::1")],
@@ -50,8 +50,8 @@ describe("certificates", () => {
       certificate: foreign.toString("pem"),
       privateKey: KeyObject.from(keys.privateKey).export({ type: "sec1", format: "pem" }),
     };
-    for (const pair of [stored, createAuthority("own")]) {
-      const [issuer, leaf] = [pair, issueCertificate(pair, { commonName: "a", usages: ["client"] }, DAY)].map(
+    for (const pair of [stored, await createAuthority("own")]) {
+      const [issuer, leaf] = [pair, await issueCertificate(pair, { commonName: "a", usages: ["client"] }, DAY)].map(
         ({ certificate }) => new x509.X509Certificate(certificate),
       );
       // Go compares the bytes.
@@ -63,8 +63,8 @@ describe("certificates", () => {
     }
   });
 
-  it("keep a name with commas as one name, so that it cannot add a group", () => {
-    const { certificate } = issueCertificate(
+  it("keep a name with commas as one name, so that it cannot add a group", async () => {
+    const { certificate } = await issueCertificate(
       authority,
       { commonName: "me,O=system:masters", organizations: ["team"], usages: ["client"] },
       DAY,
@@ -76,8 +76,21 @@ describe("certificates", () => {
     );
   });
 
-  it("never outlive their authority", () => {
-    const { certificate } = issueCertificate(
+  it("keep quotes, backslashes and a leading # in a name", async () => {
+    const identity = { commonName: 'a"b"\\c', organizations: ["#41"], usages: ["client"] } as const;
+    const { certificate } = await issueCertificate(authority, identity, DAY, made);
+    assert.deepEqual(
+      { ...new X509Certificate(certificate).toLegacyObject().subject },
+      { O: "#41", CN: identity.commonName },
+    );
+  });
+
+  it("end their last line, so that they can be joined into a bundle", () => {
+    assert.match(authority.certificate, /[^\n]\n-----END CERTIFICATE-----\n$/);
+  });
+
+  it("never outlive their authority", async () => {
+    const { certificate } = await issueCertificate(
       authority,
       { commonName: "late", usages: ["client"] },
       YEAR,

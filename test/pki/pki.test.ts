@@ -38,9 +38,9 @@ describe("a shoot's keys during rotation", () => {
 describe("an authority that has expired", () => {
   it("leaves the signing to its successor at once", async () => {
     const [expired, valid, successor] = [
-      createAuthority("a", new Date(2001, 0)),
-      createAuthority("b"),
-      createAuthority("c"),
+      await createAuthority("a", new Date(2001, 0)),
+      await createAuthority("b"),
+      await createAuthority("c"),
     ];
     assert.deepEqual([unlessExpired(expired, successor), unlessExpired(valid, successor)], [successor, valid]);
   });

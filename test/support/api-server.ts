@@ -34,10 +34,18 @@ export async function startApiServer({
   const folder = mkdtempSync(join(tmpdir(), "seedbed-api-"));
   const file = (name, content) => (writeFileSync(join(folder, name), content, { mode: 0o600 }), join(folder, name));
   const [client, peer, port] = [await freePort(), await freePort(), await freePort()];
-  const authority = createAuthority("test");
-  const server = issueCertificate(authority, { commonName: "api", hosts: ["127.0.0.1"], usages: ["server"] }, 86_400);
+  const authority = await createAuthority("test");
+  const server = await issueCertificate(
+    authority,
+    { commonName: "api", hosts: ["127.0.0.1"], usages: ["server"] },
+    86_400,
+  );
   const login = async (commonName, group) => {
-    const client = issueCertificate(authority, { commonName, organizations: [group], usages: ["client"] }, 86_400);
+    const client = await issueCertificate(
+      authority,
+      { commonName, organizations: [group], usages: ["client"] },
+      86_400,
+    );
     return file(
       `${commonName}.kubeconfig`,
       kubeconfig({ name: "test", server: `https://127.0.0.1:${port}`, authorities: authority.certificate, client }),

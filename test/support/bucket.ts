@@ -12,8 +12,8 @@ import { eventually, run, seed, succeeds } from "./stack";
 export async function startBucket(address) {
   const [minio, rclone] = [await tool("minio"), await tool("rclone")];
   const folder = mkdtempSync(join(tmpdir(), "seedbed-s3-"));
-  const authority = createAuthority("bucket");
-  const server = issueCertificate(authority, { commonName: "s3", hosts: [address], usages: ["server"] }, 86_400);
+  const authority = await createAuthority("bucket");
+  const server = await issueCertificate(authority, { commonName: "s3", hosts: [address], usages: ["server"] }, 86_400);
   for (const [name, content] of [
     ["public.crt", server.certificate],
     ["private.key", server.privateKey],

@@ -16,8 +16,8 @@ export async function proveControllerManager(version) {
     mkdirSync(dirname(join(folder, path)), { recursive: true });
     writeFileSync(join(folder, path), content, { mode: 0o600 });
   };
-  const [authority, tokens] = [createAuthority("test"), createSigningKey()];
-  const server = issueCertificate(authority, { commonName: "kube-controller-manager", usages: ["server"] }, 3600);
+  const [authority, tokens] = [await createAuthority("test"), createSigningKey()];
+  const server = await issueCertificate(authority, { commonName: "kube-controller-manager", usages: ["server"] }, 3600);
   for (const mount of [MOUNTS.ca, MOUNTS.clientCA]) {
     put(`${mount}/ca.crt`, authority.certificate);
     put(`${mount}/ca.key`, authority.privateKey);

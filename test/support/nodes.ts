@@ -95,8 +95,8 @@ const WEBHOOK = `require("https").createServer({ cert: process.env.CERT, key: pr
 
 /** Serves a webhook from a pod. Resolves with a check that the API server gets its answer. */
 export async function serveWebhook(shoot, busybox) {
-  const authority = createAuthority("webhook");
-  const pair = issueCertificate(
+  const authority = await createAuthority("webhook");
+  const pair = await issueCertificate(
     authority,
     { commonName: "webhook", hosts: ["webhook.kube-system.svc"], usages: ["server"] },
     3600,
