@@ -8,13 +8,7 @@ describe("the program's loader", () => {
   let folder;
   const write = (name, text) => writeFileSync(join(folder, name), text);
   const load = () =>
-    run("node", [
-      "--require",
-      "./bin/program.js",
-      "--print",
-      "require(process.argv[1]).value",
-      join(folder, "index.ts"),
-    ]);
+    run("node", ["--print", 'require("./bin/sources")(process.argv[1]).value', join(folder, "index.ts")]);
 
   beforeEach(() => (folder = mkdtempSync(join(tmpdir(), "seedbed-loader-"))));
   afterEach(() => rmSync(folder, { recursive: true }));
