@@ -6,7 +6,7 @@ import { say } from "./support/progress";
 const INVOCATION = "npm run -s sandbox --";
 
 function overview(): string {
-  const rows = Object.entries(commands).map(([name, { summary }]) => `  ${name.padEnd(8)}${summary}`);
+  const rows = Object.entries(commands).map(([name, { summary }]) => `  ${name.padEnd(13)}${summary}`);
   return [`Usage: ${INVOCATION} COMMAND [--help]`, "", ...rows].join("\n");
 }
 

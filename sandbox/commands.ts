@@ -1,4 +1,5 @@
 import { parseJoin, parseVersioned } from "./arguments";
+import { runConformance } from "./conformance/run";
 import { exec } from "./exec";
 import { imageNames, imageReference } from "./images/catalog";
 import { provideImages } from "./images/load";
@@ -76,6 +77,16 @@ export const commands: Readonly<Record<string, SandboxCommand>> = {
       if (action === "add" && name) return console.log(await addWorker(name, parseJoin(flags)));
       if (action === "remove" && name && flags.length === 0) return removeWorker(name);
       throw new UsageError("worker needs add or remove, and a name");
+    },
+  },
+  conformance: {
+    usage: "conformance [PATTERN]",
+    summary: "run Kubernetes' conformance tests against a shoot with two workers",
+    details:
+      "PATTERN is a regular expression for the tests' titles. The first run builds Kubernetes and its tests from source.",
+    run: async ([focus, ...rest]) => {
+      if (rest.length > 0) throw new UsageError("conformance takes one pattern; put it in quotes");
+      return runConformance(focus);
     },
   },
   stop: {

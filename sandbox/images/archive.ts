@@ -23,6 +23,10 @@ export interface ImageContents {
   readonly programs: Readonly<Record<string, string>>;
   /** Symbolic links' targets, by their path in the image. */
   readonly links?: Readonly<Record<string, string>>;
+  /** Contents of more files, by path. */
+  readonly texts?: Readonly<Record<string, string>>;
+  /** The programs that run as root, whoever starts them. */
+  readonly setuid?: readonly string[];
   /** Where to look for shared libraries before the host's own. */
   readonly libraryPath?: string;
   readonly config?: { Entrypoint?: string[]; Cmd?: string[]; User?: string; WorkingDir?: string };
@@ -72,10 +76,10 @@ async function layOut(root: string, contents: ImageContents): Promise<void> {
   };
   for (const [path, source] of Object.entries({ ...(await sharedLibraries(contents)), ...contents.programs })) {
     copyFileSync(source, place(path));
-    chmodSync(place(path), 0o755);
+    chmodSync(place(path), contents.setuid?.includes(path) ? 0o4755 : 0o755);
   }
   for (const [path, target] of Object.entries(contents.links ?? {})) symlinkSync(target, place(path));
-  for (const [path, text] of Object.entries(accounts)) writeFileSync(place(path), text);
+  for (const [path, text] of Object.entries({ ...accounts, ...contents.texts })) writeFileSync(place(path), text);
   mkdirSync(place("/tmp"));
   chmodSync(place("/tmp"), 0o1777);
 }

@@ -47,16 +47,20 @@ function versionFlags(version: string): string {
   return packages.flatMap((name) => values.map(([key, value]) => `-X ${name}.${key}=${value}`)).join(" ");
 }
 
-/** Builds the package at `folder` of a release. A name that ends in `.test` is that package's test program. */
-export async function kubernetesProgram(name: string, version: string, folder = `cmd/${name}`): Promise<string> {
+/** Builds a package of a release, or of a module that it needs. A name that ends in `.test` is that package's test program. */
+export async function kubernetesProgram(
+  name: string,
+  version: string,
+  main = `${MODULE}/cmd/${name}`,
+): Promise<string> {
   const entry = await cached(`kubernetes-${name}-${version}`, async (directory) => {
     const upstream = readFileSync(join(await kubernetesSource(version), "go.mod"), "utf8");
     writeFileSync(join(directory, "go.mod"), dependentModule(upstream, version));
     await goBuild(join(directory, name), {
       cwd: directory,
       command: [...(name.endsWith(".test") ? ["test", "-c", "-vet=off"] : ["build"]), "-mod=mod"],
-      main: folder.startsWith("github.com/") ? folder : `${MODULE}/${folder}`,
-      expected: "6 min for the first of a version, then 1 min",
+      main,
+      expected: "10 min for the first program of a version, then 1 min",
       linkerFlags: versionFlags(version),
       cold,
     });

@@ -9,10 +9,15 @@ import { parse, stringify } from "yaml";
 import { withPolicyResources } from "../../cli/check-resources";
 import { configureRules } from "../../cli/check-settings";
 import { renderFile } from "../../cli/render";
+import { networkLabels } from "../../components/kubernetes/names";
 import { evaluate } from "../../policy/evaluate";
+import { networks } from "../../sandbox/layout";
+import { withTwin } from "../../sandbox/support/addresses";
 import { freePort, tool } from "../support/api-server";
+import { imageOf } from "../support/nodes";
 import { scrapeConfigs } from "../support/prometheus";
 import { eventually, ROOT, run, seed, succeeds, TestStack } from "../support/stack";
+import { probePod, restrictedNamespace } from "../support/strict-seed";
 
 const decode = (text) => Buffer.from(text, "base64").toString();
 
@@ -164,14 +169,21 @@ describe("policies, isolation and monitoring on the sandbox", () => {
 
   describe("two shoots", () => {
     before(async () => {
-      // Nothing dials these; they make the seed validate every form of network policy.
+      // The proxy and the issuer resolve to nothing; they make the seed take every form of network policy.
       const network = {
-        networks: { nodes: ["10.10.0.0/16", "2001:db8::/64"] },
+        networks: {
+          nodes: withTwin(networks.nodes),
+          pods: withTwin(networks.pods),
+          services: withTwin(networks.services),
+        },
         proxy: { url: "http://proxy.invalid:3128" },
       };
       stack.configure({
         seed: { monitoring: true, ...network },
-        shoots: { a: { workerless: true }, b: { workerless: true } },
+        shoots: {
+          a: { workerless: true },
+          b: { workerless: true, kubeAPIServer: { oidc: { issuerURL: "https://login.invalid", clientID: "b" } } },
+        },
       });
       const { output } = await stack.up("--policy-pack", packagedPack(join(stack.folder, "package")));
       assert.match(output, /\[advisory\]\s+load-balancers-restricted/);
@@ -211,6 +223,75 @@ describe("policies, isolation and monitoring on the sandbox", () => {
         assert.equal(await as(own), 200);
         assert.match(String(await as(other)), /alert|ECONNRESET|EPIPE|hang up/);
       }
+    });
+
+    describe("seen from pods on the seed", () => {
+      const paths = ["to-dns", "to-etcd", "to-shoot-apiserver", "to-public-networks", "to-private-networks"] as const;
+      const addressesOf = async (shoot, role) => {
+        const [{ status }] = (await seed.get("pods", "-n", stack.namespace(shoot), "-l", `role=${role}`)).items;
+        assert.equal(status.podIPs.length, 2);
+        return status.podIPs.map(({ ip }) => ip);
+      };
+      /** Which of a shoot's ports a pod reaches. Each is there twice if it does over both families. */
+      const openTo = async (pod, shoot) => {
+        const ports = { main: [2379, 2380, 2381], "controller-manager": [10257], apiserver: [443] };
+        const open = [];
+        for (const [role, numbers] of Object.entries(ports)) {
+          const addresses = await addressesOf(shoot, role);
+          for (const port of numbers) for (const ip of addresses) if (await pod.reaches(ip, port)) open.push(port);
+        }
+        return open;
+      };
+      let neighbour, prometheus, stranger;
+
+      before(async () => {
+        const image = await imageOf("busybox");
+        await restrictedNamespace(stack.name);
+        const named = (name) => ({ "app.kubernetes.io/name": name });
+        [neighbour, prometheus, stranger] = await Promise.all([
+          probePod(stack.namespace("b"), "neighbour", networkLabels(...paths), image),
+          probePod(stack.name, "prometheus", named("prometheus"), image),
+          probePod(stack.name, "stranger", named("traefik"), image),
+        ]);
+      });
+
+      after(() => seed.text("delete", "namespace", stack.name, "--wait=false"));
+
+      it("let a pod with every path reach its own etcd and API, and nothing of the other shoot", async () => {
+        await eventually(async () => assert.deepEqual(await openTo(neighbour, "b"), [2379, 2379, 443, 443]), 20);
+        assert.deepEqual(await openTo(neighbour, "a"), []);
+      });
+
+      it("let Prometheus reach the metrics, and any other pod only the API", async () => {
+        assert.deepEqual(await openTo(prometheus, "a"), [2381, 2381, 10257, 10257, 443, 443]);
+        assert.deepEqual(await openTo(stranger, "a"), [443, 443]);
+        const [etcd] = await addressesOf("a", "main");
+        assert.match(
+          (await prometheus.exec("wget", "-qO-", `http://${etcd}:2381/metrics`)).stdout,
+          /^etcd_server_has_leader 1$/m,
+        );
+      });
+
+      it("let an issuer behind the seed's ingress controller be reached, and no other pod behind a load balancer", async () => {
+        const behind = async (name) => {
+          await seed.text(
+            "expose",
+            "pod",
+            name,
+            "-n",
+            stack.name,
+            "--type=LoadBalancer",
+            "--port=443",
+            "--target-port=8443",
+          );
+          const ip = await eventually(
+            async () => (await seed.get("service", name, "-n", stack.name)).status.loadBalancer.ingress[0].ip,
+          );
+          await eventually(() => prometheus.reaches(ip, 443));
+          return neighbour.reaches(ip, 443);
+        };
+        assert.deepEqual([await behind("stranger"), await behind("prometheus")], [true, false]);
+      });
     });
 
     it("refuse a privileged pod in their namespaces", async () => {

@@ -59,6 +59,23 @@ export function addonsReady(shoot) {
   }, 150);
 }
 
+/** Starts the pod `hello`, which serves /etc on 8080, and checks what the API server and the addons do for it. */
+export async function servesPods(shoot, busybox) {
+  await addonsReady(shoot);
+  await shoot.text(
+    "run",
+    "hello",
+    `--image=${busybox}`,
+    "--",
+    "sh",
+    "-c",
+    "echo started; exec httpd -f -p 8080 -h /etc",
+  );
+  await eventually(async () => assert.equal(await shoot.text("logs", "hello"), "started\n"));
+  assert.equal(await shoot.text("exec", "hello", "--", "hostname"), "hello\n");
+  await eventually(async () => assert.match(await shoot.text("top", "nodes"), /\d+m/), 120);
+}
+
 /** Asks for a client certificate as a kubelet does when its own grows old. */
 export async function requestCertificate(shoot, name, node) {
   await import("reflect-metadata");

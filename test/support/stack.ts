@@ -115,7 +115,7 @@ export class TestStack {
       "--stack",
       this.name,
       "--non-interactive",
-      ...(verb === "stack" || verb === "cancel" ? [] : ["--config-file", this.file]),
+      ...(["stack", "cancel", "state"].includes(verb) ? [] : ["--config-file", this.file]),
     ];
   }
 
