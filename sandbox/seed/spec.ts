@@ -84,13 +84,12 @@ const kubeProxyConfig = {
   oomScoreAdj: 0,
 };
 
-/** Only its NetworkPolicy controller. */
+/** Only its NetworkPolicy controller, and only for IPv4: with both families, this version overwrites its own address sets. */
 const kubeRouter: Command = [
   "kube-router",
   `--kubeconfig=${kubeconfig}`,
   `--hostname-override=${seedNode.name}`,
-  `--service-cluster-ip-range=${services}`,
-  "--enable-ipv6",
+  `--service-cluster-ip-range=${networks.services}`,
   "--run-firewall",
   "--run-router=false",
   "--run-service-proxy=false",
@@ -142,6 +141,8 @@ const firewall = `table inet sandbox {
     iifname "shoot*" ct original ip daddr { ${networks.pods}, ${networks.services} } reject
     iifname "shoot*" ct original ip6 daddr { ${inFamily("IPv6", networks.pods)}, ${inFamily("IPv6", networks.services)} } reject
     iifname "pods" oifname "shoot*" reject
+    # No policy governs IPv6, so pods only answer over it.
+    iifname "pods" meta nfproto ipv6 meta l4proto { tcp, udp } reject
   }
 }
 `;

@@ -28,7 +28,7 @@ export async function startSeed(spec: MachineSpec): Promise<void> {
     ),
   );
   await waitForSeed("network policy controller", async () =>
-    (await seed.run(["ip6tables-save"])).includes("KUBE-ROUTER-FORWARD"),
+    (await seed.run(["iptables-save"])).includes("KUBE-ROUTER-FORWARD"),
   );
   writeFile(paths.resolvConf, `nameserver ${seedNode.address}\n`);
   writeFile(paths.seedKubeconfig, kubeconfig, 0o600);
