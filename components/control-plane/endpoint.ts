@@ -100,7 +100,7 @@ export class Endpoint extends Component {
       const apiServer = await seed.get(
         workloadPath({ kind: "Deployment", namespace: this.namespace, name: API_SERVER }),
       );
-      return apiServer ? {} : { replaceOnChanges, deleteBeforeReplace: true };
+      return apiServer ? undefined : { replaceOnChanges };
     });
   }
 

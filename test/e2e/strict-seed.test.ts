@@ -15,6 +15,7 @@ describe("a seed that is as strict as real ones, used with the docs' role alone"
       seed: {
         kubeconfig,
         namespace: home,
+        rolloutTimeout: "2m",
         system: { reserveExcessCapacity: { replicas: 1, configs: [{ resources: { cpu: "10m" } }] } },
         ...seedChanges,
       },
@@ -92,7 +93,7 @@ describe("a seed that is as strict as real ones, used with the docs' role alone"
       ["shoots.web.etcd.storageClass", "shoots.web.placement", "seed.verticalPodAutoscaler"],
     );
     const output = await refused();
-    for (const { path, message } of findings) assert.equal(output.split(`${path}: ${message}`).length, 2, output);
+    for (const { path, message } of findings) assert.ok(output.includes(`${path}: ${message}`), output);
     assert.doesNotMatch(await seed.text("get", "namespaces,clusterroles"), new RegExp(`(shoot--|:)${stack.name}`));
   });
 

@@ -58,7 +58,7 @@ export class EtcdVolumes extends Component {
       const claim = await seed.get<V1PersistentVolumeClaim>(path);
       return claim && !claim.spec?.volumeName && claim.spec?.storageClassName !== storageClass
         ? { protect: false }
-        : {};
+        : undefined;
     });
     return { protect: true, ...ifEmpty };
   }
