@@ -163,7 +163,8 @@ const CASES: Record<string, [string, object, ...RegExp[]][]> = {
     ],
     [
       "warns where it cannot know",
-      api({ featureGates: { Future: true } }, "1.36.0"),
+      { ...api({ featureGates: { Future: true } }, "1.38.0"), allowUnsupportedMinor: "1.38" },
+      /^warning: version: /,
       /^warning: .*Future: .*not known/,
     ],
     [
