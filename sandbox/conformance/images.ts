@@ -86,7 +86,8 @@ const RECIPES: Readonly<Record<string, (version: string) => Promise<ImageContent
   kitten: pet("kitten"),
   nautilus: pet("nautilus"),
   pause: () => imageContents({ name: "pause" }),
-  busybox: () => imageContents({ name: "busybox" }),
+  // The shell of Debian's BusyBox drops variables with names such as `data-1`.
+  busybox: async () => ({ ...(await userland(["bash"], { sh: "bash" })), config: { Cmd: ["sh"] } }),
   etcd: () => imageContents({ name: "etcd" }),
   "glibc-dns-testing": networkTools,
   nginx: async () => ({

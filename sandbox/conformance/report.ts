@@ -1,7 +1,9 @@
 /** Counts a run of the conformance tests from Ginkgo's JSON report. */
 
 /** The tests that no shoot could pass on the sandbox: a pattern of their titles, by the reason. */
-export const NOT_RUN: Readonly<Record<string, string>> = {};
+export const NOT_RUN: Readonly<Record<string, string>> = {
+  "the workers' containerd 1.6 has no image volumes": "ImageVolume",
+};
 
 export interface SpecReport {
   readonly ContainerHierarchyTexts: readonly string[] | null;
