@@ -2,7 +2,8 @@
 
 /** The tests that no shoot could pass on the sandbox: a pattern of their titles, by the reason. */
 export const NOT_RUN: Readonly<Record<string, string>> = {
-  "the workers' containerd 1.6 has no image volumes": "ImageVolume",
+  "they always pull an image, and the sandbox has no registry":
+    "ImageVolume.*policy of Always|PodCertificate.*mTLS connection",
 };
 
 export interface SpecReport {
