@@ -17,7 +17,14 @@ export function policyOf(rule: Rule): ResourceValidationPolicy {
     validateResource({ type, name, provider, opts, props, getConfig }, report) {
       check ??= rule.configure(getConfig());
       const resource = readable(
-        resourceOf({ type, name, provider: provider?.name, protect: opts.protect, inputs: props }),
+        resourceOf({
+          type,
+          name,
+          provider: provider?.name,
+          protect: opts.protect,
+          inputs: props,
+          ignoreChanges: opts.ignoreChanges,
+        }),
       );
       for (const message of check(resource)) report(`${resource.id}: ${message}`);
     },

@@ -5,7 +5,7 @@ export const UNKNOWN = "<unknown>";
 export interface Resource {
   /** Its kind and its Pulumi name, such as `Service web/kube-apiserver`. Waivers name it so. */
   readonly id: string;
-  /** A Kubernetes kind, `HelmChart`, or the last part of any other Pulumi type. */
+  /** A Kubernetes kind, `HelmChart`, `Operation`, or the last part of any other Pulumi type. */
   readonly kind: string;
   /** Undefined for what is no Kubernetes object. */
   readonly cluster: "seed" | "shoot" | undefined;
@@ -22,9 +22,15 @@ export interface Registration {
   readonly provider: string | undefined;
   readonly protect: boolean;
   readonly inputs: object;
+  readonly ignoreChanges?: readonly string[];
 }
 
-export function resourceOf({ type, name, provider, protect, inputs }: Registration): Resource {
+export function resourceOf({ type, name, provider, protect, inputs, ignoreChanges }: Registration): Resource {
+  if (type === "pulumi:index:Stash" && /^[^/]+\/operation\//.test(name)) {
+    // One that has nothing to do keeps the words of its last time.
+    const { input } = ignoreChanges?.includes("input") ? { input: {} } : (inputs as { input: object });
+    return { id: `Operation ${name}`, kind: "Operation", cluster: undefined, partial: false, protect, inputs: input };
+  }
   if (type === "pulumi:index:Stash" && /^[^/]+\/deferred\//.test(name)) {
     // The copy of an object that a Job in the shoot will apply.
     const { input } = inputs as { input: { kind: string } };

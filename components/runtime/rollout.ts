@@ -112,7 +112,6 @@ export async function waitForRollout(
     if (isRolledOut(workload) && replicas > 0) return undefined;
     const pods = await podsOf(api, workload);
     if (replicas === 0) return pods.some(mayRun) ? "its pods are still stopping" : undefined;
-    await replaceStuckPods(api, workload, pods);
     trouble = newestFirst(pods).map(troubleOf).find(Boolean);
     const unmade = unmadePods(ref, workload, pods);
     if (isRefusedFor(unmade !== undefined) > ADMISSION_SECONDS && workload.spec) {
@@ -160,18 +159,6 @@ function unmadePods({ kind }: WorkloadRef, { spec, status }: Workload, pods: V1P
 function newestFirst(pods: V1Pod[]): V1Pod[] {
   const created = (pod: V1Pod) => String(pod.metadata?.creationTimestamp);
   return pods.filter((pod) => !pod.metadata?.deletionTimestamp).sort((a, b) => created(b).localeCompare(created(a)));
-}
-
-/** A StatefulSet can wait forever for a broken pod to turn ready before it gives it the template that would mend it. */
-async function replaceStuckPods(api: KubeApi, { metadata, status }: Workload, pods: V1Pod[]): Promise<void> {
-  if (!status?.updateRevision || status.observedGeneration !== metadata?.generation) return;
-  for (const pod of newestFirst(pods)) {
-    const outdated = pod.metadata?.labels?.["controller-revision-hash"] !== status.updateRevision;
-    const serving = pod.status?.containerStatuses?.some(({ state }) => state?.running);
-    if (!outdated || serving) continue;
-    const path = `/api/v1/namespaces/${metadata?.namespace}/pods/${pod.metadata?.name}`;
-    await api.send("DELETE", `${path}?gracePeriodSeconds=1`);
-  }
 }
 
 function describeFailure(ref: WorkloadRef, reason: string, trouble: Trouble | undefined): string {

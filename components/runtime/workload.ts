@@ -4,7 +4,7 @@ import { type Hosting, isHighlyAvailable, replicasOf, rolloutSeconds } from "../
 import { CONTROL_PLANE_ROLE, type Labels } from "../kubernetes/names";
 import { type ControlPlanePod, controlPlanePod } from "../kubernetes/pod";
 import { type Component, NO_WAIT } from "./component";
-import { type Gate, gateOn } from "./gate";
+import { allOf, type Gate, gateOn } from "./gate";
 import { failure } from "./mode";
 import { waitForRollout, type WorkloadRef } from "./rollout";
 
@@ -79,8 +79,9 @@ export function rolledOut(
   workload: pulumi.CustomResource,
   ref: WorkloadRef,
   replicas: number,
+  after: Gate = allOf(workload),
 ): Gate {
-  return gateOn([workload], scope.connection, async (api) => {
+  return gateOn(after, scope.connection, async (api) => {
     const problem = await waitForRollout(api, ref, replicas, {
       seconds: rolloutSeconds(hosting),
       progress: statusLine(workload),

@@ -11,6 +11,7 @@ import { rewriteSecrets, waitForOldServers } from "../lifecycle/rewrite-secrets"
 import { KubeApi, waitUntil } from "../runtime/api";
 import { gateOn } from "../runtime/gate";
 import { failure } from "../runtime/mode";
+import { addOperation } from "../runtime/operation";
 import { guardsCredential } from "../spec/credential-guard";
 import type { Plan, RunningPlan } from "./plan";
 
@@ -46,16 +47,26 @@ export function addAPIServer(
   if (spec.rotation.encryptionKey.phase !== "activate") return;
   const connections = pulumi.all([admin, endpoint.connection]).apply(([shoot, seed]) => ({ ...shoot, seed }));
   sequence.wait((after) =>
-    gateOn(after, connections, async (api, { seed }) => {
-      try {
-        if (seed) await waitForOldServers(await KubeApi.connect(seed), hosting.namespace);
-        await rewriteSecrets(api);
-      } catch (error) {
-        throw failure(
-          `shoots.${name}.rotation.encryptionKey: not every Secret could be rewritten (${(error as Error).message}); mend that and run \`pulumi up\` again`,
-        );
-      }
-    }),
+    addOperation(
+      onSeed().parent,
+      {
+        shoot: name,
+        name: "rewrite-secrets",
+        connection: connections,
+        // On every run of this phase, since a restore may have brought back Secrets under the old key.
+        pending: async () => "stores every Secret again, so that the new key encrypts it",
+        async run(api, { seed }) {
+          try {
+            if (seed) await waitForOldServers(await KubeApi.connect(seed), hosting.namespace);
+            await rewriteSecrets(api);
+            return undefined;
+          } catch (error) {
+            return `shoots.${name}.rotation.encryptionKey: not every Secret could be rewritten (${(error as Error).message}); mend that and run \`pulumi up\` again`;
+          }
+        },
+      },
+      after,
+    ),
   );
 }
 

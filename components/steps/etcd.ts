@@ -31,6 +31,6 @@ export function addEtcd({ name, spec, hosting, namespaceUID, pki, credentials, s
   const [etcd] = sequence.step(
     (after) => [new Etcd(name, { ...hosting, config, pki, claimSpec: volumes.claimSpec }, onSeed(after))] as const,
   );
-  if (!spec.hibernated) sequence.wait((after) => resumed(etcd, after));
+  if (!spec.hibernated) sequence.wait((after) => resumed(etcd, request, after, onSeed().parent));
   return etcd.url;
 }

@@ -11,7 +11,8 @@ import { MachineController } from "../machines/controller";
 import { MACHINE_CONTROLLER } from "../machines/names";
 import { OperatingSystemManager } from "../machines/operating-system-manager";
 import { ownMachines, runsMachineController } from "../machines/own-machines";
-import { volumesReleased, WorkerPools } from "../machines/pools";
+import { WorkerPools } from "../machines/pools";
+import { stopDiskUsers } from "../machines/pools/hibernation";
 import { Teardown } from "../machines/teardown";
 import { MachineWebhook } from "../machines/webhook";
 import { activeGeneration } from "../pki/rotation";
@@ -20,7 +21,7 @@ import { sha256 } from "../runtime/component";
 import { allOf, type Gate, gateOn } from "../runtime/gate";
 import { failure } from "../runtime/mode";
 import { guardedCloud } from "../spec/credential-guard";
-import { isAutoscaled } from "../spec/workers-fields";
+import { isAutoscaled, machineDeploymentName } from "../spec/workers-fields";
 import type { Plan, RunningPlan } from "./plan";
 
 /** Once `cloud` is gone from the config, nothing could delete the machines of the user's own MachineDeployments. */
@@ -164,13 +165,15 @@ function addPools(plan: RunningPlan, cloud: Cloud, nodes: NodeConfig, controller
     families: rangeList(spec.networks.pods).map((range) => rangeOf(range).family),
   };
   const seed = { connection: controller.connection, namespace: hosting.namespace };
+  const deployments = Object.keys(spec.workers).map((pool) => machineDeploymentName(name, pool));
+  const sleeper = { shoot: name, connection: plan.admin, seed, pools: deployments };
   const frozen = spec.hibernated && abandon;
   const userData = pulumi
     .all([pki.bundle("cluster"), endpoint.url])
     .apply((shoot) => sha256([shoot, nodes, fleet.tokenGeneration]));
   sequence.step((after) => {
     // Abandoning must be recorded even if the steps before it fail on a dead API.
-    const start = frozen ? allOf(home) : spec.hibernated ? volumesReleased(name, after, plan.admin, seed) : after;
+    const start = frozen ? allOf(home) : spec.hibernated ? stopDiskUsers(onSeed().parent, sleeper, after) : after;
     const pools = new WorkerPools(
       name,
       {

@@ -1,9 +1,9 @@
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { paths, seedNode } from "../../sandbox/layout";
 import { backUp, startBucket } from "../support/bucket";
-import { sandbox, seed, TestStack } from "../support/stack";
+import { sandbox, seed, succeeds, TestStack } from "../support/stack";
 import { startWriter } from "../support/writer";
 
 describe("backup and restore, with a real S3 server", () => {
@@ -61,6 +61,23 @@ describe("backup and restore, with a real S3 server", () => {
     assert.ok(await exists("later"));
   });
 
+  it("still shows a restore that has failed, lets policy forbid it, and does not carry it out in a refresh", async () => {
+    const [before, settings] = [await pods(), join(stack.folder, "policy.json")];
+    writeFileSync(settings, JSON.stringify({ "forbidden-operations": { operations: ["restore"] } }));
+    const { output } = await configure({ snapshot, id: "first" }).attempt(
+      "preview",
+      "--policy-pack=policy",
+      `--policy-pack-config=${settings}`,
+    );
+    assert.match(
+      output,
+      /\[mandatory\]\s+forbidden-operations[^[]*web\/operation\/restore: this run takes the API down and replaces all/,
+    );
+    await succeeds(stack.attempt("refresh", "--run-program"));
+    assert.deepEqual(await pods(), before);
+    assert.ok(await exists("later"));
+  });
+
   it("restores in place, restarts every cache, expires old watches and keeps the replaced data", async () => {
     const before = await pods();
     const { resourceVersion } = (await shoot.get("configmap", "later")).metadata;
@@ -81,6 +98,11 @@ describe("backup and restore, with a real S3 server", () => {
     );
     const { volumeName } = (await seed.get("-n", namespace, "pvc", "data-etcd-0")).spec;
     assert.ok(existsSync(join(paths.volumes, volumeName, "replaced-first/member/snap/db")));
+  });
+
+  it("then has nothing left to do, and nothing that policy would forbid", async () => {
+    const policy = ["--policy-pack=policy", `--policy-pack-config=${join(stack.folder, "policy.json")}`];
+    await succeeds(stack.attempt("preview", "--expect-no-changes", ...policy));
   });
 
   it("does not repeat that restore on a seed that has lost the namespace and its volumes", async () => {

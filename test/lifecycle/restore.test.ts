@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { restore } from "../../components/lifecycle/backup/procedure";
+import { describeRestore, restore } from "../../components/lifecycle/backup/procedure";
 
 const request = { id: "incident", snapshot: "2026-12-01T03-00-00Z", isFromLostNamespace: false };
 const entry = (phase) => ({ snapshot: request.snapshot, phase });
@@ -89,6 +89,17 @@ describe("a restore", () => {
       assert.match(await restore(actions, wanted), /broke/);
       assert.ok(!calls.includes("resume"));
       assert.deepEqual(ledger, { incident: entry("swapping") });
+    }
+  });
+
+  it("is announced whenever it would act, and only then", async () => {
+    for (const ledger of [{}, { incident: entry("swapping") }, { incident: entry("done") }, { other: entry("done") }]) {
+      for (const wanted of [request, undefined]) {
+        const announced = describeRestore(ledger, wanted) !== undefined;
+        const { actions, calls } = seedWith({ ...ledger });
+        await restore(actions, wanted);
+        assert.equal(announced, calls.length > 0);
+      }
     }
   });
 

@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { CLOUDS } from "../../components/clouds";
-import { checkRollout, emptying, rolloutGap } from "../../components/machines/pools/checks";
+import { checkRollout, describeResize, emptying, resize, rolloutGap } from "../../components/machines/pools/checks";
 import { machineTemplate, poolAnnotations } from "../../components/machines/pools/template";
 import { stopVolumeUsers } from "../../components/machines/pools/volumes";
 import { poolSchema } from "../../components/spec/workers-fields";
@@ -159,6 +159,9 @@ describe("waiting for a pool", () => {
     it(`takes an autoscaled pool of 2 to 5 from ${replicas} to ${expected[0] ?? "no other size"}`, async () => {
       const api = fakeApi([deployment("web-default", replicas)]);
       await checkRollout(api, target);
+      assert.equal((await describeResize(api, target))?.endsWith(`from ${replicas}`) ?? false, expected.length > 0);
+      assert.deepEqual(api.writes, []);
+      await resize(api, target);
       assert.deepEqual(
         api.writes.map(([, size]) => size),
         expected,

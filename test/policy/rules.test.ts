@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { withPolicyResources } from "../../cli/check-resources";
+import { resourceOf } from "../../policy/resource";
 import { RULES } from "../../policy/rules";
 import { renderShoot } from "../support/render";
 
@@ -15,6 +16,7 @@ const SERVICE = "Service web/kube-apiserver";
 const NAMESPACE = "Namespace web/shoot--prod--web";
 const RECORD = "Stash web/record";
 const CHART = "HelmChart web/chart";
+const RESTORE = "Operation web/operation/restore";
 const PASSWORD = "hunter2";
 
 const pod =
@@ -31,10 +33,24 @@ const inputs = (fields) => (resource) => Object.assign(resource.inputs, fields);
 const fact = (fields) => (resource) => Object.assign(resource.inputs.input, fields);
 const ranges = (list) => (resource) => (resource.inputs.spec.loadBalancerSourceRanges = list);
 const authentication = (text) => inputs({ data: { "authentication.yaml": text } });
+const operation = (ignoreChanges = []) =>
+  resourceOf({
+    type: "pulumi:index:Stash",
+    name: "web/operation/restore",
+    provider: undefined,
+    protect: false,
+    inputs: { input: { does: "replaces all data" } },
+    ignoreChanges,
+  });
 const unchanged = () => undefined;
 
 /** By rule: the resource, a change to it, what the message must say (nothing, if it passes), and the rule's settings. */
 const CASES: Record<string, [string, (resource) => unknown, RegExp?, object?][]> = {
+  "forbidden-operations": [
+    [RESTORE, unchanged, /this run replaces all data/, { operations: ["restore"] }],
+    [RESTORE, unchanged, undefined, { operations: ["resume"] }],
+    [RESTORE, (resource) => Object.assign(resource, operation(["input"])), undefined, { operations: ["restore"] }],
+  ],
   "images-pinned": [
     [API, container({ image: "registry.example.com:5000/api" }), /can change/],
     [DNS, container({ image: "coredns:latest" }), /coredns:latest/],
@@ -249,7 +265,7 @@ describe("the policy rules", () => {
     const rendered = await withPolicyResources(() =>
       renderShoot(production, { monitoring: true }, { s3AccessKeyID: "id", s3SecretAccessKey: "key" }),
     );
-    resources = [...rendered.resources, chart];
+    resources = [...rendered.resources, chart, operation()];
   });
 
   for (const rule of RULES) {

@@ -1,6 +1,6 @@
 import type { V1CronJob } from "@kubernetes/client-node";
 import { etcdScript, FIELD_FUNCTION, lendShell, memberHost } from "../../kubernetes/etcd";
-import type { Hosting } from "../../kubernetes/hosting";
+import { type Hosting, rolloutSeconds } from "../../kubernetes/hosting";
 import type { Content, ControlPlanePod } from "../../kubernetes/pod";
 import type { KubeApi } from "../../runtime/api";
 import { runJob } from "../../runtime/job";
@@ -52,17 +52,35 @@ export function defragmentationPod(hosting: Hosting, secret: Content): ControlPl
   };
 }
 
-/** An etcd that was full stays read-only under a larger quota until its alarm is cleared. Returns what went wrong. */
-export async function clearAlarmIfQuotaGrew(
+const cronJobPath = (namespace: string) => `/apis/batch/v1/namespaces/${namespace}/cronjobs/${DEFRAGMENT}`;
+const quotaOn = (cronJob: V1CronJob | undefined) => Number(cronJob?.metadata?.annotations?.[QUOTA]);
+
+export async function describeQuotaChange(
   seed: KubeApi,
   namespace: string,
   quotaBytes: number,
 ): Promise<string | undefined> {
-  const path = `/apis/batch/v1/namespaces/${namespace}/cronjobs/${DEFRAGMENT}`;
+  const before = quotaOn(await seed.get<V1CronJob>(cronJobPath(namespace)));
+  if (before === quotaBytes) return undefined;
+  return before < quotaBytes
+    ? "defragments etcd, one member at a time, and clears its alarm if it was full"
+    : "notes etcd's quota on the seed";
+}
+
+/** An etcd that was full stays read-only under a larger quota until its alarm is cleared. Returns what went wrong. */
+export async function clearAlarmIfQuotaGrew(
+  seed: KubeApi,
+  hosting: Hosting,
+  quotaBytes: number,
+): Promise<string | undefined> {
+  const path = cronJobPath(hosting.namespace);
   const cronJob = await seed.get<V1CronJob>(path);
-  const [job, before] = [cronJob?.spec?.jobTemplate.spec, Number(cronJob?.metadata?.annotations?.[QUOTA])];
-  if (!job || before === quotaBytes) return undefined;
-  const problem = before < quotaBytes ? await runJob(seed, namespace, `${DEFRAGMENT}-quota`, job) : undefined;
+  const job = cronJob?.spec?.jobTemplate.spec;
+  if (!job) return undefined;
+  const hasGrown = quotaOn(cronJob) < quotaBytes;
+  const problem = hasGrown
+    ? await runJob(seed, hosting.namespace, `${DEFRAGMENT}-quota`, job, rolloutSeconds(hosting))
+    : undefined;
   if (!problem) await seed.send("PATCH", path, { metadata: { annotations: { [QUOTA]: String(quotaBytes) } } });
   return problem;
 }

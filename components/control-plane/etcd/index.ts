@@ -9,11 +9,12 @@ import type { Pki } from "../../pki/pki";
 import { Component } from "../../runtime/component";
 import { allOf, type Gate, gateOn } from "../../runtime/gate";
 import { addCronJob } from "../../runtime/job";
-import { failure } from "../../runtime/mode";
+import { addOperation } from "../../runtime/operation";
 import { addDisruptionBudget, addService, rolledOut, workloadTimeouts, workloadMetadata } from "../../runtime/workload";
 import type { EtcdSpec } from "../../spec/etcd";
-import { clearAlarmIfQuotaGrew, DEFRAGMENT, defragmentationPod } from "./defragmentation";
+import { clearAlarmIfQuotaGrew, DEFRAGMENT, defragmentationPod, describeQuotaChange } from "./defragmentation";
 import { memberPod, membersOf } from "./member";
+import { describeStuckPods, replaceStuckPods } from "./stuck-pods";
 import { type EtcdVolumes, waitForGrowth } from "./volumes";
 
 export interface EtcdArgs extends Hosting {
@@ -67,19 +68,54 @@ export class Etcd extends Component {
       pod: defragmentationPod(args, secret),
     });
 
-    const running = rolledOut(this, args, statefulSet, { kind: "StatefulSet", namespace, name: "etcd" }, replicas);
-    this.ready = args.hibernated
-      ? running
-      : gateOn(allOf(running, cronJob), this.connection, async (seed) => {
-          const tooSmall = await waitForGrowth(seed, namespace);
-          if (tooSmall) await pulumi.log.warn(`shoots.${name}.etcd.storage: ${tooSmall}`, this);
-          const problem = await clearAlarmIfQuotaGrew(seed, namespace, quotaBytes);
-          if (problem)
-            throw failure(
-              `shoots.${name}.etcd.quota: etcd has the new quota, but could not be defragmented: ${problem}`,
-              this,
-            );
-        });
+    const { connection } = this;
+    const unstuck = args.hibernated
+      ? allOf(statefulSet)
+      : addOperation(
+          this,
+          {
+            shoot: name,
+            name: "replace-stuck-pods",
+            connection,
+            pending: (seed) => describeStuckPods(seed, namespace),
+            run: (seed) => replaceStuckPods(seed, namespace),
+          },
+          allOf(statefulSet),
+        );
+    const running = rolledOut(
+      this,
+      args,
+      statefulSet,
+      { kind: "StatefulSet", namespace, name: "etcd" },
+      replicas,
+      unstuck,
+    );
+    this.ready = args.hibernated ? running : this.resized(args, quotaBytes, allOf(running, cronJob));
+  }
+
+  /** Opens when etcd has the use of its volumes' size and of its quota. */
+  private resized(hosting: Hosting, quotaBytes: number, running: Gate): Gate {
+    const { label, namespace, connection } = this;
+    const grown = gateOn(running, connection, async (seed) => {
+      const tooSmall = await waitForGrowth(seed, namespace);
+      if (tooSmall) await pulumi.log.warn(`shoots.${label}.etcd.storage: ${tooSmall}`, this);
+    });
+    return addOperation(
+      this,
+      {
+        shoot: label,
+        name: "apply-quota",
+        connection,
+        pending: (seed) => describeQuotaChange(seed, namespace, quotaBytes),
+        async run(seed) {
+          const problem = await clearAlarmIfQuotaGrew(seed, hosting, quotaBytes);
+          return (
+            problem && `shoots.${label}.etcd.quota: etcd has the new quota, but could not be defragmented: ${problem}`
+          );
+        },
+      },
+      grown,
+    );
   }
 
   private addKeys(pki: Pki): Content {

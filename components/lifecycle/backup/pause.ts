@@ -6,7 +6,7 @@ import { mayRun, podsOf, waitForRollout, type Workload, workloadPath, type Workl
 const REPLICAS = "seedbed.io/replicas-before-restore";
 const STOP_SECONDS = 300;
 
-/** Stops a shoot's workloads for a restore, behind Pulumi's back, and starts them again. */
+/** Stops a shoot's workloads for a restore, and starts them again. */
 export class ControlPlaneSwitch {
   constructor(
     private readonly seed: KubeApi,
@@ -16,6 +16,10 @@ export class ControlPlaneSwitch {
   /** Stops everything that caches the shoot's objects, then etcd. Returns what is still running. */
   async stop(): Promise<string | undefined> {
     return (await this.stopAll("Deployment")) ?? (await this.stopAll("StatefulSet"));
+  }
+
+  async hasStopped(kind: WorkloadRef["kind"]): Promise<boolean> {
+    return (await this.stopped(kind)).length > 0;
   }
 
   async startEtcd(): Promise<void> {

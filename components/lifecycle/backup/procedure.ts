@@ -24,6 +24,18 @@ export interface RestoreRequest extends RestoreSpec {
   readonly isFromLostNamespace: boolean;
 }
 
+/** What `restore` would set out to do, or undefined if nothing. */
+export function describeRestore(ledger: Ledger, request: RestoreSpec | undefined): string | undefined {
+  const replaces = (snapshot: string) =>
+    `replaces all of the shoot's data with snapshot ${snapshot}; what was written since is lost`;
+  const entries = Object.entries(ledger);
+  if (request && !entries.some(([id, { snapshot }]) => id === request.id && snapshot === request.snapshot)) {
+    return `takes the API down and ${replaces(request.snapshot)}`;
+  }
+  const swapping = entries.find(([, { phase }]) => phase === "swapping");
+  return swapping && `finishes restore ${swapping[0]}, which ${replaces(swapping[1].snapshot)}`;
+}
+
 /**
  * Brings the volumes to where etcd may start, or returns why it may not. Up to the ledger's entry nothing is changed
  * and the restore can be abandoned. From there on every run finishes it, whatever the config says by then.

@@ -8,11 +8,12 @@ import type { Component } from "../../runtime/component";
 import { allOf, type Gate, gateOn } from "../../runtime/gate";
 import { jobSpec, runJob, valueOf } from "../../runtime/job";
 import { failure, isDeploying, placeholder } from "../../runtime/mode";
+import { addOperation } from "../../runtime/operation";
 import type { RestoreSpec } from "../../spec/etcd";
 import { readLedger, writeLedger } from "./ledger";
 import { ControlPlaneSwitch } from "./pause";
 import { type Store, swapPod, unpackPod } from "./pods";
-import { restore, type RestoreActions } from "./procedure";
+import { describeRestore, restore, type RestoreActions } from "./procedure";
 
 export interface RestoreArgs extends Hosting {
   /** Without one, only a restore that an earlier run left unfinished is carried on. */
@@ -24,25 +25,71 @@ export function restored(scope: Component, args: RestoreArgs, after: Gate, paren
   const { namespace, request } = args;
   const record = request && recordRequest(scope, request, { parent, dependsOn: after });
   if (args.hibernated) return after;
-  return gateOn(allOf(after, record), scope.connection, async (seed) => {
-    const firstAskedIn =
-      record && (await valueOf(record.output as pulumi.Output<{ namespaceUID: string }>)).namespaceUID;
-    const wanted = request && {
-      ...request,
-      isFromLostNamespace: firstAskedIn !== (await namespaceUID(seed, namespace)),
-    };
-    const problem = await restore(actionsOn(seed, scope, args), wanted);
-    if (problem) throw failure(`shoots.${scope.label}.etcd.restore: ${problem}`, scope);
-    await new ControlPlaneSwitch(seed, namespace).startEtcd();
+  const { label, connection } = scope;
+  const done = addOperation(
+    parent,
+    {
+      shoot: label,
+      name: "restore",
+      connection,
+      async pending(seed) {
+        const isStopped = await new ControlPlaneSwitch(seed, namespace).hasStopped("StatefulSet");
+        return (
+          describeRestore(await readLedger(seed, namespace), request) ??
+          (isStopped ? "starts etcd, which a restore left stopped" : undefined)
+        );
+      },
+      async run(seed) {
+        const firstAskedIn =
+          record && (await valueOf(record.output as pulumi.Output<{ namespaceUID: string }>)).namespaceUID;
+        const wanted = request && {
+          ...request,
+          isFromLostNamespace: firstAskedIn !== (await namespaceUID(seed, namespace)),
+        };
+        const problem = await restore(actionsOn(seed, scope, args), wanted);
+        if (problem) return `shoots.${label}.etcd.restore: ${problem}`;
+        await new ControlPlaneSwitch(seed, namespace).startEtcd();
+        return undefined;
+      },
+    },
+    allOf(after, record),
+  );
+  // `--target` can leave the operation out, and members of which only some are swapped must never start.
+  return gateOn(done, connection, async (seed) => {
+    const unfinished = describeRestore(await readLedger(seed, namespace), undefined);
+    if (unfinished)
+      throw failure(`shoots.${label}.etcd.restore: is unfinished; a whole \`pulumi up\` ${unfinished}`, scope);
   });
 }
 
 /** Opens when the API server and the controllers that a restore stopped are started again. `after` must wait for etcd. */
-export function resumed(scope: Component, after: Gate): Gate {
-  return gateOn(after, scope.connection, (seed) => new ControlPlaneSwitch(seed, scope.namespace).startClients());
+export function resumed(
+  scope: Component,
+  request: RestoreSpec | undefined,
+  after: Gate,
+  parent: pulumi.Resource | undefined,
+): Gate {
+  const { label, namespace, connection } = scope;
+  return addOperation(
+    parent,
+    {
+      shoot: label,
+      name: "resume",
+      connection,
+      async pending(seed) {
+        // In a preview, the restore has not stopped them yet.
+        const isStopped =
+          (await new ControlPlaneSwitch(seed, namespace).hasStopped("Deployment")) ||
+          describeRestore(await readLedger(seed, namespace), request);
+        return isStopped ? "starts the API server and the controllers again after the restore" : undefined;
+      },
+      run: (seed) => new ControlPlaneSwitch(seed, namespace).startClients().then(() => undefined),
+    },
+    after,
+  );
 }
 
-/** Shows the restore in previews. It outlives the ledger, so that a forgotten block does not run again on an emptied seed. */
+/** Outlives the ledger, so that a forgotten block does not run again on an emptied seed. */
 function recordRequest(
   scope: Component,
   { id, snapshot }: RestoreSpec,

@@ -44,12 +44,11 @@ async function keepWithin(
   { metadata, spec: { replicas = 1 } }: MachineDeployment,
   minimum: number,
   maximum: number,
-): Promise<boolean> {
+): Promise<void> {
   const wanted = Math.min(Math.max(replicas, minimum), maximum);
-  if (wanted === replicas) return false;
+  if (wanted === replicas) return;
   const scale = { metadata: { resourceVersion: metadata.resourceVersion }, spec: { replicas: wanted } };
   await api.send("PATCH", `${machinePath("machinedeployments")}/${metadata.name}/scale`, scale);
-  return true;
 }
 
 /** It asks for the minimum only, so that a run does not wait on what the autoscaler is adding. */
@@ -65,13 +64,32 @@ export function rolloutGap(
   return count < minimum ? `${count} of ${minimum} machines ${state}` : undefined;
 }
 
+/** The engine leaves an autoscaled pool's replicas alone, and the autoscaler never moves them into new bounds. */
+export async function describeResize(api: KubeApi, { name, minimum, maximum }: Target): Promise<string | undefined> {
+  const does = `scales ${name} to between ${minimum} and ${maximum} machines`;
+  try {
+    const replicas = (await deploymentNamed(api, name))?.spec.replicas ?? minimum;
+    return replicas < minimum || replicas > maximum ? `${does}, from ${replicas}` : undefined;
+  } catch {
+    // As in the preview of a shoot that is about to wake.
+    return does;
+  }
+}
+
+export async function resize(api: KubeApi, { name, minimum, maximum }: Target): Promise<undefined> {
+  const deployment = await deploymentNamed(api, name);
+  if (deployment) await keepWithin(api, deployment, minimum, maximum);
+  return undefined;
+}
+
+function deploymentNamed(api: KubeApi, name: string): Promise<MachineDeployment | undefined> {
+  return api.get<MachineDeployment>(`${machinePath("machinedeployments")}/${name}`);
+}
+
 export async function checkRollout(api: KubeApi, target: Target): Promise<string | undefined> {
-  const deployment = await api.get<MachineDeployment>(`${machinePath("machinedeployments")}/${target.name}`);
+  const deployment = await deploymentNamed(api, target.name);
   if (!deployment)
     throw new Hopeless("the shoot has no such MachineDeployment; run `pulumi up --refresh` to create it again");
-  // The engine leaves an autoscaled pool's replicas alone, and the autoscaler never moves them into new bounds.
-  if (target.maximum > target.minimum && (await keepWithin(api, deployment, target.minimum, target.maximum)))
-    return "it is being resized";
   const gap = rolloutGap(deployment, target);
   if (!gap) return undefined;
   const machines = await api.list<Machine>(machinePath("machines"), deployment.spec.selector.matchLabels);
@@ -79,21 +97,23 @@ export async function checkRollout(api: KubeApi, target: Target): Promise<string
   return troubled.length > 0 ? `${gap}; waiting for ${listed(troubled.map(described))}` : gap;
 }
 
+/** Says which MachineDeployments would keep their machines, as they belong to no pool. */
+export async function foreignDeployments(api: KubeApi, pools: readonly string[]): Promise<string | undefined> {
+  const names = (await api.list<MachineDeployment>(machinePath("machinedeployments")))
+    .filter(({ metadata, spec }) => !pools.includes(metadata.name ?? "") && spec.replicas !== 0)
+    .map(({ metadata }) => metadata.name ?? "");
+  if (names.length === 0) return undefined;
+  return `${listed(names)} is not among the pools; scale it to zero, or remove it with hibernated: false first`;
+}
+
 /** Empties the named MachineDeployments. With every node going, a drain could only wait on disruption budgets. */
 export function emptying(api: KubeApi, pools: readonly string[]): () => Promise<string | undefined> {
   const undrained = new Set<string>();
   return async () => {
-    const deployments = await api.list<MachineDeployment>(machinePath("machinedeployments"));
-    const foreign = deployments.filter(
-      ({ metadata, spec }) => !pools.includes(metadata.name ?? "") && spec.replicas !== 0,
-    );
-    if (foreign.length > 0) {
-      const names = listed(foreign.map(({ metadata }) => metadata.name ?? ""));
-      throw new Hopeless(
-        `${names} is not among the pools; scale it to zero, or remove it with hibernated: false first`,
-      );
-    }
-    for (const deployment of deployments) await keepWithin(api, deployment, 0, 0);
+    const refusal = await foreignDeployments(api, pools);
+    if (refusal) throw new Hopeless(refusal);
+    for (const deployment of await api.list<MachineDeployment>(machinePath("machinedeployments")))
+      await keepWithin(api, deployment, 0, 0);
     const machines = await api.list<Machine>(machinePath("machines"));
     for (const node of machines
       .flatMap(({ status }) => status?.nodeRef?.name ?? [])

@@ -1,18 +1,18 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { secondsOf } from "../../kubernetes/units";
-import { type Connection, KubeApi, waitUntil } from "../../runtime/api";
+import { type KubeApi, waitUntil } from "../../runtime/api";
 import { Component } from "../../runtime/component";
 import { allOf, type Gate, gateOn } from "../../runtime/gate";
 import { failure } from "../../runtime/mode";
-import { type Workload, workloadPath } from "../../runtime/rollout";
+import { addOperation } from "../../runtime/operation";
 import { isAutoscaled, machineDeploymentName, maximumOf, type PoolSpec } from "../../spec/workers-fields";
 import { MACHINE_API_VERSION, MACHINE_CONTROLLER, MACHINE_NAMESPACE, OSM } from "../names";
-import { checkRollout, emptying, keptInCloud } from "./checks";
+import { checkRollout, describeResize, emptying, keptInCloud, resize } from "./checks";
+import { type ControlPlaneHome, whileAwake } from "./hibernation";
 import { addSize, addWaking, HIBERNATED } from "./size";
 import { type Fleet, machineTemplate, poolAnnotations, selectorOf } from "./template";
 import { checkUserData } from "./user-data";
-import { stopVolumeUsers } from "./volumes";
 
 /** How long an API server that should run may be silent before hibernation gives up. */
 const API_SECONDS = 20;
@@ -31,7 +31,7 @@ export interface WorkerPoolsArgs {
   readonly deletionProtection: boolean;
   /** How long machines may take to go. */
   readonly timeout: string;
-  readonly seed: { readonly connection: pulumi.Output<Connection> | undefined; readonly namespace: string };
+  readonly seed: ControlPlaneHome;
 }
 
 /** A MachineDeployment for each pool. While they have machines, give this no `deletedWith`: their finalizers must run. */
@@ -120,7 +120,24 @@ export class WorkerPools extends Component {
       maximum: maximumOf(pool),
       expectReady,
     };
-    return gateOn(sized, this.connection, async (api) => {
+    const bounded = !isAutoscaled(pool)
+      ? sized
+      : addOperation(
+          this,
+          {
+            shoot: this.label,
+            name: "resize-pool",
+            subject: name,
+            connection: this.connection,
+            pending: (api) => describeResize(api, target),
+            run: async (api) => {
+              const problem = await waitUntil(API_SECONDS, () => resize(api, target));
+              return problem && `shoots.${this.label}.workers.${name}: cannot be resized: ${problem}`;
+            },
+          },
+          sized,
+        );
+    return gateOn(bounded, this.connection, async (api) => {
       const missing = await waitUntil(
         secondsOf(pool.readyTimeout),
         reported(deployment, () => checkRollout(api, target)),
@@ -135,14 +152,11 @@ export class WorkerPools extends Component {
 
   private emptied(pools: Gate): Gate {
     const { seed, timeout, controlled } = this.args;
-    const problem = (message: string) => failure(`shoots.${this.label}.hibernated: ${message}`, this);
-    const connections =
-      this.connection && pulumi.all([this.connection, seed.connection]).apply(([shoot, host]) => ({ ...shoot, host }));
-    return gateOn(pools, connections, async (api, { host }) => {
-      if (host && (await isStopped(await KubeApi.connect(host), seed.namespace))) return;
+    const problem = (message: string) => `shoots.${this.label}.hibernated: ${message}`;
+    const run = async (api: KubeApi) => {
       const silent = await waitUntil(API_SECONDS, async () => void (await api.text("/readyz")));
       if (silent)
-        throw problem(
+        return problem(
           `the API does not answer (${silent}); mend it, or leave the machines running with teardown.abandon: true`,
         );
       const names = Object.keys(this.args.pools).map((pool) => machineDeploymentName(this.label, pool));
@@ -150,14 +164,17 @@ export class WorkerPools extends Component {
       const advice = controlled
         ? this.advice("teardown.timeout")
         : "Nothing can delete them until seed.previousSeedFenced is true.";
-      if (left) throw problem(`${left}\n${advice}`);
+      if (left) return problem(`${left}\n${advice}`);
       const kept = await keptInCloud(api);
-      if (!kept) return;
-      await pulumi.log.warn(
-        `shoots.${this.label}: the cloud keeps ${kept}. Wake the shoot before destroying it, or they stay behind.`,
-        this,
-      );
-    });
+      if (kept)
+        await pulumi.log.warn(
+          `shoots.${this.label}: the cloud keeps ${kept}. Wake the shoot before destroying it, or they stay behind.`,
+          this,
+        );
+      return undefined;
+    };
+    const due = whileAwake(this.connection, seed, "deletes every machine without a drain, and then stops the API");
+    return addOperation(this, { shoot: this.label, name: "remove-machines", ...due, run }, pools);
   }
 
   private advice(timeoutField: string, controller = MACHINE_CONTROLLER): string {
@@ -166,27 +183,6 @@ export class WorkerPools extends Component {
       `Mend the cause or raise ${timeoutField}, then run \`pulumi up\` again.`
     );
   }
-}
-
-/** Must open before the pools are emptied. A dead API is left for their own gate to report. */
-export function volumesReleased(
-  name: string,
-  after: Gate,
-  shoot: pulumi.Output<Connection>,
-  seed: WorkerPoolsArgs["seed"],
-): Gate {
-  const connections = pulumi.all([shoot, seed.connection]).apply(([own, host]) => ({ ...own, host }));
-  return gateOn(after, connections, async (api, { host }) => {
-    if (host && (await isStopped(await KubeApi.connect(host), seed.namespace))) return;
-    const left = await stopVolumeUsers(api).catch((error: Error) => error.message);
-    if (left) await pulumi.log.warn(`shoots.${name}.hibernated: pods with disks may not have stopped cleanly: ${left}`);
-  });
-}
-
-/** The API server is stopped only after the machines have gone, so then there is nothing to wait for. */
-async function isStopped(seed: KubeApi, namespace: string): Promise<boolean> {
-  const apiServer = await seed.get<Workload>(workloadPath({ kind: "Deployment", namespace, name: "kube-apiserver" }));
-  return (apiServer?.spec?.replicas ?? 0) === 0;
 }
 
 /** Shows each new answer of a check as the resource's status. */

@@ -1,0 +1,13 @@
+/** The writes that are no Kubernetes object. Their names are in users' states and policy settings. */
+export const OPERATIONS = [
+  "restore",
+  "resume",
+  "replace-stuck-pods",
+  "apply-quota",
+  "rewrite-secrets",
+  "resize-pool",
+  "stop-disk-users",
+  "remove-machines",
+] as const;
+
+export type OperationName = (typeof OPERATIONS)[number];
