@@ -12,9 +12,10 @@ interface LoadBalancer {
 
 /** The keys, below `endpoint`, whose change only a new Service can carry out. */
 export function fixedChanges(wanted: LoadBalancer, live: LoadBalancer): string[] {
-  const changed = FIXED_ANNOTATIONS.filter((key) => wanted.annotations?.[key] !== live.annotations?.[key]);
-  // A webhook of the seed may have filled in a class.
-  const hasOtherClass = wanted.loadBalancerClass && wanted.loadBalancerClass !== live.loadBalancerClass;
+  // What only the live Service has may come from a webhook of the seed.
+  const differs = (asked: string | undefined, present: string | undefined) => asked !== undefined && asked !== present;
+  const changed = FIXED_ANNOTATIONS.filter((key) => differs(wanted.annotations?.[key], live.annotations?.[key]));
+  const hasOtherClass = differs(wanted.loadBalancerClass, live.loadBalancerClass);
   return [...changed.map((key) => `annotations.${key}`), ...(hasOtherClass ? ["loadBalancerClass"] : [])];
 }
 

@@ -17,7 +17,7 @@ export interface History {
   /** True when the seed proves that no etcd member of the tried version has started. */
   readonly triedEtcdNeverRan?: boolean;
   /** The first of the etcd members' claims that the seed has, and whether any of them has a volume. */
-  readonly claim?: { readonly storage: string; readonly isBound: boolean };
+  readonly claim?: { readonly storage: string; readonly storageClass?: string; readonly isBound: boolean };
 }
 
 /** Why the shoot cannot go from its history to `now`, with paths below the shoot. */
@@ -45,10 +45,12 @@ function fixed(path: string, now: unknown, before: unknown, reason: string): Pro
 }
 
 function storageObjections(now: Facts, { tried: before, claim }: History): Problem[] {
+  // A run that asked for another class may have ended before it replaced the claim, which has got its volume since.
+  const hadClass = before.storageClass && (claim?.storageClass ?? before.storageClass);
   return [
     ...fixed("namespace", now.namespace, before.namespace, "as the volumes live there"),
     ...(claim?.isBound
-      ? fixed("etcd.storageClass", now.storageClass, before.storageClass, "as that would replace the volumes")
+      ? fixed("etcd.storageClass", now.storageClass, hadClass, "as that would replace the volumes")
       : []),
     ...(claim && amountOf(now.storage) < amountOf(claim.storage)
       ? [

@@ -42,6 +42,7 @@ export async function readHistory(api: KubeApi, tried: Facts): Promise<History> 
     ),
     claim: claim && {
       storage: claim.spec?.resources?.requests?.storage ?? tried.storage,
+      storageClass: claim.spec?.storageClassName,
       isBound: claims.some(({ spec }) => spec?.volumeName),
     },
   };

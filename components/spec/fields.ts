@@ -33,11 +33,9 @@ function isQualifiedName(text: string): boolean {
 
 /** A string that passes `test`; `remedy` completes the message, after the value. */
 export function text(test: (value: string) => boolean, remedy: string | ((value: string) => string)): z.ZodString {
-  return z
-    .string()
-    .refine(test, {
-      error: ({ input }) => `${show(input)} ${typeof remedy === "string" ? remedy : remedy(input as string)}`,
-    });
+  return z.string().refine(test, {
+    error: ({ input }) => `${show(input)} ${typeof remedy === "string" ? remedy : remedy(input as string)}`,
+  });
 }
 
 /** A list whose order and repeats mean nothing. */

@@ -28,15 +28,13 @@ export const noClusterAdmin = defineRule({
   name: "no-cluster-admin",
   description: "Only the listed administrators are bound to cluster-admin, and only inside a shoot.",
   settings: {
-    administrators: z
-      .array(administrator)
-      .default([
-        {
-          kind: "Group",
-          name: "seedbed:admins",
-          reason: "The group of short-lived administrators' certificates; deleting the binding revokes them.",
-        },
-      ]),
+    administrators: z.array(administrator).default([
+      {
+        kind: "Group",
+        name: "seedbed:admins",
+        reason: "The group of short-lived administrators' certificates; deleting the binding revokes them.",
+      },
+    ]),
   },
   *check(resource, { administrators }) {
     const binding = objectOf<V1ClusterRoleBinding>(resource, "RoleBinding", "ClusterRoleBinding");

@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse, stringify } from "yaml";
-import { hostnameAnnotation } from "../../sandbox/layout";
 import { eventually, run, seed, succeeds, TestStack } from "../support/stack";
 import { limit, restrictedNamespace, setDefaultClass } from "../support/strict-seed";
 
@@ -142,7 +141,7 @@ describe("a seed that is as strict as real ones, used with the docs' role alone"
   it("keeps the class and the load balancer from then on", async () => {
     configure({ ...working, etcd: { storageClass: "no-driver" } });
     assert.match(await refused(), /shoots\.web\.etcd\.storageClass: cannot change from local/);
-    configure({ ...working, endpoint: { annotations: { [hostnameAnnotation]: "lb.example.com" } } });
+    configure({ ...working, endpoint: { annotations: { [LOAD_BALANCER_TYPE]: "nlb-ip" } } });
     assert.match((await preflight()).stdout, /aws-load-balancer-type cannot change on a live Service/);
   });
 

@@ -103,6 +103,11 @@ describe("guards", () => {
       { etcd: { storageClass: "fast" } },
     ],
     [
+      "allow going back to the class that a claim got its volume from after all",
+      { ...settled({ etcd: { storageClass: "fast" } }), claim: { ...claim("10Gi"), storageClass: "slow" } },
+      { etcd: { storageClass: "slow" } },
+    ],
+    [
       "allow undoing an etcd upgrade that never started",
       { ...failed(etcd("3.7.0"), true), triedEtcdNeverRan: true },
       {},

@@ -217,7 +217,7 @@ describe("the preflight", () => {
         allows: (asked) =>
           isLimited(asked) && !["secrets create", "namespaces patch"].includes(`${asked.resource} ${asked.verb}`),
       },
-      /^seed\.kubeconfig: .* on the cluster: namespaces \(patch\);/,
+      /^warning: seed\.kubeconfig: .* on the cluster: namespaces \(patch\);/,
       /^seed\.kubeconfig: .* in namespace shoot--prod--web: secrets \(create\);/,
     ],
     [

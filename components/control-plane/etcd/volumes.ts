@@ -44,23 +44,22 @@ export class EtcdVolumes extends Component {
       return this.add(
         k8s.core.v1.PersistentVolumeClaim,
         { metadata, spec },
-        args.deletionProtection ? this.protection(metadata.name, storageClass) : { protect: false },
+        { protect: args.deletionProtection, ...this.onOtherClass(metadata.name, storageClass) },
       );
     });
     // Falling asleep, the claims come after the StatefulSet.
     this.claimSpec = pulumi.all(args.hibernated ? [] : claims.map(({ urn }) => urn)).apply(() => spec);
   }
 
-  /** A claim that never got a volume holds nothing, and must be replaceable by one of a class that works. */
-  private protection(name: string, storageClass: string | undefined): pulumi.CustomResourceOptions {
-    const path = `/api/v1/namespaces/${this.namespace}/persistentvolumeclaims/${name}`;
-    const ifEmpty = liveOptions(this, async (seed) => {
-      const claim = await seed.get<V1PersistentVolumeClaim>(path);
-      return claim && !claim.spec?.volumeName && claim.spec?.storageClassName !== storageClass
-        ? { protect: false }
-        : undefined;
+  /** A claim that never got a volume holds nothing, and gives way to one of a class that works. One with a volume never does. */
+  private onOtherClass(name: string, wanted: string | undefined): pulumi.CustomResourceOptions {
+    return liveOptions(this, async (seed) => {
+      const spec = (
+        await seed.get<V1PersistentVolumeClaim>(`/api/v1/namespaces/${this.namespace}/persistentvolumeclaims/${name}`)
+      )?.spec;
+      if (spec?.volumeName) return { ignoreChanges: ["spec.storageClassName"] };
+      return spec && wanted && spec.storageClassName !== wanted ? { protect: false } : undefined;
     });
-    return { protect: true, ...ifEmpty };
   }
 }
 

@@ -9,6 +9,7 @@ import { allOf, type Gate, gateOn } from "../../runtime/gate";
 import { jobSpec, runJob, valueOf } from "../../runtime/job";
 import { failure, isDeploying, placeholder } from "../../runtime/mode";
 import { addOperation } from "../../runtime/operation";
+import { workloadPath } from "../../runtime/rollout";
 import type { RestoreSpec } from "../../spec/etcd";
 import { readLedger, writeLedger } from "./ledger";
 import { ControlPlaneSwitch } from "./pause";
@@ -54,9 +55,10 @@ export function restored(scope: Component, args: RestoreArgs, after: Gate, paren
     },
     allOf(after, record),
   );
-  // `--target` can leave the operation out, and members of which only some are swapped must never start.
+  // `--target` can leave the operation out. Members that are half swapped must never start, nor a new etcd without its data.
   return gateOn(done, connection, async (seed) => {
-    const unfinished = describeRestore(await readLedger(seed, namespace), undefined);
+    const isNew = request && !(await seed.get(workloadPath({ kind: "StatefulSet", namespace, name: "etcd" })));
+    const unfinished = describeRestore(await readLedger(seed, namespace), isNew ? request : undefined);
     if (unfinished)
       throw failure(`shoots.${label}.etcd.restore: is unfinished; a whole \`pulumi up\` ${unfinished}`, scope);
   });

@@ -7,7 +7,7 @@ import { allOf, type Gate, gateOn } from "../../runtime/gate";
 import { failure } from "../../runtime/mode";
 import { addOperation } from "../../runtime/operation";
 import { isAutoscaled, machineDeploymentName, maximumOf, type PoolSpec } from "../../spec/workers-fields";
-import { MACHINE_API_VERSION, MACHINE_CONTROLLER, MACHINE_NAMESPACE, OSM } from "../names";
+import { MACHINE_API_VERSION, MACHINE_CONTROLLER, MACHINE_NAMESPACE, machinePath, OSM } from "../names";
 import { checkRollout, describeResize, emptying, keptInCloud, resize } from "./checks";
 import { type ControlPlaneHome, whileAwake } from "./hibernation";
 import { addSize, addWaking, HIBERNATED } from "./size";
@@ -174,7 +174,12 @@ export class WorkerPools extends Component {
       return undefined;
     };
     const due = whileAwake(this.connection, seed, "deletes every machine without a drain, and then stops the API");
-    return addOperation(this, { shoot: this.label, name: "remove-machines", ...due, run }, pools);
+    const removed = addOperation(this, { shoot: this.label, name: "remove-machines", ...due, run }, pools);
+    // `--target` can leave the operation out, and later runs take a stopped API to mean that the machines have gone.
+    return gateOn(removed, due.connection, async (api, known) => {
+      if (!(await due.pending(api, known)) || (await api.list(machinePath("machines"))).length === 0) return;
+      throw failure(problem("its machines still run; let a whole `pulumi up` remove them"), this);
+    });
   }
 
   private advice(timeoutField: string, controller = MACHINE_CONTROLLER): string {

@@ -12,7 +12,8 @@ export const checkVersion: Check = async (seed, { shoots }) => {
   const oldest = shoots.some(({ spec }) => !spec.workerless) ? OLDEST_SEED.withNodes : OLDEST_SEED.workerless;
   if ((coerce(version)?.minor ?? oldest) >= oldest) return [];
   const message = `runs Kubernetes ${version}, which lacks fields that control planes use; upgrade it to 1.${oldest} or later`;
-  return [{ path: "seed", message }];
+  const homes = await Promise.all(shoots.map(({ namespace }) => seed.get(`/api/v1/namespaces/${namespace}`)));
+  return [{ path: "seed", message, warning: homes.every(Boolean) }];
 };
 
 export const checkPriorityClasses: Check = async (seed, { system, shoots }) => {

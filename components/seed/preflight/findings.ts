@@ -25,9 +25,9 @@ const CHECKS: Readonly<Record<string, Check>> = {
 export async function findingsOn(api: Pick<KubeApi, "get" | "list" | "send">, demand: Demand): Promise<Finding[]> {
   const seed = new SeedReader(api);
   const found = Object.entries(CHECKS).map(([subject, check]) =>
-    check(seed, demand).catch((error: unknown): Finding[] => {
-      if (!isForbidden(error)) throw error;
-      const message = `not checked, for want of a permission: ${subject} (${error.message}); grant it, or check that yourself`;
+    check(seed, demand).catch((error: Error): Finding[] => {
+      const remedy = isForbidden(error) ? "grant that permission, or check it yourself" : "try again";
+      const message = `not checked: ${subject} (${error.message}); ${remedy}`;
       return [{ path: "seed", message, warning: true }];
     }),
   );

@@ -53,9 +53,7 @@ function gate(
   const checked = pulumi.all([provider.connection, provider.urn]).apply(async ([connection]) => {
     // Not as an input: a child that depended on its own component would wait for all its siblings.
     await valueOf(after.urn);
-    const findings = await ask(await KubeApi.connect(connection)).catch((error: Error) => [
-      { path: "seed", message: `could not be checked (${error.message}); try again`, warning: false },
-    ]);
+    const findings = await ask(await KubeApi.connect(connection));
     const errors = seed.preflight === "warn" ? [] : findings.filter(({ warning }) => !warning);
     const text = (finding: Finding) => formatProblem({ ...finding, warning: false });
     for (const finding of findings) if (!errors.includes(finding)) await pulumi.log.warn(text(finding));

@@ -9,8 +9,8 @@ type Needs = Readonly<Record<string, readonly string[]>>;
 /** The provider applies with `patch`, and watches what it deletes. */
 const MANAGE = ["get", "list", "watch", "create", "patch", "delete"];
 const SHARED = ["get", "create", "patch"];
-/** Without any other, a run can still succeed where all objects exist already. */
-const ESSENTIAL = ["get", "patch"];
+/** What a run cannot do without, by whether its objects exist already. The other verbs serve deletions and repairs. */
+const ESSENTIAL = { existing: ["get", "patch"], new: ["get", "patch", "create"] };
 
 export function needsInNamespace(seed: SeedSpec, shoot: ShootSpec): Needs {
   const managed = [
@@ -72,14 +72,23 @@ async function judge(seed: SeedReader, needs: Needs, exists: boolean, namespace?
   const lacking = (await Promise.all(answers)).filter(({ denied }) => denied.length > 0);
   if (lacking.length === 0) return [];
   const list = lacking.map(({ name, denied }) => `${name} (${denied.join(", ")})`).join(", ");
-  // Rights on the cluster's own objects may be limited to their names, which are not asked about.
-  const isEssential =
-    namespace !== undefined && lacking.some(({ denied }) => denied.some((verb) => ESSENTIAL.includes(verb)));
+  // Rights on the cluster's own objects may be limited to their names, which are not asked about. `create` never is.
+  const essential = ESSENTIAL[exists ? "existing" : "new"].filter(
+    (verb) => namespace !== undefined || verb === "create",
+  );
+  // Some platforms bind a role to whoever makes a namespace.
+  const mayComeWithNamespace =
+    namespace !== undefined &&
+    !exists &&
+    lacking.length === answers.length &&
+    (await seed.allows({ resource: "namespaces", group: "", verb: "create" }));
+  const isFatal =
+    !mayComeWithNamespace && lacking.some(({ denied }) => denied.some((verb) => essential.includes(verb)));
   return [
     {
       path: "seed.kubeconfig",
       message: `its user lacks permissions ${namespace ? `in namespace ${namespace}` : "on the cluster"}: ${list}; bind it to the ClusterRole in docs/seeds.md`,
-      warning: exists && !isEssential,
+      warning: !isFatal,
       sparesPreview: true,
     },
   ];

@@ -35,5 +35,11 @@ export const checkStorage: Check = (seed, { shoots }) =>
     const remedy = names
       ? `set it to one of: ${names}`
       : "install a storage driver on the seed, and name its class here";
-    return [{ path: `shoots.${name}.etcd.storageClass`, message: `${fault}, so etcd would get no volume; ${remedy}` }];
+    return [
+      {
+        path: `shoots.${name}.etcd.storageClass`,
+        message: `${fault}, so etcd would get no volume; ${remedy}`,
+        warning: !free,
+      },
+    ];
   });
