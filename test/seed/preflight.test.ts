@@ -225,6 +225,28 @@ describe("the preflight", () => {
       { allows: (asked) => isLimited(asked) && (asked.resource !== "secrets" || asked.namespace === NAMESPACE) },
     ],
     [
+      "only warns where a role may come with the namespace",
+      {
+        allows: ({ resource }) => ["namespaces", "clusterroles", "priorityclasses"].includes(resource),
+        seed: { system: { reserveExcessCapacity: { enabled: false } } },
+      },
+      /^warning: seed\.kubeconfig: .* in namespace/,
+    ],
+    [
+      "leaves an annotation alone that only the live Service has",
+      {
+        objects: {
+          [inShoot("services/kube-apiserver")]: { metadata: external.endpoint, spec: { type: "LoadBalancer" } },
+          [inShoot("deployments/kube-apiserver", "apis/apps/v1")]: {},
+        },
+      },
+    ],
+    [
+      "only warns of a class where volumes cannot be listed",
+      { objects: { ...gp2, "/api/v1/persistentvolumes": FORBIDDEN } },
+      /^warning: .*storageClass/,
+    ],
+    [
       "warns of what it may not read",
       { objects: { [CLASSES]: FORBIDDEN } },
       /^warning: seed: not checked.*storage classes/,
