@@ -42,6 +42,8 @@ export const paths = {
   machines: join(state, "machines"),
   /** One directory per PersistentVolume, named after it. */
   volumes: join(state, "machines", seedNode.name, "volumes"),
+  /** One JSON event to a line, for each write to the seed's API. */
+  seedAuditLog: join(state, "machines", seedNode.name, "logs", "audit.log"),
   resolvConf: join(state, "resolv.conf"),
   seedKubeconfig: join(state, "seed.kubeconfig"),
   demoKubeconfig: join(state, "demo.kubeconfig"),

@@ -1,13 +1,14 @@
 /** The seed as a machine: a one-node cluster of plain processes, tuned to answer fast and to idle quietly. */
-import { join } from "node:path";
-import { networks, seedCapacity, seedNode } from "../layout";
-import { machineRoot, type MachineSpec } from "../machine/machine";
+import { join, relative } from "node:path";
+import { networks, paths, seedCapacity, seedNode } from "../layout";
+import { machineRoot, seed, type MachineSpec } from "../machine/machine";
 import { after, containerd, kubeletSettings, nodeFiles } from "../machine/node";
 import { FAMILIES, inFamily, withTwin } from "../support/addresses";
 import type { Command } from "../support/process";
 import { typescriptProgram } from "../support/typescript";
 import { nodePackages, tool } from "../tools/catalog";
 import { condaProgram } from "../tools/conda";
+import { auditPolicy } from "./audit-policy";
 
 const pki = `${machineRoot}/pki`;
 const kubeconfig = `${machineRoot}/kubeconfig`;
@@ -47,6 +48,10 @@ const apiServer: Command = [
   "--service-account-issuer=https://kubernetes.default.svc",
   `--service-account-key-file=${pki}/service-account.key`,
   `--service-account-signing-key-file=${pki}/service-account.key`,
+  `--audit-policy-file=${machineRoot}/audit-policy.json`,
+  `--audit-log-path=${machineRoot}/${relative(seed.directory, paths.seedAuditLog)}`,
+  // In megabytes. Tests read the log from an offset, so it must not be rotated.
+  "--audit-log-maxsize=100000",
 ];
 
 const controllerFlags = [
@@ -175,6 +180,7 @@ export async function seedSpec(): Promise<MachineSpec> {
     files: {
       ...nodeFiles(seedNode.name, seedNode.address),
       Corefile: corefile,
+      "audit-policy.json": JSON.stringify(auditPolicy),
       "firewall.nft": firewall,
       "kubelet.json": JSON.stringify(kubeletConfig),
       "kube-proxy.json": JSON.stringify(kubeProxyConfig),

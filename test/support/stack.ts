@@ -5,6 +5,7 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parse, stringify } from "yaml";
+import { comparePhases, withEventLog } from "./engine-events";
 
 export const ROOT = resolve(__dirname, "../..");
 
@@ -104,10 +105,9 @@ export class TestStack {
     return this;
   }
 
-  private arguments(verb, args) {
-    const confirm = ["up", "destroy", "refresh"].includes(verb)
-      ? ["--yes", "--skip-preview", "--suppress-progress"]
-      : [];
+  private arguments(verb, args, { skipPreview = true } = {}) {
+    const asks = ["up", "destroy", "refresh"].includes(verb) && !args.includes("--preview-only");
+    const confirm = asks ? ["--yes", "--suppress-progress", ...(skipPreview ? ["--skip-preview"] : [])] : [];
     return [
       verb,
       ...args,
@@ -129,8 +129,28 @@ export class TestStack {
     return spawn("pulumi", this.arguments(verb, args), { cwd: ROOT, detached: true });
   }
 
+  /** Skips the preview to save time, unless `SEEDBED_TEST_PREVIEWS` is set, as it is for the stories. */
   up(...args) {
-    return succeeds(this.attempt("up", ...args));
+    return process.env.SEEDBED_TEST_PREVIEWS ? this.previewAndUp(...args) : succeeds(this.attempt("up", ...args));
+  }
+
+  /**
+   * One `up` with its preview, which fails if it changes a resource that the preview did not list. Adds to the result what
+   * the two phases said: `preview` and `update` as text, and `previewDiagnostics` one by one.
+   */
+  async previewAndUp(...args) {
+    const env = { ...process.env, PULUMI_DEBUG_COMMANDS: "true" };
+    const { result, log } = await withEventLog((path) => {
+      const flags = [...args, "--color=never", "--event-log", path];
+      return succeeds(run("pulumi", this.arguments("up", flags, { skipPreview: false }), { env }));
+    });
+    const { preview, update } = comparePhases(log);
+    return {
+      ...result,
+      preview: preview.diagnostics.join("\n"),
+      update: update.diagnostics.join("\n"),
+      previewDiagnostics: preview.diagnostics,
+    };
   }
 
   async outputs() {

@@ -5,6 +5,9 @@ import { KubeApi } from "../../components/runtime/api";
 
 const SECRETS = "/api/v1/namespaces/default/secrets";
 
+/** The writer uses Seedbed's own client. This tells its requests apart in an audit log. */
+export const WRITER_MARK = "fieldManager=test-writer";
+
 const connect = (kubeconfigFile) => KubeApi.connect({ kubeconfig: readFileSync(kubeconfigFile, "utf8") });
 
 /** A client that writes numbered Secrets and reads, four times a second, until it is stopped. */
@@ -20,7 +23,7 @@ export function startWriter(kubeconfigFile) {
         metadata: { name: `${label.writer}-${number}`, labels: label },
         stringData: { number: String(number) },
       };
-      await api.send("POST", SECRETS, secret).then(
+      await api.send("POST", `${SECRETS}?${WRITER_MARK}`, secret).then(
         () => counts.acknowledged.push(number),
         () => counts.failedWrites++,
       );
