@@ -1,4 +1,3 @@
-const { createRequire } = require("node:module");
 const { dirname } = require("node:path");
 const { compileFunction } = require("node:vm");
 
@@ -24,7 +23,8 @@ module.exports = function runSource(filename) {
   const scope = {
     module: loaded,
     exports: loaded.exports,
-    require: createRequire(filename),
+    // Resolves from the root package, whose `imports` policy/package.json would hide from the pack.
+    require,
     __filename: filename,
     __dirname: dirname(filename),
   };

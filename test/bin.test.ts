@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { run, succeeds } from "./support/stack";
+import { ROOT, run, succeeds } from "./support/stack";
 
 describe("the program's loader", () => {
   let folder;
@@ -19,6 +19,16 @@ describe("the program's loader", () => {
       write("part.ts", `export const value: string = "${value}";`);
       assert.equal((await succeeds(load())).stdout, `${value}\n`);
     }
+  });
+
+  it("finds the shell scripts from an entry that has a package.json of its own, as the policy pack does", async () => {
+    write("package.json", "{}");
+    write(
+      "index.ts",
+      `import { readScript } from ${JSON.stringify(join(ROOT, "components/kubernetes/script"))};
+      export const value = readScript("control-plane/etcd/join.sh");`,
+    );
+    assert.match((await succeeds(load())).stdout, /^exec etcd "\$@"$/m);
   });
 
   it("names the file and line that do not compile", async () => {

@@ -81,9 +81,6 @@ export function etcdScript(settings: ImageSettings, { script, values, login, mou
   } satisfies Container;
 }
 
-/** A shell function that prints one number from the output of `--write-out=fields`. */
-export const FIELD_FUNCTION = String.raw`field() { sed -n "s/^\"$1\" : //p" | sed -n 1p; }`;
-
 /** Empty when the image's tag does not tell. */
 export function etcdVersionOf(image: string): string {
   return /:v?(\d+\.\d+\.\d+)[^/]*$/.exec(image)?.[1] ?? "";

@@ -14,4 +14,5 @@ if ! cmp -s "$committed" "$copy.source"; then
 fi
 
 # Only Pulumi sees this mount. git and editors keep seeing the committed file.
+# shellcheck disable=SC2016 # The inner shell expands these.
 exec unshare --mount --propagation slave sh -c 'mount --bind "$1" "$2" && shift 2 && exec "$@"' - "$copy" "$committed" "$@"

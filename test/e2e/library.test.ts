@@ -32,7 +32,7 @@ describe("the package, installed from its tarball", () => {
 
   it("loads by require and by import, with no sources and the program's own Pulumi", async () => {
     assert.deepEqual(
-      ["seedbed/components", "seedbed/sandbox", "seedbed/node_modules/@pulumi", "tsx"].filter((path) =>
+      ["seedbed/components/index.ts", "seedbed/sandbox", "seedbed/node_modules/@pulumi", "tsx"].filter((path) =>
         existsSync(join(folder, "node_modules", path)),
       ),
       [],

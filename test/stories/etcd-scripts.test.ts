@@ -3,14 +3,14 @@ import { createHash } from "node:crypto";
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { DEFRAGMENT_SCRIPT } from "../../components/control-plane/etcd/defragmentation";
-import { JOIN_SCRIPT } from "../../components/control-plane/etcd/join";
+import { JOIN_SCRIPT } from "../../components/control-plane/etcd/member";
 import {
   DOWNLOAD_SCRIPT,
   SAVE_SCRIPT,
   SWAP_SCRIPT,
   UNPACK_SCRIPT,
   UPLOAD_SCRIPT,
-} from "../../components/lifecycle/backup/scripts";
+} from "../../components/lifecycle/backup/pods";
 import { startBucket } from "../support/bucket";
 import { etcdProcesses } from "../support/etcd-processes";
 import { eventually, succeeds } from "../support/stack";

@@ -1,7 +1,8 @@
 import type { V1CronJob } from "@kubernetes/client-node";
-import { etcdScript, FIELD_FUNCTION, lendShell, memberHost } from "../../kubernetes/etcd";
+import { etcdScript, lendShell, memberHost } from "../../kubernetes/etcd";
 import { type Hosting, rolloutSeconds } from "../../kubernetes/hosting";
 import type { Content, ControlPlanePod } from "../../kubernetes/pod";
+import { readScript } from "../../kubernetes/script";
 import type { KubeApi } from "../../runtime/api";
 import { runJob } from "../../runtime/job";
 import { membersOf } from "./member";
@@ -11,28 +12,7 @@ export const DEFRAGMENT = "etcd-defragment";
 /** On the CronJob, the quota that etcd last ran with. */
 const QUOTA = "seedbed.io/quota-bytes";
 
-/** A full etcd also refuses the write with which the API server starts a compaction, so the script compacts it then. */
-export const DEFRAGMENT_SCRIPT = String.raw`
-${FIELD_FUNCTION}
-cluster() { etcdctl --endpoints="$ENDPOINT" --command-timeout=2m "$@"; }
-revision_at() { etcdctl --endpoints="$1" --command-timeout=10s get health --write-out=fields | field Revision; }
-
-alarms=$(cluster alarm list)
-if echo "$alarms" | grep -q CORRUPT; then
-  echo "etcd reports corrupt data, which defragmenting cannot mend: $alarms" >&2
-  exit 1
-fi
-if [ -n "$alarms" ]; then
-  answer=$(cluster compact --physical "$(revision_at "$ENDPOINT")" 2>&1) || echo "$answer" | grep -q 'has been compacted' || { echo "$answer" >&2; exit 1; }
-fi
-for member in $MEMBERS; do
-  for other in $MEMBERS; do
-    revision_at "$other" >/dev/null || { echo "$other is down, and pausing another member would cost the quorum" >&2; exit 1; }
-  done
-  etcdctl --endpoints="$member" --command-timeout=10m defrag
-done
-[ -z "$alarms" ] || cluster alarm disarm
-`;
+export const DEFRAGMENT_SCRIPT = readScript("control-plane/etcd/defragment.sh");
 
 export function defragmentationPod(hosting: Hosting, secret: Content): ControlPlanePod {
   const members = membersOf(hosting).map((member) => `https://${memberHost(member, hosting.namespace)}:2379`);

@@ -15,7 +15,9 @@ import { heapVariables, type Hosting, isHighlyAvailable } from "../../kubernetes
 import { imageFor } from "../../kubernetes/images";
 import { SELECTORS } from "../../kubernetes/names";
 import { type Container, type Content, type ControlPlanePod, probes } from "../../kubernetes/pod";
-import { JOIN_SCRIPT } from "./join";
+import { readScript } from "../../kubernetes/script";
+
+export const JOIN_SCRIPT = readScript("control-plane/etcd/join.sh");
 
 const FOUNDER = "etcd-0";
 const POD_NAME = fromField("POD_NAME", "metadata.name");

@@ -12,8 +12,14 @@ import {
 import { type Hosting, proxyVariables } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
 import type { Container, Content, ControlPlanePod, Mount } from "../../kubernetes/pod";
+import { readScript } from "../../kubernetes/script";
 import { BACKUP_CREDENTIALS, type BackupSpec, type RestoreSpec } from "../../spec/etcd";
-import { DOWNLOAD_SCRIPT, SAVE_SCRIPT, SWAP_SCRIPT, UNPACK_SCRIPT, UPLOAD_SCRIPT } from "./scripts";
+
+export const SAVE_SCRIPT = readScript("lifecycle/backup/save.sh");
+export const UPLOAD_SCRIPT = readScript("lifecycle/backup/upload.sh");
+export const DOWNLOAD_SCRIPT = readScript("lifecycle/backup/download.sh");
+export const UNPACK_SCRIPT = readScript("lifecycle/backup/unpack.sh");
+export const SWAP_SCRIPT = readScript("lifecycle/backup/swap.sh");
 
 /** The member that is given the snapshot. The others then join it. */
 const RESTORED_MEMBER = "etcd-0";

@@ -1,11 +1,13 @@
-/**
- * Starts one of three members; the arguments are etcd's flags. One without data joins the running cluster as a learner,
- * which has no vote until it has caught up. That one path serves a new cluster, growth, a wiped volume and a restore.
- *
- * The founder starts a cluster only when both others say that they have no data either. Silence is not enough: they
- * may merely be down, and the shoot would then be served by two clusters, one of them empty.
- */
-export const JOIN_SCRIPT = String.raw`
+#!/bin/sh
+# Starts one of three members; the arguments are etcd's flags. One without data joins the running cluster as a learner,
+# which has no vote until it has caught up. That one path serves a new cluster, growth, a wiped volume and a restore.
+#
+# The founder starts a cluster only when both others say that they have no data either. Silence is not enough: they
+# may merely be down, and the shoot would then be served by two clusters, one of them empty.
+#
+# Run with -euo pipefail. Needs POD_NAME, FOUNDER, MEMBERS (name=peer URL, with commas), ENDPOINT, PEER_PORT and NOTICES.
+
+# shellcheck disable=SC2153 # MEMBERS comes from the environment, and is not `members`.
 self=$(echo "$MEMBERS" | tr , '\n' | sed -n "s/^$POD_NAME=//p")
 others=$(echo "$MEMBERS" | tr , '\n' | sed "/^$POD_NAME=/d; s/^[^=]*=//")
 cluster() { etcdctl --endpoints="$ENDPOINT" "$@"; }
@@ -38,6 +40,7 @@ if ! ls data/member/wal/*.wal >/dev/null 2>&1; then
   httpd -f -p "$PEER_PORT" -h "$NOTICES" &
   notice=$!
   while true; do
+    # shellcheck disable=SC2086 # Each of the others is an argument of its own.
     if [ "$POD_NAME" = "$FOUNDER" ] && say_empty $others; then
       echo "no member has data: starting a new cluster"
       set -- "$@" --initial-cluster-state=new --initial-cluster="$POD_NAME=$self"
@@ -56,4 +59,3 @@ if ! ls data/member/wal/*.wal >/dev/null 2>&1; then
 fi
 promote &
 exec etcd "$@"
-`;
