@@ -1,11 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
+import { isMap, mapValues } from "../components/spec/values";
+import type { Registration } from "../policy/resource";
 
 /** A resource that a program registered. */
-export interface Captured {
-  readonly type: string;
-  readonly name: string;
-  /** The name of its provider's resource, such as `seed/seed` or `web/shoot`. */
-  readonly provider: string | undefined;
+export interface Captured extends Registration {
   /** With secrets unwrapped. */
   readonly inputs: Record<string, unknown>;
 }
@@ -13,11 +11,15 @@ export interface Captured {
 /** Runs a Pulumi program with no engine, cluster or network, and returns what it would create. One at a time. */
 export async function capture(stack: string, program: () => unknown): Promise<Captured[]> {
   const resources: Captured[] = [];
+  const guarded = new Map<pulumi.Resource | undefined, string>();
   await pulumi.runtime.setMocks(
     {
       newResource({ type, name, provider, inputs: wrapped }) {
         const inputs = unwrapSecrets(wrapped) as Record<string, unknown>;
-        resources.push({ type, name, inputs, provider: provider?.split("::").at(-2) });
+        const protect = [...guarded.values()].includes(`${type} ${name}`);
+        // The stack itself is made here, not by the program.
+        if (type !== pulumi.runtime.rootPulumiStackTypeName)
+          resources.push({ type, name, inputs, protect, provider: provider?.split("::").at(-2) });
         const metadata = inputs.metadata && { ...inputs.metadata, uid: "<uid>" };
         return { id: "id", state: { apiVersion: inputs.apiVersion, kind: inputs.kind, metadata } };
       },
@@ -28,6 +30,13 @@ export async function capture(stack: string, program: () => unknown): Promise<Ca
     "seedbed",
     stack,
     false,
+  );
+  // Mocks are not told a resource's options. A stack's transformations are.
+  await pulumi.runtime.runInPulumiStack(async () =>
+    pulumi.runtime.registerStackTransformation(({ resource, type, name, opts }) => {
+      if (opts.protect ?? guarded.has(opts.parent)) guarded.set(resource, `${type} ${name}`);
+      return undefined;
+    }),
   );
   try {
     program();
@@ -41,6 +50,5 @@ export async function capture(stack: string, program: () => unknown): Promise<Ca
 function unwrapSecrets(value: unknown): unknown {
   if (pulumi.runtime.isRpcSecret(value)) return unwrapSecrets(pulumi.runtime.unwrapRpcSecret(value));
   if (Array.isArray(value)) return value.map(unwrapSecrets);
-  if (typeof value !== "object" || value === null) return value;
-  return Object.fromEntries(Object.entries(value).map(([key, inner]) => [key, unwrapSecrets(inner)]));
+  return isMap(value) ? mapValues(value, unwrapSecrets) : value;
 }

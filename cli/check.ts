@@ -1,5 +1,5 @@
 import { evaluate, type Verdict, type Violation } from "../policy/evaluate";
-import { withPolicyResources } from "./check-resources";
+import { resourceOf } from "../policy/resource";
 import { configureRules, readSettings } from "./check-settings";
 import { type Command, EXIT, printProblems } from "./command";
 import { renderFile } from "./render";
@@ -35,8 +35,9 @@ export const command: Command = {
   },
   async run({ args: [file = ""], values, switches }) {
     const rules = configureRules(readSettings(values["policy-config"]));
-    const { resources, warnings } = await withPolicyResources(() => renderFile(file));
-    printProblems(warnings);
+    const rendering = await renderFile(file);
+    printProblems(rendering.warnings);
+    const resources = rendering.resources.map(resourceOf);
     const verdict = evaluate(rules, resources);
     const count = (outcome: string) =>
       verdict.violations.filter((violation) => outcomeOf(violation) === outcome).length;

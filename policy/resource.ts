@@ -18,7 +18,7 @@ export interface Resource {
 export interface Registration {
   readonly type: string;
   readonly name: string;
-  /** The name of its provider's resource. */
+  /** The name of its provider's resource, such as `seed/seed` or `web/shoot`. */
   readonly provider: string | undefined;
   readonly protect: boolean;
   readonly inputs: object;

@@ -6,11 +6,11 @@ import { request } from "node:https";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { parse, stringify } from "yaml";
-import { withPolicyResources } from "../../cli/check-resources";
 import { configureRules } from "../../cli/check-settings";
 import { renderFile } from "../../cli/render";
 import { networkLabels } from "../../components/kubernetes/names";
 import { evaluate } from "../../policy/evaluate";
+import { resourceOf } from "../../policy/resource";
 import { networks } from "../../sandbox/layout";
 import { withTwin } from "../../sandbox/support/addresses";
 import { freePort, tool } from "../support/api-server";
@@ -76,7 +76,7 @@ describe("the examples", () => {
       .map((name) => `examples/${name}`),
   ]) {
     it(`${file} breaks no mandatory rule`, async () => {
-      const { resources } = await withPolicyResources(() => renderFile(join(ROOT, file)));
+      const resources = (await renderFile(join(ROOT, file))).resources.map(resourceOf);
       assert.deepEqual(
         evaluate(configureRules({}), resources).violations.filter(({ level }) => level === "mandatory"),
         [],

@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { withPolicyResources } from "../../cli/check-resources";
 import { resourceOf } from "../../policy/resource";
 import { RULES } from "../../policy/rules";
 import { renderShoot } from "../support/render";
@@ -262,10 +261,9 @@ describe("the policy rules", () => {
       etcd: { backup: { s3: { endpoint: "https://s3.example.com", bucket: "etcd" } } },
       kubeAPIServer: { auditPolicy: { rules: [{ level: "Metadata" }] } },
     };
-    const rendered = await withPolicyResources(() =>
-      renderShoot(production, { monitoring: true }, { s3AccessKeyID: "id", s3SecretAccessKey: "key" }),
-    );
-    resources = [...rendered.resources, chart, operation()];
+    const credentials = { s3AccessKeyID: "id", s3SecretAccessKey: "key" };
+    const rendered = await renderShoot(production, { monitoring: true }, credentials);
+    resources = [...rendered.resources.map(resourceOf), chart, operation()];
   });
 
   for (const rule of RULES) {
