@@ -18,35 +18,31 @@ export interface Violation {
 }
 
 export interface Verdict {
-  readonly violations: readonly Violation[];
+  readonly violations: Violation[];
   /** Waivers that excuse nothing. */
-  readonly unusedWaivers: readonly { readonly rule: string; readonly resource: string }[];
+  readonly unusedWaivers: { readonly rule: string; readonly resource: string }[];
 }
 
 /** Runs the rules without the engine. Unlike the engine, it also reports what the waivers hide. */
 export function evaluate(rules: readonly ConfiguredRule[], resources: readonly Resource[]): Verdict {
   const ordered = resources.toSorted((a, b) => (a.id < b.id ? -1 : 1));
-  const verdicts = rules
-    .filter(({ level }) => level !== "disabled")
-    .map(({ rule, level, settings }) => {
-      const { waivers } = rule.schema.parse(settings);
-      const check = rule.configure({ ...settings, waivers: [] });
-      const violations = ordered.flatMap((resource) =>
-        [...check(resource)].map((message) => {
-          return {
-            rule: rule.name,
-            level,
-            resource: resource.id,
-            message,
-            waived: waivers.find((waiver) => waiver.resource === resource.id)?.reason,
-          };
-        }),
-      );
-      const unused = waivers.filter(({ resource }) => !violations.some((violation) => violation.resource === resource));
-      return { violations, unusedWaivers: unused.map(({ resource }) => ({ rule: rule.name, resource })) };
+  const verdict: Verdict = { violations: [], unusedWaivers: [] };
+  for (const { rule, level, settings } of rules.filter((configured) => configured.level !== "disabled")) {
+    const { waivers } = rule.schema.parse(settings);
+    const check = rule.configure({ ...settings, waivers: [] });
+    const violations = ordered.flatMap((resource) => {
+      const waived = waivers.find((waiver) => waiver.resource === resource.id)?.reason;
+      return [...check(resource)].map((message) => ({
+        rule: rule.name,
+        level,
+        resource: resource.id,
+        message,
+        waived,
+      }));
     });
-  return {
-    violations: verdicts.flatMap(({ violations }) => violations),
-    unusedWaivers: verdicts.flatMap(({ unusedWaivers }) => unusedWaivers),
-  };
+    const unused = waivers.filter(({ resource }) => !violations.some((violation) => violation.resource === resource));
+    verdict.violations.push(...violations);
+    verdict.unusedWaivers.push(...unused.map(({ resource }) => ({ rule: rule.name, resource })));
+  }
+  return verdict;
 }

@@ -16,16 +16,9 @@ export function policyOf(rule: Rule): ResourceValidationPolicy {
     configSchema: { properties } as PolicyConfigSchema,
     validateResource({ type, name, provider, opts, props, getConfig }, report) {
       check ??= rule.configure(getConfig());
-      const resource = readable(
-        resourceOf({
-          type,
-          name,
-          provider: provider?.name,
-          protect: opts.protect,
-          inputs: props,
-          ignoreChanges: opts.ignoreChanges,
-        }),
-      );
+      const { protect, ignoreChanges } = opts;
+      const registration = { type, name, provider: provider?.name, protect, ignoreChanges, inputs: props };
+      const resource = readable(resourceOf(registration));
       for (const message of check(resource)) report(`${resource.id}: ${message}`);
     },
   };

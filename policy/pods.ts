@@ -17,28 +17,18 @@ export interface Pod {
   readonly isJob: boolean;
 }
 
+const WORKLOADS = ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet", "ReplicationController", "Job"];
+
 /** The pod that a resource runs, if it runs one. */
 export function podOf(resource: Resource): Pod | undefined {
   const template: V1PodTemplateSpec | undefined =
     objectOf<V1Pod>(resource, "Pod") ??
     objectOf<V1CronJob>(resource, "CronJob")?.spec?.jobTemplate?.spec?.template ??
-    objectOf<V1Deployment>(
-      resource,
-      "Deployment",
-      "StatefulSet",
-      "DaemonSet",
-      "ReplicaSet",
-      "ReplicationController",
-      "Job",
-    )?.spec?.template;
+    objectOf<V1Deployment>(resource, ...WORKLOADS)?.spec?.template;
   if (!template?.spec) return undefined;
   const { spec } = template;
-  return {
-    template,
-    spec,
-    containers: [...(spec.initContainers ?? []), ...(spec.containers ?? [])],
-    isJob: resource.kind.endsWith("Job"),
-  };
+  const containers = [...(spec.initContainers ?? []), ...(spec.containers ?? [])];
+  return { template, spec, containers, isJob: resource.kind.endsWith("Job") };
 }
 
 /** For rules that demand a field, which a patch need not repeat. */
@@ -62,19 +52,6 @@ export function flagsOf(container: V1Container): [name: string, value: string][]
   });
 }
 
-/** The flags of one of the control plane's programs. */
-export interface Program {
-  readonly name: string;
-  /** Where a shoot's config can override them, for messages. */
-  readonly extraArgs: string;
-  /** The last value wins. */
-  value(flag: string): string | undefined;
-  /** Repeats add up. */
-  list(flag: string): string[];
-  /** Reads a boolean as Go does; undefined when the flag is not given. */
-  enabled(flag: string): boolean | undefined;
-}
-
 const CONFIG_KEYS = {
   "kube-apiserver": "kubeAPIServer",
   "kube-controller-manager": "kubeControllerManager",
@@ -82,29 +59,43 @@ const CONFIG_KEYS = {
   etcd: "etcd",
 };
 
+/** The flags of one of the control plane's programs. */
+export class Program {
+  /** Where a shoot's config can override them, for messages. */
+  readonly extraArgs: string;
+
+  constructor(
+    readonly name: keyof typeof CONFIG_KEYS,
+    private readonly container: V1Container,
+  ) {
+    this.extraArgs = `${CONFIG_KEYS[name]}.extraArgs`;
+  }
+
+  /** The last value wins. */
+  value(flag: string): string | undefined {
+    return this.values(flag).at(-1);
+  }
+
+  /** Repeats add up. */
+  list(flag: string): string[] {
+    return this.values(flag).flatMap((value) => value.split(",").flatMap((item) => item.trim() || []));
+  }
+
+  /** Reads a boolean as Go does; undefined when the flag is not given. */
+  enabled(flag: string): boolean | undefined {
+    const value = this.value(flag);
+    return value === undefined ? undefined : /^(1|t|true)$/i.test(value);
+  }
+
+  private values(flag: string): string[] {
+    return flagsOf(this.container).flatMap(([given, value]) => (given === flag ? [value] : []));
+  }
+}
+
 /** The containers with these names in a pod on the seed. */
 export function programsOf(resource: Resource, ...names: (keyof typeof CONFIG_KEYS)[]): Program[] {
   const containers = wholeSeedPod(resource)?.spec.containers ?? [];
   return names.flatMap((name) =>
-    containers
-      .filter((container) => container.name === name)
-      .map((container) => {
-        const flags = flagsOf(container);
-        const values = (flag: string) => flags.filter(([given]) => given === flag).map(([, value]) => value);
-        return {
-          name,
-          extraArgs: `${CONFIG_KEYS[name]}.extraArgs`,
-          value: (flag: string) => values(flag).at(-1),
-          list: (flag: string) =>
-            values(flag)
-              .flatMap((value) => value.split(","))
-              .map((item) => item.trim())
-              .filter(Boolean),
-          enabled: (flag: string) =>
-            values(flag)
-              .map((value) => /^(1|t|true)$/i.test(value))
-              .at(-1),
-        };
-      }),
+    containers.filter((container) => container.name === name).map((container) => new Program(name, container)),
   );
 }
