@@ -1,11 +1,10 @@
 import { readFileSync } from "node:fs";
-import { z } from "zod";
-import { type Problem, SpecError } from "../components/spec/problems";
+import { dotted, type Problem, SpecError } from "../components/spec/problems";
 import { isMap } from "../components/spec/values";
 import { didYouMean, show } from "../components/spec/wording";
 import type { ConfiguredRule } from "../policy/evaluate";
 import production from "../policy/production.json";
-import { type Level, LEVELS, type Rule } from "../policy/rule";
+import { LEVELS } from "../policy/rule";
 import { RULES } from "../policy/rules";
 import { InputError } from "./command";
 
@@ -24,43 +23,28 @@ export function readSettings(file: string | undefined): unknown {
 
 /** Reads settings as `pulumi --policy-pack-config` does: a rule's own level beats `all`, which beats its default. Throws a SpecError. */
 export function configureRules(file: unknown): ConfiguredRule[] {
-  if (!isMap(file))
-    throw new SpecError([
-      { path: "--policy-config", message: `holds ${show(file)}; write a map from rule names to their settings` },
-    ]);
+  if (!isMap(file)) {
+    const message = `holds ${show(file)}; write a map from rule names to their settings`;
+    throw new SpecError([{ path: "--policy-config", message }]);
+  }
   const names = ["all", ...RULES.map(({ name }) => name)];
   const problems: Problem[] = Object.keys(file)
     .filter((name) => !names.includes(name))
-    .map((name) => {
-      return { path: name, message: `is not a rule; ${didYouMean(name, names, "docs/policy.md lists them")}` };
-    });
-  const all = entryOf("all", file.all, problems);
+    .map((name) => ({ path: name, message: `is not a rule; ${didYouMean(name, names, "docs/policy.md lists them")}` }));
+  const entryOf = (name: string) => {
+    const { enforcementLevel: given, ...settings } = isMap(file[name]) ? file[name] : { enforcementLevel: file[name] };
+    const level = LEVELS.find((known) => known === given);
+    if (given !== level)
+      problems.push({ path: name, message: `${show(given)} is not a level; use one of ${LEVELS.join(", ")}` });
+    return { level, settings };
+  };
+  const all = entryOf("all");
   const rules = RULES.map((rule) => {
-    const { level = all.level ?? rule.level, settings } = entryOf(rule.name, file[rule.name], problems);
-    problems.push(...settingProblems(rule, settings));
+    const { level = all.level ?? rule.level, settings } = entryOf(rule.name);
+    for (const { path, message } of rule.schema.safeParse(settings).error?.issues ?? [])
+      problems.push({ path: dotted(rule.name, ...path), message: `${message}; docs/policy.md describes the settings` });
     return { rule, level, settings };
   });
   if (problems.length > 0) throw new SpecError(problems);
   return rules;
-}
-
-function entryOf(
-  name: string,
-  entry: unknown,
-  problems: Problem[],
-): { level?: Level; settings: Record<string, unknown> } {
-  const { enforcementLevel, ...settings } = isMap(entry) ? entry : { enforcementLevel: entry };
-  const level = z.enum(LEVELS).optional().safeParse(enforcementLevel);
-  if (!level.success)
-    problems.push({ path: name, message: `${show(enforcementLevel)} is not a level; use one of ${LEVELS.join(", ")}` });
-  return { level: level.data, settings };
-}
-
-function settingProblems(rule: Rule, settings: unknown): Problem[] {
-  return (rule.schema.safeParse(settings).error?.issues ?? []).map(({ path, message }) => {
-    return {
-      path: [rule.name, ...path.map(String)].join("."),
-      message: `${message}; docs/policy.md describes the settings`,
-    };
-  });
 }

@@ -1,7 +1,7 @@
 import { evaluate, type Verdict, type Violation } from "../policy/evaluate";
 import { resourceOf } from "../policy/resource";
 import { configureRules, readSettings } from "./check-settings";
-import { type Command, EXIT, printProblems } from "./command";
+import { type Command, EXIT, printJSON, printProblems } from "./command";
 import { renderFile } from "./render";
 
 const outcomeOf = ({ level, waived }: Violation): string => (waived ? "waived" : level);
@@ -42,7 +42,7 @@ export const command: Command = {
     const count = (outcome: string) =>
       verdict.violations.filter((violation) => outcomeOf(violation) === outcome).length;
     if (switches.has("json")) {
-      process.stdout.write(`${JSON.stringify(verdict, undefined, 2)}\n`);
+      printJSON(verdict);
     } else {
       for (const line of findings(verdict)) process.stderr.write(`${line}\n`);
       const ran = `${rules.filter(({ level }) => level !== "disabled").length} rules, ${resources.filter(({ cluster }) => cluster).length} objects`;

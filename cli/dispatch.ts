@@ -30,11 +30,8 @@ export async function dispatch([name, ...words]: readonly string[]): Promise<num
 
 /** The build is one folder deeper than the sources. */
 function packageVersion(): string {
-  return (
-    createRequire(__filename)(__filename.endsWith(".ts") ? "../package.json" : "../../package.json") as {
-      version: string;
-    }
-  ).version;
+  const path = __filename.endsWith(".ts") ? "../package.json" : "../../package.json";
+  return (createRequire(__filename)(path) as { version: string }).version;
 }
 
 function print(text: string): number {
@@ -58,12 +55,8 @@ export function invocationOf(name: string, command: Command, words: readonly str
   for (const token of tokens.filter((candidate) => candidate.kind === "option")) {
     const option = Object.hasOwn(command.options, token.name) ? command.options[token.name] : undefined;
     if (!option) {
-      throw wrong(
-        `${token.rawName} is not an option; ${didYouMean(
-          token.rawName,
-          [...Object.keys(command.options), "help"].map((long) => `--${long}`),
-        )}`,
-      );
+      const known = [...Object.keys(command.options), "help"].map((long) => `--${long}`);
+      throw wrong(`${token.rawName} is not an option; ${didYouMean(token.rawName, known)}`);
     }
     if (!option.value && token.value !== undefined) throw wrong(`${token.rawName} takes no value`);
     if (!option.value) switches.add(token.name);

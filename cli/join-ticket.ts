@@ -1,7 +1,8 @@
 import type { V1ConfigMap, V1Secret } from "@kubernetes/client-node";
 import { createHash, randomInt, X509Certificate } from "node:crypto";
-import { parse, stringify } from "yaml";
+import { yaml } from "../components/kubernetes/yaml";
 import type { KubeApi } from "../components/runtime/api";
+import { clusterIn } from "./connection";
 
 /** All that a machine needs to join. It holds the token, so it is secret. */
 export interface Ticket {
@@ -30,14 +31,8 @@ export async function issueTicket(api: Pick<KubeApi, "get" | "send">, expires: D
   const expiration = expires.toISOString().replace(/\.\d+Z$/, "Z");
   await api.send("POST", "/api/v1/namespaces/kube-system/secrets", tokenSecret(id, secret, expiration));
 
-  const words = [
-    "kubeadm",
-    "join",
-    server,
-    "--token",
-    token,
-    ...pins.flatMap((pin) => ["--discovery-token-ca-cert-hash", pin]),
-  ];
+  const pinFlags = pins.flatMap((pin) => ["--discovery-token-ca-cert-hash", pin]);
+  const words = ["kubeadm", "join", server, "--token", token, ...pinFlags];
   // A shell would take the brackets of an IPv6 address for a pattern.
   const command = words.map((word) => (word.startsWith("[") ? `'${word}'` : word)).join(" ");
   return { server, token, caCertHash: pins.at(-1) ?? "", expires: expiration, command, cloudInit: cloudInit(words) };
@@ -49,13 +44,10 @@ function randomText(length: number): string {
 
 /** The pins are in the bundle's order, oldest first. */
 function readClusterInfo(kubeconfig: string): { server: string; pins: string[] } {
-  const { clusters } = parse(kubeconfig) as { clusters?: { cluster?: Partial<Record<string, string>> }[] };
-  const { server: url = "", "certificate-authority-data": bundle = "" } = clusters?.[0]?.cluster ?? {};
+  const { server: url, authorities } = clusterIn(kubeconfig);
   // Strict, since the result is pasted into a root shell.
   const server = /^https:\/\/(([a-z0-9][a-z0-9.-]*|\[[0-9a-f:]+\]):\d+)$/i.exec(url)?.[1];
-  const certificates = Buffer.from(bundle, "base64")
-    .toString()
-    .match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
+  const certificates = authorities.match(/-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g);
   if (!server || !certificates)
     throw new Error("its ConfigMap kube-public/cluster-info has been changed; run `pulumi up --refresh` to restore it");
   return { server, pins: certificates.map(pinOf) };
@@ -84,14 +76,11 @@ function tokenSecret(id: string, secret: string, expiration: string): V1Secret {
 
 /** For an image that has a container runtime, the kubelet and kubeadm. */
 function cloudInit(join: readonly string[]): string {
-  return `#cloud-config\n${stringify(
-    {
-      write_files: [
-        { path: "/etc/modules-load.d/kubernetes.conf", content: "br_netfilter\n" },
-        { path: "/etc/sysctl.d/90-kubernetes.conf", content: "net.ipv4.ip_forward = 1\n" },
-      ],
-      runcmd: [["modprobe", "br_netfilter"], ["sysctl", "--system"], ["systemctl", "enable", "kubelet"], join],
-    },
-    { version: "1.1" },
-  )}`;
+  return `#cloud-config\n${yaml({
+    write_files: [
+      { path: "/etc/modules-load.d/kubernetes.conf", content: "br_netfilter\n" },
+      { path: "/etc/sysctl.d/90-kubernetes.conf", content: "net.ipv4.ip_forward = 1\n" },
+    ],
+    runcmd: [["modprobe", "br_netfilter"], ["sysctl", "--system"], ["systemctl", "enable", "kubelet"], join],
+  })}`;
 }

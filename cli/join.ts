@@ -1,6 +1,6 @@
 import { parseDuration } from "../components/kubernetes/units";
 import { KubeApi } from "../components/runtime/api";
-import { type Command, EXIT, InputError } from "./command";
+import { type Command, EXIT, InputError, printJSON } from "./command";
 import { adminOf, readDeployed, shootNamed, STACK_OPTIONS } from "./deployed";
 import { issueTicket, type Ticket } from "./join-ticket";
 
@@ -30,9 +30,8 @@ export const command: Command = {
       throw new InputError(
         `shoots.${name}.workerless: this shoot takes no nodes yet; set it to false and run \`pulumi up\` until it succeeds`,
       );
-    process.stdout.write(
-      switches.has("json") ? `${JSON.stringify(ticket, undefined, 2)}\n` : instructions(ticket, shoot.version),
-    );
+    if (switches.has("json")) printJSON(ticket);
+    else process.stdout.write(instructions(ticket, shoot.version));
     return EXIT.ok;
   },
 };

@@ -9,16 +9,12 @@ import { kubeconfig } from "../components/pki/kubeconfig";
 import { KubeApi } from "../components/runtime/api";
 import { show } from "../components/spec/wording";
 import { type Command, EXIT, InputError } from "./command";
+import { clusterIn } from "./connection";
 import { adminOf, type DeployedShoot, readDeployed, shootNamed, STACK_OPTIONS } from "./deployed";
 import { requestCertificate } from "./signing-request";
 
 /** Kubernetes signs for no less, and the controller manager is set to sign for no more. */
 const [SHORTEST, LONGEST] = [600, 720 * 3600];
-
-interface KubeconfigFile {
-  readonly contexts?: readonly { readonly name: string }[];
-  readonly clusters?: readonly { readonly cluster: { readonly "certificate-authority-data": string } }[];
-}
 
 function secondsOfTTL(ttl: string): number {
   const seconds = parseDuration(ttl) ?? 0;
@@ -33,24 +29,15 @@ async function shortLived(shoot: DeployedShoot, seconds: number): Promise<string
   if (shoot.facts.hibernated)
     throw new Error(`shoot ${shoot.name} is hibernated, so nothing can sign a credential; wake it, or use --permanent`);
   const api = await KubeApi.connect(admin);
-  const client = await requestCertificate(api, {
-    user: `seedbed:admin:${localUser()}`,
-    group: ADMIN_GROUP,
-    seconds,
-  }).catch((error: Error) => {
+  const request = { user: `seedbed:admin:${localUser()}`, group: ADMIN_GROUP, seconds };
+  const client = await requestCertificate(api, request).catch((error: Error) => {
     throw new Error(
       `shoot ${shoot.name} issued no credential: ${error.message}; see \`seedbed status\`, or use --permanent`,
     );
   });
   process.stderr.write(`The credential expires at ${expiryOf(client.certificate).toISOString()}.\n`);
-  const authorities =
-    (parse(admin.kubeconfig) as KubeconfigFile).clusters?.[0]?.cluster["certificate-authority-data"] ?? "";
-  return kubeconfig({
-    name: shoot.name,
-    server: api.server,
-    authorities: Buffer.from(authorities, "base64").toString(),
-    client,
-  });
+  const { authorities } = clusterIn(admin.kubeconfig);
+  return kubeconfig({ name: shoot.name, server: api.server, authorities, client });
 }
 
 /** For the audit log. A container's user may have no name. */
@@ -74,9 +61,8 @@ export function refuseForeignFile(path: string, shoot: string): void {
 
 function contextsOf(path: string): string | undefined {
   try {
-    return (parse(readFileSync(path, "utf8"), { logLevel: "error" }) as KubeconfigFile).contexts
-      ?.map(({ name }) => name)
-      .join();
+    const file = parse(readFileSync(path, "utf8"), { logLevel: "error" }) as { contexts?: { name: string }[] };
+    return file.contexts?.map(({ name }) => name).join();
   } catch {
     return undefined;
   }

@@ -1,5 +1,5 @@
 import { sortedEntries } from "../components/kubernetes/flags";
-import { isMap } from "../components/spec/values";
+import { isMap, mapValues } from "../components/spec/values";
 import type { Captured } from "./capture";
 
 /** A Kubernetes object, or a `HelmChart` with its `repository`, `chart`, `version` and `values`. */
@@ -29,22 +29,15 @@ export function objectsOf(resources: readonly Captured[]): RenderedObject[] {
   );
 }
 
+interface ChartInputs {
+  readonly name?: string;
+  readonly namespace?: string;
+  readonly chart?: string;
+  readonly repositoryOpts?: { readonly repo?: string };
+}
+
 function chartOf({ name: resourceName, inputs }: Captured): RenderedObject {
-  const {
-    name = resourceName,
-    namespace,
-    chart,
-    version,
-    values = {},
-    repositoryOpts,
-  } = inputs as {
-    name?: string;
-    namespace?: string;
-    chart: string;
-    version?: string;
-    values?: unknown;
-    repositoryOpts?: { repo?: string };
-  };
+  const { name = resourceName, namespace, chart = "", repositoryOpts } = inputs as ChartInputs;
   // An OCI reference carries its repository.
   const [, registry, inRegistry] = /^(oci:\/\/.+)\/([^/]+)$/.exec(chart) ?? [];
   return {
@@ -52,8 +45,8 @@ function chartOf({ name: resourceName, inputs }: Captured): RenderedObject {
     metadata: { name, namespace },
     repository: repositoryOpts?.repo ?? registry,
     chart: inRegistry ?? chart,
-    version,
-    values,
+    version: inputs.version,
+    values: inputs.values ?? {},
   };
 }
 
@@ -64,16 +57,12 @@ function identityOf({ apiVersion = "", kind, metadata: { namespace = "", name } 
 
 function merge(base: unknown, patch: unknown): unknown {
   if (!isMap(base) || !isMap(patch)) return patch;
-  return {
-    ...base,
-    ...Object.fromEntries(Object.entries(patch).map(([key, value]) => [key, merge(base[key], value)])),
-  };
+  return { ...base, ...mapValues(patch, (value, key) => merge(base[key], value)) };
 }
 
 function withoutSecrets(object: RenderedObject): RenderedObject {
   if (object.kind !== "Secret") return object;
-  const hide = (data: unknown) =>
-    isMap(data) ? Object.fromEntries(Object.keys(data).map((key) => [key, "<secret>"])) : undefined;
+  const hide = (data: unknown) => (isMap(data) ? mapValues(data, () => "<secret>") : undefined);
   return { ...object, data: hide(object.data), stringData: hide(object.stringData) };
 }
 
@@ -81,12 +70,8 @@ function withoutSecrets(object: RenderedObject): RenderedObject {
 function tidy(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(tidy);
   if (!isMap(value)) return value;
+  const rank = ([key]: [string, unknown]) => (FIRST_FIELDS.includes(key) ? 0 : 1);
   const fields = sortedEntries(value).filter(([, inner]) => inner !== undefined);
-  const ordered = [
-    ...fields.filter(([key]) => FIRST_FIELDS.includes(key)),
-    ...fields.filter(([key]) => !FIRST_FIELDS.includes(key)),
-  ];
-  return Object.fromEntries(
-    ordered.map(([key, inner]) => [key, key.startsWith("checksum/") ? "<checksum>" : tidy(inner)]),
-  );
+  const ordered = Object.fromEntries(fields.sort((a, b) => rank(a) - rank(b)));
+  return mapValues(ordered, (inner, key) => (key.startsWith("checksum/") ? "<checksum>" : tidy(inner)));
 }

@@ -4,13 +4,13 @@ import { promisify } from "node:util";
 import coerce from "semver/functions/coerce";
 import lessThan from "semver/functions/lt";
 import { KubeApi } from "../components/runtime/api";
-import { isKubeconfigContent } from "../components/runtime/kubeconfig";
 import { demandOf } from "../components/seed/preflight/check";
 import { findingsOn } from "../components/seed/preflight/findings";
 import { parseStack } from "../components/spec/parse";
 import { hasErrors, type Problem } from "../components/spec/problems";
 import type { SeedSpec } from "../components/spec/seed";
-import { type Command, EXIT, InputError, printProblems } from "./command";
+import { type Command, EXIT, InputError, printJSON, printProblems } from "./command";
+import { connectionFrom } from "./connection";
 import { readStackFile } from "./stack-file";
 
 /** Also in Pulumi.yaml, where a Pulumi that is this old does not look yet. */
@@ -33,12 +33,8 @@ async function connect({ kubeconfig, context }: SeedSpec, file: string): Promise
       "seed.kubeconfig: not set, and the ambient cluster is never assumed; set it or seed.context, or pass --kubeconfig",
     );
   }
-  const isPath = kubeconfig && !isKubeconfigContent(kubeconfig) && !kubeconfig.startsWith("~/");
   try {
-    const api = await KubeApi.connect({
-      kubeconfig: isPath ? resolve(dirname(file), kubeconfig) : kubeconfig,
-      context,
-    });
+    const api = await KubeApi.connect(connectionFrom(dirname(file), { kubeconfig, context }));
     await api.text("/version");
     return api;
   } catch (error) {
@@ -63,15 +59,13 @@ export const command: Command = {
     const { stack, config, problems } = readStackFile(file);
     const { spec, warnings } = parseStack(config, stack, problems);
     printProblems(warnings);
-    const seed = await connect(
-      values.kubeconfig ? { ...spec.seed, kubeconfig: resolve(values.kubeconfig) } : spec.seed,
-      file,
-    );
+    const kubeconfig = values.kubeconfig ? resolve(values.kubeconfig) : spec.seed.kubeconfig;
+    const seed = await connect({ ...spec.seed, kubeconfig }, file);
     const found = (await Promise.all([pulumiProblems(), findingsOn(seed, demandOf(spec, stack))])).flat();
     const findings = found.map(({ path, message, warning = false }) => ({ path, message, warning }));
     const ok = !hasErrors(findings);
     if (switches.has("json")) {
-      process.stdout.write(`${JSON.stringify({ ok, findings }, undefined, 2)}\n`);
+      printJSON({ ok, findings });
     } else {
       printProblems(findings);
       const warned = findings.filter(({ warning }) => warning).length;

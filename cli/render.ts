@@ -3,7 +3,7 @@ import { parseStack, type StackConfig, type StackSpec } from "../components/spec
 import type { Problem } from "../components/spec/problems";
 import { mapValues } from "../components/spec/values";
 import type { Captured } from "./capture";
-import { type Command, EXIT, printProblems } from "./command";
+import { type Command, EXIT, printJSON, printProblems } from "./command";
 import { objectsOf, type RenderedObject } from "./objects";
 import { readStackFile } from "./stack-file";
 
@@ -37,19 +37,10 @@ export async function renderConfig(
   // Loaded only now, so that a wrong file is refused at once.
   const { captureStack } = require("./capture-stack") as typeof import("./capture-stack");
   const resources = await captureStack(spec, stack);
-  const byProvider = new Map<string | undefined, Captured[]>();
-  for (const resource of resources.filter(({ type }) => type.startsWith("kubernetes:"))) {
-    const list = byProvider.get(resource.provider) ?? [];
-    byProvider.set(resource.provider, list);
-    list.push(resource);
-  }
-  const through = (provider: string) => objectsOf(byProvider.get(provider) ?? []);
-  return {
-    objects: { seed: through("seed/seed"), shoots: mapValues(spec.shoots, (_, name) => through(`${name}/shoot`)) },
-    resources,
-    spec,
-    warnings,
-  };
+  const through = (wanted: string) =>
+    objectsOf(resources.filter(({ type, provider }) => provider === wanted && type.startsWith("kubernetes:")));
+  const objects = { seed: through("seed/seed"), shoots: mapValues(spec.shoots, (_, name) => through(`${name}/shoot`)) };
+  return { objects, resources, spec, warnings };
 }
 
 /** One document for each object, under a comment that names its cluster. */
@@ -76,7 +67,8 @@ export const command: Command = {
   async run({ args: [file = ""], switches }) {
     const { objects, warnings } = await renderFile(file);
     printProblems(warnings);
-    process.stdout.write(switches.has("json") ? `${JSON.stringify(objects, undefined, 2)}\n` : toYAML(objects));
+    if (switches.has("json")) printJSON(objects);
+    else process.stdout.write(toYAML(objects));
     return EXIT.ok;
   },
 };

@@ -4,11 +4,11 @@ import { basename } from "node:path";
 import { isPrintableKey } from "../components/spec/credentials";
 import { LIMITS } from "../components/spec/limits";
 import type { StackConfig } from "../components/spec/parse";
-import { dotted, type Problem, SpecError } from "../components/spec/problems";
+import { dotted, type Problem, SpecError, warning } from "../components/spec/problems";
 import { stackConfigOf } from "../components/spec/stack-config";
 import { isMap, mapValues } from "../components/spec/values";
 import { didYouMean } from "../components/spec/wording";
-import { readYaml, type Remark, YamlError } from "./yaml";
+import { readYaml } from "./yaml";
 
 export interface StackFile {
   readonly stack: string;
@@ -32,7 +32,8 @@ export function readStackFile(path: string): StackFile {
 
 /** `path` is for messages. Throws a SpecError. */
 export function readStackText(text: string, path: string): Omit<StackFile, "stack"> {
-  const { value: file, problems } = parse(text, path);
+  const { value, warnings: problems } = readYaml(text, path);
+  const file = value ?? {};
   if (!isMap(file) || !isMap(file.config ?? {})) {
     throw refusal(
       path,
@@ -49,19 +50,11 @@ export function readStackText(text: string, path: string): Omit<StackFile, "stac
       message: `Pulumi ignores this top-level key; ${remedy}`,
     });
   }
-  if (Object.keys(file).length === 0) {
-    problems.push({
-      path,
-      warning: true,
-      message: "is empty, so deploying it would remove every shoot; see docs/config.md",
-    });
-  }
+  if (Object.keys(file).length === 0)
+    problems.push(warning(path, "is empty, so deploying it would remove every shoot; see docs/config.md"));
   if (file.environment) {
-    problems.push({
-      path: "environment",
-      warning: true,
-      message: "config from Pulumi ESC is not read here; only `pulumi preview` shows its effect",
-    });
+    const message = "config from Pulumi ESC is not read here; only `pulumi preview` shows its effect";
+    problems.push(warning("environment", message));
   }
   const { credentials, ...rest } = stackConfigOf((file.config ?? {}) as Record<string, unknown>);
   const config = mapValues(rest, (block, key) => withStandIns(block, dotted("", key), problems));
@@ -93,16 +86,6 @@ function readText(path: string): string {
   return text;
 }
 
-function parse(text: string, path: string): { value: unknown; problems: Problem[] } {
-  const located = ({ line, message }: Remark) => ({ path: `${path}:${line}`, message });
-  try {
-    const { value, warnings } = readYaml(text);
-    return { value: value ?? {}, problems: warnings.map((remark) => ({ ...located(remark), warning: true })) };
-  } catch (error) {
-    throw error instanceof YamlError ? new SpecError(error.remarks.map(located)) : error;
-  }
-}
-
 function isEncrypted(value: unknown): boolean {
   return isMap(value) && Object.keys(value).length === 1 && typeof value.secure === "string";
 }
@@ -114,7 +97,7 @@ function withStandIns(value: unknown, path: string, problems: Problem[]): unknow
   if (!isEncrypted(value)) return mapValues(value, (inner, key) => withStandIns(inner, dotted(path, key), problems));
   const message =
     "is encrypted, so a stand-in is rendered; once deployed it is in the state and on the seed in clear, since only credentials stay secret";
-  if (path !== "seed.kubeconfig") problems.push({ path, warning: true, message });
+  if (path !== "seed.kubeconfig") problems.push(warning(path, message));
   return /(url|proxy|endpoint)$/i.test(path) ? "https://encrypted.invalid" : "encrypted";
 }
 
@@ -126,15 +109,14 @@ function pendingCredentials(block: unknown, problems: Problem[]): unknown {
   if (!isMap(block)) return block;
   return mapValues(block, (keys, shoot) => {
     if (isEncrypted(keys)) return "";
-    return !isMap(keys)
-      ? keys
-      : mapValues(keys, (value, key) => {
-          if (isEncrypted(value)) return Promise.resolve("");
-          const path = dotted("credentials", shoot, key);
-          const message = `is in the file in clear; encrypt it with \`pulumi config set --secret --path ${path}\``;
-          if (typeof value === "string" && isPrintableKey(shoot, keys) && isPrintableKey(key, value))
-            problems.push({ path, warning: true, message });
-          return value;
-        });
+    if (!isMap(keys)) return keys;
+    return mapValues(keys, (value, key) => {
+      if (isEncrypted(value)) return Promise.resolve("");
+      const path = dotted("credentials", shoot, key);
+      const message = `is in the file in clear; encrypt it with \`pulumi config set --secret --path ${path}\``;
+      if (typeof value === "string" && isPrintableKey(shoot, keys) && isPrintableKey(key, value))
+        problems.push(warning(path, message));
+      return value;
+    });
   });
 }

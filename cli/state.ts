@@ -1,8 +1,8 @@
-import { resolve } from "node:path";
 import type { Facts } from "../components/lifecycle/facts";
 import { expiryOf, type KeyPair } from "../components/pki/certificates";
-import { type Connection, isKubeconfigContent } from "../components/runtime/kubeconfig";
+import type { Connection } from "../components/runtime/kubeconfig";
 import { isMap, mapValues } from "../components/spec/values";
+import { connectionFrom } from "./connection";
 
 interface Resource {
   readonly urn: string;
@@ -57,11 +57,8 @@ export function shootsIn(state: State, projectFolder: string): DeployedShoot[] {
     if (owner) members.set(owner, [...(members.get(owner) ?? []), resource]);
   }
   const connectionOf = (resource: Resource): Connection => {
-    const { kubeconfig, context } = reveal(
-      byUrn.get(resource.provider?.replace(/::[^:]*$/, "") ?? "")?.inputs ?? {},
-    ) as Connection;
-    const isRelative = kubeconfig && !isKubeconfigContent(kubeconfig) && !kubeconfig.startsWith("~");
-    return { kubeconfig: isRelative ? resolve(projectFolder, kubeconfig) : kubeconfig, context };
+    const provider = byUrn.get(resource.provider?.replace(/::[^:]*$/, "") ?? "");
+    return connectionFrom(projectFolder, reveal(provider?.inputs ?? {}) as Connection);
   };
   return [...members]
     .flatMap(([shoot, own]) => shootOf(nameOf(shoot), own, connectionOf) ?? [])

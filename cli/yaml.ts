@@ -13,20 +13,10 @@ import {
   Schema,
   visit,
 } from "yaml";
+import { sortedEntries } from "../components/kubernetes/flags";
 import { LIMITS } from "../components/spec/limits";
+import { type Problem, SpecError } from "../components/spec/problems";
 import { isMap as isPlainMap } from "../components/spec/values";
-
-/** Names a place, never what is written there: the line may hold a credential. */
-export interface Remark {
-  readonly line: number;
-  readonly message: string;
-}
-
-export class YamlError extends Error {
-  constructor(readonly remarks: readonly Remark[]) {
-    super(remarks.map(({ line, message }) => `line ${line}: ${message}`).join("\n"));
-  }
-}
 
 const TOO_DEEP = `it is nested more than ${LIMITS.depth} levels deep; flatten it`;
 
@@ -53,13 +43,15 @@ const INTEGERS = new Schema({ schema: "yaml-1.1" }).tags.filter(
 
 const DATE = /^(\d{4}-\d\d-\d\d)(?:T(\d\d:\d\d:\d\d)([.\d]*(?:Z|[+-]\d\d:\d\d)))?$/;
 
-/** Reads one document as Pulumi does, with its keys sorted. Throws a YamlError. */
-export function readYaml(source: string): { value: unknown; warnings: Remark[] } {
+/** Reads one document as Pulumi does, with its keys sorted. `file` is for messages. Throws a SpecError. */
+export function readYaml(source: string, file: string): { value: unknown; warnings: Problem[] } {
   const text = source.replace(/\r\n?/g, "\n");
   const lineCounter = new LineCounter();
   const lineAt = (offset = 0) => lineCounter.linePos(offset).line;
+  // Names a place, never what is written there: the line may hold a credential.
+  const place = (offset?: number) => `${file}:${lineAt(offset)}`;
   const refuse = (offset: number | undefined, message: string): never => {
-    throw new YamlError([{ line: lineAt(offset), message }]);
+    throw new SpecError([{ path: place(offset), message }]);
   };
   const documents = parseAllDocuments(text, {
     schema: "core",
@@ -81,7 +73,8 @@ export function readYaml(source: string): { value: unknown; warnings: Remark[] }
   if (!first) return { value: null, warnings: [] };
 
   const warnings = inspect(first, (node, message) => refuse(node.range?.[0], message)).map((date) => ({
-    line: lineAt(date.range?.[0]),
+    path: place(date.range?.[0]),
+    warning: true,
     message: 'Pulumi rewrites an unquoted date, as "2026-12-01 00:00:00 +0000 UTC"; put it in quotes',
   }));
   try {
@@ -136,5 +129,5 @@ function inspect(document: Document, refuse: (node: Node, message: string) => vo
 
 /** Pulumi hands a program its config with the keys sorted. */
 function sorted(_key: unknown, value: unknown): unknown {
-  return isPlainMap(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+  return isPlainMap(value) ? Object.fromEntries(sortedEntries(value)) : value;
 }

@@ -20,6 +20,10 @@ export function dotted(root: string, ...keys: readonly PropertyKey[]): string {
   return [...(root ? [root] : []), ...keys.map((key) => tame(String(key)))].join(".");
 }
 
+export function warning(path: string, message: string): Problem {
+  return { path, message, warning: true };
+}
+
 export function hasErrors(problems: readonly Problem[]): boolean {
   return problems.some(({ warning }) => !warning);
 }

@@ -59,7 +59,7 @@ describe("reading a stack file", () => {
     const value = fc.jsonValue({ maxDepth: 3 }).map((json) => JSON.parse(JSON.stringify(json)));
     const written = (json) => stringify(json, { defaultStringType: "QUOTE_DOUBLE", defaultKeyType: "QUOTE_DOUBLE" });
     fc.assert(
-      fc.property(value, (json) => assert.deepEqual(readYaml(written(json)).value, json)),
+      fc.property(value, (json) => assert.deepEqual(readYaml(written(json), "FILE").value, json)),
       { seed: 20261225, numRuns: 100 },
     );
   });
@@ -93,15 +93,15 @@ describe("reading a stack file", () => {
 
   it("lets as many shoots as a stack may hold share an anchor", () => {
     const shoots = Array.from({ length: 200 }, (_, index) => `s${index}: {<<: *base}\n`).join("");
-    const { value } = readYaml(`v: &v 1.34.3\nbase: &base {version: *v}\n${shoots}`) as any;
+    const { value } = readYaml(`v: &v 1.34.3\nbase: &base {version: *v}\n${shoots}`, "FILE") as any;
     assert.deepEqual(value.s199, { version: "1.34.3" });
   });
 
   it("warns of an unquoted date, in any zone", () => {
-    const { warnings } = readYaml('a: 2026-12-01\nb: "2026-12-01"\nc: 2026-12-01T03:00:00.5+02:00\n');
+    const { warnings } = readYaml('a: 2026-12-01\nb: "2026-12-01"\nc: 2026-12-01T03:00:00.5+02:00\n', "FILE");
     assert.deepEqual(
-      warnings.map(({ line }) => line),
-      [1, 3],
+      warnings.map(({ path }) => path),
+      ["FILE:1", "FILE:3"],
     );
   });
 

@@ -1,0 +1,16 @@
+import { resolve } from "node:path";
+import { parse } from "yaml";
+import { type Connection, isKubeconfigContent } from "../components/runtime/kubeconfig";
+
+/** The connection as a program that runs in `folder` would make it. */
+export function connectionFrom(folder: string, { kubeconfig, context }: Connection): Connection {
+  const isPath = kubeconfig && !isKubeconfigContent(kubeconfig) && !kubeconfig.startsWith("~/");
+  return { kubeconfig: isPath ? resolve(folder, kubeconfig) : kubeconfig, context };
+}
+
+/** The one cluster of a kubeconfig that Seedbed wrote, with its authorities in PEM. What is missing is empty. */
+export function clusterIn(kubeconfig: string): { server: string; authorities: string } {
+  const { clusters } = parse(kubeconfig) as { clusters?: { cluster?: Partial<Record<string, string>> }[] };
+  const { server = "", "certificate-authority-data": bundle = "" } = clusters?.[0]?.cluster ?? {};
+  return { server, authorities: Buffer.from(bundle, "base64").toString() };
+}
