@@ -1,5 +1,5 @@
 import { ACCOUNTS, cloudOf } from "../clouds";
-import { isPrintableKey } from "./credentials";
+import { howToSet, isPrintableKey } from "./credentials";
 import { BACKUP_CREDENTIALS } from "./etcd";
 import { dotted, type Problem } from "./problems";
 import type { ShootRule } from "./rule";
@@ -7,8 +7,6 @@ import { nearest } from "./wording";
 
 /** A value is text only where it is known this early. */
 type Given = Readonly<Record<string, unknown>>;
-
-const howToSet = (path: string, key: string) => `set it with \`pulumi config set --secret --path ${path}.${key}\``;
 
 /** Judges the credentials at `path` for a provider, never quoting one. `alsoAllowed` are keys that something else reads. */
 export function credentialProblems(
@@ -46,36 +44,37 @@ export function credentialProblems(
   ];
 }
 
-function formProblems(provider: string, credentials: Given, path: string): Problem[] {
-  return Object.entries(cloudOf({ provider })?.credentialForms ?? {}).flatMap(([key, { test, form }]) => {
-    const value = credentials[key];
-    return typeof value === "string" && !test(value)
-      ? [{ path: dotted(path, key), message: `is not ${form}; ${howToSet(path, key)}` }]
-      : [];
-  });
+function* formProblems(provider: string, credentials: Given, path: string): Generator<Problem> {
+  for (const [key, { test, form }] of Object.entries(cloudOf({ provider })?.credentialForms ?? {})) {
+    if (typeof credentials[key] === "string" && !test(credentials[key]))
+      yield { path: dotted(path, key), message: `is not ${form}; ${howToSet(path, key)}` };
+  }
 }
 
 /** For a driver whose credential lives inside the shoot: it must be whole, and not the one that runs the machines. */
-function storageProblems(keys: readonly string[], own: readonly string[], credentials: Given, path: string): Problem[] {
-  const missing = keys.filter((key) => credentials[key] === undefined);
-  if (missing.length === keys.length) {
-    return missing.slice(0, 1).map((key) => ({
-      path: dotted(path, key),
-      warning: true,
-      message:
+function* storageProblems(
+  keys: readonly string[],
+  own: string[],
+  credentials: Given,
+  path: string,
+): Generator<Problem> {
+  const isUnset = keys.every((key) => credentials[key] === undefined);
+  for (const key of keys) {
+    const problem = (message: string) => ({ path: dotted(path, key), message });
+    if (isUnset) {
+      const message =
         `is not set, so the shoot gets no volumes: this cloud's driver runs inside the shoot, whose administrators can read its credential; ` +
-        `set ${keys.join(" and ")} to one that only manages volumes, or set cloud.storage.enabled to false`,
-    }));
-  }
-  return keys.flatMap((key) => {
-    const problem = (message: string) => [{ path: dotted(path, key), message }];
-    if (missing.includes(key))
-      return problem(`is missing, and the driver needs ${keys.join(" and ")}; ${howToSet(path, key)}`);
+        `set ${keys.join(" and ")} to one that only manages volumes, or set cloud.storage.enabled to false`;
+      return yield { ...problem(message), warning: true };
+    }
     const same = own.find((other) => credentials[other] === credentials[key]);
-    return same
-      ? problem(`is the same as ${same}, which the shoot's administrators could then read; make one for volumes alone`)
-      : [];
-  });
+    if (credentials[key] === undefined)
+      yield problem(`is missing, and the driver needs ${keys.join(" and ")}; ${howToSet(path, key)}`);
+    else if (same)
+      yield problem(
+        `is the same as ${same}, which the shoot's administrators could then read; make one for volumes alone`,
+      );
+  }
 }
 
 export const credentialsRule: ShootRule = ({ cloud: settings, workerless, addons }, context) => {
@@ -89,19 +88,12 @@ export const credentialsRule: ShootRule = ({ cloud: settings, workerless, addons
   // Only those that exist may be suggested: a chart's key is where a password gets written by mistake.
   const forCharts = chartKeys.filter((key) => !own.includes(key) && Object.hasOwn(context.credentials, key));
   const wantsStorage = settings.provider !== "none" && settings.storage.enabled;
+  const others = [...storageKeys, ...BACKUP_CREDENTIALS, ...forCharts];
+  const message =
+    "is the cloud's credential, and a chart's secretValues would store it inside the shoot; give the chart a key of its own";
   return [
-    ...credentialProblems(settings.provider, context.credentials, path, [
-      ...storageKeys,
-      ...BACKUP_CREDENTIALS,
-      ...forCharts,
-    ]),
+    ...credentialProblems(settings.provider, context.credentials, path, others),
     ...(wantsStorage ? storageProblems(storageKeys, own, context.credentials, path) : []),
-    ...chartKeys
-      .filter((key) => own.includes(key))
-      .map((key) => ({
-        path: dotted(path, key),
-        message:
-          "is the cloud's credential, and a chart's secretValues would store it inside the shoot; give the chart a key of its own",
-      })),
+    ...chartKeys.filter((key) => own.includes(key)).map((key) => ({ path: dotted(path, key), message })),
   ].map((problem) => ({ ...problem, reads: [`${context.path}.cloud.provider`, `${context.path}.addons.charts`] }));
 };

@@ -29,17 +29,14 @@ export const cloudSchema = z
     "Where machines, load balancers and volumes come from. Its other keys depend on `provider`: see docs/clouds.md.",
   );
 
-const settingsRule: ShootRule = ({ cloud: settings, workerless }, { path }) => {
+const settingsRule: ShootRule = function* ({ cloud: settings, workerless }, { error, warning }) {
   const cloud = cloudOf(settings);
-  if (!cloud) return [];
-  if (workerless) {
+  if (cloud && workerless) {
     const message = `a workerless shoot has no nodes, so it has no use for ${settings.provider}; remove the cloud block, or workerless`;
-    return [{ path: `${path}.cloud.provider`, message, reads: [`${path}.workerless`] }];
+    return yield error("cloud.provider", message, "workerless");
   }
-  const doubts = Object.entries(cloud.doubts?.(settings) ?? {});
-  return doubts.flatMap(([field, message]) =>
-    message ? [{ path: `${path}.cloud.${field}`, message, warning: true }] : [],
-  );
+  for (const [field, doubt] of Object.entries(cloud?.doubts?.(settings) ?? {}))
+    if (doubt) yield warning(`cloud.${field}`, doubt);
 };
 
 /** `path` is that of the key which names the class. */
@@ -54,44 +51,29 @@ export function defaultClassProblems(
     : [{ path, message: `${show(name)} is not one of this cloud's classes; ${didYouMean(name, names)}` }];
 }
 
-const defaultClassRule: ShootRule = ({ cloud: settings }, { path }) =>
-  settings.provider === "none"
-    ? []
-    : defaultClassProblems(
-        `${path}.cloud.storage.defaultClass`,
-        settings.storage.defaultClass,
-        cloudOf(settings)?.storage.classes(settings) ?? [],
-      );
-
-const machineRule: ShootRule = ({ cloud: settings, workers }, { path }) => {
-  const cloud = cloudOf(settings);
-  if (!cloud) return [];
-  return Object.entries(workers).flatMap(
-    ([pool, { machine }]) => salvage(dotted(path, "workers", pool, "machine"), cloud.machine, machine).problems,
-  );
+const defaultClassRule: ShootRule = ({ cloud }, { path }) => {
+  if (cloud.provider === "none") return [];
+  const classes = cloudOf(cloud)?.storage.classes(cloud) ?? [];
+  return defaultClassProblems(`${path}.cloud.storage.defaultClass`, cloud.storage.defaultClass, classes);
 };
 
-const routesRule: ShootRule = (shoot, { path }) => {
+const machineRule: ShootRule = function* ({ cloud: settings, workers }, { path }) {
+  const cloud = cloudOf(settings);
+  if (!cloud) return;
+  for (const [pool, { machine }] of Object.entries(workers))
+    yield* salvage(dotted(path, "workers", pool, "machine"), cloud.machine, machine).problems;
+};
+
+const routesRule: ShootRule = (shoot, { error, warning }) => {
   const cloud = cloudOf(shoot.cloud);
   if (!cloud || shoot.workerless || !usesCloudRoutes(shoot)) return [];
-  const [encapsulation, reads] = [
-    `${path}.addons.calico.encapsulation`,
-    [`${path}.addons.calico`, `${path}.addons.networkPlugin`],
-  ];
+  const [key, reads] = ["addons.calico.encapsulation", ["addons.calico", "addons.networkPlugin"]];
   if (!cloud.routes)
-    return [
-      {
-        path: encapsulation,
-        reads,
-        message: `none needs routes, which are not made on ${shoot.cloud.provider}; use vxlan`,
-      },
-    ];
+    return [error(key, `none needs routes, which are not made on ${shoot.cloud.provider}; use vxlan`, ...reads)];
   const { field, caveat } = cloud.routes;
-  if ((shoot.cloud as CloudSettings)[field])
-    return [{ path: encapsulation, reads, warning: true, message: `${caveat}; see to that, or use vxlan` }];
-  const message =
-    "is missing, and pods without an overlay need it; set it, or set addons.calico.encapsulation to vxlan";
-  return [{ path: `${path}.cloud.${field}`, reads, message }];
+  if ((shoot.cloud as CloudSettings)[field]) return [warning(key, `${caveat}; see to that, or use vxlan`, ...reads)];
+  const message = `is missing, and pods without an overlay need it; set it, or set ${key} to vxlan`;
+  return [error(`cloud.${field}`, message, ...reads)];
 };
 
 export const cloudRules: readonly ShootRule[] = [

@@ -1,7 +1,6 @@
 import { secondsOf } from "../kubernetes/units";
 import { minorOf } from "../kubernetes/versions";
 import { admissionPluginProblems, featureGateProblems, unknownFlagProblems } from "./known";
-import type { Problem } from "./problems";
 import type { ShootRule } from "./rule";
 
 const PROGRAMS = {
@@ -19,14 +18,12 @@ const gatesExist: ShootRule = (shoot, { path }) =>
 /** Until they are locked in 1.34, these gates can switch off what Seedbed's authentication file needs. */
 const AUTHENTICATION_GATES = ["StructuredAuthenticationConfiguration", "AnonymousAuthConfigurableEndpoints"];
 
-const gatesKeepLogins: ShootRule = ({ kubeAPIServer: { featureGates: gates }, version }, { path }) => {
+const gatesKeepLogins: ShootRule = function* ({ kubeAPIServer: { featureGates: gates }, version }, { error }) {
   const needed = minorOf(version) >= 34 ? [] : AUTHENTICATION_GATES.slice(0, minorOf(version) < 32 ? 1 : 2);
-  return needed
-    .filter((gate) => (gates[gate] ?? gates.AllBeta) === false)
-    .map((gate) => ({
-      path: `${path}.kubeAPIServer.featureGates.${gate in gates ? gate : "AllBeta"}`,
-      message: `false makes the API server reject Seedbed's authentication file; set ${gate}: true`,
-    }));
+  for (const gate of needed.filter((name) => (gates[name] ?? gates.AllBeta) === false)) {
+    const message = `false makes the API server reject Seedbed's authentication file; set ${gate}: true`;
+    yield error(`kubeAPIServer.featureGates.${gate in gates ? gate : "AllBeta"}`, message);
+  }
 };
 
 /** Flags that replace, unchecked, what a key of the same block sets. */
@@ -36,20 +33,22 @@ const CHECKED_KEYS: Readonly<Record<string, string>> = {
   "disable-admission-plugins": "admissionPlugins.disable",
 };
 
-const flagsAreSound: ShootRule = (shoot, { path }) =>
-  BLOCKS.flatMap((block) => {
-    const at = `${path}.${block}.extraArgs`;
+const flagsAreSound: ShootRule = function* (shoot, { path, warning }) {
+  for (const block of BLOCKS) {
     const names = Object.keys(shoot[block].extraArgs);
-    const doubts = names.flatMap((name): Problem[] => {
-      const warn = (message: string) => [{ path: `${at}.${name}`, message, warning: true }];
+    yield* unknownFlagProblems(`${path}.${block}.extraArgs`, names, PROGRAMS[block], shoot.version);
+    for (const name of names) {
+      const key = `${block}.extraArgs.${name}`;
       if (Object.hasOwn(CHECKED_KEYS, name))
-        return warn(`replaces Seedbed's own list and is not checked; set ${block}.${CHECKED_KEYS[name]} instead`);
-      return name.endsWith("-file")
-        ? warn("names a file that Seedbed does not mount; remove it, unless your own image holds the file")
-        : [];
-    });
-    return [...unknownFlagProblems(at, names, PROGRAMS[block], shoot.version), ...doubts];
-  });
+        yield warning(
+          key,
+          `replaces Seedbed's own list and is not checked; set ${block}.${CHECKED_KEYS[name]} instead`,
+        );
+      else if (name.endsWith("-file"))
+        yield warning(key, "names a file that Seedbed does not mount; remove it, unless your own image holds the file");
+    }
+  }
+};
 
 const NEEDS_FILE = "needs settings in the admission file, which Seedbed writes; remove it";
 const CANNOT: Readonly<Record<"enable" | "disable", Readonly<Record<string, string>>>> = {
@@ -65,48 +64,33 @@ const CANNOT: Readonly<Record<"enable" | "disable", Readonly<Record<string, stri
   },
 };
 
-const pluginsAreSound: ShootRule = ({ kubeAPIServer: { admissionPlugins }, version, workerless }, { path }) => {
-  const at = `${path}.kubeAPIServer.admissionPlugins`;
-  const refused = (["enable", "disable"] as const).flatMap((key) => {
-    const barred = admissionPlugins[key].filter(
-      (name) => Object.hasOwn(CANNOT[key], name) && !(workerless && name === "ServiceAccount"),
-    );
-    const problems = barred.map((name) => ({ path: `${at}.${key}`, message: `${name} ${CANNOT[key][name]}` }));
-    return [...problems, ...admissionPluginProblems(`${at}.${key}`, admissionPlugins[key], version)];
-  });
-  const both = admissionPlugins.disable.filter((name) => admissionPlugins.enable.includes(name));
-  return [
-    ...refused,
-    ...both.map((name) => ({
-      path: `${at}.disable`,
-      message: `${name} is also in ${at}.enable; remove it from one of them`,
-    })),
-  ];
+const pluginsAreSound: ShootRule = function* ({ kubeAPIServer, version, workerless }, { path, error }) {
+  const [at, plugins] = ["kubeAPIServer.admissionPlugins", kubeAPIServer.admissionPlugins];
+  for (const key of ["enable", "disable"] as const) {
+    for (const name of plugins[key].filter((plugin) => Object.hasOwn(CANNOT[key], plugin)))
+      if (!(workerless && name === "ServiceAccount")) yield error(`${at}.${key}`, `${name} ${CANNOT[key][name]}`);
+    yield* admissionPluginProblems(`${path}.${at}.${key}`, plugins[key], version);
+  }
+  for (const name of plugins.disable.filter((plugin) => plugins.enable.includes(plugin)))
+    yield error(`${at}.disable`, `${name} is also in ${path}.${at}.enable; remove it from one of them`);
 };
 
-const loginsAreApart: ShootRule = ({ kubeAPIServer: { oidc } }, { path }) =>
-  (["usernamePrefix", "groupsPrefix"] as const)
-    .filter((key) => oidc?.[key] === "" && (key === "usernamePrefix" || oidc.groupsClaim))
-    .map((key) => ({
-      path: `${path}.kubeAPIServer.oidc.${key}`,
-      warning: true,
-      message:
-        "is empty, so whoever names users or groups at the provider can pass for built-in ones such as system:masters; set a prefix",
-    }));
+const loginsAreApart: ShootRule = function* ({ kubeAPIServer: { oidc } }, { warning }) {
+  const message =
+    "is empty, so whoever names users or groups at the provider can pass for built-in ones such as system:masters; set a prefix";
+  if (oidc?.usernamePrefix === "") yield warning("kubeAPIServer.oidc.usernamePrefix", message);
+  if (oidc?.groupsPrefix === "" && oidc.groupsClaim) yield warning("kubeAPIServer.oidc.groupsPrefix", message);
+};
 
 const KUBELET_HEARTBEAT_SECONDS = 10;
 
-const graceOutlastsHeartbeat: ShootRule = ({ kubeControllerManager: { nodeMonitorGracePeriod } }, { path }) =>
-  secondsOf(nodeMonitorGracePeriod) > KUBELET_HEARTBEAT_SECONDS
-    ? []
-    : [
-        {
-          path: `${path}.kubeControllerManager.nodeMonitorGracePeriod`,
-          message:
-            `${nodeMonitorGracePeriod} is not above the ${KUBELET_HEARTBEAT_SECONDS}s between a kubelet's reports, ` +
-            "so healthy nodes would count as lost; use 40s or more",
-        },
-      ];
+const graceOutlastsHeartbeat: ShootRule = ({ kubeControllerManager: { nodeMonitorGracePeriod } }, { error }) => {
+  if (secondsOf(nodeMonitorGracePeriod) > KUBELET_HEARTBEAT_SECONDS) return [];
+  const message =
+    `${nodeMonitorGracePeriod} is not above the ${KUBELET_HEARTBEAT_SECONDS}s between a kubelet's reports, ` +
+    "so healthy nodes would count as lost; use 40s or more";
+  return [error("kubeControllerManager.nodeMonitorGracePeriod", message)];
+};
 
 export const controlPlaneRules: readonly ShootRule[] = [
   gatesExist,

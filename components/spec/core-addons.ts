@@ -3,6 +3,7 @@ import { primaryFamily, rangeList, rangeOf } from "../kubernetes/addresses";
 import { minorOf } from "../kubernetes/versions";
 import { featureGates, objectName, ranges, version } from "./fields";
 import type { Problem } from "./problems";
+import { type Verdicts, verdictsOn } from "./rule";
 
 export const kubeProxySchema = z.strictObject({
   mode: z.enum(["iptables", "ipvs", "nftables"]).default("iptables").describe("How kube-proxy programs the nodes."),
@@ -82,88 +83,51 @@ export function usesCloudRoutes(shoot: PodNetwork): boolean {
 }
 
 /** A ShootRule that needs no more of a shoot than the core addons do, so that `CoreAddons` can apply it too. */
-type Rule = (shoot: CoreAddonsSpec, context: { readonly path: string }) => Problem[];
+type Rule = (shoot: CoreAddonsSpec, verdicts: Verdicts) => Iterable<Problem>;
 
 const NFTABLES_SINCE = 31;
 const IPVS_DEPRECATED_SINCE = 35;
 
-const proxyModeRule: Rule = ({ version: kubernetes, kubeProxy }, { path }) => {
-  const at = { path: `${path}.kubeProxy.mode`, reads: [`${path}.version`, `${path}.kubeProxy.featureGates`] };
-  if (
-    kubeProxy.mode === "nftables" &&
-    minorOf(kubernetes) < NFTABLES_SINCE &&
-    !kubeProxy.featureGates.NFTablesProxyMode
-  ) {
-    return [
-      {
-        ...at,
-        message: `nftables is alpha in ${kubernetes}; use iptables, or set kubeProxy.featureGates.NFTablesProxyMode: true`,
-      },
-    ];
+const proxyModeRule: Rule = function* ({ version: kubernetes, kubeProxy }, { error, warning }) {
+  const [minor, reads] = [minorOf(kubernetes), ["version", "kubeProxy.featureGates"]];
+  if (kubeProxy.mode === "nftables" && minor < NFTABLES_SINCE && !kubeProxy.featureGates.NFTablesProxyMode) {
+    const message = `nftables is alpha in ${kubernetes}; use iptables, or set kubeProxy.featureGates.NFTablesProxyMode: true`;
+    yield error("kubeProxy.mode", message, ...reads);
   }
-  if (kubeProxy.mode === "ipvs" && minorOf(kubernetes) >= IPVS_DEPRECATED_SINCE) {
-    return [
-      {
-        ...at,
-        message: `ipvs is deprecated from Kubernetes 1.${IPVS_DEPRECATED_SINCE}; move to nftables`,
-        warning: true,
-      },
-    ];
+  if (kubeProxy.mode === "ipvs" && minor >= IPVS_DEPRECATED_SINCE) {
+    const message = `ipvs is deprecated from Kubernetes 1.${IPVS_DEPRECATED_SINCE}; move to nftables`;
+    yield warning("kubeProxy.mode", message, ...reads);
   }
-  return [];
 };
 
-const encapsulationRule: Rule = (shoot, { path }) => {
-  const encapsulation = podEncapsulation(shoot);
-  const at = {
-    path: `${path}.addons.calico.encapsulation`,
-    reads: [`${path}.networks.pods`, `${path}.cloud.provider`],
-  };
-  if (encapsulation === "none" && shoot.cloud.provider === "none") {
-    return [
-      {
-        ...at,
-        message:
-          "none needs a route to every node's pod range, and there is no cloud to make them; add them yourself, or use vxlan",
-        warning: true,
-      },
-    ];
+const encapsulationRule: Rule = (shoot, { error, warning }) => {
+  const [encapsulation, { provider }] = [podEncapsulation(shoot), shoot.cloud];
+  const [key, reads] = ["addons.calico.encapsulation", ["networks.pods", "cloud.provider"]];
+  if (encapsulation === "none" && provider === "none") {
+    const message =
+      "none needs a route to every node's pod range, and there is no cloud to make them; add them yourself, or use vxlan";
+    return [warning(key, message, ...reads)];
   }
   if (encapsulation !== "ipip") return [];
-  if (shoot.cloud.provider === "azure")
-    return [{ ...at, message: "Azure's networks drop ipip packets; use vxlan or none" }];
+  if (provider === "azure") return [error(key, "Azure's networks drop ipip packets; use vxlan or none", ...reads)];
   const ipv6 = rangeList(shoot.networks.pods).find((range) => rangeOf(range).family === "IPv6");
-  return ipv6 ? [{ ...at, message: `ipip cannot carry the IPv6 pod range ${ipv6}; use vxlan` }] : [];
+  return ipv6 ? [error(key, `ipip cannot carry the IPv6 pod range ${ipv6}; use vxlan`, ...reads)] : [];
 };
 
-const coreDNSRule: Rule = (
-  {
-    addons: {
-      coreDNS: { minReplicas, maxReplicas },
-    },
-  },
-  { path },
-) =>
-  minReplicas <= maxReplicas
-    ? []
-    : [
-        {
-          path: `${path}.addons.coreDNS.maxReplicas`,
-          message: `${maxReplicas} is below minReplicas (${minReplicas}); raise it to at least that`,
-          reads: [`${path}.addons.coreDNS.minReplicas`],
-        },
-      ];
+const coreDNSRule: Rule = function* ({ addons }, { error }) {
+  const { minReplicas, maxReplicas } = addons.coreDNS;
+  const message = `${maxReplicas} is below minReplicas (${minReplicas}); raise it to at least that`;
+  if (maxReplicas < minReplicas) yield error("addons.coreDNS.maxReplicas", message, "addons.coreDNS.minReplicas");
+};
 
-const nodeLocalDNSRule: Rule = ({ addons, kubeProxy, networks }, { path }) =>
-  addons.nodeLocalDNS.enabled && kubeProxy.mode === "ipvs" && primaryFamily(networks.services) === "IPv6"
-    ? [
-        {
-          path: `${path}.addons.nodeLocalDNS.enabled`,
-          message:
-            "with ipvs the cache listens on an IPv4 address, and this shoot's DNS is IPv6; set kubeProxy.mode to iptables or nftables",
-          reads: [`${path}.networks.services`],
-        },
-      ]
-    : [];
+const nodeLocalDNSRule: Rule = function* ({ addons, kubeProxy, networks }, { error }) {
+  const message =
+    "with ipvs the cache listens on an IPv4 address, and this shoot's DNS is IPv6; set kubeProxy.mode to iptables or nftables";
+  if (addons.nodeLocalDNS.enabled && kubeProxy.mode === "ipvs" && primaryFamily(networks.services) === "IPv6")
+    yield error("addons.nodeLocalDNS.enabled", message, "networks.services");
+};
 
-export const coreAddonRules: readonly Rule[] = [proxyModeRule, encapsulationRule, coreDNSRule, nodeLocalDNSRule];
+export const coreAddonRules = [proxyModeRule, encapsulationRule, coreDNSRule, nodeLocalDNSRule].map(
+  (rule) =>
+    (shoot: CoreAddonsSpec, { path }: Pick<Verdicts, "path">): Problem[] => [...rule(shoot, verdictsOn(path))],
+);

@@ -27,20 +27,12 @@ export function guardedCloud(shoot: ShootSpec): Cloud | undefined {
   const cloud = cloudOf(shoot.cloud as CloudSettings);
   if (!cloud || !guardsCredential(shoot)) return undefined;
   const isKept = (field: string) => Object.values(shoot.workers).every(({ machine }) => machine[field] !== false);
-  return {
-    ...cloud,
-    loginFields: Object.fromEntries(
-      Object.entries(cloud.loginFields).filter(([field, test]) => test !== "true" || isKept(field)),
-    ),
-  };
+  const kept = Object.entries(cloud.loginFields).filter(([field, test]) => test !== "true" || isKept(field));
+  return { ...cloud, loginFields: Object.fromEntries(kept) };
 }
 
-export const credentialGuardRule: ShootRule = (shoot, { path }) =>
-  !isWanted(shoot)
-    ? []
-    : obstaclesOf(shoot).map((key) => ({
-        path: `${path}.kubeAPIServer.${key}`,
-        warning: true,
-        message:
-          "switches off the guard that keeps the cloud's credential from the shoot's administrators; remove it, or set cloud.guardCredential: false",
-      }));
+export const credentialGuardRule: ShootRule = (shoot, { warning }) => {
+  const message =
+    "switches off the guard that keeps the cloud's credential from the shoot's administrators; remove it, or set cloud.guardCredential: false";
+  return isWanted(shoot) ? obstaclesOf(shoot).map((key) => warning(`kubeAPIServer.${key}`, message)) : [];
+};

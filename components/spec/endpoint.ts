@@ -1,8 +1,6 @@
 import { z } from "zod";
-import { contains, familyOf, formatRange, isRoutable, primaryFamily } from "../kubernetes/addresses";
+import { contains, familyOf, isRoutable, primaryFamily, rangeList, rangeOf } from "../kubernetes/addresses";
 import { annotations, cidr, host, ipAddress, labelKey, port, setOf } from "./fields";
-import { networksOf } from "./networks";
-import type { Problem } from "./problems";
 import type { ShootRule } from "./rule";
 
 export const endpointSchema = z.strictObject({
@@ -37,21 +35,15 @@ export type EndpointSpec = z.output<typeof endpointSchema>;
 const TUNNEL_PORTS = [8132, 8133, 8134];
 const USUAL_NODE_PORTS = { first: 30000, last: 32767 };
 
-const portsDiffer: ShootRule = ({ endpoint, workerless }, { path }) => {
-  if (workerless) return [];
-  const at = (key: string) => `${path}.endpoint.${key}`;
-  const clash = (key: keyof EndpointSpec, holder: string, other: string): Problem => ({
-    path: at(key),
-    message: `${endpoint[key] as number} is taken by ${holder}; choose another port`,
-    reads: [at(other), `${path}.workerless`],
-  });
-  const problems: Problem[] = [];
+const portsDiffer: ShootRule = function* ({ endpoint, workerless }, { path, error }) {
+  if (workerless) return;
+  const clash = (key: "port" | "tunnelPort" | "tunnelNodePort", other: string, holder = `${path}.${other}`) =>
+    error(`endpoint.${key}`, `${endpoint[key]} is taken by ${holder}; choose another port`, other, "workerless");
   if (TUNNEL_PORTS.includes(endpoint.port))
-    problems.push(clash("port", `the tunnel server (${TUNNEL_PORTS.join(", ")})`, "port"));
-  else if (endpoint.port === endpoint.tunnelPort) problems.push(clash("tunnelPort", at("port"), "port"));
+    yield clash("port", "endpoint.port", `the tunnel server (${TUNNEL_PORTS.join(", ")})`);
+  else if (endpoint.port === endpoint.tunnelPort) yield clash("tunnelPort", "endpoint.port");
   if (endpoint.nodePort && endpoint.nodePort === endpoint.tunnelNodePort)
-    problems.push(clash("tunnelNodePort", at("nodePort"), "nodePort"));
-  return problems;
+    yield clash("tunnelNodePort", "endpoint.nodePort");
 };
 
 const NEEDS_TYPE = {
@@ -61,81 +53,59 @@ const NEEDS_TYPE = {
   loadBalancerClass: "LoadBalancer",
 } as const;
 
-const keysFitType: ShootRule = ({ endpoint }, { path }) =>
-  Object.entries(NEEDS_TYPE).flatMap(([key, type]): Problem[] => {
+const keysFitType: ShootRule = function* ({ endpoint }, { error, warning }) {
+  const { first, last } = USUAL_NODE_PORTS;
+  for (const [key, type] of Object.entries(NEEDS_TYPE)) {
     const value = endpoint[key as keyof typeof NEEDS_TYPE];
     const shown = [value ?? []].flat().join(", ");
-    const at = { path: `${path}.endpoint.${key}`, reads: [`${path}.endpoint.serviceType`] };
-    if (!shown) return [];
-    if (endpoint.serviceType !== type) {
-      return [
-        {
-          ...at,
-          message: `${shown} would have no effect with serviceType ${endpoint.serviceType}; set serviceType: ${type}, or remove it`,
-        },
-      ];
+    if (shown && endpoint.serviceType !== type) {
+      const message = `${shown} would have no effect with serviceType ${endpoint.serviceType}; set serviceType: ${type}, or remove it`;
+      yield error(`endpoint.${key}`, message, "endpoint.serviceType");
+    } else if (typeof value === "number" && (value < first || last < value)) {
+      const message = `${value} is outside ${first}-${last}, which the seed refuses unless its node port range was changed; choose a port inside it`;
+      yield warning(`endpoint.${key}`, message, "endpoint.serviceType");
     }
-    const { first, last } = USUAL_NODE_PORTS;
-    if (typeof value !== "number" || (first <= value && value <= last)) return [];
-    return [
-      {
-        ...at,
-        warning: true,
-        message: `${value} is outside ${first}-${last}, which the seed refuses unless its node port range was changed; choose a port inside it`,
-      },
-    ];
-  });
+  }
+};
 
 /** Nodes dial `host`, and pods `address`. */
-const addressesReachable: ShootRule = ({ endpoint, networks, workerless }, { path }) => {
-  if (workerless) return [];
-  const { pods, services } = networksOf(path, networks);
-  const family = primaryFamily(networks.services);
-  return (["host", "address"] as const).flatMap((key): Problem[] => {
-    const value = endpoint[key] ?? "";
-    const problem = (message: string, ...reads: string[]) => [
-      {
-        path: `${path}.endpoint.${key}`,
-        message: `${value} ${message}`,
-        reads: [`${path}.workerless`, ...reads],
-      },
-    ];
-    if (value === "localhost" || (familyOf(value) && !isRoutable(value))) {
-      return problem("cannot be reached from the shoot's nodes; give the address at which they reach the Service");
+const addressReachable = (key: "host" | "address"): ShootRule =>
+  function* ({ endpoint: { [key]: value }, networks, workerless }, { path, error }) {
+    if (workerless || !value) return;
+    const refuse = (message: string, ...reads: string[]) =>
+      error(`endpoint.${key}`, `${value} ${message}`, "workerless", ...reads);
+    if (value === "localhost" || (familyOf(value) && !isRoutable(value)))
+      return yield refuse("cannot be reached from the shoot's nodes; give the address at which they reach the Service");
+    const family = primaryFamily(networks.services);
+    if (key === "address" && familyOf(value) !== family) {
+      const message = `is not an ${family} address, as the first of ${path}.networks.services is; give the Service's ${family} address`;
+      return yield refuse(message, "networks.services");
     }
-    if (key === "address" && value && familyOf(value) !== family) {
-      return problem(
-        `is not an ${family} address, as the first of ${services.path} is; give the Service's ${family} address`,
-        services.path,
-      );
+    for (const name of ["pods", "services"] as const) {
+      const range = rangeList(networks[name]).find((candidate) => contains(rangeOf(candidate), value));
+      const message = `is inside ${path}.networks.${name} (${range}), so nodes would never send it out of the shoot; choose another range`;
+      if (range) yield refuse(message, `networks.${name}`);
     }
-    return [pods, services].flatMap((network) =>
-      network.ranges
-        .filter((range) => contains(range, value))
-        .flatMap((range) => {
-          return problem(
-            `is inside ${network.path} (${formatRange(range)}), so nodes would never send it out of the shoot; choose another range`,
-            network.path,
-          );
-        }),
-    );
-  });
-};
+  };
 
-const addressIsStable: ShootRule = ({ endpoint: { host: name, address, serviceType }, workerless }, { path }) => {
-  const warn = (message: string) => [
-    { path: `${path}.endpoint.address`, message, warning: true, reads: [`${path}.endpoint`, `${path}.workerless`] },
-  ];
-  if (workerless) return [];
-  if (name && address && name !== address && familyOf(name) === familyOf(address)) {
-    return warn(
-      `${address} differs from ${path}.endpoint.host (${name}); make sure that both lead to the Service, or remove one`,
-    );
+const addressIsStable: ShootRule = function* ({ endpoint, workerless }, { path, warning }) {
+  if (workerless) return;
+  const { host: name = "", address, serviceType } = endpoint;
+  if (address && name !== address && familyOf(name) === familyOf(address)) {
+    const message = `${address} differs from ${path}.endpoint.host (${name}); make sure that both lead to the Service, or remove one`;
+    yield warning("endpoint.address", message, "endpoint", "workerless");
   }
-  if (serviceType !== "NodePort" || address || familyOf(name ?? "")) return [];
-  return warn(
-    "is not set, so pods reach the API through the seed's oldest node and lose it with that node; set an address that stays",
-  );
+  if (serviceType === "NodePort" && !address && !familyOf(name)) {
+    const message =
+      "is not set, so pods reach the API through the seed's oldest node and lose it with that node; set an address that stays";
+    yield warning("endpoint.address", message, "endpoint", "workerless");
+  }
 };
 
-export const endpointRules: readonly ShootRule[] = [portsDiffer, keysFitType, addressesReachable, addressIsStable];
+export const endpointRules: readonly ShootRule[] = [
+  portsDiffer,
+  keysFitType,
+  addressReachable("host"),
+  addressReachable("address"),
+  addressIsStable,
+];

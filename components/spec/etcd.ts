@@ -4,7 +4,6 @@ import { etcdVersionOf } from "../kubernetes/etcd";
 import { amountOf } from "../kubernetes/units";
 import { isSchedule } from "./etcd-schedule";
 import { dnsLabel, objectName, quantity, text } from "./fields";
-import type { Problem } from "./problems";
 import type { ShootRule } from "./rule";
 import { show } from "./wording";
 
@@ -96,64 +95,51 @@ function inBinaryUnits(bytes: number, round: (amount: number) => number): string
   return mebibytes > 0 && mebibytes % 1024 === 0 ? `${mebibytes / 1024}Gi` : `${mebibytes}Mi`;
 }
 
-const quotaRule: ShootRule = ({ etcd: { quota, storage } }, { path }) => {
-  const problem = (message: string, more?: Partial<Problem>) => [
-    { path: `${path}.etcd.quota`, message: `${quota} ${message}`, ...more },
-  ];
+const quotaRule: ShootRule = function* ({ etcd: { quota, storage } }, { path, error, warning }) {
   const [needed, allowed] = [amountOf(quota) * VOLUME_PER_QUOTA, amountOf(storage) / VOLUME_PER_QUOTA];
-  if (amountOf(quota) < amountOf(LEAST_QUOTA))
-    return problem(`is too little for a new cluster; set ${LEAST_QUOTA} or more, such as 4Gi`);
-  if (needed > amountOf(storage)) {
+  if (amountOf(quota) < amountOf(LEAST_QUOTA)) {
+    yield error("etcd.quota", `${quota} is too little for a new cluster; set ${LEAST_QUOTA} or more, such as 4Gi`);
+  } else if (needed > amountOf(storage)) {
     const lower =
       allowed < amountOf(LEAST_QUOTA) ? "" : `, or lower the quota to ${inBinaryUnits(allowed, Math.floor)}`;
-    return problem(
-      `is too large for ${path}.etcd.storage (${storage}), which must be ${VOLUME_PER_QUOTA} times the quota to leave room to defragment ` +
-        `and restore; raise storage to ${inBinaryUnits(needed, Math.ceil)}${lower}`,
-      { reads: [`${path}.etcd.storage`] },
-    );
+    const message =
+      `${quota} is too large for ${path}.etcd.storage (${storage}), which must be ${VOLUME_PER_QUOTA} times the quota to leave room to defragment ` +
+      `and restore; raise storage to ${inBinaryUnits(needed, Math.ceil)}${lower}`;
+    yield error("etcd.quota", message, "etcd.storage");
+  } else if (amountOf(quota) > amountOf(LARGEST_ADVISED_QUOTA)) {
+    const message = `${quota} is more than the ${LARGEST_ADVISED_QUOTA} that etcd advises; expect long pauses when it is defragmented, or lower it`;
+    yield warning("etcd.quota", message);
   }
-  if (amountOf(quota) <= amountOf(LARGEST_ADVISED_QUOTA)) return [];
-  return problem(
-    `is more than the ${LARGEST_ADVISED_QUOTA} that etcd advises; expect long pauses when it is defragmented, or lower it`,
-    { warning: true },
-  );
 };
 
-const backupRule: ShootRule = ({ etcd: { backup, restore } }, { name, path, credentials }) => {
-  if (!backup) {
-    const message = `has no bucket to read ${show(restore?.snapshot)} from; set ${path}.etcd.backup.s3`;
-    return restore ? [{ path: `${path}.etcd.restore`, message, reads: [`${path}.etcd.backup`] }] : [];
+const backupRule: ShootRule = function* ({ etcd: { backup, restore } }, { name, path, credentials, error, warning }) {
+  if (restore && !backup) {
+    const message = `has no bucket to read ${show(restore.snapshot)} from; set ${path}.etcd.backup.s3`;
+    yield error("etcd.restore", message, "etcd.backup");
   }
-  const missing = BACKUP_CREDENTIALS.filter((key) => !credentials[key]);
-  const unsigned = {
-    path: `${path}.etcd.backup.s3`,
-    message:
-      `backups will fail without ${missing.map((key) => `credentials.${name}.${key}`).join(" and ")}; ` +
-      `run \`pulumi config set --secret --path credentials.${name}.${missing[0]}\``,
-    warning: true,
-  };
-  const clear = {
-    path: `${path}.etcd.backup.s3.endpoint`,
-    message: `${show(backup.s3.endpoint)} sends snapshots in clear, where only Secrets are encrypted; use https`,
-    warning: true,
-  };
-  return [...(missing.length > 0 ? [unsigned] : []), ...(backup.s3.endpoint.startsWith("http:") ? [clear] : [])];
+  const missing = BACKUP_CREDENTIALS.filter((key) => !credentials[key]).map((key) => `credentials.${name}.${key}`);
+  if (backup && missing.length > 0) {
+    const message = `backups will fail without ${missing.join(" and ")}; run \`pulumi config set --secret --path ${missing[0]}\``;
+    yield warning("etcd.backup.s3", message);
+  }
+  if (backup?.s3.endpoint.startsWith("http:")) {
+    const message = `${show(backup.s3.endpoint)} sends snapshots in clear, where only Secrets are encrypted; use https`;
+    yield warning("etcd.backup.s3.endpoint", message);
+  }
 };
 
 /** The first with the paths that the probes ask. */
 const OLDEST_ETCD = "3.5.11";
 
-const imageRule: ShootRule = ({ images: { etcd: image } }, { path }) => {
-  const problem = (message: string) => [{ path: `${path}.images.etcd`, message: `${image} ${message}` }];
-  if (image === undefined) return [];
+const imageRule: ShootRule = function* ({ images: { etcd: image } }, { error }) {
+  if (image === undefined) return;
   const version = coerce(etcdVersionOf(image));
-  if (!version)
-    return problem(
-      "does not tell etcd's version, by which upgrades are judged; give a tag such as :3.6.5, which a digest may follow",
-    );
-  return version.compare(OLDEST_ETCD) < 0
-    ? problem(`is too old to answer the probes; use ${OLDEST_ETCD} or later`)
-    : [];
+  if (!version) {
+    const message = `${image} does not tell etcd's version, by which upgrades are judged; give a tag such as :3.6.5, which a digest may follow`;
+    yield error("images.etcd", message);
+  } else if (version.compare(OLDEST_ETCD) < 0) {
+    yield error("images.etcd", `${image} is too old to answer the probes; use ${OLDEST_ETCD} or later`);
+  }
 };
 
 export const etcdRules: readonly ShootRule[] = [quotaRule, backupRule, imageRule];

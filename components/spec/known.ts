@@ -1,6 +1,6 @@
 import { minorOf } from "../kubernetes/versions";
 import facts from "./kubernetes-facts.json";
-import { dotted, type Problem } from "./problems";
+import { dotted, type Problem, warning } from "./problems";
 import { didYouMean } from "./wording";
 
 type Table = Exclude<keyof typeof facts, "versions">;
@@ -9,23 +9,10 @@ export type Program = Exclude<Table, "featureGates" | "admissionPlugins">;
 const MINORS = facts.versions.map(minorOf);
 
 /** What the real binaries said of a name. scripts/kubernetes-facts.ts asks them. */
-interface Knowledge {
-  /** False for a minor newer than any that was asked; the rest is then of the newest that was. */
-  readonly isExact: boolean;
-  readonly minor: string;
-  readonly isPresent: boolean;
-  readonly lockedTo: boolean | undefined;
-  /** Why an absent name is absent, or what may have been meant. */
-  readonly hint: string;
-  readonly wasRemoved: boolean;
-}
-
-function lookUp(table: Table, name: string, version: string): Knowledge {
+function lookUp(table: Table, name: string, version: string) {
   const rows: Readonly<Record<string, string>> = facts[table];
-  const index = Math.max(
-    MINORS.findLastIndex((minor) => minor <= minorOf(version)),
-    0,
-  );
+  const reached = MINORS.filter((minor) => minor <= minorOf(version));
+  const index = Math.max(reached.length - 1, 0);
   const marks = [...(Object.hasOwn(rows, name) ? (rows[name] ?? "") : "")];
   const mark = marks[index] ?? "-";
   const [first, last] = [marks.findIndex((other) => other !== "-"), marks.findLastIndex((other) => other !== "-")];
@@ -33,20 +20,18 @@ function lookUp(table: Table, name: string, version: string): Knowledge {
   const hint = () => {
     if (wasRemoved) return `1.${MINORS[last]} was the last to have it, so remove it`;
     if (first > index) return `it came in 1.${MINORS[first]}, so upgrade or remove it`;
-    return didYouMean(
-      name,
-      Object.keys(rows).filter((other) => rows[other]?.[index] !== "-"),
-      "check its spelling, or remove it",
-    );
+    const present = Object.keys(rows).filter((other) => rows[other]?.[index] !== "-");
+    return didYouMean(name, present, "check its spelling, or remove it");
   };
-  const [isExact, isPresent] = [MINORS[index] === minorOf(version), mark !== "-"];
   return {
-    isExact,
-    isPresent,
-    wasRemoved,
+    /** False for a minor newer than any that was asked; the rest is then of the newest that was. */
+    isExact: MINORS[index] === minorOf(version),
     minor: `1.${MINORS[index]}`,
+    isPresent: mark !== "-",
+    wasRemoved,
     lockedTo: { T: true, F: false }[mark],
-    hint: isPresent ? "" : hint(),
+    /** Why an absent name is absent, or what may have been meant. */
+    hint: mark === "-" ? hint() : "",
   };
 }
 
@@ -58,53 +43,32 @@ export function featureGateProblems(
 ): Problem[] {
   return Object.entries(gates).flatMap(([name, value]): Problem[] => {
     const { isExact, isPresent, wasRemoved, lockedTo, minor, hint } = lookUp("featureGates", name, version);
-    const problem = (message: string, warning = false) => [{ path: dotted(path, name), message, warning }];
+    const problem = (message: string) => [{ path: dotted(path, name), message }];
     if (lockedTo === !value)
       return problem(`${value} is refused, since Kubernetes ${minor} has this gate locked to ${lockedTo}; remove it`);
     if (!isPresent && (isExact || wasRemoved))
       return problem(`Kubernetes ${version} has no such feature gate; ${hint}`);
     if (isExact) return [];
     const newest = isPresent ? "has this one" : `lacks this one (${hint})`;
-    return problem(
-      `the gates of ${version} are not known to Seedbed, and ${minor} ${newest}; check the release notes, as a wrong gate stops the program`,
-      true,
-    );
+    const message = `the gates of ${version} are not known to Seedbed, and ${minor} ${newest}; check the release notes, as a wrong gate stops the program`;
+    return [warning(dotted(path, name), message)];
   });
 }
 
-export function admissionPluginProblems(path: string, names: readonly string[], version: string): Problem[] {
-  return names.flatMap((name) => {
+export function* admissionPluginProblems(path: string, names: readonly string[], version: string): Generator<Problem> {
+  for (const name of names) {
     const { isExact, isPresent, wasRemoved, minor, hint } = lookUp("admissionPlugins", name, version);
     const isCertain = isExact || wasRemoved;
-    return isPresent
-      ? []
-      : [
-          {
-            path,
-            warning: !isCertain,
-            message: `${name} is not an admission plugin of Kubernetes ${isCertain ? version : minor}; ${hint}`,
-          },
-        ];
-  });
+    const message = `${name} is not an admission plugin of Kubernetes ${isCertain ? version : minor}; ${hint}`;
+    if (!isPresent) yield { path, message, warning: !isCertain };
+  }
 }
 
 /** Only ever a warning: a program takes some flags that its help does not list. */
-export function unknownFlagProblems(
-  path: string,
-  names: readonly string[],
-  program: Program,
-  version: string,
-): Problem[] {
-  return names.flatMap((name) => {
+export function* unknownFlagProblems(path: string, names: readonly string[], program: Program, version: string) {
+  for (const name of names) {
     const { isPresent, minor, hint } = lookUp(program, name, version);
-    return isPresent
-      ? []
-      : [
-          {
-            path: dotted(path, name),
-            warning: true,
-            message: `${program} ${minor} lists no such flag, and an unknown flag stops it; ${hint}`,
-          },
-        ];
-  });
+    const message = `${program} ${minor} lists no such flag, and an unknown flag stops it; ${hint}`;
+    if (!isPresent) yield warning(dotted(path, name), message);
+  }
 }

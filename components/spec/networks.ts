@@ -75,18 +75,12 @@ const noOverlaps: ShootRule = (shoot, { path }) => {
   ];
 };
 
-const sameFamilies: ShootRule = (shoot, { path }) => {
+const sameFamilies: ShootRule = function* (shoot, { path, error }) {
   const { pods, services } = networksOf(path, shoot.networks);
   const families = (network: Network) => network.ranges.map(({ family }) => family).join(" then ");
-  if (families(pods) === families(services)) return [];
   const described = (network: Network) => `${network.ranges.map(formatRange).join(", ")} is ${families(network)}`;
-  return [
-    {
-      path: services.path,
-      message: `${described(services)}, but ${pods.path} ${described(pods)}; give both the same IP families, in the same order`,
-      reads: [pods.path],
-    },
-  ];
+  const message = `${described(services)}, but ${pods.path} ${described(pods)}; give both the same IP families, in the same order`;
+  if (families(pods) !== families(services)) yield error("networks.services", message, "networks.pods");
 };
 
 /** The cluster's DNS takes address number 10. */
@@ -97,20 +91,18 @@ function mostServiceBits(version: string): number {
   return minorOf(version) < 34 ? 20 : 64;
 }
 
-const serviceRangeFits: ShootRule = (shoot, { path }) => {
-  const { services } = networksOf(path, shoot.networks);
-  return services.ranges.flatMap((range) => {
-    const [bits, most, total] = [BITS[range.family] - range.prefix, mostServiceBits(shoot.version), BITS[range.family]];
-    const problem = (message: string) => [{ path: services.path, message: `${formatRange(range)} ${message}` }];
-    if (bits < FEWEST_SERVICE_BITS) {
-      return problem(
-        `has no room for the DNS address, which is its tenth; use a /${total - FEWEST_SERVICE_BITS} or a larger range`,
-      );
-    }
-    return bits > most
-      ? problem(`is larger than the API server of ${shoot.version} accepts; use a /${total - most} or a smaller range`)
-      : [];
-  });
+const serviceRangeFits: ShootRule = function* ({ networks, version }, { error }) {
+  for (const range of rangeList(networks.services).map(rangeOf)) {
+    const refuse = (message: string) => error("networks.services", `${formatRange(range)} ${message}`);
+    const [shortest, longest] = [
+      BITS[range.family] - mostServiceBits(version),
+      BITS[range.family] - FEWEST_SERVICE_BITS,
+    ];
+    if (range.prefix > longest)
+      yield refuse(`has no room for the DNS address, which is its tenth; use a /${longest} or a larger range`);
+    if (range.prefix < shortest)
+      yield refuse(`is larger than the API server of ${version} accepts; use a /${shortest} or a smaller range`);
+  }
 };
 
 /** The controller manager cuts a pod range into at most 2^16 parts. */
@@ -131,60 +123,42 @@ export function nodeMasks({
   });
 }
 
-const masksFit: ShootRule = (shoot, { path }) => {
-  const { networks, kubeControllerManager: masks, workerless } = shoot;
-  const { pods } = networksOf(path, networks);
-  const block = `${path}.kubeControllerManager`;
-  const reads = [pods.path, `${block}.nodeCIDRMaskSize`, `${block}.nodeCIDRMaskSizeIPv6`, `${path}.workerless`];
-  const problems = nodeMasks(shoot).flatMap(({ range, key, mask }): Problem[] => {
+const masksFit: ShootRule = function* (shoot, { path, error }) {
+  const [block, masks] = ["kubeControllerManager", shoot.kubeControllerManager];
+  const reads = ["networks.pods", `${block}.nodeCIDRMaskSize`, `${block}.nodeCIDRMaskSizeIPv6`, "workerless"];
+  const used = nodeMasks(shoot);
+  for (const { range, key, mask } of used) {
     const [least, most] = [range.prefix, Math.min(range.prefix + MOST_NODE_BITS, BITS[range.family] - FEWEST_POD_BITS)];
-    if (workerless || (least <= mask && mask <= most)) return [];
+    if (shoot.workerless || (least <= mask && mask <= most)) continue;
     const remedy = least <= most ? `set it between ${least} and ${most}, or resize the range` : "choose a larger range";
     const value = masks[key] === undefined ? `the default of ${mask}` : mask;
-    return [
-      {
-        path: `${block}.${key}`,
-        message: `${value} does not fit ${pods.path} (${formatRange(range)}); ${remedy}`,
-        reads,
-      },
-    ];
-  });
-  const hasIPv6 = pods.ranges.some(({ family }) => family === "IPv6");
-  const isUnused = !hasIPv6 || (pods.ranges.length === 1 && masks.nodeCIDRMaskSize !== undefined);
-  if (masks.nodeCIDRMaskSizeIPv6 === undefined || !isUnused) return problems;
-  const reason = hasIPv6
+    const message = `${value} does not fit ${path}.networks.pods (${formatRange(range)}); ${remedy}`;
+    yield error(`${block}.${key}`, message, ...reads);
+  }
+  if (masks.nodeCIDRMaskSizeIPv6 === undefined || used.some(({ key }) => key === "nodeCIDRMaskSizeIPv6")) return;
+  const reason = used.some(({ range }) => range.family === "IPv6")
     ? "nodeCIDRMaskSize already sets the mask of the only range"
-    : `${pods.path} has no IPv6 range`;
-  return [
-    ...problems,
-    {
-      path: `${block}.nodeCIDRMaskSizeIPv6`,
-      message: `${masks.nodeCIDRMaskSizeIPv6} would have no effect, since ${reason}; remove it`,
-      reads,
-    },
-  ];
+    : `${path}.networks.pods has no IPv6 range`;
+  const message = `${masks.nodeCIDRMaskSizeIPv6} would have no effect, since ${reason}; remove it`;
+  yield error(`${block}.nodeCIDRMaskSizeIPv6`, message, ...reads);
 };
 
 /** The control plane reaches the shoot through the tunnel, so an overlap with the seed hurts only where nodes dial the seed's own addresses. */
-const apartFromSeed: ShootRule = ({ networks, endpoint, workerless }, { path, seed }) => {
-  if (workerless) return [];
+const apartFromSeed: ShootRule = function* ({ networks, endpoint, workerless }, { path, seed }) {
+  if (workerless) return;
   const { pods, services } = networksOf(path, networks);
-  const dialled = endpoint.address
-    ? undefined
-    : { NodePort: "nodes", ClusterIP: "services", LoadBalancer: undefined }[endpoint.serviceType];
-  return Object.entries(networksOf("seed", seed.networks)).flatMap(([key, ofSeed]) =>
-    [pods, services].flatMap((network) => {
-      const effect =
-        key === dialled
-          ? `with ${endpoint.serviceType}, nodes reach the API at those addresses`
-          : "the shoot's pods cannot reach those addresses";
-      return overlapProblems(network, ofSeed, `${effect}, so choose ranges that do not overlap`).map((problem) => ({
-        ...problem,
-        warning: key !== dialled,
-        reads: [ofSeed.path, `${path}.endpoint`, `${path}.workerless`],
-      }));
-    }),
-  );
+  const dialled =
+    !endpoint.address && { NodePort: "nodes", ClusterIP: "services", LoadBalancer: "" }[endpoint.serviceType];
+  for (const [key, ofSeed] of Object.entries(networksOf("seed", seed.networks))) {
+    const effect =
+      key === dialled
+        ? `with ${endpoint.serviceType}, nodes reach the API at those addresses`
+        : "the shoot's pods cannot reach those addresses";
+    const reads = [ofSeed.path, `${path}.endpoint`, `${path}.workerless`];
+    for (const network of [pods, services])
+      for (const problem of overlapProblems(network, ofSeed, `${effect}, so choose ranges that do not overlap`))
+        yield { ...problem, reads, warning: key !== dialled };
+  }
 };
 
 export const networkRules: readonly ShootRule[] = [noOverlaps, sameFamilies, serviceRangeFits, masksFit, apartFromSeed];

@@ -3,14 +3,14 @@ import { NEWEST_MINOR, OLDEST_MINOR, SUGGESTED_PATCHES } from "../kubernetes/ver
 import { type Credential, judgeCredentials, strayCredentials } from "./credentials";
 import { LIMITS, structureProblem } from "./limits";
 import { dotted, formatProblem, hasErrors, type Problem, SpecError, withoutGuesses } from "./problems";
-import type { RuleContext } from "./rule";
+import { type RuleContext, verdictsOn } from "./rule";
 import { RULES } from "./rules";
 import { salvage, type Salvaged } from "./salvage";
 import { seedProblems, seedSchema, type SeedSpec } from "./seed";
 import { shootSchema, type ShootSpec } from "./shoot";
 import { versionProblems } from "./shoot-rules";
 import { Claims, nameProblems, namespaceProblems, sizeProblems } from "./stack-rules";
-import { isMap, markPending } from "./values";
+import { isMap, mapValues, markPending } from "./values";
 import { nearest } from "./wording";
 
 /** The three top-level keys of a stack's config, as they were written. */
@@ -60,41 +60,30 @@ export function parseShoot(name: string, input: unknown, context: ShootContext):
 /** Judges a whole stack. `found` are problems that are known already, to be reported with the rest. Throws a SpecError. */
 export function parseStack(config: StackConfig, stack: string, found: readonly Problem[] = []): Parsed<StackSpec> {
   refuseStructure("", config);
-  const inputs = isMap(config.shoots) ? Object.entries(config.shoots) : [];
-  if (inputs.length > LIMITS.shoots) {
-    throw new SpecError([
-      {
-        path: "shoots",
-        message: `${inputs.length} shoots are more than the ${LIMITS.shoots} that one stack may hold; give each a stack of its own`,
-      },
-    ]);
+  const shoots = isMap(config.shoots) ? config.shoots : {};
+  const count = Object.keys(shoots).length;
+  if (count > LIMITS.shoots) {
+    const message = `${count} shoots are more than the ${LIMITS.shoots} that one stack may hold; give each a stack of its own`;
+    throw new SpecError([{ path: "shoots", message }]);
   }
   const salvaged = salvage("seed", seedSchema, markPending(config.seed ?? {}));
   const seed = salvaged.value ?? seedSchema.parse({});
   const given = new Map(isMap(config.credentials) ? Object.entries(config.credentials) : []);
   const invalid = [...salvaged.invalid, ...(isMap(config.credentials ?? {}) ? [] : ["credentials"])];
   const claims = new Claims();
-  const judged = inputs.map(([name, input]) => ({
-    name,
-    ...judgeShoot(name, input, { stack, seed, claims, credentials: given.get(name) }, invalid),
-  }));
-  const byName = <T>(pick: (shoot: (typeof judged)[number]) => T) =>
-    Object.fromEntries(judged.map((shoot) => [shoot.name, pick(shoot)]));
-  return settle(
-    { seed, shoots: byName(({ spec }) => spec as ShootSpec), credentials: byName(({ credentials }) => credentials) },
-    [
-      ...found,
-      ...topLevelProblems(config),
-      ...salvaged.problems,
-      ...withoutGuesses(seedProblems(seed), invalid),
-      ...judged.flatMap(({ problems }) => problems),
-      ...strayCredentials(
-        config.credentials ?? {},
-        inputs.map(([name]) => name),
-      ),
-      ...sizeProblems(inputs.length),
-    ],
+  const judged = mapValues(shoots, (input, name) =>
+    judgeShoot(name, input, { stack, seed, claims, credentials: given.get(name) }, invalid),
   );
+  const credentials = mapValues(judged, (shoot) => shoot.credentials);
+  return settle({ seed, shoots: mapValues(judged, ({ spec }) => spec as ShootSpec), credentials }, [
+    ...found,
+    ...topLevelProblems(config),
+    ...salvaged.problems,
+    ...withoutGuesses(seedProblems(seed), invalid),
+    ...Object.values(judged).flatMap(({ problems }) => problems),
+    ...strayCredentials(config.credentials ?? {}, Object.keys(shoots)),
+    ...sizeProblems(count),
+  ]);
 }
 
 function refuseStructure(path: string, input: unknown): void {
@@ -109,21 +98,15 @@ function settle<T>(spec: T, found: readonly Problem[]): Parsed<T> {
 }
 
 /** A misspelt `shoots` must not pass for a stack with none: that would delete them all. */
-function topLevelProblems(config: StackConfig): Problem[] {
-  const unknown = Object.keys(config).filter((key) => !STACK_KEYS.includes(key));
-  const remedy = (meant?: string) =>
-    meant
-      ? `did you mean seedbed:${meant}?`
-      : `a stack has only ${STACK_KEYS.map((key) => `seedbed:${key}`).join(", ")}`;
-  return [
-    ...unknown.map((key) => ({
-      path: dotted("", key),
-      message: `is not a known key; ${remedy(nearest(key.replace(/.*:/s, ""), STACK_KEYS))}`,
-    })),
-    ...(isMap(config.shoots ?? {})
-      ? []
-      : [{ path: "shoots", message: "is not a map; give each shoot's name as a key, and its settings under it" }]),
-  ];
+function* topLevelProblems(config: StackConfig): Generator<Problem> {
+  const known = STACK_KEYS.map((key) => `seedbed:${key}`).join(", ");
+  for (const key of Object.keys(config).filter((name) => !STACK_KEYS.includes(name))) {
+    const meant = nearest(key.replace(/.*:/s, ""), STACK_KEYS);
+    const remedy = meant ? `did you mean seedbed:${meant}?` : `a stack has only ${known}`;
+    yield { path: dotted("", key), message: `is not a known key; ${remedy}` };
+  }
+  if (!isMap(config.shoots ?? {}))
+    yield { path: "shoots", message: "is not a map; give each shoot's name as a key, and its settings under it" };
 }
 
 const [OLDEST, NEWEST] = [SUGGESTED_PATCHES[OLDEST_MINOR] ?? "", SUGGESTED_PATCHES[NEWEST_MINOR] ?? ""];
@@ -139,20 +122,15 @@ function judgeShoot(
   const shoot = withSupportedVersion(path, salvage(path, shootSchema, markPending(input), { version: NEWEST }));
   const invalid = [...invalidElsewhere, ...shoot.invalid, ...credentials.invalid];
   const spec = shoot.value;
-  const verdicts =
-    spec === undefined
-      ? []
-      : [
-          ...namespaceProblems(name, spec, stack, seed),
-          ...(claims?.add(name, spec, stack) ?? []),
-          ...applyRules(spec, { name, path, seed, credentials: credentials.value }, invalid),
-        ];
-  const problems = [
-    ...nameProblems(name),
-    ...shoot.problems,
-    ...credentials.problems,
-    ...withoutGuesses(verdicts, invalid),
-  ];
+  const problems = [...nameProblems(name), ...shoot.problems, ...credentials.problems];
+  if (spec) {
+    const verdicts = [
+      ...namespaceProblems(name, spec, stack, seed),
+      ...(claims?.add(name, spec, stack) ?? []),
+      ...applyRules(spec, { ...verdictsOn(path), name, seed, credentials: credentials.value }, invalid),
+    ];
+    problems.push(...withoutGuesses(verdicts, invalid));
+  }
   return { spec, problems, credentials: credentials.value };
 }
 
@@ -166,9 +144,9 @@ function withSupportedVersion(path: string, shoot: Salvaged<ShootSpec>): Salvage
 }
 
 function applyRules(shoot: ShootSpec, context: RuleContext, invalid: readonly string[]): Problem[] {
-  const verdictsOn = (version: string) => RULES.flatMap((rule) => rule({ ...shoot, version }, context));
-  if (!invalid.includes(`${context.path}.version`)) return verdictsOn(shoot.version);
+  const problemsOn = (version: string) => RULES.flatMap((rule) => [...rule({ ...shoot, version }, context)]);
+  if (!invalid.includes(`${context.path}.version`)) return problemsOn(shoot.version);
   // With no version to go by, what is wrong on both the oldest and the newest is wrong on any.
-  const onOldest = new Set(verdictsOn(OLDEST).map(formatProblem));
-  return verdictsOn(NEWEST).filter((problem) => onOldest.has(formatProblem(problem)));
+  const onOldest = new Set(problemsOn(OLDEST).map(formatProblem));
+  return problemsOn(NEWEST).filter((problem) => onOldest.has(formatProblem(problem)));
 }

@@ -19,11 +19,10 @@ export const rotationSchema = z.strictObject({
   encryptionKey: rotation("the key that encrypts Secrets at rest"),
 });
 
-export const rotationRule: ShootRule = (shoot, { path }) =>
-  Object.entries(shoot.rotation)
-    .filter(([, { generation, phase }]) => generation === 1 && phase !== "complete")
-    .map(([key, { phase }]) => ({
-      path: `${path}.rotation.${key}.generation`,
-      message: `phase ${phase} needs an earlier generation to rotate from; set generation: 2 to start the first rotation`,
-      reads: [`${path}.rotation.${key}.phase`],
-    }));
+export const rotationRule: ShootRule = function* (shoot, { error }) {
+  for (const [key, { generation, phase }] of Object.entries(shoot.rotation)) {
+    if (generation > 1 || phase === "complete") continue;
+    const message = `phase ${phase} needs an earlier generation to rotate from; set generation: 2 to start the first rotation`;
+    yield error(`rotation.${key}.generation`, message, `rotation.${key}.phase`);
+  }
+};

@@ -1,7 +1,7 @@
 import { minorOf, NEWEST_MINOR, OLDEST_MINOR, SUGGESTED_PATCHES } from "../kubernetes/versions";
 import { ALL_IMAGE_NAMES, CONTAINER_NAMES } from "./override-names";
 import { dotted, type Problem } from "./problems";
-import type { ShootRule } from "./rule";
+import { type ShootRule, verdictsOn } from "./rule";
 import type { ShootSpec } from "./shoot";
 import { didYouMean } from "./wording";
 
@@ -10,47 +10,33 @@ export function versionProblems(
   { version, allowUnsupportedMinor }: Pick<ShootSpec, "version" | "allowUnsupportedMinor">,
   path: string,
 ): Problem[] {
+  const { error, warning } = verdictsOn(path);
   const minor = minorOf(version);
-  const refusal = (remedy: string, warning = false) => [
-    {
-      path: `${path}.version`,
-      warning,
-      message: `${version} is not supported: shoots run on 1.${OLDEST_MINOR} to 1.${NEWEST_MINOR}; ${remedy}`,
-    },
-  ];
-  const use = (supported: number) => `use one such as "${SUGGESTED_PATCHES[supported]}"`;
+  const unsupported = `${version} is not supported: shoots run on 1.${OLDEST_MINOR} to 1.${NEWEST_MINOR}`;
+  const use = (supported: number) => `${unsupported}; use one such as "${SUGGESTED_PATCHES[supported]}"`;
+  if (!version.startsWith("1.")) return [error("version", use(NEWEST_MINOR))];
   // No opting in here: older API servers cannot read the authentication file that Seedbed writes.
-  if (!version.startsWith("1.") || minor < OLDEST_MINOR)
-    return refusal(use(version.startsWith("1.") ? OLDEST_MINOR : NEWEST_MINOR));
+  if (minor < OLDEST_MINOR) return [error("version", use(OLDEST_MINOR))];
   if (minor > NEWEST_MINOR) {
-    if (allowUnsupportedMinor === `1.${minor}`) {
-      return refusal(`it gets the flags and addons of 1.${NEWEST_MINOR}, so try it on a shoot that you can lose`, true);
-    }
-    return refusal(`${use(NEWEST_MINOR)}, or try it at your own risk with allowUnsupportedMinor: "1.${minor}"`);
+    const advice = `it gets the flags and addons of 1.${NEWEST_MINOR}, so try it on a shoot that you can lose`;
+    if (allowUnsupportedMinor === `1.${minor}`) return [warning("version", `${unsupported}; ${advice}`)];
+    const optIn = `or try it at your own risk with allowUnsupportedMinor: "1.${minor}"`;
+    return [error("version", `${use(NEWEST_MINOR)}, ${optIn}`)];
   }
   if (allowUnsupportedMinor === undefined) return [];
   return [
-    {
-      path: `${path}.allowUnsupportedMinor`,
-      warning: true,
-      message: `"${allowUnsupportedMinor}" has no effect on version ${version}; remove it`,
-    },
+    warning("allowUnsupportedMinor", `"${allowUnsupportedMinor}" has no effect on version ${version}; remove it`),
   ];
 }
 
 /** etcd keeps its majority through the loss of a zone only with a member in each of three. */
 const FEWEST_ZONES = 3;
 
-const zonesSuffice: ShootRule = ({ highAvailability }, { path, seed: { zones } }) =>
-  highAvailability !== "zone" || zones.length >= FEWEST_ZONES
-    ? []
-    : [
-        {
-          path: `${path}.highAvailability`,
-          message: `zone needs ${FEWEST_ZONES} different seed.zones, and there are ${zones.length}; list the seed's zones there, or use highAvailability: node`,
-          reads: ["seed.zones"],
-        },
-      ];
+const zonesSuffice: ShootRule = function* ({ highAvailability }, { seed: { zones }, error }) {
+  const message = `zone needs ${FEWEST_ZONES} different seed.zones, and there are ${zones.length}; list the seed's zones there, or use highAvailability: node`;
+  if (highAvailability === "zone" && zones.length < FEWEST_ZONES)
+    yield error("highAvailability", message, "seed.zones");
+};
 
 const overridesHaveTargets: ShootRule = (shoot, { path }) => {
   const unknown = (block: "images" | "resources", what: string, known: readonly string[]) =>

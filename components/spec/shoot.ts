@@ -9,7 +9,7 @@ import { dnsLabel, image, labels, objectName, resources, setOf, text, toleration
 import { networksSchema } from "./networks";
 import { optionalAddonFields } from "./optional-addons";
 import { rotationSchema } from "./rotation";
-import { workerFields } from "./workers";
+import { workerFields } from "./workers-fields";
 
 /** The authorities last ten years, and nothing that they sign can outlive them. */
 const validity = text((value) => {

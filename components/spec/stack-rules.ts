@@ -35,46 +35,30 @@ export function namespaceProblems(name: string, shoot: ShootSpec, stack: string,
   );
 }
 
-interface Claim {
-  /** From the shoot. */
-  readonly key: string;
-  /** What no second shoot can have. */
-  readonly what: string;
-  readonly warning?: boolean;
-}
-
-function claimsOf(name: string, shoot: ShootSpec, stack: string): Claim[] {
+/** What no second shoot can have, each with the shoot's key that asks for it. */
+function* claimsOf(name: string, shoot: ShootSpec, stack: string) {
   const { serviceType, address, port } = shoot.endpoint;
-  const nodePorts =
-    serviceType === "NodePort" ? (["nodePort", "tunnelNodePort"] as const).filter((key) => shoot.endpoint[key]) : [];
-  return [
-    { key: "namespace", what: `namespace ${namespaceOf(name, shoot, stack)}` },
-    ...nodePorts.map((key) => ({ key: `endpoint.${key}`, what: `node port ${shoot.endpoint[key]}` })),
+  yield { key: "namespace", what: `namespace ${namespaceOf(name, shoot, stack)}` };
+  if (serviceType === "NodePort") {
+    for (const key of ["nodePort", "tunnelNodePort"] as const)
+      if (shoot.endpoint[key]) yield { key: `endpoint.${key}`, what: `node port ${shoot.endpoint[key]}` };
+  } else if (address) {
     // A proxy in front may tell shoots apart in a way that is not seen here.
-    ...(address && serviceType !== "NodePort"
-      ? [{ key: "endpoint.address", what: `${address}, port ${port},`, warning: true }]
-      : []),
-  ];
+    yield { key: "endpoint.address", what: `${address}, port ${port},`, warning: true };
+  }
 }
 
 /** What the shoots of one seed have taken so far. */
 export class Claims {
   private readonly holders = new Map<string, string>();
 
-  add(name: string, shoot: ShootSpec, stack: string): Problem[] {
-    return claimsOf(name, shoot, stack).flatMap(({ key, what, warning }) => {
+  *add(name: string, shoot: ShootSpec, stack: string): Generator<Problem> {
+    for (const { key, what, warning } of claimsOf(name, shoot, stack)) {
       const holder = this.holders.get(what) ?? name;
       this.holders.set(what, holder);
-      return holder === name
-        ? []
-        : [
-            {
-              path: dotted("shoots", name, key),
-              warning,
-              message: `${what} is already that of shoots.${holder}; give each shoot its own`,
-            },
-          ];
-    });
+      const message = `${what} is already that of shoots.${holder}; give each shoot its own`;
+      if (holder !== name) yield { path: dotted("shoots", name, key), message, warning };
+    }
   }
 }
 
