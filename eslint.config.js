@@ -15,7 +15,9 @@ const SHARED = [
 const LAYERS = {
   "components/kubernetes": [],
   "components/clouds": ["components/kubernetes"],
-  "components/spec": ["components/kubernetes", "components/clouds"],
+  "components/spec": ["components/kubernetes", "components/clouds", "components/addons/catalog"],
+  "components/addons/catalog": ["components/kubernetes", "components/spec/fields", "components/addons/eviction"],
+  "components/addons/eviction.ts": [],
   "components/runtime": ["components/kubernetes"],
   "components/pki": ["components/kubernetes", "components/runtime"],
   ...Object.fromEntries(
@@ -30,6 +32,9 @@ const LAYERS = {
   "index.ts": ["components/index"],
 };
 
+/** What a folder may also name in an `import type`, which loads nothing. */
+const TYPES = { "components/addons/catalog": ["components/spec", "components/addons"] };
+
 const within = (path, folder) => path === folder || path.startsWith(`${folder}/`);
 
 const layers = {
@@ -37,17 +42,18 @@ const layers = {
   create(context) {
     const file = relative(__dirname, context.filename);
     const layer = Object.keys(LAYERS).find((folder) => within(file, folder));
-    const check = ({ source }) => {
+    const check = ({ source, importKind }) => {
       if (!layer || !source?.value?.startsWith(".")) return;
       const target = relative(__dirname, resolve(dirname(context.filename), source.value)).replace(
         /^components$/,
         "components/index",
       );
-      if ([layer, ...LAYERS[layer]].some((folder) => within(target, folder))) return;
+      const allowed = [layer, ...LAYERS[layer], ...((importKind === "type" && TYPES[layer]) || [])];
+      if (allowed.some((folder) => within(target, folder))) return;
       context.report({
         node: source,
         messageId: "crossed",
-        data: { layer, allowed: [layer, ...LAYERS[layer]].join(", ") },
+        data: { layer, allowed: allowed.join(", ") },
       });
     };
     return {
@@ -74,7 +80,7 @@ module.exports = typescript.config(
     },
   },
   {
-    files: ["components/{kubernetes,clouds,spec}/**"],
+    files: ["components/{kubernetes,clouds,spec,addons/catalog}/**", "components/addons/eviction.ts"],
     rules: {
       "@typescript-eslint/no-restricted-imports": [
         "error",

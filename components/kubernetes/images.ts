@@ -1,13 +1,12 @@
 import { CONTROL_PLANE_IMAGES } from "./images/control-plane";
 import { CORE_ADDON_IMAGES } from "./images/core-addons";
 import { MACHINE_IMAGES } from "./images/machines";
-import { OPTIONAL_ADDON_IMAGES } from "./images/optional-addons";
 import type { PinnedImage } from "./images/table";
 import { normalizeVersion } from "./versions";
 
 export type { PinnedImage };
 
-const IMAGES = { ...CONTROL_PLANE_IMAGES, ...CORE_ADDON_IMAGES, ...OPTIONAL_ADDON_IMAGES, ...MACHINE_IMAGES };
+const IMAGES = { ...CONTROL_PLANE_IMAGES, ...CORE_ADDON_IMAGES, ...MACHINE_IMAGES };
 
 export type ImageName = keyof typeof IMAGES;
 export const IMAGE_NAMES = Object.keys(IMAGES) as ImageName[];
@@ -26,7 +25,7 @@ export function imageFor(name: ImageName, settings: ImageSettings): string {
   return resolveImage(name, IMAGES[name], settings);
 }
 
-/** For images that are pinned outside the tables here, such as a cloud's. */
+/** For images that are pinned outside the tables here, such as a cloud's or an optional addon's. */
 export function resolveImage(name: string, pinned: PinnedImage, settings: ImageSettings): string {
   const version = normalizeVersion(settings.version) ?? settings.version;
   const reference = settings.images?.[name] ?? (typeof pinned === "string" ? pinned : pinned(version));

@@ -102,87 +102,72 @@ export interface OwnAddonContext {
   /** The releases of the addons that are on. */
   readonly releases: readonly string[];
   /** The objects that those addons leave to the Job. */
-  readonly deferred: readonly string[];
+  readonly deferred: readonly Manifest[];
+  readonly workerless: boolean;
 }
 
 /** Paths are relative to `addons`. */
-export function ownAddonProblems(addons: OwnAddons, context: OwnAddonContext): Problem[] {
-  const names = addons.charts.map(({ name }) => name);
-  const charts = addons.charts.flatMap((entry, index) => {
-    const taken = names.indexOf(entry.name) < index || context.releases.includes(entry.name);
-    const clash = taken
-      ? [{ path: "name", message: `"${entry.name}" is the name of another chart of this shoot; choose another` }]
-      : [];
-    return under(`charts.${index}`, [...clash, ...sourceProblems(entry), ...secretProblems(entry, context)]);
-  });
-  return [...charts, ...manifestProblems(addons, context)];
+export function* ownAddonProblems(addons: OwnAddons, context: OwnAddonContext): Iterable<Problem> {
+  const releases = new Set(context.releases);
+  for (const [index, entry] of addons.charts.entries()) {
+    const message = `"${entry.name}" is the name of another chart of this shoot; choose another`;
+    if (releases.has(entry.name)) yield { path: `charts.${index}.name`, message };
+    releases.add(entry.name);
+    yield* under(`charts.${index}`, [...sourceProblems(entry), ...secretProblems(entry, context)]);
+  }
+  const message = "needs a node for its Job, and the shoot is workerless; move the objects to `manifests`";
+  if (context.workerless && addons.deferredManifests.length > 0) yield { path: "deferredManifests", message };
+  const seen = new Set(context.deferred.map(identityOf));
+  for (const list of ["manifests", "deferredManifests"] as const) {
+    for (const [index, object] of addons[list].entries()) {
+      const verdict = judgeManifest(object, list === "deferredManifests", seen);
+      if (verdict) yield { path: `${list}.${index}`, ...verdict };
+      seen.add(identityOf(object));
+    }
+  }
 }
 
 export function under(prefix: string, problems: readonly Problem[]): Problem[] {
   return problems.map((problem) => ({ ...problem, path: `${prefix}.${problem.path}` }));
 }
 
-function sourceProblems(entry: ChartSpec): Problem[] {
+function* sourceProblems(entry: ChartSpec): Iterable<Problem> {
   const { path, repository, version } = entry;
   if (path === undefined) {
-    if (!repository)
-      return [
-        {
-          path: "repository",
-          message: "is missing; give a repository and a version, or the `path` of a chart on this machine",
-        },
-      ];
-    return version ? [] : [{ path: "version", message: 'is missing; pin the chart to one version, such as "6.9.2"' }];
+    const message = "is missing; give a repository and a version, or the `path` of a chart on this machine";
+    if (!repository) yield { path: "repository", message };
+    else if (!version) yield { path: "version", message: 'is missing; pin the chart to one version, such as "6.9.2"' };
+    return;
   }
-  const surplus = (["repository", "chart", "version"] as const)
-    .filter((key) => entry[key] !== undefined)
-    .map((key) => ({ path: key, message: "has no meaning beside `path`; remove one of the two" }));
+  for (const key of ["repository", "chart", "version"] as const)
+    if (entry[key] !== undefined) yield { path: key, message: "has no meaning beside `path`; remove one of the two" };
   const isChart =
     existsSync(path) &&
     (statSync(path).isFile() ? /\.(tgz|tar\.gz)$/.test(path) : existsSync(join(path, "Chart.yaml")));
-  if (isChart) return surplus;
-  return [
-    ...surplus,
-    {
-      path: "path",
-      message: `there is no chart at ${resolve(path)}; name a folder with a Chart.yaml, or a .tgz archive`,
-    },
-  ];
+  const message = `there is no chart at ${resolve(path)}; name a folder with a Chart.yaml, or a .tgz archive`;
+  if (!isChart) yield { path: "path", message };
 }
 
-function secretProblems({ secretValues }: ChartSpec, { credentials }: OwnAddonContext): Problem[] {
-  return Object.entries(secretValues).flatMap(([place, key]) => {
+function* secretProblems({ secretValues }: ChartSpec, { credentials }: OwnAddonContext): Iterable<Problem> {
+  for (const [place, key] of Object.entries(secretValues)) {
     const path = `secretValues.${place}`;
     if (!/^[\w-]+(\.[\w-]+)*$/.test(place))
-      return [{ path, message: "is not a path through maps; write one such as auth.password" }];
+      yield { path, message: "is not a path through maps; write one such as auth.password" };
     // The key is not quoted: it is where a password gets written by mistake.
-    return Object.hasOwn(credentials, key)
-      ? []
-      : [{ path, message: "names no key of this shoot's credentials; put the secret there, and its key here" }];
-  });
+    else if (!Object.hasOwn(credentials, key))
+      yield { path, message: "names no key of this shoot's credentials; put the secret there, and its key here" };
+  }
 }
 
-function manifestProblems(addons: OwnAddons, context: OwnAddonContext): Problem[] {
-  const seen = new Set(context.deferred);
-  return (["manifests", "deferredManifests"] as const).flatMap((list) =>
-    addons[list].flatMap((object, index): Problem[] => {
-      const [path, identity] = [`${list}.${index}`, identityOf(object)];
-      if (object.kind.endsWith("List") && "items" in object)
-        return [{ path, message: `a ${object.kind} is not one object; list its items one by one` }];
-      if (seen.has(identity))
-        return [
-          {
-            path,
-            message: `${object.kind} ${object.metadata.name} is already among this shoot's addons; keep one of the two`,
-          },
-        ];
-      seen.add(identity);
-      if (!identity.startsWith("secret/")) return [];
-      if (list === "deferredManifests")
-        return [{ path, message: "is a Secret, and deferred objects are kept in a ConfigMap; move it to `manifests`" }];
-      const message =
-        "is a Secret in plain config; keep the stack file private, or pass the value to a chart with `secretValues`";
-      return object.data || object.stringData ? [{ path, message, warning: true }] : [];
-    }),
-  );
+function judgeManifest(object: Manifest, deferred: boolean, seen: Set<string>): Omit<Problem, "path"> | undefined {
+  const { kind, metadata } = object;
+  if (kind.endsWith("List") && "items" in object)
+    return { message: `a ${kind} is not one object; list its items one by one` };
+  if (seen.has(identityOf(object)))
+    return { message: `${kind} ${metadata.name} is already among this shoot's addons; keep one of the two` };
+  if (!identityOf(object).startsWith("secret/")) return undefined;
+  if (deferred) return { message: "is a Secret, and deferred objects are kept in a ConfigMap; move it to `manifests`" };
+  const message =
+    "is a Secret in plain config; keep the stack file private, or pass the value to a chart with `secretValues`";
+  return object.data || object.stringData ? { message, warning: true } : undefined;
 }

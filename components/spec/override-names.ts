@@ -1,8 +1,13 @@
+import { ADDONS } from "../addons/catalog";
 import { CLOUD_IMAGE_NAMES } from "../clouds/images";
 import { IMAGE_NAMES } from "../kubernetes/images";
 
 /** The keys of a shoot's `images`. */
-export const ALL_IMAGE_NAMES: readonly string[] = [...IMAGE_NAMES, ...CLOUD_IMAGE_NAMES];
+export const ALL_IMAGE_NAMES: readonly string[] = [
+  ...IMAGE_NAMES,
+  ...CLOUD_IMAGE_NAMES,
+  ...ADDONS.flatMap(({ images }) => Object.keys(images)),
+];
 
 const BY_PART = {
   controlPlane: ["kube-apiserver", "konnectivity-server", "kube-controller-manager", "kube-scheduler"],
@@ -51,20 +56,7 @@ const BY_PART = {
     "node-exporter",
     "blackbox-exporter",
   ],
-  optionalAddons: [
-    "nginx-ingress-controller",
-    "nginx-ingress-default-backend",
-    "kubernetes-dashboard",
-    "kube2iam",
-    "deferred-manifests",
-    "headlamp",
-    "envoy",
-    "envoy-gateway",
-    "envoy-gateway-certgen",
-    "cert-manager-controller",
-    "cert-manager-webhook",
-    "cert-manager-cainjector",
-  ],
+  optionalAddons: ["deferred-manifests", ...ADDONS.flatMap(({ containers }) => containers)],
 };
 
 /** The keys of a shoot's `resources`. test/cli/render.test.ts fails for a container that is missing here. */

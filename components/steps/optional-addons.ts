@@ -1,6 +1,5 @@
 import { OptionalAddons } from "../addons/optional";
-import { hasOptionalAddons } from "../spec/optional-addons";
-import { optionalAddonsSchema } from "../spec/optional-addons-fields";
+import { hasOptionalAddons, optionalAddonsSchema } from "../spec/optional-addons";
 import type { RunningPlan } from "./plan";
 
 export function addOptionalAddons({ name, spec, credentials, podSettings, sequence, inside }: RunningPlan): void {

@@ -1,13 +1,15 @@
 import * as k8s from "@pulumi/kubernetes";
 import assert from "node:assert/strict";
-import { cpSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { ADDONS } from "../../components/addons/catalog";
 import { OptionalAddons } from "../../components/addons/optional";
-import { issuersOf } from "../../components/addons/optional/cert-manager";
 import { checksumOfFiles } from "../../components/addons/optional/charts";
 import { permissionFor } from "../../components/addons/optional/deferred";
-import { optionalAddonsSchema } from "../../components/spec/optional-addons-fields";
+import { resolveImage } from "../../components/kubernetes/images";
+import { deferredByAddons, optionalAddonsSchema } from "../../components/spec/optional-addons";
+import { ALL_IMAGE_NAMES } from "../../components/spec/override-names";
 import { containerOf, flagsOf, named, one, podOf, renderProgram } from "../support/render";
 
 const MIRROR = "mirror.example.com:5000/k8s";
@@ -216,13 +218,35 @@ describe("OptionalAddons", () => {
     assert.deepEqual(aws.chart("db").values, { auth: { user: "app", password: "secret" } }));
 });
 
+describe("the catalog of addons", () => {
+  it("lists every addon in its folder, and each entry alone gives the schema a block and its images their names", () => {
+    const folder = join(__dirname, "../../components/addons/catalog");
+    const defined = readdirSync(folder)
+      .flatMap((file) => Object.values<any>(require(join(folder, file))))
+      .filter((value) => value.key);
+    assert.deepEqual(new Set(ADDONS), new Set(defined));
+    for (const { key, images } of defined) {
+      assert.equal(optionalAddonsSchema.parse({})[key].enabled, false);
+      for (const name of Object.keys(images)) assert.ok(ALL_IMAGE_NAMES.includes(name), name);
+    }
+  });
+
+  it("pins every image to a numbered tag or a commit on every supported minor", () => {
+    for (const [name, pinned] of ADDONS.flatMap(({ images }) => Object.entries(images))) {
+      for (let minor = 30; minor <= 37; minor++)
+        assert.match(resolveImage(name, pinned, { version: `1.${minor}.1` }), /:((\w+-)?v?\d+\.\d+[^/]*|[0-9a-f]{8})$/);
+    }
+  });
+});
+
 describe("the ACME issuer", () => {
-  const acme = (certManager, others = {}) =>
-    (
-      issuersOf(
-        optionalAddonsSchema.parse({ certManager: { ...on, email: "ops@example.com", ...certManager }, ...others }),
-      )[0] as any
-    ).spec.acme;
+  const acme = (certManager, others = {}) => {
+    const addons = optionalAddonsSchema.parse({
+      certManager: { ...on, email: "ops@example.com", ...certManager },
+      ...others,
+    });
+    return (deferredByAddons({ addons } as any)[0] as any).spec.acme;
+  };
   const toGateway = {
     gatewayHTTPRoute: { parentRefs: [{ kind: "Gateway", name: "http", namespace: "envoy-gateway-system" }] },
   };

@@ -1,6 +1,5 @@
 import assert from "node:assert/strict";
-import { optionalAddonProblems } from "../../components/spec/optional-addons";
-import { optionalAddonsSchema } from "../../components/spec/optional-addons-fields";
+import { optionalAddonProblems, optionalAddonsSchema } from "../../components/spec/optional-addons";
 import { parseStack } from "../../components/spec/parse";
 import { formatProblem, SpecError } from "../../components/spec/problems";
 
@@ -163,8 +162,8 @@ describe("the config of optional addons", () => {
 
   const paths = (addons, cluster) =>
     optionalAddonProblems(
-      optionalAddonsSchema.parse(addons),
       {
+        addons: optionalAddonsSchema.parse(addons),
         version: "1.34.3",
         networkPlugin: "calico",
         workerless: false,

@@ -6,7 +6,7 @@ import type { Component } from "../../runtime/component";
 import type { ChartSpec } from "../../spec/optional-addons-own";
 import { isMap } from "../../spec/values";
 import { addChart, type LocalChart, type PinnedChart } from "../helm";
-import type { AddonContext } from "./context";
+import type { AddonContext } from "./scope";
 
 type Values = Readonly<Record<string, unknown>>;
 

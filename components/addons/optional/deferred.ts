@@ -4,11 +4,11 @@ import * as pulumi from "@pulumi/pulumi";
 import { imageFor } from "../../kubernetes/images";
 import type { Component } from "../../runtime/component";
 import { gateOn } from "../../runtime/gate";
-import { grant, type Rule, rule } from "../../runtime/rbac";
+import { grant, type Rule, rule, serviceAccount } from "../../runtime/rbac";
 import { groupOf, identityOf, type Manifest } from "../../spec/optional-addons-own";
-import { type AddonContext, NAMESPACE } from "./context";
-import { addAccount, addPatientJob } from "./workloads";
+import { type AddonContext, AddonScope } from "./scope";
 
+const NAMESPACE = "kube-system";
 const NAME = "deferred-manifests";
 const FOLDER = "/manifests";
 const FILE = "objects.json";
@@ -17,10 +17,17 @@ const FILE = "objects.json";
  * Hands objects that the API cannot take yet to a Job, which retries until it does. Each object is owned by the
  * ClusterRole that lets the Job write it, so the garbage collector removes one that leaves the config.
  */
-export function addDeferred(context: AddonContext, objects: readonly Manifest[], after: pulumi.Resource[]): void {
+export function addDeferred(
+  parent: Component,
+  context: AddonContext,
+  objects: readonly Manifest[],
+  after: pulumi.Resource[],
+): void {
   if (objects.length === 0) return;
-  const scope = context.component("DeferredManifests");
-  const subjects = [addAccount(scope, NAME)];
+  const scope = new AddonScope({ key: "deferredManifests", namespace: NAMESPACE, images: {} }, context, parent);
+  scope.addAccount(NAME);
+  scope.dependsOn = after;
+  const subjects = [serviceAccount(NAME, NAMESPACE)];
   const owned = objects.map((object) => {
     // The ConfigMap is one text, unknown in a first preview. This copy is what previews show and policies judge.
     new pulumi.Stash(`${scope.label}/deferred/${identityOf(object)}`, { input: object }, { parent: scope });
@@ -34,26 +41,21 @@ export function addDeferred(context: AddonContext, objects: readonly Manifest[],
   const configMap = scope.addConfigMap(NAME, {
     [FILE]: pulumi.jsonStringify({ apiVersion: "v1", kind: "List", items: owned }, undefined, 2),
   });
-  const job = addPatientJob(
-    scope,
-    context,
-    {
-      name: NAME,
-      image: imageFor("kubectl", context),
-      args: [
-        "apply",
-        "--server-side",
-        "--force-conflicts",
-        "--field-manager=seedbed",
-        "--cache-dir=/tmp",
-        `--filename=${FOLDER}/${FILE}`,
-      ],
-      // Where kubectl puts an object that names no namespace; otherwise that would be the pod's own.
-      env: [{ name: "POD_NAMESPACE", value: "default" }],
-      mounts: { [FOLDER]: { configMap }, "/tmp": { scratch: "tmp" } },
-    },
-    { dependsOn: after },
-  );
+  const job = scope.addPatientJob({
+    name: NAME,
+    image: imageFor("kubectl", context),
+    args: [
+      "apply",
+      "--server-side",
+      "--force-conflicts",
+      "--field-manager=seedbed",
+      "--cache-dir=/tmp",
+      `--filename=${FOLDER}/${FILE}`,
+    ],
+    // Where kubectl puts an object that names no namespace; otherwise that would be the pod's own.
+    env: [{ name: "POD_NAMESPACE", value: "default" }],
+    mounts: { [FOLDER]: { configMap }, "/tmp": { scratch: "tmp" } },
+  });
   if (!context.hibernated) warnWhileWaiting(scope, job, objects);
 }
 

@@ -2,20 +2,21 @@ import * as pulumi from "@pulumi/pulumi";
 import type { PodSettings } from "../../kubernetes/hosting";
 import { Component } from "../../runtime/component";
 import { version as versionField } from "../../spec/fields";
-import { optionalAddonProblems } from "../../spec/optional-addons";
-import { type OptionalAddonsConfig, optionalAddonsSchema } from "../../spec/optional-addons-fields";
+import {
+  deferredByAddons,
+  enabledAddons,
+  optionalAddonProblems,
+  type OptionalAddonsConfig,
+  optionalAddonsSchema,
+} from "../../spec/optional-addons";
 import { parseBlock } from "../../spec/parse";
 import { formatProblem, hasErrors, type Problem, SpecError } from "../../spec/problems";
-import { addCertManager, issuersOf } from "./cert-manager";
+import { type Addon, settingsOf } from "../catalog/addon";
+import { addChart } from "../helm";
 import { addOwnCharts } from "./charts";
-import { type AddonContext, NAMESPACE } from "./context";
-import { addDashboard } from "./dashboard";
 import { addDeferred } from "./deferred";
-import { addGateway } from "./gateway";
-import { addHeadlamp } from "./headlamp";
-import { addKube2iam } from "./kube2iam";
 import { addManifest, collisions, stagesOf } from "./manifests";
-import { addNginxIngress } from "./nginx-ingress";
+import { type AddonContext, AddonScope } from "./scope";
 
 export interface OptionalAddonsArgs extends PodSettings {
   /** The optional keys of a shoot's `addons`. All are off by default. */
@@ -45,71 +46,54 @@ export interface OptionalAddonsArgs extends PodSettings {
 /** Ingress, certificates, a web interface, AWS roles, and the user's own charts and objects. It waits for no pod. */
 export class OptionalAddons extends Component {
   constructor(name: string, args: OptionalAddonsArgs, opts?: pulumi.ComponentResourceOptions) {
-    const { settings, warnings } = judge(name, args);
-    super("OptionalAddons", name, NAMESPACE, opts);
+    const { context, warnings } = judge(name, args);
+    super("OptionalAddons", name, "kube-system", opts);
     if (!args.quiet)
       warnings.forEach((problem) => void pulumi.log.warn(formatProblem({ ...problem, warning: false }), this));
-    addAll({
-      ...settings,
-      component: (type, namespace = NAMESPACE) => new Component(type, name, namespace, { parent: this }),
-    });
-    const taken = collisions(this.cluster, args.path ?? name, settings.addons);
+    let after: pulumi.Resource[] = [];
+    for (const addon of enabledAddons(context.addons)) after = [...after, ...this.addAddon(addon, context, after)];
+    const { first, last, deferred } = stagesOf(context);
+    if (first.length + context.addons.charts.length + last.length > 0) {
+      const scope = new Component("OwnAddons", name, this.namespace, { parent: this });
+      after = addOwnCharts(scope, context, [...after, ...first.map((object) => addManifest(scope, object, []))]);
+      for (const object of last) addManifest(scope, object, after);
+    }
+    addDeferred(this, context, [...deferredByAddons(context), ...deferred], after);
+    const taken = collisions(this.cluster, args.path ?? name, context.addons);
     if (taken.length > 0) throw new SpecError(taken);
   }
-}
 
-function addAll(context: AddonContext): void {
-  const { addons } = context;
-  if (addons.nginxIngress.enabled) addNginxIngress(context);
-  if (addons.kubernetesDashboard.enabled) addDashboard(context);
-  if (addons.kube2iam.enabled) addKube2iam(context);
-  if (addons.headlamp.enabled) addHeadlamp(context);
-  const gateway = addons.gateway.enabled ? [addGateway(context)] : [];
-  const certManager = addons.certManager.enabled ? [addCertManager(context, gateway)] : [];
-
-  const { first, last, deferred } = stagesOf(context);
-  let after = [...gateway, ...certManager];
-  if (first.length + addons.charts.length + last.length > 0) {
-    const scope = context.component("OwnAddons");
-    after = addOwnCharts(scope, context, [...after, ...first.map((object) => addManifest(scope, object, []))]);
-    for (const object of last) addManifest(scope, object, after);
+  /** Returns its release, if it has one. */
+  private addAddon(addon: Addon, context: AddonContext, dependsOn: pulumi.Resource[]): pulumi.Resource[] {
+    const [scope, settings] = [new AddonScope(addon, context, this), settingsOf(addon, context)];
+    const { chart: source } = addon;
+    if (source) {
+      const args = { name: source.release, source, mirror: context.addons.chartRepository, createNamespace: true };
+      scope.dependsOn = [addChart(scope, { ...args, values: addon.values?.(scope, settings) }, { dependsOn })];
+    }
+    addon.make?.(scope, settings);
+    return scope.dependsOn;
   }
-  addDeferred(context, [...issuersOf(addons), ...deferred], after);
 }
 
-function judge(
-  name: string,
-  args: OptionalAddonsArgs,
-): { settings: Omit<AddonContext, "component">; warnings: Problem[] } {
-  const {
-    cloud = "none",
-    networkPlugin = "calico",
-    clusterDomain = "cluster.local",
-    credentials = {},
-    workerless = false,
-    hibernated = false,
-  } = args;
-  const version = parseBlock(`${name}.version`, versionField, args.version);
-  const addons = parseBlock(`${name}.addons`, optionalAddonsSchema, args.addons);
-  const { priorityClassName } = args;
-  const settings = {
+function judge(name: string, args: OptionalAddonsArgs): { context: AddonContext; warnings: Problem[] } {
+  const context = {
     ...args,
-    version,
-    addons,
-    cloud,
-    networkPlugin,
-    clusterDomain,
-    credentials,
-    workerless,
-    hibernated,
-    priorityClassName,
+    version: parseBlock(`${name}.version`, versionField, args.version),
+    addons: parseBlock(`${name}.addons`, optionalAddonsSchema, args.addons),
+    cloud: args.cloud ?? "none",
+    networkPlugin: args.networkPlugin ?? "calico",
+    clusterDomain: args.clusterDomain ?? "cluster.local",
+    credentials: args.credentials ?? {},
+    workerless: args.workerless ?? false,
+    hibernated: args.hibernated ?? false,
   };
-  const problems = optionalAddonProblems(addons, settings, name);
+  const problems = optionalAddonProblems(context, name);
   if (hasErrors(problems)) throw new SpecError(problems);
   const regionless = {
     path: `${name}.region`,
     message: "is missing, so kube2iam can assume no role; pass the nodes' region, such as eu-central-1",
     warning: true,
   };
-  return { settings, warnings: addons.kube2iam.enabled && !args.region ? [...problems, regionless] : problems };
+  return { context, warnings: context.addons.kube2iam.enabled && !args.region ? [...problems, regionless] : problems };
 }

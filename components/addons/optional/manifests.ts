@@ -3,7 +3,7 @@ import { isClaimed } from "../../runtime/claims";
 import { type Component, NO_WAIT } from "../../runtime/component";
 import { groupOf, identityOf, type Manifest } from "../../spec/optional-addons-own";
 import type { Problem } from "../../spec/problems";
-import type { AddonContext } from "./context";
+import type { AddonContext } from "./scope";
 
 const VERSIONS = ["v1", "v2"].flatMap((major) =>
   ["", "alpha1", "alpha2", "alpha3", "beta1", "beta2", "beta3"].map((stage) => major + stage),
