@@ -5,6 +5,16 @@ interface Named {
   readonly namespace?: string;
 }
 
+export interface Typed {
+  readonly apiVersion?: string;
+  readonly kind?: string;
+}
+
+/** An object's Pulumi type. The SDK's class for custom resources has none, as it serves every kind. */
+export function typeOf({ apiVersion = "", kind }: Typed): string {
+  return `kubernetes:${apiVersion.includes("/") ? "" : "core/"}${apiVersion}:${kind}`;
+}
+
 /** The objects that components have made, by the provider of their cluster. */
 const claimed = new WeakMap<pulumi.ProviderResource, Set<string>>();
 

@@ -4,7 +4,7 @@ import { createHash } from "node:crypto";
 import { sortedEntries } from "../kubernetes/flags";
 import type { Content } from "../kubernetes/pod";
 import type { Connection } from "./api";
-import { claim } from "./claims";
+import { claim, type Typed, typeOf } from "./claims";
 import { failure } from "./mode";
 import { ClusterProvider } from "./provider";
 
@@ -57,7 +57,7 @@ export class Component extends pulumi.ComponentResource {
   ): R {
     const { name, namespace = this.namespace } = args.metadata;
     const path = namespace === this.namespace ? [name] : [namespace, name];
-    claim(this.cluster, (Kind as { __pulumiType?: string }).__pulumiType ?? "", args.metadata);
+    claim(this.cluster, (Kind as { __pulumiType?: string }).__pulumiType ?? typeOf(args as Typed), args.metadata);
     return new Kind([this.label, ...path].join("/"), args, { parent: this, ...opts });
   }
 

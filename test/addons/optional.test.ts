@@ -81,6 +81,15 @@ describe("OptionalAddons", () => {
     );
   });
 
+  it("refuses a manifest that is one of its own custom resources, in any version, and takes one of another kind", async () => {
+    const beside = (kind) => {
+      const object = { apiVersion: "gateway.networking.k8s.io/v1beta1", kind, metadata: { name: "envoy" } };
+      return render({ gateway: on, manifests: [object] });
+    };
+    await assert.rejects(beside("GatewayClass"), /manifests\.0: GatewayClass envoy is one of Seedbed's own/);
+    await beside("HTTPRoute");
+  });
+
   it("takes every image from the mirror, in pods, charts and proxies", () => {
     const text = JSON.stringify(aws.all);
     assert.doesNotMatch(text, /docker\.io|quay\.io|ghcr\.io|registry\.k8s\.io/);

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { isClaimed } from "../../runtime/claims";
+import { isClaimed, typeOf } from "../../runtime/claims";
 import { type Component, NO_WAIT } from "../../runtime/component";
 import { groupOf, identityOf, type Manifest } from "../../spec/optional-addons-own";
 import type { Problem } from "../../spec/problems";
@@ -44,10 +44,6 @@ export function collisions(cluster: pulumi.ProviderResource, path: string, addon
   );
 }
 
-function typeOf(object: Manifest, version = object.apiVersion.split("/").at(-1)): string {
-  return `kubernetes:${groupOf(object) || "core"}/${version}:${object.kind}`;
-}
-
 /** An object of any kind. The SDK's own class for this cannot name the core group. */
 class AnyObject extends pulumi.CustomResource {}
 
@@ -55,21 +51,17 @@ class AnyObject extends pulumi.CustomResource {}
 export function addManifest(scope: Component, object: Manifest, dependsOn: pulumi.Resource[]): pulumi.Resource {
   const identity = identityOf(object);
   const secret = identity.startsWith("secret/") ? ["data", "stringData"].filter((field) => object[field]) : [];
+  const type = typeOf(object);
+  // The version is part of the type. Without these, moving to another would write the object and then delete it.
+  const others = VERSIONS.map((version) => type.replace(/\/\w+:/, `/${version}:`)).filter((other) => other !== type);
   return new AnyObject(
-    typeOf(object),
+    type,
     `${scope.label}/manifests/${identity}`,
     {
       ...object,
       ...Object.fromEntries(secret.map((field) => [field, pulumi.secret(object[field])])),
       metadata: { ...object.metadata, annotations: { ...NO_WAIT, ...object.metadata.annotations } },
     },
-    {
-      parent: scope,
-      dependsOn,
-      // The version is part of the type. Without these, moving to another would write the object and then delete it.
-      aliases: VERSIONS.map((version) => ({ type: typeOf(object, version) })).filter(
-        ({ type }) => type !== typeOf(object),
-      ),
-    },
+    { parent: scope, dependsOn, aliases: others.map((type) => ({ type })) },
   );
 }
