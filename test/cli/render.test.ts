@@ -5,7 +5,9 @@ import { objectsOf } from "../../cli/objects";
 import { renderConfig, toYAML } from "../../cli/render";
 import { readStackFile } from "../../cli/stack-file";
 import { CONTAINER_NAMES } from "../../components/spec/override-names";
-import { named, one, podOf } from "../support/render";
+import { containerNames } from "../../scripts/container-names";
+import { exampleOf } from "../support/clouds";
+import { containerOf, named, one, podOf, renderShoot } from "../support/render";
 
 describe("rendering", () => {
   const { config } = readStackFile(join(__dirname, "../fixtures/Pulumi.everything.yaml"));
@@ -53,6 +55,17 @@ describe("rendering", () => {
       containers.map(({ image }) => image).filter((image) => !image.startsWith("mirror.example.com:5000/k8s/")),
       [],
     );
+  });
+
+  it("knows the containers of every cloud and every part, and no others", async () => {
+    assert.deepEqual(CONTAINER_NAMES, await containerNames(), "the names are stale; run npm run generate");
+  }).timeout(120_000);
+
+  it("lets `resources` name a container that only one cloud has", async () => {
+    const { shoot, credentials } = exampleOf("digitalocean");
+    const prepare = { requests: { cpu: "7m" } };
+    const { inside } = await renderShoot({ ...shoot, resources: { prepare } }, {}, credentials);
+    assert.deepEqual(containerOf(inside, "csi-driver-node", "prepare").resources.requests, prepare.requests);
   });
 
   it("prints YAML that kubectl would read as the same objects", () => {
