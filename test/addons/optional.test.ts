@@ -1,8 +1,10 @@
 import * as k8s from "@pulumi/kubernetes";
+import { MockMonitor } from "@pulumi/pulumi/runtime/mocks";
 import assert from "node:assert/strict";
 import { cpSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { mock } from "node:test";
 import { ADDONS } from "../../components/addons/catalog";
 import { OptionalAddons } from "../../components/addons/optional";
 import { checksumOfFiles } from "../../components/addons/optional/charts";
@@ -10,7 +12,7 @@ import { permissionFor } from "../../components/addons/optional/deferred";
 import { resolveImage } from "../../components/kubernetes/images";
 import { deferredByAddons, optionalAddonsSchema } from "../../components/spec/optional-addons";
 import { ALL_IMAGE_NAMES } from "../../components/spec/override-names";
-import { containerOf, flagsOf, named, one, podOf, renderProgram } from "../support/render";
+import { containerOf, flagsOf, named, one, podOf, renderProgram, renderShoot } from "../support/render";
 
 const MIRROR = "mirror.example.com:5000/k8s";
 const RANGES = ["198.51.100.0/24"];
@@ -225,6 +227,56 @@ describe("OptionalAddons", () => {
 
   it("merges a secret into a chart's other values", () =>
     assert.deepEqual(aws.chart("db").values, { auth: { user: "app", password: "secret" } }));
+});
+
+describe("a namespace that addons are in", () => {
+  const namespace = (name) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name } });
+  const team = namespace("team");
+  const charts = [{ name: "greeter", namespace: "team", path: "test/fixtures/greeter" }];
+  const note = { apiVersion: "v1", kind: "ConfigMap", metadata: { name: "note", namespace: "team" } };
+
+  /** The engine deletes a resource that is no longer registered under its parent and name, unless it was retained. */
+  async function registered(program) {
+    const spy = mock.method(MockMonitor.prototype, "registerResource");
+    await program().finally(() => spy.mock.restore());
+    return spy.mock.calls
+      .map(({ arguments: [request] }) => request)
+      .filter((request) => request.getName().includes("/manifests/namespace/"))
+      .map((request) => ({
+        identity: [request.getParent(), request.getType(), request.getName()].join(" "),
+        retained: request.getRetainondelete(),
+      }));
+  }
+  const namespacesOf = (addons, shoot = {}) => registered(() => renderShoot({ addons, ...shoot }));
+
+  for (const [title, addons, listed] of [
+    ["a chart", { charts }, team],
+    ["two charts", { charts: [...charts, { ...charts[0], name: "second" }] }, team],
+    ["an optional addon", { headlamp: on }, namespace("headlamp")],
+    ["an object", { manifests: [note] }, team],
+    ["a deferred object", { deferredManifests: [note] }, team],
+  ] as any) {
+    it(`stays the same resource for ${title}, in \`manifests\` or not, and is deleted only from there`, async () => {
+      const [inList] = await namespacesOf({ ...addons, manifests: [listed, ...(addons.manifests ?? [])] });
+      assert.equal(inList.retained, false);
+      assert.deepEqual(await namespacesOf(addons), [{ identity: inList.identity, retained: true }]);
+    });
+  }
+
+  it("needs no resource if Kubernetes never deletes it", async () => {
+    const inDefault = [{ ...charts[0], namespace: undefined }];
+    assert.deepEqual(await namespacesOf({ charts: inDefault, nginxIngress: on }), []);
+  });
+
+  it("is not taken over in a sleeping shoot, where that would fail the run", async () =>
+    assert.deepEqual(await namespacesOf({ charts }, { hibernated: true }), []));
+
+  it("is retained in `manifests` under a plain provider, which could not take it over", async () => {
+    const retained = async (addons) => (await registered(() => render(addons))).map((one) => one.retained);
+    assert.deepEqual(await retained({ charts, manifests: [team] }), [true]);
+    assert.deepEqual(await retained({ manifests: [team] }), [false]);
+    assert.deepEqual(await retained({ charts }), []);
+  });
 });
 
 describe("the catalog of addons", () => {

@@ -173,6 +173,17 @@ describe("optional addons on a shoot with no nodes", () => {
     await shoot.get("policies.late.example.com", "late");
   });
 
+  it("keeps a chart whose Namespace leaves the manifests, and takes the Namespace back", async () => {
+    const listed = addons({ local: { greeting: "howdy", hook: true }, remote: {}, version: "v1", deferred: [late] });
+    const { uid } = (await shoot.get("namespace", "team")).metadata;
+    await deploy({ ...listed, manifests: listed.manifests.filter(({ kind }) => kind !== "Namespace") });
+    const { metadata, status } = await shoot.get("namespace", "team");
+    assert.deepEqual([metadata.uid, metadata.labels.team, status.phase], [uid, undefined, "Active"]);
+    assert.equal(await greetingOf("greeter-local", "team"), "howdy");
+    await deploy(listed);
+    assert.equal((await shoot.get("namespace", "team")).metadata.labels.team, "a");
+  });
+
   it("leaves nothing behind when all is switched off", async () => {
     const kinds = (await shoot.text("api-resources", "--verbs=list", "-o", "name"))
       .trim()

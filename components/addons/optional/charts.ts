@@ -2,31 +2,26 @@ import * as pulumi from "@pulumi/pulumi";
 import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { isAbsolute, join, normalize, sep } from "node:path";
-import type { Component } from "../../runtime/component";
 import type { ChartSpec } from "../../spec/optional-addons-own";
 import { isMap } from "../../spec/values";
-import { addChart, type LocalChart, type PinnedChart } from "../helm";
+import type { ChartArgs } from "../helm";
 import type { AddonContext } from "./scope";
 
 type Values = Readonly<Record<string, unknown>>;
 
-/** Installs the user's charts one after the other, and returns what comes before anything that needs them all. */
-export function addOwnCharts(scope: Component, context: AddonContext, after: pulumi.Resource[]): pulumi.Resource[] {
-  return context.addons.charts.reduce((earlier, entry) => {
-    const { name, namespace, hooks } = entry;
-    const args = {
-      name,
-      namespace,
-      hooks,
-      createNamespace: true,
-      source: sourceOf(entry),
-      values: valuesOf(entry, context.credentials),
-    };
-    return [addChart(scope, args, { dependsOn: earlier })];
-  }, after);
+export function chartArgs(entry: ChartSpec, credentials: AddonContext["credentials"]): ChartArgs {
+  const { name, namespace, hooks, secretValues } = entry;
+  const secrets = Object.entries(secretValues);
+  const merged = secrets.reduce(
+    (all, [place, key]) => withValue(all, place.split("."), credentials[key]),
+    entry.values,
+  );
+  // Secret as a whole: the provider loses track of a nested secret in a map that has `kind: Secret`.
+  const values = secrets.length > 0 ? pulumi.secret(merged) : merged;
+  return { name, namespace, hooks, createNamespace: true, source: sourceOf(entry), values };
 }
 
-function sourceOf({ name, chart = name, repository = "", version = "", path }: ChartSpec): PinnedChart | LocalChart {
+function sourceOf({ name, chart = name, repository = "", version = "", path }: ChartSpec): ChartArgs["source"] {
   if (path === undefined) return { repository, chart, version };
   // Kept relative, so that another checkout shows no change. The dot stops Helm from taking it for a repository's name.
   return { path: isAbsolute(path) ? path : `./${normalize(path)}`, checksum: checksumOfFiles(path) };
@@ -44,18 +39,6 @@ export function checksumOfFiles(path: string): string {
       hash.update(`${entry}\0`).update(readFileSync(file)).update("\0");
   }
   return hash.digest("hex");
-}
-
-function valuesOf(
-  { values, secretValues }: ChartSpec,
-  credentials: AddonContext["credentials"],
-): pulumi.Input<pulumi.Inputs> {
-  const secrets = Object.entries(secretValues);
-  if (secrets.length === 0) return values;
-  // Secret as a whole: the provider loses track of a nested secret in a map that has `kind: Secret`.
-  return pulumi.secret(
-    secrets.reduce((merged, [place, key]) => withValue(merged, place.split("."), credentials[key]), values),
-  );
 }
 
 function withValue(values: Values, [key = "", ...rest]: string[], value: unknown): Values {

@@ -13,9 +13,8 @@ import { parseBlock } from "../../spec/parse";
 import { formatProblem, hasErrors, type Problem, SpecError } from "../../spec/problems";
 import { type Addon, settingsOf } from "../catalog/addon";
 import { addChart } from "../helm";
-import { addOwnCharts } from "./charts";
 import { addDeferred } from "./deferred";
-import { addManifest, collisions, stagesOf } from "./manifests";
+import { addOwn, collisions } from "./own";
 import { type AddonContext, AddonScope } from "./scope";
 
 export interface OptionalAddonsArgs extends PodSettings {
@@ -50,14 +49,9 @@ export class OptionalAddons extends Component {
     super("OptionalAddons", name, "kube-system", opts);
     if (!args.quiet)
       warnings.forEach((problem) => void pulumi.log.warn(formatProblem({ ...problem, warning: false }), this));
-    let after: pulumi.Resource[] = [];
-    for (const addon of enabledAddons(context.addons)) after = [...after, ...this.addAddon(addon, context, after)];
-    const { first, last, deferred } = stagesOf(context);
-    if (first.length + context.addons.charts.length + last.length > 0) {
-      const scope = new Component("OwnAddons", name, this.namespace, { parent: this });
-      after = addOwnCharts(scope, context, [...after, ...first.map((object) => addManifest(scope, object, []))]);
-      for (const object of last) addManifest(scope, object, after);
-    }
+    const releases: pulumi.Resource[] = [];
+    for (const addon of enabledAddons(context.addons)) releases.push(...this.addAddon(addon, context, [...releases]));
+    const { deferred, after } = addOwn(this, context, releases);
     addDeferred(this, context, [...deferredByAddons(context), ...deferred], after);
     const taken = collisions(this.cluster, args.path ?? name, context.addons);
     if (taken.length > 0) throw new SpecError(taken);

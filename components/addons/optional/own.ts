@@ -1,0 +1,91 @@
+import * as pulumi from "@pulumi/pulumi";
+import { isClaimed, typeOf } from "../../runtime/claims";
+import { Component, NO_WAIT } from "../../runtime/component";
+import { ClusterProvider } from "../../runtime/provider";
+import { enabledAddons } from "../../spec/optional-addons";
+import { groupOf, identityOf, type Manifest } from "../../spec/optional-addons-own";
+import type { Problem } from "../../spec/problems";
+import { addChart } from "../helm";
+import { chartArgs } from "./charts";
+import type { AddonContext } from "./scope";
+
+const VERSIONS = ["v1", "v2"].flatMap((major) =>
+  ["", "alpha1", "alpha2", "alpha3", "beta1", "beta2", "beta3"].map((stage) => major + stage),
+);
+
+/** The API refuses to delete these. */
+const PERMANENT = ["default", "kube-public", "kube-system"];
+
+const isNamespace = (object: Manifest) => identityOf(object).startsWith("namespace/");
+const isNeededByCharts = (object: Manifest) =>
+  isNamespace(object) || identityOf(object).startsWith("customresourcedefinition.apiextensions.k8s.io/");
+
+/**
+ * Adds the user's charts and objects after the addons' `releases`. Returns the objects that need a running pod, and
+ * what they come after.
+ */
+export function addOwn(parent: Component, context: AddonContext, releases: pulumi.Resource[]) {
+  const { charts, manifests, deferredManifests } = context.addons;
+  const needsWebhook = (object: Manifest) => groupOf(object) === "cert-manager.io" && !context.workerless;
+  const direct = manifests.filter((object) => !needsWebhook(object));
+  const deferred = [...deferredManifests, ...manifests.filter(needsWebhook)];
+  const used = namespacesInUse(context.addons);
+  // A plain provider refuses to take over what exists, and in a sleeping shoot nothing can be created or deleted.
+  const adopts = parent.getProvider("kubernetes:core/v1:Namespace") instanceof ClusterProvider;
+  const listed = [...manifests, ...deferredManifests].filter(isNamespace).map(({ metadata }) => metadata.name);
+  const unlisted = adopts && !context.hibernated ? used.filter((name) => !listed.includes(name)) : [];
+  if (direct.length + charts.length + unlisted.length === 0) return { deferred, after: releases };
+
+  const scope = new Component("OwnAddons", parent.label, parent.namespace, { parent });
+  const first = direct.filter(isNeededByCharts).map((object) => {
+    const retainOnDelete = !adopts && isNamespace(object) && used.includes(object.metadata.name);
+    return addManifest(scope, object, { retainOnDelete });
+  });
+  let after = [...releases, ...first];
+  for (const entry of charts) after = [addChart(scope, chartArgs(entry, context.credentials), { dependsOn: after })];
+  const rest = direct.filter((object) => !isNeededByCharts(object));
+  const last = rest.map((object) => addManifest(scope, object, { dependsOn: after }));
+  // The same resource as in `manifests`, so that leaving the list does not delete the namespace with all that is in it.
+  // It comes last, since Helm refuses a chart whose own templates hold a Namespace that exists.
+  for (const name of unlisted) {
+    const object = { apiVersion: "v1", kind: "Namespace", metadata: { name } };
+    addManifest(scope, object, { dependsOn: [...after, ...last], retainOnDelete: true });
+  }
+  return { deferred, after };
+}
+
+function namespacesInUse(addons: AddonContext["addons"]): string[] {
+  const objects = [...addons.manifests, ...addons.deferredManifests].map(({ metadata }) => metadata);
+  const names = [...enabledAddons(addons), ...addons.charts, ...objects].flatMap(({ namespace }) => namespace ?? []);
+  return [...new Set(names)].filter((name) => !PERMANENT.includes(name));
+}
+
+/** Two resources for one object would overwrite each other, and removing the user's would delete Seedbed's. */
+export function collisions(cluster: pulumi.ProviderResource, path: string, addons: AddonContext["addons"]): Problem[] {
+  return (["manifests", "deferredManifests"] as const).flatMap((list) =>
+    addons[list].flatMap((object, index) => {
+      const message = `${object.kind} ${object.metadata.name} is one of Seedbed's own objects; change it through its addon's settings, or switch that addon off`;
+      return isClaimed(cluster, typeOf(object), object.metadata)
+        ? [{ path: `${path}.addons.${list}.${index}`, message }]
+        : [];
+    }),
+  );
+}
+
+/** An object of any kind. The SDK's own class for this cannot name the core group. */
+class AnyObject extends pulumi.CustomResource {}
+
+/** It is not awaited, unless its own annotations ask for that. */
+function addManifest(scope: Component, object: Manifest, opts: pulumi.CustomResourceOptions): pulumi.Resource {
+  const [identity, type] = [identityOf(object), typeOf(object)];
+  const secret = identity.startsWith("secret/") ? ["data", "stringData"].filter((field) => object[field]) : [];
+  const inputs = {
+    ...object,
+    ...Object.fromEntries(secret.map((field) => [field, pulumi.secret(object[field])])),
+    metadata: { ...object.metadata, annotations: { ...NO_WAIT, ...object.metadata.annotations } },
+  };
+  // The version is part of the type. Without these, moving to another would write the object and then delete it.
+  const others = VERSIONS.map((version) => type.replace(/\/\w+:/, `/${version}:`)).filter((other) => other !== type);
+  const aliases = others.map((other) => ({ type: other }));
+  return new AnyObject(type, `${scope.label}/manifests/${identity}`, inputs, { parent: scope, aliases, ...opts });
+}
