@@ -54,8 +54,8 @@ export function addChart(scope: Component, args: ChartArgs, opts?: pulumi.Custom
       // Given no values, Helm would otherwise keep those of the previous revision.
       resetValues: true,
       maxHistory: 5,
-      // Two releases cannot own the same cluster-wide objects, so one that changes namespace goes first.
     },
+    // Two releases cannot own the same cluster-wide objects, so one that changes namespace goes first.
     { parent: scope, deleteBeforeReplace: true, ...opts },
   );
 }
@@ -73,10 +73,6 @@ function locate({
 }
 
 export interface ImageParts {
-  /** `quay.io` */
-  readonly registry: string;
-  /** `jetstack/cert-manager-webhook` */
-  readonly path: string;
   /** `quay.io/jetstack/cert-manager-webhook` */
   readonly repository: string;
   /** What follows the colon, with the digest if there is one: `v1.2.3` or `v1.2.3@sha256:…`. */
@@ -89,5 +85,5 @@ export function imageParts(reference: string): ImageParts {
   const { host, path: tagged } = splitRegistry(named);
   // Charts always write a tag. A runtime ignores it beside a digest, and assumes this one when there is neither.
   const [path = "", tag = "latest"] = tagged.split(":");
-  return { registry: host, path, repository: `${host}/${path}`, tag: digest ? `${tag}@${digest}` : tag };
+  return { repository: `${host}/${path}`, tag: digest ? `${tag}@${digest}` : tag };
 }

@@ -112,13 +112,15 @@ export interface ServiceArgs {
   readonly selector: Labels;
   /** By name. The target is the container port of the same name. */
   readonly ports: Readonly<Record<string, number>>;
+  readonly annotations?: Labels;
   readonly spec?: k8s.types.input.core.v1.ServiceSpec;
 }
 
-/** A ClusterIP Service. It is not awaited: the provider would sleep ten seconds on it. */
-export function addService(scope: Component, { name, selector, ports, spec }: ServiceArgs): k8s.core.v1.Service {
+/** A Service, by default of type ClusterIP. It is not awaited: the provider would sleep ten seconds on it. */
+export function addService(scope: Component, args: ServiceArgs): k8s.core.v1.Service {
+  const { name, selector, ports, annotations, spec } = args;
   return scope.add(k8s.core.v1.Service, {
-    metadata: { name, namespace: scope.namespace, labels: selector, annotations: NO_WAIT },
+    metadata: { name, namespace: scope.namespace, labels: selector, annotations: { ...NO_WAIT, ...annotations } },
     spec: {
       type: "ClusterIP",
       selector,

@@ -11,6 +11,6 @@ describe("an image for a chart", () => {
   ];
   for (const [reference, registry, path, tag] of CASES) {
     it(`splits ${reference}`, () =>
-      assert.deepEqual(imageParts(reference), { registry, path, tag, repository: `${registry}/${path}` }));
+      assert.deepEqual(imageParts(reference), { tag, repository: `${registry}/${path}` }));
   }
 });

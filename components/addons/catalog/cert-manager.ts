@@ -59,12 +59,8 @@ export const certManager = defineAddon({
   chart: { release: "cert-manager", repository: "https://charts.jetstack.io", chart: "cert-manager", version: VERSION },
   values(scope) {
     const { context } = scope;
-    const image = (name: keyof typeof images) => {
-      const { repository, tag } = scope.imageParts(name);
-      return { repository, tag };
-    };
     const pod = (name: keyof typeof images, container: string) => ({
-      image: image(name),
+      image: scope.imageParts(name),
       podAnnotations: context.podAnnotations,
       resources: context.resources?.[`cert-manager-${container}`] ?? { requests: { cpu: "10m", memory: "64Mi" } },
     });
@@ -83,7 +79,7 @@ export const certManager = defineAddon({
       ...pod("certManagerController", "controller"),
       webhook: pod("certManagerWebhook", "webhook"),
       cainjector: pod("certManagerCAInjector", "cainjector"),
-      acmesolver: { image: image("certManagerACMESolver") },
+      acmesolver: { image: scope.imageParts("certManagerACMESolver") },
     };
   },
 });

@@ -1,3 +1,4 @@
+import { splitRegistry } from "../../kubernetes/images";
 import { CONTAINER_SECURITY, POD_SECURITY } from "../../kubernetes/pod";
 import { SAFE_TO_EVICT } from "../eviction";
 import { defineAddon } from "./addon";
@@ -20,9 +21,10 @@ export const headlamp = defineAddon({
   },
   values(scope) {
     const { context } = scope;
-    const { registry, path, tag } = scope.imageParts("headlamp");
+    const { repository, tag } = scope.imageParts("headlamp");
+    const { host, path } = splitRegistry(repository);
     return {
-      image: { registry, repository: path, tag },
+      image: { registry: host, repository: path, tag },
       imagePullSecrets: scope.pullSecrets,
       priorityClassName: context.priorityClassName,
       // The chart adds an emptyDir when the root file system is read-only.

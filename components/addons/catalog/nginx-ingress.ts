@@ -100,22 +100,13 @@ function controller(scope: Scope, { shootIsSeed }: Settings<typeof fields>): Con
 function addLoadBalancer(scope: Scope, settings: Settings<typeof fields>, proxyProtocol: boolean): void {
   const { loadBalancerSourceRanges, serviceAnnotations } = settings;
   const protocol = proxyProtocol ? { "service.beta.kubernetes.io/aws-load-balancer-proxy-protocol": "*" } : undefined;
-  scope.add(scope.k8s.core.v1.Service, {
-    metadata: {
-      name: CONTROLLER,
-      namespace: NAMESPACE,
-      labels: SELECTOR,
-      annotations: { ...scope.noWait, ...protocol, ...serviceAnnotations },
-    },
+  scope.addService({
+    name: CONTROLLER,
+    selector: SELECTOR,
+    ports: { http: 80, https: 443 },
+    annotations: { ...protocol, ...serviceAnnotations },
     spec: {
       type: "LoadBalancer",
-      selector: SELECTOR,
-      ports: Object.entries({ http: 80, https: 443 }).map(([name, port]) => ({
-        name,
-        port,
-        targetPort: name,
-        protocol: "TCP",
-      })),
       externalTrafficPolicy: proxyProtocol ? "Cluster" : "Local",
       loadBalancerSourceRanges: unlessEmpty(loadBalancerSourceRanges),
     },

@@ -32,21 +32,17 @@ export function addCoreDNS(scope: Component, settings: Settings): void {
     ports: {},
     spec: { clusterIP: clusterDNSAddress(settings.networks.services), ports },
   });
-  addClusterService(
-    scope,
-    settings,
-    {
-      name: NAME,
-      app: APP,
-      priority: "system-cluster-critical",
-      account: addAccount(scope, NAME),
-      containers: [server(settings, scope.addConfigMap(NAME, { Corefile: corefile(settings.clusterDomain) }))],
-      // It forwards to the node's resolvers, not to itself.
-      spec: { dnsPolicy: "Default" },
-      // The replicas are the autoscaler's.
-    },
-    { strategy: { type: "RollingUpdate", rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } } },
-  );
+  addClusterService(scope, settings, {
+    name: NAME,
+    app: APP,
+    priority: "system-cluster-critical",
+    account: addAccount(scope, NAME),
+    containers: [server(settings, scope.addConfigMap(NAME, { Corefile: corefile(settings.clusterDomain) }))],
+    // It forwards to the node's resolvers, not to itself.
+    spec: { dnsPolicy: "Default" },
+    // The replicas are the autoscaler's.
+    rollout: { strategy: { type: "RollingUpdate", rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } } },
+  });
   addDisruptionBudget(scope, NAME, DNS_SELECTOR);
   scope.add(k8s.autoscaling.v2.HorizontalPodAutoscaler, {
     metadata: { name: NAME, namespace: scope.namespace },

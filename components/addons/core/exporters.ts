@@ -5,6 +5,7 @@ import { probes } from "../../kubernetes/pod";
 import { yaml } from "../../kubernetes/yaml";
 import type { Component } from "../../runtime/component";
 import { addService } from "../../runtime/workload";
+import { hostPath } from "../workload";
 import type { Settings } from "./settings";
 import { addClusterService, addNodeAgent, API_AUTHORITIES, selectorOf } from "./workloads";
 
@@ -36,13 +37,7 @@ export function addNodeExporter(scope: Component, settings: Settings, priorityCl
         ...probes({ port: "metrics", live: "/" }),
         resources: { requests: { cpu: "10m", memory: "32Mi" } },
         // Without propagation, its copy of the node's mounts would keep volumes from being detached.
-        mounts: {
-          "/host": {
-            volume: { name: "root", hostPath: { path: "/" } },
-            readOnly: true,
-            propagation: "HostToContainer",
-          },
-        },
+        mounts: { "/host": hostPath("root", "/", { readOnly: true, propagation: "HostToContainer" }) },
       },
     ],
     spec: { hostPID: true },
@@ -56,29 +51,25 @@ export function addBlackboxExporter(scope: Component, settings: Settings, priori
   // No token: the API's health paths need none, and the exporter would send it to any target that a caller names.
   const http = { fail_if_not_ssl: true, tls_config: { ca_file: `${authorities}/ca.crt` } };
   const modules = { http_kubernetes_service: { prober: "http", timeout: "5s", http } };
-  addClusterService(
-    scope,
-    settings,
-    {
-      name,
-      priority: EXPORTER_PRIORITY,
-      dependsOn: [priorityClass],
-      containers: [
-        {
-          name,
-          image: imageFor("blackboxExporter", settings),
-          command: ["/bin/blackbox_exporter", `--config.file=${config}/blackbox.yaml`],
-          ports: [{ name: "probe", containerPort: BLACKBOX_PORT }],
-          ...probes({ port: "probe", live: "/-/healthy" }),
-          resources: { requests: { cpu: "10m", memory: "32Mi" } },
-          mounts: {
-            [config]: { configMap: scope.addConfigMap(`${name}-config`, { "blackbox.yaml": yaml({ modules }) }) },
-            [authorities]: { volume: { name: "api-authorities", ...API_AUTHORITIES }, readOnly: true },
-          },
+  addClusterService(scope, settings, {
+    name,
+    priority: EXPORTER_PRIORITY,
+    dependsOn: [priorityClass],
+    containers: [
+      {
+        name,
+        image: imageFor("blackboxExporter", settings),
+        command: ["/bin/blackbox_exporter", `--config.file=${config}/blackbox.yaml`],
+        ports: [{ name: "probe", containerPort: BLACKBOX_PORT }],
+        ...probes({ port: "probe", live: "/-/healthy" }),
+        resources: { requests: { cpu: "10m", memory: "32Mi" } },
+        mounts: {
+          [config]: { configMap: scope.addConfigMap(`${name}-config`, { "blackbox.yaml": yaml({ modules }) }) },
+          [authorities]: { volume: { name: "api-authorities", ...API_AUTHORITIES }, readOnly: true },
         },
-      ],
-    },
-    { replicas: 1 },
-  );
+      },
+    ],
+    rollout: { replicas: 1 },
+  });
   addService(scope, { name, selector: selectorOf(name), ports: { probe: BLACKBOX_PORT } });
 }

@@ -31,21 +31,12 @@ export function addJoining(scope: Component, settings: Settings): void {
   const anyone = { name: "seedbed:cluster-info", namespace: "kube-public", subjects: [user("system:anonymous")] };
   grant(scope, anyone, [rule("", ["configmaps"], ["get"], ["cluster-info"])]);
 
-  const configs = [
-    scope.addConfigMap("kubeadm-config", {
-      ClusterConfiguration: server.apply((known) => yaml(clusterConfiguration(settings, known))),
-    }),
-    scope.addConfigMap("kubelet-config", { kubelet: yaml(kubeletConfiguration(settings)) }),
-  ];
+  const kubeadm = scope.addConfigMap("kubeadm-config", {
+    ClusterConfiguration: server.apply((known) => yaml(clusterConfiguration(settings, known))),
+  });
+  const kubelet = scope.addConfigMap("kubelet-config", { kubelet: yaml(kubeletConfiguration(settings)) });
   const readers = { name: "seedbed:node-config", namespace: scope.namespace, subjects: [BOOTSTRAPPERS, NODES] };
-  grant(scope, readers, [
-    rule(
-      "",
-      ["configmaps"],
-      ["get"],
-      configs.map(({ name }) => name),
-    ),
-  ]);
+  grant(scope, readers, [rule("", ["configmaps"], ["get"], [kubeadm.name, kubelet.name])]);
   // kubeadm refuses to take the name of a node that is ready, and must look to know.
   grant(scope, { name: "seedbed:get-nodes", subjects: [BOOTSTRAPPERS] }, [rule("", ["nodes"], ["get"])]);
 }

@@ -5,8 +5,9 @@ import { imageFor } from "../../kubernetes/images";
 import { yaml } from "../../kubernetes/yaml";
 import type { Component } from "../../runtime/component";
 import { bindRole, serviceAccount } from "../../runtime/rbac";
+import { AS_ROOT } from "../workload";
 import type { Settings } from "./settings";
-import { addAccount, addNodeAgent, AS_ROOT, KERNEL_MODULES, variables, XTABLES_LOCK } from "./workloads";
+import { addAccount, addNodeAgent, KERNEL_MODULES, variables, XTABLES_LOCK } from "./workloads";
 
 const NAME = "kube-proxy";
 const CONFIG = "/var/lib/kube-proxy-config";

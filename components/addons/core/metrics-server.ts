@@ -24,17 +24,13 @@ export function addMetricsServer(scope: Component, settings: Settings, pki: Pki)
     "tls.key": privateKey,
     ...(settings.kubeletAuthorities !== undefined && { "kubelet-ca.crt": settings.kubeletAuthorities }),
   });
-  addClusterService(
-    scope,
-    settings,
-    {
-      name: NAME,
-      priority: "system-cluster-critical",
-      account: addAccount(scope, NAME),
-      containers: [server(settings, secret)],
-    },
-    { replicas: 1, strategy: { type: "RollingUpdate", rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } } },
-  );
+  addClusterService(scope, settings, {
+    name: NAME,
+    priority: "system-cluster-critical",
+    account: addAccount(scope, NAME),
+    containers: [server(settings, secret)],
+    rollout: { replicas: 1, strategy: { type: "RollingUpdate", rollingUpdate: { maxSurge: 1, maxUnavailable: 0 } } },
+  });
   const service = addService(scope, { name: NAME, selector: selectorOf(NAME), ports: { https: 443 } });
   scope.add(
     k8s.apiregistration.v1.APIService,

@@ -4,9 +4,10 @@ import { renderFlags } from "../../kubernetes/flags";
 import { imageFor } from "../../kubernetes/images";
 import type { Component } from "../../runtime/component";
 import { addService } from "../../runtime/workload";
+import { AS_ROOT } from "../workload";
 import { DNS_PORTS, DNS_SELECTOR } from "./coredns";
 import type { Settings } from "./settings";
-import { addNodeAgent, AS_ROOT, XTABLES_LOCK } from "./workloads";
+import { addNodeAgent, XTABLES_LOCK } from "./workloads";
 
 const NAME = "node-local-dns";
 const UPSTREAM_SERVICE = "kube-dns-upstream";

@@ -38,18 +38,14 @@ export function addTunnelAgents(scope: Component, settings: Settings, port: pulu
 
   // Other agents look for a new server only once an old one has gone. These never stop looking, and stand in meanwhile.
   const flags = { "sync-forever": true, "sync-interval": "2s" };
-  addClusterService(
-    scope,
-    settings,
-    {
-      name: "konnectivity-agent",
-      priority: "system-cluster-critical",
-      account,
-      containers: [agent(settings, port, { identifiers: "default-route=true", flags })],
-      spec,
-    },
-    { replicas: 2 },
-  );
+  addClusterService(scope, settings, {
+    name: "konnectivity-agent",
+    priority: "system-cluster-critical",
+    account,
+    containers: [agent(settings, port, { identifiers: "default-route=true", flags })],
+    spec,
+    rollout: { replicas: 2 },
+  });
 }
 
 interface AgentRole {

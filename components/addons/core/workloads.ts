@@ -1,21 +1,18 @@
-import * as k8s from "@pulumi/kubernetes";
+import type * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
-import { hardenedPod, type Mount, type Pod } from "../../kubernetes/pod";
-import { type Component, NO_WAIT } from "../../runtime/component";
+import type { Component } from "../../runtime/component";
 import { addServiceAccount } from "../../runtime/rbac";
+import { addWorkload, hostPath, type Workload } from "../workload";
 import type { Settings } from "./settings";
 
-type PodSpec = k8s.types.input.core.v1.PodSpec;
 type Variable = k8s.types.input.core.v1.EnvVar;
 
-export interface Workload extends Omit<Pod, "labels"> {
-  readonly name: string;
+interface CoreWorkload extends Omit<Workload, "kind" | "labels"> {
   /** The value of the pods' `k8s-app` label. Default: the name. */
   readonly app?: string;
   readonly priority: string;
   /** Without one, the pods have no way to the API. */
   readonly account?: Account;
-  readonly dependsOn?: pulumi.Resource[];
 }
 
 /** Has its name as a plain value, so that previews show it. */
@@ -23,9 +20,6 @@ export interface Account {
   readonly name: string;
   readonly resource: pulumi.Resource;
 }
-
-/** The pod security context of agents whose programs must be root. */
-export const AS_ROOT = { seccompProfile: { type: "RuntimeDefault" } };
 
 /** Network agents must run wherever the kubelet does, and before a cloud controller has initialized the node. */
 export const ANY_TAINT = [{ operator: "Exists" }];
@@ -45,80 +39,36 @@ export function variables(values: Readonly<Record<string, pulumi.Input<string> |
   return Object.entries(values).flatMap(([name, value]) => (value === undefined ? [] : [{ name, value }]));
 }
 
-export function hostPath(
-  name: string,
-  path: string,
-  { type, readOnly }: { type?: string; readOnly?: boolean } = {},
-): Mount {
-  return { volume: { name, hostPath: { path, type } }, readOnly };
-}
-
 export function addAccount(scope: Component, name: string): Account {
   return { name, resource: addServiceAccount(scope, name) };
 }
 
 /** A pod on every Linux node, in the node's own network. */
-export function addNodeAgent(scope: Component, settings: Settings, workload: Workload): void {
-  const { metadata, spec } = describe(scope, settings, workload, {
-    hostNetwork: true,
-    dnsPolicy: "Default",
-    tolerations: ANY_TAINT,
-  });
-  scope.add(
-    k8s.apps.v1.DaemonSet,
-    {
-      metadata,
-      spec: { ...spec, updateStrategy: { type: "RollingUpdate", rollingUpdate: { maxUnavailable: "10%" } } },
-    },
-    optionsOf(workload),
-  );
+export function addNodeAgent(scope: Component, settings: Settings, workload: CoreWorkload): void {
+  const rollout = { updateStrategy: { type: "RollingUpdate", rollingUpdate: { maxUnavailable: "10%" } } };
+  const spec = { hostNetwork: true, dnsPolicy: "Default", tolerations: ANY_TAINT, ...workload.spec };
+  addWorkload(scope, settings, describe("DaemonSet", { ...workload, rollout, spec }));
 }
 
 /** Pods that prefer different nodes and zones. */
-export function addClusterService(
-  scope: Component,
-  settings: Settings,
-  workload: Workload,
-  rollout: Pick<k8s.types.input.apps.v1.DeploymentSpec, "replicas" | "strategy">,
-): void {
+export function addClusterService(scope: Component, settings: Settings, workload: CoreWorkload): void {
   const labelSelector = { matchLabels: selectorOf(workload.app ?? workload.name) };
-  const { metadata, spec } = describe(scope, settings, workload, {
-    tolerations: [{ key: "CriticalAddonsOnly", operator: "Exists" }],
-    // Unlike a spread constraint, this still works where some nodes have no zone.
-    affinity: {
-      podAntiAffinity: {
-        preferredDuringSchedulingIgnoredDuringExecution: ["kubernetes.io/hostname", "topology.kubernetes.io/zone"].map(
-          (topologyKey) => ({ weight: 100, podAffinityTerm: { topologyKey, labelSelector } }),
-        ),
-      },
-    },
-  });
-  scope.add(k8s.apps.v1.Deployment, { metadata, spec: { ...spec, ...rollout } }, optionsOf(workload));
+  // Unlike a spread constraint, this still works where some nodes have no zone.
+  const apart = (topologyKey: string) => ({ weight: 100, podAffinityTerm: { topologyKey, labelSelector } });
+  const terms = [apart("kubernetes.io/hostname"), apart("topology.kubernetes.io/zone")];
+  const affinity = { podAntiAffinity: { preferredDuringSchedulingIgnoredDuringExecution: terms } };
+  const spec = { tolerations: [{ key: "CriticalAddonsOnly", operator: "Exists" }], affinity, ...workload.spec };
+  addWorkload(scope, settings, describe("Deployment", { ...workload, spec }));
 }
 
-function optionsOf({ account, dependsOn = [] }: Workload): pulumi.CustomResourceOptions {
-  return { dependsOn: account ? [account.resource, ...dependsOn] : dependsOn };
-}
-
-function describe(
-  scope: Component,
-  settings: Settings,
-  { name, app = name, priority, account, ...pod }: Workload,
-  placement: Partial<PodSpec>,
-) {
-  const labels = selectorOf(app);
-  const template = hardenedPod(settings, {
-    ...pod,
-    labels,
-    spec: {
-      priorityClassName: priority,
-      nodeSelector: { "kubernetes.io/os": "linux" },
-      ...(account && { serviceAccountName: account.name, automountServiceAccountToken: true }),
-      ...placement,
-      ...pod.spec,
-    },
-  });
-  // Never awaited: a new shoot has no node for them yet.
-  const metadata = { name, namespace: scope.namespace, labels, annotations: NO_WAIT };
-  return { metadata, spec: { revisionHistoryLimit: 2, selector: { matchLabels: labels }, template } };
+function describe(kind: Workload["kind"], { app, priority, account, ...workload }: CoreWorkload): Workload {
+  const nodeSelector = { "kubernetes.io/os": "linux" };
+  return {
+    ...workload,
+    kind,
+    labels: selectorOf(app ?? workload.name),
+    spec: { priorityClassName: priority, serviceAccountName: account?.name, nodeSelector, ...workload.spec },
+    rollout: { revisionHistoryLimit: 2, ...workload.rollout },
+    dependsOn: [account?.resource ?? [], workload.dependsOn ?? []].flat(),
+  };
 }

@@ -2,7 +2,7 @@ import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import type { PodSettings } from "../../kubernetes/hosting";
 import { resolveImage } from "../../kubernetes/images";
-import { type Container, hardenedPod, type Pod } from "../../kubernetes/pod";
+import type { Container, Pod } from "../../kubernetes/pod";
 import { Component, NO_WAIT } from "../../runtime/component";
 import { addServiceAccount, grant, rule, serviceAccount } from "../../runtime/rbac";
 import { addService, type ServiceArgs } from "../../runtime/workload";
@@ -10,6 +10,7 @@ import type { AddonShoot } from "../../spec/optional-addons";
 import type { Manifest } from "../../spec/optional-addons-own";
 import type { Addon, AddonCluster } from "../catalog/addon";
 import { type ImageParts, imageParts } from "../helm";
+import { addonPod, addWorkload, type Workload } from "../workload";
 
 /** An API group, resources, verbs and perhaps the objects' names. */
 type Rules = Parameters<typeof rule>[];
@@ -31,7 +32,6 @@ export interface AddonContext extends Omit<Surroundings, "addons">, AddonShoot {
 /** Holds one addon's objects, and is its way to Pulumi's SDK. Nothing here awaits a pod, as the shoot may have no nodes yet. */
 export class AddonScope<Image extends string = string> extends Component {
   readonly k8s: typeof k8s = k8s;
-  readonly noWait = NO_WAIT;
   /** The shoot's, as pods and most charts take them. */
   readonly pullSecrets: { name: string }[];
   /** What the accounts, rights, workloads and custom resources that are added from now on come after. */
@@ -42,12 +42,8 @@ export class AddonScope<Image extends string = string> extends Component {
     readonly context: Surroundings,
     parent: Component,
   ) {
-    super(
-      addon.key.replace(/^./, (first) => first.toUpperCase()),
-      parent.label,
-      addon.namespace,
-      { parent },
-    );
+    const type = addon.key.replace(/^./, (first) => first.toUpperCase());
+    super(type, parent.label, addon.namespace, { parent });
     this.pullSecrets = (context.pullSecrets ?? []).map((name) => ({ name }));
   }
 
@@ -84,21 +80,9 @@ export class AddonScope<Image extends string = string> extends Component {
     addService(this, args);
   }
 
-  /** A pod that names a ServiceAccount gets its token. */
-  private template(pod: Pod): k8s.types.input.core.v1.PodTemplateSpec {
-    const token = pod.spec?.serviceAccountName && { automountServiceAccountToken: true };
-    const spec = { priorityClassName: this.context.priorityClassName, ...token, ...pod.spec };
-    return hardenedPod(this.context, { ...pod, spec });
-  }
-
-  addWorkload(kind: "Deployment" | "DaemonSet", name: string, pod: Pod): void {
-    const args = {
-      metadata: { name, namespace: this.namespace, labels: pod.labels, annotations: NO_WAIT },
-      // No `replicas`: it defaults to one, and then belongs to whoever scales the Deployment.
-      spec: { revisionHistoryLimit: 1, selector: { matchLabels: pod.labels }, template: this.template(pod) },
-    };
-    if (kind === "Deployment") this.add(k8s.apps.v1.Deployment, args, { dependsOn: this.dependsOn });
-    else this.add(k8s.apps.v1.DaemonSet, args, { dependsOn: this.dependsOn });
+  addWorkload(kind: Workload["kind"], name: string, pod: Pod): void {
+    const spec = { priorityClassName: this.context.priorityClassName, ...pod.spec };
+    addWorkload(this, this.context, { ...pod, kind, name, spec, dependsOn: this.dependsOn });
   }
 
   /** A Job that waits for a node and repeats until it succeeds, as the ServiceAccount of its own name. */
@@ -106,16 +90,16 @@ export class AddonScope<Image extends string = string> extends Component {
     const { name } = container;
     const labels = { app: name };
     const containers = [{ resources: { requests: { cpu: "10m", memory: "64Mi" } }, ...container }];
-    const spec = { serviceAccountName: name, restartPolicy: "OnFailure" };
-    return this.add(
-      k8s.batch.v1.Job,
-      {
-        metadata: { name, namespace: this.namespace, labels, annotations: NO_WAIT },
-        // It stays when done, or a refresh would take it for lost and run it again.
-        spec: { backoffLimit: MOST_RETRIES, template: this.template({ labels, containers, spec }) },
-      },
-      { deleteBeforeReplace: true, dependsOn: this.dependsOn },
-    );
+    const { priorityClassName } = this.context;
+    const pod = {
+      labels,
+      containers,
+      spec: { priorityClassName, serviceAccountName: name, restartPolicy: "OnFailure" },
+    };
+    const metadata = { name, namespace: this.namespace, labels, annotations: NO_WAIT };
+    // It stays when done, or a refresh would take it for lost and run it again.
+    const spec = { backoffLimit: MOST_RETRIES, template: addonPod(this.context, pod) };
+    return this.add(k8s.batch.v1.Job, { metadata, spec }, { deleteBeforeReplace: true, dependsOn: this.dependsOn });
   }
 
   /** Unlike the shared one it spells out `apiVersion`. Dropping that would show as a change in every stack with these addons. */

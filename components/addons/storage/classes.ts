@@ -39,8 +39,8 @@ export class StorageClasses extends Component {
           reclaimPolicy: retain ? "Retain" : "Delete",
           volumeBindingMode: "WaitForFirstConsumer",
           allowVolumeExpansion: true,
-          // Volumes outlive their class, so replacing one loses nothing.
         },
+        // Volumes outlive their class, so replacing one loses nothing.
         { replaceOnChanges: IMMUTABLE, deleteBeforeReplace: true },
       );
     }

@@ -5,11 +5,12 @@ import { controllerContainers, CSI_CONTROLLER, CSI_PERMISSIONS, CSI_USER, LEADER
 import type { NodePlugin, Process, StorageController } from "../../clouds/parts";
 import { rulesOf, secretEntries } from "../../clouds/process";
 import type { PodSettings } from "../../kubernetes/hosting";
-import { type Content, hardenedPod } from "../../kubernetes/pod";
-import { Component, NO_WAIT } from "../../runtime/component";
+import type { Content } from "../../kubernetes/pod";
+import { Component } from "../../runtime/component";
 import { addServiceAccount, grant, serviceAccount, type Subject, user } from "../../runtime/rbac";
 import { SAFE_TO_EVICT } from "../eviction";
 import { addChart } from "../helm";
+import { addWorkload } from "../workload";
 import { nodeChartValues, nodePod } from "./node-plugin";
 
 export interface CSIDriverArgs extends PodSettings {
@@ -70,25 +71,14 @@ export class CSIDriver extends Component {
   }
 
   private addController(controller: StorageController, secret: Content): void {
-    const labels = { app: "csi", role: "controller" };
-    const spec = {
-      serviceAccountName: CSI_CONTROLLER,
-      automountServiceAccountToken: true,
-      priorityClassName: "system-cluster-critical",
-    };
-    this.add(k8s.apps.v1.Deployment, {
-      metadata: { name: CSI_CONTROLLER, namespace: this.namespace, labels, annotations: NO_WAIT },
-      spec: {
-        replicas: 1,
-        revisionHistoryLimit: 1,
-        selector: { matchLabels: labels },
-        template: hardenedPod(this.args, {
-          labels,
-          annotations: SAFE_TO_EVICT,
-          spec,
-          containers: controllerContainers(controller, { secret }, this.args),
-        }),
-      },
+    addWorkload(this, this.args, {
+      kind: "Deployment",
+      name: CSI_CONTROLLER,
+      labels: { app: "csi", role: "controller" },
+      annotations: SAFE_TO_EVICT,
+      containers: controllerContainers(controller, { secret }, this.args),
+      spec: { serviceAccountName: CSI_CONTROLLER, priorityClassName: "system-cluster-critical" },
+      rollout: { replicas: 1 },
     });
   }
 
@@ -99,16 +89,8 @@ export class CSIDriver extends Component {
       grant(this, binding, rulesOf(permissions));
       if (systemPermissions) grant(this, { ...binding, namespace: this.namespace }, rulesOf(systemPermissions));
     }
-    const labels = { app: "csi", role: "node" };
     const pod = nodePod(this.args.storage.driver, plugin, secret, this.args);
-    const account = permissions && { serviceAccountName: name, automountServiceAccountToken: true };
-    this.add(k8s.apps.v1.DaemonSet, {
-      metadata: { name, namespace: this.namespace, labels, annotations: NO_WAIT },
-      spec: {
-        revisionHistoryLimit: 1,
-        selector: { matchLabels: labels },
-        template: hardenedPod(this.args, { ...pod, labels, spec: { ...pod.spec, ...account } }),
-      },
-    });
+    const spec = { ...pod.spec, serviceAccountName: permissions && name };
+    addWorkload(this, this.args, { ...pod, kind: "DaemonSet", name, spec });
   }
 }

@@ -6,53 +6,38 @@ import { containerOf } from "../../clouds/process";
 import { fromField, renderFlags } from "../../kubernetes/flags";
 import type { PodSettings } from "../../kubernetes/hosting";
 import { resolveImage } from "../../kubernetes/images";
-import type { Container, Content, Mount, Pod } from "../../kubernetes/pod";
+import type { Container, Content, Pod } from "../../kubernetes/pod";
 import { mapValues } from "../../spec/values";
 import { imageParts } from "../helm";
+import { AS_ROOT, hostDirectory, hostPath } from "../workload";
 
 const KUBELET = "/var/lib/kubelet";
 const LOOPBACK = "127.0.0.1";
 
-function host(name: string, path: string, type = "DirectoryOrCreate"): Extract<Mount, { volume: unknown }> {
-  return { volume: { name, hostPath: { path, type } } };
-}
-
 /** The pod that mounts a driver's volumes on one node. */
-export function nodePod(
-  driver: string,
-  plugin: NodePlugin,
-  secret: Content | undefined,
-  settings: PodSettings,
-): Omit<Pod, "labels"> {
+export function nodePod(driver: string, plugin: NodePlugin, secret: Content | undefined, settings: PodSettings): Pod {
   const home = `${KUBELET}/plugins/${driver}`;
-  const socket = { "/csi": host("socket", home) };
-  const more = mapValues(plugin.hostPaths ?? {}, (path) => host(`host${path.replace(/\W/g, "-")}`, path));
+  const socket = { "/csi": hostDirectory("socket", home) };
+  const more = mapValues(plugin.hostPaths ?? {}, (path) => hostDirectory(`host${path.replace(/\W/g, "-")}`, path));
+  const mounts = {
+    ...socket,
+    [KUBELET]: hostPath("kubelet", KUBELET, { type: "Directory", propagation: "Bidirectional" }),
+    "/dev": hostPath("devices", "/dev", { type: "Directory", propagation: "HostToContainer" }),
+    ...more,
+  };
+  const env = [fromField(plugin.nodeNameVariable ?? "KUBE_NODE_NAME", "spec.nodeName")];
   const main: Container = {
-    ...containerOf(
-      plugin,
-      {
-        name: "csi-node-driver",
-        image: "csiDriver",
-        secret,
-        env: [fromField(plugin.nodeNameVariable ?? "KUBE_NODE_NAME", "spec.nodeName")],
-        mounts: {
-          ...socket,
-          [KUBELET]: { ...host("kubelet", KUBELET, "Directory"), propagation: "Bidirectional" },
-          "/dev": { ...host("devices", "/dev", "Directory"), propagation: "HostToContainer" },
-          ...more,
-        },
-      },
-      settings,
-    ),
+    ...containerOf(plugin, { name: "csi-node-driver", image: "csiDriver", secret, env, mounts }, settings),
     securityContext: { privileged: true },
     resources: DRIVER_RESOURCES,
   };
+  const registry = hostPath("registration", `${KUBELET}/plugins_registry`, { type: "Directory" });
   const registrar: Container = {
     name: "csi-node-registrar",
     image: sidecarImage("csiNodeRegistrar", settings),
     args: renderFlags({ "csi-address": CSI_SOCKET, "kubelet-registration-path": `${home}/csi.sock` }),
     resources: SIDECAR_RESOURCES,
-    mounts: { ...socket, "/registration": host("registration", `${KUBELET}/plugins_registry`, "Directory") },
+    mounts: { ...socket, "/registration": registry },
   };
   const livenessProbe: types.input.core.v1.Probe = {
     httpGet: { host: LOOPBACK, port: CSI_HEALTH_PORT, path: "/healthz" },
@@ -61,6 +46,7 @@ export function nodePod(
     failureThreshold: 8,
   };
   return {
+    labels: { app: "csi", role: "node" },
     initContainers: plugin.prepare && [
       { name: "prepare", image: main.image, command: [...plugin.prepare], resources: SIDECAR_RESOURCES, mounts: more },
     ],
@@ -73,22 +59,16 @@ export function nodePod(
       nodeSelector: { "kubernetes.io/os": "linux" },
       tolerations: [{ operator: "Exists" }],
       // The kubelet's directories belong to root.
-      securityContext: { runAsUser: 0, seccompProfile: { type: "RuntimeDefault" } },
+      securityContext: { ...AS_ROOT, runAsUser: 0 },
     },
   };
 }
 
 export function nodeChartValues(chart: NodeChart, settings: PodSettings): Record<string, unknown> {
-  const split = (reference: string) => {
-    const { repository, tag } = imageParts(reference);
-    return { repository, tag };
+  const images = {
+    driver: imageParts(resolveImage("csiDriver", chart.image, settings)),
+    registrar: imageParts(sidecarImage("csiNodeRegistrar", settings)),
+    livenessProbe: imageParts(sidecarImage("csiLivenessProbe", settings)),
   };
-  return chart.values(
-    {
-      driver: split(resolveImage("csiDriver", chart.image, settings)),
-      registrar: split(sidecarImage("csiNodeRegistrar", settings)),
-      livenessProbe: split(sidecarImage("csiLivenessProbe", settings)),
-    },
-    settings.pullSecrets ?? [],
-  );
+  return chart.values(images, settings.pullSecrets ?? []);
 }

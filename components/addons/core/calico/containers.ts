@@ -1,8 +1,9 @@
 import { fromField } from "../../../kubernetes/flags";
 import { imageFor } from "../../../kubernetes/images";
 import type { Container, Content } from "../../../kubernetes/pod";
+import { hostDirectory } from "../../workload";
 import type { Settings } from "../settings";
-import { hostPath, KERNEL_MODULES, variables, XTABLES_LOCK } from "../workloads";
+import { KERNEL_MODULES, variables, XTABLES_LOCK } from "../workloads";
 import { allocatesAddresses, type Network, networkVariables } from "./network";
 
 export const TYPHA = "calico-typha";
@@ -10,8 +11,7 @@ export const TYPHA_PORT = 5473;
 export const TYPHA_SHUTDOWN_SECONDS = 300;
 export const PLUGIN_CONFIG_KEY = "cni_network_config";
 
-const directory = (name: string, path: string) => hostPath(name, path, { type: "DirectoryOrCreate" });
-const PLUGIN_CONFIGS = { "/host/etc/cni/net.d": directory("cni-net-dir", "/etc/cni/net.d") };
+const PLUGIN_CONFIGS = { "/host/etc/cni/net.d": hostDirectory("cni-net-dir", "/etc/cni/net.d") };
 
 const exec = (...command: string[]) => ({ exec: { command }, periodSeconds: 10, timeoutSeconds: 10 });
 const PATIENT = { initialDelaySeconds: 10, failureThreshold: 6 };
@@ -33,7 +33,7 @@ export function installer(settings: Settings, configMap: Content): Container {
     resources: { requests: { cpu: "10m", memory: "32Mi" } },
     mounts: {
       "/etc/calico-config": { configMap },
-      "/host/opt/cni/bin": directory("cni-bin-dir", "/opt/cni/bin"),
+      "/host/opt/cni/bin": hostDirectory("cni-bin-dir", "/opt/cni/bin"),
       ...PLUGIN_CONFIGS,
     },
   };
@@ -64,8 +64,8 @@ export function nodeAgent(settings: Settings, network: Network): Container {
     readinessProbe: check("ready"),
     resources: { requests: { cpu: "150m", memory: "128Mi" } },
     mounts: {
-      "/var/run/calico": directory("var-run-calico", "/var/run/calico"),
-      "/var/lib/calico": directory("var-lib-calico", "/var/lib/calico"),
+      "/var/run/calico": hostDirectory("var-run-calico", "/var/run/calico"),
+      "/var/lib/calico": hostDirectory("var-lib-calico", "/var/lib/calico"),
       ...PLUGIN_CONFIGS,
       ...XTABLES_LOCK,
       ...KERNEL_MODULES,

@@ -4,16 +4,9 @@ import { grant, type Rule, serviceAccount } from "../../../runtime/rbac";
 import { addDisruptionBudget, addService } from "../../../runtime/workload";
 import type { Encapsulation } from "../../../spec/core-addons";
 import { SAFE_TO_EVICT } from "../../eviction";
+import { AS_ROOT } from "../../workload";
 import type { Settings } from "../settings";
-import {
-  type Account,
-  addAccount,
-  addClusterService,
-  addNodeAgent,
-  ANY_TAINT,
-  AS_ROOT,
-  selectorOf,
-} from "../workloads";
+import { type Account, addAccount, addClusterService, addNodeAgent, ANY_TAINT, selectorOf } from "../workloads";
 import {
   controllers,
   installer,
@@ -53,20 +46,16 @@ export function addCalico(scope: Component, settings: Settings, encapsulation: E
     // A node's network is not kept up to date until the next pod starts.
     spec: { securityContext: AS_ROOT, terminationGracePeriodSeconds: 5 },
   });
-  addClusterService(
-    scope,
-    settings,
-    {
-      name: "calico-kube-controllers",
-      priority: "system-cluster-critical",
-      account: allow("calico-kube-controllers", CONTROLLER_RULES),
-      dependsOn,
-      annotations: SAFE_TO_EVICT,
-      containers: [controllers(settings)],
-      // It elects no leader, so two must never run.
-    },
-    { replicas: 1, strategy: { type: "Recreate" } },
-  );
+  addClusterService(scope, settings, {
+    name: "calico-kube-controllers",
+    priority: "system-cluster-critical",
+    account: allow("calico-kube-controllers", CONTROLLER_RULES),
+    dependsOn,
+    annotations: SAFE_TO_EVICT,
+    containers: [controllers(settings)],
+    // It elects no leader, so two must never run.
+    rollout: { replicas: 1, strategy: { type: "Recreate" } },
+  });
 }
 
 function addTypha(
@@ -75,23 +64,19 @@ function addTypha(
   network: Network,
   shared: { account: Account; dependsOn: pulumi.Resource[] },
 ): void {
-  addClusterService(
-    scope,
-    settings,
-    {
-      ...shared,
-      name: TYPHA,
-      priority: "system-cluster-critical",
-      annotations: SAFE_TO_EVICT,
-      containers: [typha(settings, network)],
-      // No node has a pod network until Typha runs.
-      spec: { hostNetwork: true, tolerations: ANY_TAINT, terminationGracePeriodSeconds: TYPHA_SHUTDOWN_SECONDS },
-    },
-    {
+  addClusterService(scope, settings, {
+    ...shared,
+    name: TYPHA,
+    priority: "system-cluster-critical",
+    annotations: SAFE_TO_EVICT,
+    containers: [typha(settings, network)],
+    // No node has a pod network until Typha runs.
+    spec: { hostNetwork: true, tolerations: ANY_TAINT, terminationGracePeriodSeconds: TYPHA_SHUTDOWN_SECONDS },
+    rollout: {
       replicas: settings.addons.calico.typha.replicas,
       strategy: { type: "RollingUpdate", rollingUpdate: { maxSurge: "100%", maxUnavailable: 1 } },
     },
-  );
+  });
   addService(scope, { name: TYPHA, selector: selectorOf(TYPHA), ports: { [TYPHA]: TYPHA_PORT } });
   addDisruptionBudget(scope, TYPHA, selectorOf(TYPHA));
 }

@@ -31,6 +31,8 @@ const KINDS = {
 
 export type Kind = (typeof KINDS)[keyof typeof KINDS][number];
 
+export const ALL_KINDS: readonly Kind[] = Object.values(KINDS).flat().sort();
+
 export function pluralOf(kind: Kind): string {
   return `${kind.toLowerCase().replace(/y$/, "ie").replace(/s$/, "se")}s`;
 }

@@ -1,13 +1,15 @@
 /** Those of Calico v3.31.7, less what only its load balancer controller, its IPAM migration and its API server use. */
 import { READ } from "../../../kubernetes/names";
 import { type Rule, rule } from "../../../runtime/rbac";
-import { GROUP, type Kind, pluralOf } from "./kinds";
+import { ALL_KINDS, GROUP, type Kind, pluralOf } from "./kinds";
 
 export const CNI_ACCOUNT = "calico-cni-plugin";
 
 const WRITE = ["create", "update"];
 const MANAGE = ["get", "list", ...WRITE, "delete"];
 const ALLOCATIONS: Kind[] = ["BlockAffinity", "IPAMBlock", "IPAMHandle"];
+const NOT_WATCHED: Kind[] = ["IPAMConfig", "IPAMHandle", "KubeControllersConfiguration"];
+const WATCHED_BY_NODES = ALL_KINDS.filter((kind) => !NOT_WATCHED.includes(kind));
 
 const calico = (kinds: Kind[], verbs: string[]): Rule => rule(GROUP, kinds.map(pluralOf), verbs);
 
@@ -25,30 +27,7 @@ export function nodeRules(allocates: boolean): Rule[] {
     // It asks for these kinds though they do not exist here, and copes with "not found" but not with "forbidden".
     rule("policy.networking.k8s.io", ["adminnetworkpolicies", "baselineadminnetworkpolicies"], ["list", "watch"]),
     rule(GROUP, ["globalbgpconfigs", "globalfelixconfigs"], READ),
-    calico(
-      [
-        "BGPConfiguration",
-        "BGPFilter",
-        "BGPPeer",
-        "BlockAffinity",
-        "CalicoNodeStatus",
-        "ClusterInformation",
-        "FelixConfiguration",
-        "GlobalNetworkPolicy",
-        "GlobalNetworkSet",
-        "HostEndpoint",
-        "IPAMBlock",
-        "IPPool",
-        "IPReservation",
-        "NetworkPolicy",
-        "NetworkSet",
-        "StagedGlobalNetworkPolicy",
-        "StagedKubernetesNetworkPolicy",
-        "StagedNetworkPolicy",
-        "Tier",
-      ],
-      READ,
-    ),
+    calico(WATCHED_BY_NODES, READ),
     calico(["BGPConfiguration", "BGPPeer", "ClusterInformation", "FelixConfiguration", "IPPool"], WRITE),
     calico(["Tier"], ["create"]),
     calico(["CalicoNodeStatus"], ["update"]),
