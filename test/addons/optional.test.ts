@@ -2,9 +2,10 @@ import * as k8s from "@pulumi/kubernetes";
 import { MockMonitor } from "@pulumi/pulumi/runtime/mocks";
 import assert from "node:assert/strict";
 import { cpSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { mock } from "node:test";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { mock } from "node:test";
 import { ADDONS } from "../../components/addons/catalog";
 import { OptionalAddons } from "../../components/addons/optional";
 import { checksumOfFiles } from "../../components/addons/optional/charts";
@@ -283,7 +284,7 @@ describe("the catalog of addons", () => {
   it("lists every addon in its folder, and each entry alone gives the schema a block and its images their names", () => {
     const folder = join(__dirname, "../../components/addons/catalog");
     const defined = readdirSync(folder)
-      .flatMap((file) => Object.values<any>(require(join(folder, file))))
+      .flatMap((file) => Object.values<any>(createRequire(__filename)(join(folder, file))))
       .filter((value) => value.key);
     assert.deepEqual(new Set(ADDONS), new Set(defined));
     for (const { key, images } of defined) {
