@@ -26,10 +26,7 @@ const period = text(
   (value) => (parseDuration(value) ?? 0) >= 1,
   "is not a duration of at least 1s; use h, m and s, such as 90s or 5m",
 );
-const pluginName = text(
-  (value) => /^[A-Za-z0-9]+$/.test(value),
-  "is not the name of one plugin; give each its own entry",
-);
+const pluginName = text(/^[A-Za-z0-9]+$/, "is not the name of one plugin; give each its own entry");
 
 const oidc = z.strictObject({
   issuerURL: text(isIssuer, "is not an issuer; write an https:// URL with no user, query or fragment").describe(
@@ -72,21 +69,15 @@ export const apiServerSchema = z.strictObject({
     .describe("Check kubelets' serving certificates. Something must approve their signing requests."),
 });
 
+const maskSize = z.int().min(1).max(128).optional();
+
 export const controllerManagerSchema = z.strictObject({
-  nodeCIDRMaskSize: z
-    .int()
-    .min(1)
-    .max(128)
-    .optional()
-    .describe(
-      "Prefix length of each node's pod range; with dual-stack, of the IPv4 one. Default: 24, or 64 with IPv6 alone.",
-    ),
-  nodeCIDRMaskSizeIPv6: z
-    .int()
-    .min(1)
-    .max(128)
-    .optional()
-    .describe("With dual-stack, the prefix length of each node's IPv6 pod range. Default: 64."),
+  nodeCIDRMaskSize: maskSize.describe(
+    "Prefix length of each node's pod range; with dual-stack, of the IPv4 one. Default: 24, or 64 with IPv6 alone.",
+  ),
+  nodeCIDRMaskSizeIPv6: maskSize.describe(
+    "With dual-stack, the prefix length of each node's IPv6 pod range. Default: 64.",
+  ),
   podEvictionTimeout: duration.default("2m").describe("How long pods stay on a node that is not ready."),
   nodeMonitorGracePeriod: duration
     .default("2m")

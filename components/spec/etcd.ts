@@ -15,8 +15,6 @@ const VOLUME_PER_QUOTA = 2.5;
 const LEAST_QUOTA = "8Mi";
 const LARGEST_ADVISED_QUOTA = "8Gi";
 
-const matching = (pattern: RegExp, remedy: string) => text((value) => pattern.test(value), remedy);
-
 const schedule = text(
   isSchedule,
   'is not a cron schedule; write minute, hour, day, month and weekday, such as "0 * * * *"',
@@ -27,23 +25,23 @@ const s3Schema = z.strictObject({
     (value) => /^https?:\/\/[^\s/@?#]+\/?$/.test(value) && URL.canParse(value),
     "is not an S3 endpoint; write one such as https://s3.example.com, with no bucket and no credentials",
   ).describe("The URL of the S3-compatible service."),
-  bucket: matching(/^[a-zA-Z0-9][\w.-]{1,254}$/, "is not a bucket's name; write the name alone, such as etcd").describe(
+  bucket: text(/^[a-zA-Z0-9][\w.-]{1,254}$/, "is not a bucket's name; write the name alone, such as etcd").describe(
     "The bucket. It must exist.",
   ),
-  prefix: matching(
+  prefix: text(
     /^\w[\w.-]*(\/\w[\w.-]*)*$/,
     "is not a folder; write one such as backups/eu, with no slash at either end",
   )
     .optional()
     .describe("A folder in the bucket. Snapshots go to `<prefix>/<namespace>/`."),
-  region: matching(/^[\w-]+$/, "is not a region; write one such as eu-central-1")
+  region: text(/^[\w-]+$/, "is not a region; write one such as eu-central-1")
     .optional()
     .describe("The region that requests are signed for."),
   pathStyle: z
     .boolean()
     .default(true)
     .describe("Name the bucket in the URL's path. With false it is named in the host."),
-  caBundle: matching(/-----BEGIN CERTIFICATE-----/, "is not a certificate; paste it in PEM")
+  caBundle: text(/-----BEGIN CERTIFICATE-----/, "is not a certificate; paste it in PEM")
     .optional()
     .describe("The authorities that the endpoint is checked against, in PEM. Default: the public ones."),
 });
@@ -57,7 +55,7 @@ const backupSchema = z.strictObject({
 });
 
 const restoreSchema = z.strictObject({
-  snapshot: matching(
+  snapshot: text(
     /^\d{4}-\d\d-\d\dT\d\d-\d\d-\d\dZ$/,
     'is not a snapshot\'s name; write one such as "2026-12-01T03-00-00Z", without .db',
   ).describe("The snapshot's name."),

@@ -31,9 +31,11 @@ function isQualifiedName(text: string): boolean {
   return LABEL_VALUE.test(name) && (prefix === undefined || isDNSName(prefix)) && extra === undefined;
 }
 
+type Test = RegExp | ((value: string) => boolean);
+
 /** A string that passes `test`; `remedy` completes the message, after the value. */
-export function text(test: (value: string) => boolean, remedy: string | ((value: string) => string)): z.ZodString {
-  return z.string().refine(test, {
+export function text(test: Test, remedy: string | ((value: string) => string)): z.ZodString {
+  return z.string().refine((value) => (test instanceof RegExp ? test.test(value) : test(value)), {
     error: ({ input }) => `${show(input)} ${typeof remedy === "string" ? remedy : remedy(input as string)}`,
   });
 }
@@ -107,26 +109,17 @@ export const stringMap = z.record(z.string(), z.string());
 export const labels = z.record(labelKey, labelValue);
 export const annotations = z.record(labelKey, z.string());
 export const featureGates = z
-  .record(
-    text(
-      (name) => /^[A-Za-z][A-Za-z0-9]*$/.test(name),
-      "is not a feature gate's name; write Name: true or Name: false",
-    ),
-    z.boolean(),
-  )
+  .record(text(/^[A-Za-z][A-Za-z0-9]*$/, "is not a feature gate's name; write Name: true or Name: false"), z.boolean())
   .default({})
   .describe("Feature gates by name.");
 
-const flagName = text(
-  (name) => /^[a-z][a-z0-9]*(-[a-z0-9]+)*$/.test(name),
-  (name) => {
-    const bare = name
-      .replace(/^-+|=.*/gs, "")
-      .replaceAll("_", "-")
-      .toLowerCase();
-    return `is not a flag's name; write it with no leading dashes and its value after a colon${/^[a-z0-9-]+$/.test(bare) ? `, as ${bare}: VALUE` : ""}`;
-  },
-);
+const flagName = text(/^[a-z][a-z0-9]*(-[a-z0-9]+)*$/, (name) => {
+  const bare = name
+    .toLowerCase()
+    .replace(/^-+|=.*/gs, "")
+    .replaceAll("_", "-");
+  return `is not a flag's name; write it with no leading dashes and its value after a colon${/^[a-z0-9-]+$/.test(bare) ? `, as ${bare}: VALUE` : ""}`;
+});
 export const extraArgs = z
   .record(flagName, z.union([z.string(), z.number(), z.boolean()]))
   .default({})
@@ -147,23 +140,17 @@ export const cidr = text(isNetwork, (value) => {
   return range && isNetwork(value) ? formatRange(range) : value;
 });
 
+const rangePair = z
+  .array(cidr)
+  .min(1)
+  .max(2)
+  .refine(([first = "", second = ""]) => parseRange(first)?.family !== (parseRange(second)?.family ?? "none"), {
+    error: ({ input }) =>
+      `${(input as string[]).join(" and ")} are of one IP family; give one range, or one IPv4 and one IPv6 range`,
+  });
+
 /** One range, or one for each IP family. Read it with `rangeList`. */
-export const ranges = z.union([
-  cidr,
-  z
-    .array(cidr)
-    .min(1)
-    .max(2)
-    .refine(
-      ([first = "", second = ""]) => {
-        return parseRange(first)?.family !== (parseRange(second)?.family ?? "none");
-      },
-      {
-        error: ({ input }) =>
-          `${(input as string[]).join(" and ")} are of one IP family; give one range, or one IPv4 and one IPv6 range`,
-      },
-    ),
-]);
+export const ranges = z.union([cidr, rangePair]);
 
 const resourceName = text(
   (name) =>
@@ -177,13 +164,8 @@ export const resourceList = z
   .superRefine((list, context) => {
     for (const name of ["memory", "ephemeral-storage"]) {
       const amount = parseQuantity(list[name] ?? "") ?? 0;
-      if (amount > 0 && amount < 1e6) {
-        context.addIssue({
-          code: "custom",
-          path: [name],
-          message: `${show(list[name])} is ${amount} bytes; give a unit, such as 512Mi`,
-        });
-      }
+      const message = `${show(list[name])} is ${amount} bytes; give a unit, such as 512Mi`;
+      if (amount > 0 && amount < 1e6) context.addIssue({ code: "custom", path: [name], message });
     }
   });
 
@@ -195,11 +177,8 @@ export const resources = z
   .superRefine(({ requests = {}, limits = {} }, context) => {
     for (const [name, limit] of Object.entries(limits)) {
       if ((parseQuantity(requests[name] ?? "") ?? 0) <= (parseQuantity(limit) ?? Infinity)) continue;
-      context.addIssue({
-        code: "custom",
-        path: ["requests", name],
-        message: `${requests[name]} is above its limit of ${limit}; lower the request or raise the limit`,
-      });
+      const message = `${requests[name]} is above its limit of ${limit}; lower the request or raise the limit`;
+      context.addIssue({ code: "custom", path: ["requests", name], message });
     }
   });
 

@@ -1,5 +1,5 @@
 import type { z } from "zod";
-import { type Path, type Refusal, refusalsOf } from "./issues";
+import { type Path, refusalsOf } from "./issues";
 import { dotted, type Problem } from "./problems";
 import { isMap } from "./values";
 
@@ -21,31 +21,28 @@ export function salvage<Schema extends z.ZodType>(
   root: string,
   schema: Schema,
   input: unknown,
-  standIns: Record<string, unknown> = {},
+  standIns: Record<PropertyKey, unknown> = {},
 ): Salvaged<z.output<Schema>> {
   const problems: Problem[] = [];
   const invalid = new Set<string>();
   const spoiled = new Set<string>();
+  const standInAt = ([key = "", ...below]: Path) =>
+    below.length === 0 && Object.hasOwn(standIns, key) ? standIns[key] : undefined;
   let rest = input;
   for (let round = 0; round === 0 || (round < ROUNDS && rest !== undefined); round++) {
     const result = refusalsOf(schema, rest);
     if ("value" in result) return { value: result.value, problems, invalid: [...invalid] };
-    const empty = result.refusals.filter((refusal) => refusal.empty);
-    const refusals = empty.length > 0 ? [] : result.refusals;
-    // A later round also finds what the removals caused, such as a required key that is now missing.
-    const fresh = refusals.filter(
-      ({ path }) => !invalid.has(dotted(root, ...path)) && !spoiled.has(dotted(root, ...path)),
-    );
-    for (const { path, message } of fresh) problems.push({ path: dotted(root, ...path), message });
-
     const edits = new Edits();
+    const empty = result.refusals.filter((refusal) => refusal.empty);
     for (const refusal of empty) edits.set(refusal.path, refusal.empty);
+
+    const refusals = empty.length > 0 ? [] : result.refusals;
+    const found = refusals.map(({ path, message }) => ({ path: dotted(root, ...path), message }));
+    // A later round also finds what the removals caused, such as a required key that is now missing.
+    for (const problem of found) if (!invalid.has(problem.path) && !spoiled.has(problem.path)) problems.push(problem);
     for (const refusal of refusals) {
-      const path = removable(rest, refusal, standIns);
-      edits.set(
-        path,
-        path.length === 1 && Object.hasOwn(standIns, path[0] as string) ? standIns[path[0] as string] : REMOVED,
-      );
+      const path = standInAt(refusal.path) !== undefined ? refusal.path : removable(rest, refusal.path);
+      edits.set(path, standInAt(path) ?? REMOVED);
       invalid.add(dotted(root, ...path));
       if (refusal.meant) invalid.add(dotted(root, ...path.slice(0, -1), refusal.meant));
       path.forEach((_, length) => spoiled.add(dotted(root, ...path.slice(0, length))));
@@ -56,8 +53,7 @@ export function salvage<Schema extends z.ZodType>(
 }
 
 /** A list goes as a whole, or its indices would shift; a missing key takes the block that needs it along. */
-function removable(input: unknown, { path }: Refusal, standIns: Record<string, unknown>): Path {
-  if (path.length === 1 && Object.hasOwn(standIns, path[0] as string)) return path;
+function removable(input: unknown, path: Path): Path {
   let value = input;
   for (const [depth, key] of path.entries()) {
     if (!isMap(value) || value[key as string] === undefined) return path.slice(0, depth);
@@ -80,10 +76,7 @@ class Edits {
 
   applyTo(value: unknown): unknown {
     if (this.replacement !== undefined) return this.replacement === REMOVED ? undefined : this.replacement;
-    const copy = (Array.isArray(value) ? [...(value as unknown[])] : { ...(value as object) }) as Record<
-      PropertyKey,
-      unknown
-    >;
+    const copy = (Array.isArray(value) ? [...value] : { ...(value as object) }) as Record<PropertyKey, unknown>;
     for (const [key, child] of this.children) {
       copy[key] = child.applyTo(copy[key]);
       if (copy[key] === undefined) delete copy[key];

@@ -78,9 +78,7 @@ export const seedSchema = z.strictObject({
         )
         .optional()
         .describe("The proxy through which control planes reach the internet."),
-      noProxy: setOf(
-        text((entry) => /^[^\s,]+$/.test(entry), "is not one host, domain or range; give each its own entry"),
-      )
+      noProxy: setOf(text(/^[^\s,]+$/, "is not one host, domain or range; give each its own entry"))
         .default([])
         .describe("Hosts, domains and ranges that are reached directly."),
     })

@@ -19,7 +19,7 @@ const validity = text((value) => {
 
 export const shootSchema = z.strictObject({
   version: version.describe("The Kubernetes version, in full and quoted."),
-  allowUnsupportedMinor: text((value) => /^1\.\d+$/.test(value), 'is not a minor; write one such as "1.38"')
+  allowUnsupportedMinor: text(/^1\.\d+$/, 'is not a minor; write one such as "1.38"')
     .optional()
     .describe("A minor that is newer than the supported ones, to run it at your own risk."),
   namespace: dnsLabel

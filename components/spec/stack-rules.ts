@@ -21,17 +21,13 @@ export function namespaceProblems(name: string, shoot: ShootSpec, stack: string,
   const problem = (message: string) => [{ path: dotted("shoots", name, "namespace"), message }];
   if (namespace === seed.namespace)
     return problem(`${namespace} is seed.namespace; give the shoot a namespace of its own`);
-  if (namespace === "default" || namespace.startsWith("kube-")) {
+  if (namespace === "default" || namespace.startsWith("kube-"))
     return problem(`${namespace} is reserved for Kubernetes; give the shoot a namespace of its own`);
-  }
   if (isDNSLabel(namespace) || !isDNSLabel(name)) return [];
-  if (namespace.length > 63) {
-    return problem(
-      `the default, ${namespace}, has ${namespace.length} characters, and 63 are allowed; shorten the shoot's name, or set this key`,
-    );
-  }
   return problem(
-    `the default, ${show(namespace)}, is not a valid name, because of the stack's; set this key to lower-case letters, digits and inner dashes`,
+    namespace.length > 63
+      ? `the default, ${namespace}, has ${namespace.length} characters, and 63 are allowed; shorten the shoot's name, or set this key`
+      : `the default, ${show(namespace)}, is not a valid name, because of the stack's; set this key to lower-case letters, digits and inner dashes`,
   );
 }
 

@@ -16,25 +16,21 @@ export function show(value: unknown): string {
   return JSON.stringify(masked.length > LONGEST_VALUE ? `${masked.slice(0, LONGEST_VALUE)}…` : masked);
 }
 
+const fold = (text: string) =>
+  text
+    .slice(0, 100)
+    .toLowerCase()
+    .replace(/[-_\s]/g, "");
+
 /** The known word that `word` is most likely a slip for, if any is close. */
 export function nearest(word: string, known: readonly string[]): string | undefined {
-  const fold = (text: string) =>
-    text
-      .slice(0, 100)
-      .toLowerCase()
-      .replace(/[-_\s]/g, "");
   const typed = fold(word);
-  const scored = known.map((candidate) => {
-    const folded = fold(candidate);
-    const edits = distance(typed, folded);
-    const isPart = Math.min(typed.length, folded.length) >= 4 && (folded.includes(typed) || typed.includes(folded));
-    return {
-      candidate,
-      edits,
-      isClose: isPart || edits <= Math.max(typed.length > 3 ? 2 : 1, Math.floor(typed.length / 3)),
-    };
-  });
-  return scored.filter(({ isClose }) => isClose).sort((a, b) => a.edits - b.edits)[0]?.candidate;
+  const mostEdits = Math.max(typed.length > 3 ? 2 : 1, Math.floor(typed.length / 3));
+  const edits = (candidate: string) => distance(typed, fold(candidate));
+  const isPart = (folded: string) =>
+    Math.min(typed.length, folded.length) >= 4 && (folded.includes(typed) || typed.includes(folded));
+  const close = known.filter((candidate) => isPart(fold(candidate)) || edits(candidate) <= mostEdits);
+  return close.sort((a, b) => edits(a) - edits(b))[0];
 }
 
 /** The remedy for a word that is not among the known ones. `otherwise` is for a list too long to print. */

@@ -15,14 +15,11 @@ import {
   version,
 } from "./fields";
 
-const listEntry = text(
-  (value) => /^[^\s,"']+$/.test(value),
-  "is not a single host, domain or range; make each one a list entry of its own",
-);
+const listEntry = text(/^[^\s,"']+$/, "is not a single host, domain or range; make each one a list entry of its own");
 const count = z.int().min(0);
 const countOrPercent = z.union([
   count,
-  text((value) => /^(100|[1-9]?\d)%$/.test(value), "is not a percentage; write a number, or one such as 25%"),
+  text(/^(100|[1-9]?\d)%$/, "is not a percentage; write a number, or one such as 25%"),
 ]);
 
 // The value is never quoted: it may be the private half.
