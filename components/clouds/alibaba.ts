@@ -48,7 +48,6 @@ export const alibaba = defineCloud({
   operatingSystems: ["ubuntu"],
   providerSpec: ({ regionID, zoneID, vSwitchID }, machine) => ({ regionID, zoneID, vSwitchID, ...machine }),
 
-  externalCloudProvider: true,
   controllerManager: ({ regionID, vpcID, zoneID, vSwitchID }, { id }) => ({
     image: CONTROLLER_MANAGER,
     independent: true,

@@ -93,7 +93,6 @@ export const aws = defineCloud({
     tags: { ...machine.tags, [`kubernetes.io/cluster/${clusterID}`]: "owned" },
   }),
 
-  externalCloudProvider: true,
   controllerManager: ({ region, vpcId, subnetId }, { id, dualStack }) => ({
     image: CONTROLLER_MANAGER,
     command: ["/bin/aws-cloud-controller-manager"],

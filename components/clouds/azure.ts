@@ -1,25 +1,17 @@
 import { z } from "zod";
 import { READ } from "../kubernetes/names";
-import { byMinor } from "../kubernetes/versions";
+import { byMinor, minorOf } from "../kubernetes/versions";
 import { type Credentials, defineCloud } from "./cloud";
 import { gigabytes, labels, settingsOf, word, words } from "./fields";
 import { CSI_ENDPOINT, FILES, KUBECONFIG } from "./parts";
 
 // Checked against kubernetes-sigs/cloud-provider-azure at each tag below up to 1.36, and kubernetes-sigs/azuredisk-csi-driver v1.34.4.
+const MANAGER_TAGS = { 32: "v1.32.18", 33: "v1.33.16", 34: "v1.34.13", 35: "v1.35.8", 36: "v1.36.4", 37: "v1.37.0" };
+const manager = (folder: string) => `mcr.microsoft.com/${folder}/kubernetes/azure-cloud-controller-manager`;
 const CONTROLLER_MANAGER = (version: string) =>
-  `mcr.microsoft.com/oss/${byMinor(
-    {
-      30: "kubernetes/azure-cloud-controller-manager:v1.30.13",
-      31: "kubernetes/azure-cloud-controller-manager:v1.31.7",
-      32: "v2/kubernetes/azure-cloud-controller-manager:v1.32.18",
-      33: "v2/kubernetes/azure-cloud-controller-manager:v1.33.16",
-      34: "v2/kubernetes/azure-cloud-controller-manager:v1.34.13",
-      35: "v2/kubernetes/azure-cloud-controller-manager:v1.35.8",
-      36: "v2/kubernetes/azure-cloud-controller-manager:v1.36.4",
-      37: "v2/kubernetes/azure-cloud-controller-manager:v1.37.0",
-    },
-    version,
-  )}`;
+  minorOf(version) < 32
+    ? `${manager("oss")}:${byMinor({ 30: "v1.30.13", 31: "v1.31.7" }, version)}`
+    : `${manager("oss/v2")}:${byMinor(MANAGER_TAGS, version)}`;
 const DRIVER = "mcr.microsoft.com/oss/v2/kubernetes-csi/azuredisk-csi:v1.34.4";
 const CONFIG = `${FILES}/azure.json`;
 
@@ -33,36 +25,28 @@ const settings = settingsOf("azure", {
   routeTableName: word.optional().describe("The subnet's route table, for a pod network without an overlay."),
 });
 
-function files({
-  location,
-  resourceGroup,
-  vnetName,
-  vnetResourceGroup,
-  subnetName,
-  securityGroupName,
-  routeTableName,
-}: z.output<typeof settings>) {
-  return {
-    "azure.json": ({ tenantID, subscriptionID, clientID, clientSecret }: Credentials) =>
-      JSON.stringify({
-        cloud: "AzurePublicCloud",
-        tenantId: tenantID,
-        subscriptionId: subscriptionID,
-        aadClientId: clientID,
-        aadClientSecret: clientSecret,
-        location,
-        resourceGroup,
-        vnetName,
-        vnetResourceGroup,
-        subnetName,
-        securityGroupName,
-        routeTableName,
-        vmType: "standard",
-        loadBalancerSku: "standard",
-        useInstanceMetadata: false,
-      }),
-  };
+type Settings = z.output<typeof settings>;
+
+/** machine-controller and the other controllers have the same names for these. */
+function placeOf({ location, resourceGroup, vnetName, vnetResourceGroup, subnetName, securityGroupName }: Settings) {
+  return { location, resourceGroup, vnetName, vnetResourceGroup, subnetName, securityGroupName };
 }
+
+const files = (given: Settings) => ({
+  "azure.json": ({ tenantID, subscriptionID, clientID, clientSecret }: Credentials) =>
+    JSON.stringify({
+      cloud: "AzurePublicCloud",
+      tenantId: tenantID,
+      subscriptionId: subscriptionID,
+      aadClientId: clientID,
+      aadClientSecret: clientSecret,
+      ...placeOf(given),
+      routeTableName: given.routeTableName,
+      vmType: "standard",
+      loadBalancerSku: "standard",
+      useInstanceMetadata: false,
+    }),
+});
 
 const disk = (name: string, skuName: string) => ({ name, parameters: { kind: "managed", skuName } });
 
@@ -105,19 +89,13 @@ export const azure = defineCloud({
   // The tenant is resolved as a URL, against the login address.
   loginFields: { tenantID: "unset", clientID: "unset", subscriptionID: "unset" },
   operatingSystems: ["ubuntu", "flatcar", "rhel", "rockylinux"],
-  providerSpec: ({ location, resourceGroup, vnetName, vnetResourceGroup, subnetName, securityGroupName }, machine) => ({
-    location,
-    resourceGroup,
-    vnetName,
-    vnetResourceGroup,
-    subnetName,
-    securityGroupName,
+  providerSpec: (given, machine) => ({
+    ...placeOf(given),
     ...machine,
     // A standard load balancer takes no machine with a basic address.
     publicIPSKU: machine.assignPublicIP ? "Standard" : undefined,
   }),
 
-  externalCloudProvider: true,
   // Its own node controller initialises nodes through the cloud's API, so no cloud-node-manager runs on them.
   controllerManager: (given) => ({
     image: CONTROLLER_MANAGER,

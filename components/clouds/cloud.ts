@@ -17,14 +17,17 @@ export type Variables<Value = string> = Readonly<Record<string, Value | string |
 /** What a field of a machine must be: left out, a plain name, or `true`. */
 export type LoginField = "unset" | "name" | "true";
 
+/** A message for each field that is objected to. */
+type Objections = Readonly<Record<string, string | false | undefined>>;
+
 /** How machine-controller logs in to a cloud. */
 export interface Account<Settings = CloudSettings> {
   /** The sets of keys that `credentials.<shoot>` may hold. It must hold exactly one of them. */
   readonly credentials: readonly (readonly string[])[];
   /** For today's machine-controller and its webhook. */
   variables<Value>(settings: Settings, credentials: Credentials<Value>): Variables<Value>;
-  /** For v1.14.4, where they differ. */
-  legacyVariables?<Value>(settings: Settings, credentials: Credentials<Value>): Variables<Value>;
+  /** The names among them that v1.14.4 does not read. */
+  readonly newerVariables?: readonly string[];
 }
 
 /** What a cloud's controllers are told of the shoot that they serve. */
@@ -50,16 +53,16 @@ export interface Cloud<Settings = CloudSettings, Machine = Fields> extends Accou
   readonly operatingSystems: readonly OperatingSystem[];
   /** machine-controller's `cloudProviderSpec`. A change to its result replaces every machine. */
   providerSpec(settings: Settings, machine: Machine, clusterID: string): Fields;
-  /** Whether kubelets leave it to a cloud controller manager to initialise their nodes. */
-  readonly externalCloudProvider: boolean;
+  /** Whether kubelets leave it to a cloud controller manager to initialise their nodes. Default true. */
+  readonly externalCloudProvider?: boolean;
   /** Its API is usually on a private network. Default false. */
   readonly onPremises?: boolean;
   controllerManager(settings: Settings, cluster: Cluster): ControllerManager;
   readonly storage: Storage<Settings>;
   /** What is allowed but probably not meant, by field of the `cloud` block. */
-  doubts?(settings: Settings): Readonly<Record<string, string | undefined>>;
+  doubts?(settings: Settings): Objections;
   /** What machine-controller would refuse, by field of a pool's `machine`. */
-  mismatches?(settings: Settings, machine: Machine): Readonly<Record<string, string | false | undefined>>;
+  mismatches?(settings: Settings, machine: Machine): Objections;
   /** The fields of the `cloud` block that say where the controllers look for machines. After a change they would find none. */
   readonly home?: readonly string[];
   /** For a cloud that can carry pod traffic without an overlay: the field that this needs, and what else it does. */
@@ -74,5 +77,5 @@ export interface Cloud<Settings = CloudSettings, Machine = Fields> extends Accou
 export function defineCloud<Schema extends z.ZodType, Machine>(
   cloud: Cloud<z.output<Schema>, Machine> & { readonly settings: Schema },
 ): typeof cloud {
-  return cloud;
+  return { externalCloudProvider: true, ...cloud };
 }

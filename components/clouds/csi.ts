@@ -3,8 +3,8 @@ import { type Flags, renderFlags } from "../kubernetes/flags";
 import type { ImageSettings } from "../kubernetes/images";
 import { READ } from "../kubernetes/names";
 import { type Container, type Content, probes } from "../kubernetes/pod";
-import { type SidecarImage, sidecarImage } from "./images";
-import { CSI_SOCKET, KEYS, KUBECONFIG, type Permissions, type StorageController } from "./parts";
+import { type OwnImage, type SidecarImage, sidecarImage } from "./images";
+import { CSI_SOCKET, KEYS, KUBECONFIG, type Permissions, type Process, type StorageController } from "./parts";
 import { containerOf } from "./process";
 
 export const CSI_CONTROLLER = "csi-driver-controller";
@@ -47,7 +47,6 @@ export function controllerContainers(
 ): Container[] {
   const socket = { "/csi": { scratch: "socket" } };
   const shared = { ...socket, ...(keys && { [KEYS]: { secret: keys } }) };
-  const own = { secret, env, mounts: { ...shared, "/tmp": { scratch: "tmp" } } };
   const health = probes({ port: CSI_HEALTH_PORT, live: "/healthz" });
   const sidecar = (name: string, image: SidecarImage, port: number, flags: Flags): Container => ({
     name,
@@ -65,18 +64,16 @@ export function controllerContainers(
     resources: SIDECAR_RESOURCES,
     mounts: shared,
   });
+  const driver = (process: Process, name: string, image: OwnImage): Container => ({
+    ...containerOf(process, { name, image, secret, env, mounts: { ...shared, "/tmp": { scratch: "tmp" } } }, settings),
+    resources: DRIVER_RESOURCES,
+  });
   const { syncer, provisionerFlags } = controller;
   return [
-    {
-      ...containerOf(controller, { name: "csi-driver", image: "csiDriver", ...own }, settings),
-      ...health,
-      resources: DRIVER_RESOURCES,
-    },
-    ...(syncer ? [syncer] : []).map((process) => ({
-      ...containerOf(process, { name: "csi-syncer", image: "csiSyncer", ...own }, settings),
-      ...probes({ port: process.metricsPort, live: "/metrics" }),
-      resources: DRIVER_RESOURCES,
-    })),
+    { ...driver(controller, "csi-driver", "csiDriver"), ...health },
+    ...(syncer
+      ? [{ ...driver(syncer, "csi-syncer", "csiSyncer"), ...probes({ port: syncer.metricsPort, live: "/metrics" }) }]
+      : []),
     sidecar("csi-provisioner", "csiProvisioner", 9810, {
       "default-fstype": "ext4",
       "extra-create-metadata": true,

@@ -25,7 +25,6 @@ export const digitalocean = defineCloud({
   // The cloud controller manager refuses a droplet without a private address.
   providerSpec: ({ region }, machine) => ({ region, private_networking: true, ...machine }),
 
-  externalCloudProvider: true,
   controllerManager: ({ region }) => ({
     image: CONTROLLER_MANAGER,
     command: ["/bin/digitalocean-cloud-controller-manager"],

@@ -86,7 +86,6 @@ export const gcp = defineCloud({
     tags: [nodeTag(clusterID), ...(machine.tags ?? [])],
   }),
 
-  externalCloudProvider: true,
   controllerManager: ({ projectID, zone, network, subnetwork }, { id }) => ({
     image: CONTROLLER_MANAGER,
     flags: { "cloud-provider": "gce", "cloud-config": CONFIG },

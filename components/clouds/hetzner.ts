@@ -13,9 +13,9 @@ export const hetzner = defineCloud({
     network: word.optional().describe("Name or ID of the private network that servers and load balancers join."),
   }),
   doubts: ({ network }) => ({
-    network: network
-      ? undefined
-      : "is not set, so nodes reach each other over their public addresses; name a private network of the project",
+    network:
+      !network &&
+      "is not set, so nodes reach each other over their public addresses; name a private network of the project",
   }),
   credentials: [["token"]],
   variables: (_, { token }) => ({ HZ_TOKEN: token }),
@@ -50,7 +50,6 @@ export const hetzner = defineCloud({
     networks: network ? [...new Set([network, ...(machine.networks ?? [])])] : machine.networks,
   }),
 
-  externalCloudProvider: true,
   controllerManager: ({ location, network }, { dualStack, ipvs }) => ({
     image: CONTROLLER_MANAGER,
     flags: { "cloud-provider": "hcloud", "allow-untagged-cloud": true },

@@ -18,6 +18,10 @@ export const CLOUDS = { aws, azure, openstack, hetzner, digitalocean, vsphere, g
 /** The clouds that machine-controller can be given credentials for. */
 export const ACCOUNTS: Readonly<Record<string, Account>> = { ...CLOUDS, packet };
 
+export function accountOf(provider: string): Account | undefined {
+  return Object.hasOwn(ACCOUNTS, provider) ? ACCOUNTS[provider] : undefined;
+}
+
 /** Undefined for provider `none`. */
 export function cloudOf({ provider }: { readonly provider: string }): Cloud | undefined {
   return Object.hasOwn(CLOUDS, provider) ? CLOUDS[provider as keyof typeof CLOUDS] : undefined;
@@ -29,16 +33,11 @@ export function credentialVariables<Value>(
   credentials: Credentials<Value>,
   legacy = false,
 ): Record<string, Value | string> {
-  const account = Object.hasOwn(ACCOUNTS, settings.provider) ? ACCOUNTS[settings.provider] : undefined;
-  const variables =
-    (legacy ? account?.legacyVariables?.(settings, credentials) : undefined) ??
-    account?.variables(settings, credentials) ??
-    {};
-  return Object.fromEntries(
-    Object.entries(variables)
-      .filter(([, value]) => legacy || value !== undefined)
-      .map(([name, value]) => [name, value ?? ""]),
+  const account = accountOf(settings.provider);
+  const given = Object.entries(account?.variables(settings, credentials) ?? {}).filter(([name, value]) =>
+    legacy ? !account?.newerVariables?.includes(name) : value !== undefined,
   );
+  return Object.fromEntries(given.map(([name, value]) => [name, value ?? ""]));
 }
 
 /** A pool's `cloudProviderSpec`, with the defaults of its `machine`. The cluster's ID is the shoot's namespace on the seed. */

@@ -77,7 +77,7 @@ export const kubevirt = defineCloud({
     },
   },
   variables: ({ namespace }, { kubeconfig }) => ({ KUBEVIRT_KUBECONFIG: kubeconfig, POD_NAMESPACE: namespace }),
-  legacyVariables: (_, { kubeconfig }) => ({ KUBEVIRT_KUBECONFIG: kubeconfig }),
+  newerVariables: ["POD_NAMESPACE"],
 
   machine: z.strictObject({
     virtualMachine: virtualMachine.describe("The machines."),
@@ -103,7 +103,6 @@ export const kubevirt = defineCloud({
   // Load balancers select machines by the cluster's name.
   providerSpec: (_, machine, clusterID) => ({ clusterName: clusterID, ...machine }),
 
-  externalCloudProvider: true,
   controllerManager: ({ namespace }) => ({
     image: CONTROLLER_MANAGER,
     command: ["/bin/kubevirt-cloud-controller-manager"],

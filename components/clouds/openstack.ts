@@ -70,14 +70,7 @@ export const openstack = defineCloud({
     OS_APPLICATION_CREDENTIAL_ID: credentials.applicationCredentialID,
     OS_APPLICATION_CREDENTIAL_SECRET: credentials.applicationCredentialSecret,
   }),
-  legacyVariables: ({ authURL }, { username, password, domain, projectName, projectID }) => ({
-    OS_AUTH_URL: authURL,
-    OS_USER_NAME: username,
-    OS_PASSWORD: password,
-    OS_DOMAIN_NAME: domain,
-    OS_TENANT_NAME: projectName,
-    OS_TENANT_ID: projectID,
-  }),
+  newerVariables: ["OS_REGION_NAME", "OS_APPLICATION_CREDENTIAL_ID", "OS_APPLICATION_CREDENTIAL_SECRET"],
 
   machine: z.strictObject({
     flavor: word.describe("Name of the flavor."),
@@ -96,7 +89,6 @@ export const openstack = defineCloud({
   operatingSystems: ["ubuntu", "flatcar", "rhel", "rockylinux"],
   providerSpec: ({ region, network, subnet }, machine) => ({ region, network, subnet, ...machine }),
 
-  externalCloudProvider: true,
   controllerManager: (given) => ({
     image: CONTROLLER_MANAGER,
     command: ["/bin/openstack-cloud-controller-manager"],

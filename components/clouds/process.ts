@@ -1,20 +1,17 @@
 import type { types } from "@pulumi/kubernetes";
-import { literal, renderFlags } from "../kubernetes/flags";
+import { fromSecret, literal, renderFlags } from "../kubernetes/flags";
 import { type ImageSettings, resolveImage } from "../kubernetes/images";
 import { type Container, type Content, unlessEmpty } from "../kubernetes/pod";
 import type { Credentials } from "./cloud";
 import type { OwnImage } from "./images";
 import { FILES, type Permissions, type Process } from "./parts";
 
+type Entry = [key: string, make: (credentials: Credentials) => string];
+
 /** What makes each entry of a process's Secret. Empty if it needs none. */
-export function secretEntries({
-  secretVariables = {},
-  files,
-}: Process): [string, (credentials: Credentials) => string][] {
-  const variables = Object.entries(secretVariables).map(
-    ([name, key]) => [name, (credentials: Credentials) => credentials[key] ?? ""] as const,
-  );
-  return Object.entries({ ...Object.fromEntries(variables), ...files });
+export function secretEntries({ secretVariables = {}, files = {} }: Process): Entry[] {
+  const variables = Object.entries(secretVariables).map(([name, key]): Entry => [name, (given) => given[key] ?? ""]);
+  return [...variables, ...Object.entries(files)];
 }
 
 export interface Placement {
@@ -34,10 +31,7 @@ export function containerOf(
   const plain = Object.entries(process.variables ?? {}).flatMap(([key, value]) =>
     value === undefined ? [] : [{ name: key, value: literal(value) }],
   );
-  const hidden = Object.keys(process.secretVariables ?? {}).map((key) => ({
-    name: key,
-    valueFrom: { secretKeyRef: { name: secret?.name, key } },
-  }));
+  const hidden = Object.keys(process.secretVariables ?? {}).map((key) => fromSecret(key, secret?.name));
   return {
     name,
     image: resolveImage(image, process.image, settings),

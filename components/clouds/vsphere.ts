@@ -59,11 +59,7 @@ export const vsphere = defineCloud({
     VSPHERE_PASSWORD: password,
     VSPHERE_ALLOW_INSECURE: allowInsecure ? "true" : undefined,
   }),
-  legacyVariables: ({ endpoint }, { username, password }) => ({
-    VSPHERE_ADDRESS: endpoint,
-    VSPHERE_USERNAME: username,
-    VSPHERE_PASSWORD: password,
-  }),
+  newerVariables: ["VSPHERE_ALLOW_INSECURE"],
 
   machine: z
     .strictObject({
@@ -94,25 +90,16 @@ export const vsphere = defineCloud({
   operatingSystems: ["ubuntu", "flatcar", "rhel", "rockylinux"],
   providerSpec: ({ datacenter }, machine) => ({ datacenter, ...machine }),
 
-  externalCloudProvider: true,
-  controllerManager: ({ endpoint, datacenter, allowInsecure }) => ({
+  controllerManager: ({ endpoint, datacenter, allowInsecure: insecureFlag }) => ({
     image: CONTROLLER_MANAGER,
     command: ["/bin/vsphere-cloud-controller-manager"],
     flags: { "cloud-provider": "vsphere", "cloud-config": `${FILES}/vsphere.conf` },
     files: {
-      "vsphere.conf": ({ username, password }) =>
+      "vsphere.conf": ({ username: user, password }) =>
         JSON.stringify({
           // Without a directory to fall back on, it watches all the shoot's Secrets.
           global: { secretsDirectory: "/tmp" },
-          vcenter: {
-            main: {
-              ...vCenter(endpoint),
-              user: username,
-              password,
-              datacenters: [datacenter],
-              insecureFlag: allowInsecure,
-            },
-          },
+          vcenter: { main: { ...vCenter(endpoint), user, password, datacenters: [datacenter], insecureFlag } },
         }),
     },
   }),

@@ -24,17 +24,16 @@ export function renderFlags(flags: Flags, extra: Flags = {}): string[] {
 
 /** The value of `--feature-gates`, sorted; undefined when there are none. */
 export function featureGatesValue(gates: Readonly<Record<string, boolean>> = {}): string | undefined {
-  return (
-    sortedEntries(gates)
-      .map(([name, enabled]) => `${name}=${enabled}`)
-      .join(",") || undefined
-  );
+  const settings = sortedEntries(gates).map(([name, enabled]) => `${name}=${enabled}`);
+  return settings.join(",") || undefined;
 }
 
 /** A variable that the kubelet fills from a field of the pod, for flags to name as `$(NAME)`. */
-export function fromField(
-  name: string,
-  fieldPath: string,
-): { name: string; valueFrom: { fieldRef: { fieldPath: string } } } {
+export function fromField(name: string, fieldPath: string) {
   return { name, valueFrom: { fieldRef: { fieldPath } } };
+}
+
+/** A variable that holds a Secret's entry of the same name. */
+export function fromSecret(name: string, secret: string | undefined) {
+  return { name, valueFrom: { secretKeyRef: { name: secret, key: name } } };
 }

@@ -137,10 +137,7 @@ export function unlessEmpty<T>(list: readonly T[] | undefined): T[] | undefined 
   return list?.length ? [...list] : undefined;
 }
 
-function hardenedContainer(
-  settings: PodSettings,
-  { mounts = {}, ...container }: Container,
-): types.input.core.v1.Container {
+function hardenedContainer(settings: PodSettings, { mounts = {}, ...container }: Container) {
   const volumeMounts = Object.entries(mounts).map(([mountPath, mount]) => ({
     name: volumeOf(mount).name,
     mountPath,
@@ -185,12 +182,10 @@ function checksumOf(mount: Mount): [string, Input<string>][] {
 
 function spread(hosting: Hosting, selector: Labels): Partial<PodSpec> {
   if (!isHighlyAvailable(hosting)) return {};
-  const zones = hosting.highAvailability === "zone" ? (hosting.zones ?? []) : [];
+  const overZones = hosting.highAvailability === "zone";
+  const zones = overZones ? unlessEmpty(hosting.zones) : undefined;
   return {
-    topologySpreadConstraints: [
-      "kubernetes.io/hostname",
-      ...(hosting.highAvailability === "zone" ? [ZONE_LABEL] : []),
-    ].map((topologyKey) => ({
+    topologySpreadConstraints: ["kubernetes.io/hostname", ...(overZones ? [ZONE_LABEL] : [])].map((topologyKey) => ({
       topologyKey,
       maxSkew: 1,
       whenUnsatisfiable: "DoNotSchedule",
@@ -199,10 +194,10 @@ function spread(hosting: Hosting, selector: Labels): Partial<PodSpec> {
       matchLabelKeys: ["pod-template-hash"],
       nodeTaintsPolicy: "Honor",
     })),
-    affinity: unlessEmpty(zones) && {
+    affinity: zones && {
       nodeAffinity: {
         requiredDuringSchedulingIgnoredDuringExecution: {
-          nodeSelectorTerms: [{ matchExpressions: [{ key: ZONE_LABEL, operator: "In", values: [...zones] }] }],
+          nodeSelectorTerms: [{ matchExpressions: [{ key: ZONE_LABEL, operator: "In", values: zones }] }],
         },
       },
     },

@@ -25,20 +25,9 @@ export function goDuration(duration: string): string {
   return `${hours ? `${hours}h` : ""}${hours || minutes ? `${minutes}m` : ""}${(milliseconds % 60_000) / 1000}s`;
 }
 
-const FACTORS: Readonly<Record<string, number>> = {
-  "": 1,
-  m: 1e-3,
-  k: 1e3,
-  M: 1e6,
-  G: 1e9,
-  T: 1e12,
-  P: 1e15,
-  Ki: 2 ** 10,
-  Mi: 2 ** 20,
-  Gi: 2 ** 30,
-  Ti: 2 ** 40,
-  Pi: 2 ** 50,
-};
+const DECIMAL = { m: 1e-3, k: 1e3, M: 1e6, G: 1e9, T: 1e12, P: 1e15 };
+const BINARY = { Ki: 2 ** 10, Mi: 2 ** 20, Gi: 2 ** 30, Ti: 2 ** 40, Pi: 2 ** 50 };
+const FACTORS: Readonly<Record<string, number>> = { ...DECIMAL, ...BINARY };
 
 /** The value of a Kubernetes quantity such as `500m` or `10Gi`; undefined for anything else. */
 export function parseQuantity(text: string): number | undefined {

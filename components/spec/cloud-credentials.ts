@@ -1,4 +1,4 @@
-import { ACCOUNTS, cloudOf } from "../clouds";
+import { accountOf, ACCOUNTS, cloudOf } from "../clouds";
 import { howToSet, isPrintableKey } from "./credentials";
 import { BACKUP_CREDENTIALS } from "./etcd";
 import { dotted, type Problem } from "./problems";
@@ -15,7 +15,7 @@ export function credentialProblems(
   path: string,
   alsoAllowed: readonly string[] = [],
 ): Problem[] {
-  const sets = (Object.hasOwn(ACCOUNTS, provider) ? ACCOUNTS[provider]?.credentials : undefined) ?? [[]];
+  const sets = accountOf(provider)?.credentials ?? [[]];
   const given = Object.keys(credentials).filter((key) => credentials[key] !== undefined && !alsoAllowed.includes(key));
   const faults = (set: readonly string[]) =>
     set.filter((key) => !given.includes(key)).length + 2 * given.filter((key) => !set.includes(key)).length;

@@ -11,10 +11,7 @@ const KONNECTIVITY = {
   37: "v0.36.0",
 };
 
-const release =
-  (name: string) =>
-  (version: string): string =>
-    `registry.k8s.io/${name}:v${version}`;
+const release = (name: string) => (version: string) => `registry.k8s.io/${name}:v${version}`;
 
 export const CONTROL_PLANE_IMAGES = {
   // Only some releases also get the tag that kubeadm uses, such as 3.6.5-0, and this one is not known to.
