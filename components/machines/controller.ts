@@ -1,6 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { ACCOUNTS, cloudOf, type CloudSettings, credentialVariables } from "../clouds";
+import { accountOf, ACCOUNTS, cloudOf, type CloudSettings, credentialVariables } from "../clouds";
 import { clusterDNSAddress, NODE_LOCAL_DNS_ADDRESS, type Ranges } from "../kubernetes/addresses";
+import { fromSecret } from "../kubernetes/flags";
 import { type Hosting, proxyVariables } from "../kubernetes/hosting";
 import { imageFor, resolveImage } from "../kubernetes/images";
 import { machineControllerRelease } from "../kubernetes/images/machines";
@@ -53,12 +54,8 @@ export class MachineController extends Component {
   readonly access: MachineAccess;
 
   constructor(name: string, args: MachineControllerArgs, opts?: pulumi.ComponentResourceOptions) {
-    const {
-      release = machineControllerRelease(args.version),
-      waitForAPI = true,
-      nodeSettings,
-      externalCloudProvider,
-    } = args;
+    const { release = machineControllerRelease(args.version), waitForAPI = true } = args;
+    const { nodeSettings, externalCloudProvider } = args;
     const clusterDNS = args.nodeLocalDNS ? NODE_LOCAL_DNS_ADDRESS : clusterDNSAddress(args.services);
     const words = machineControllerArgs({ version: release, clusterDNS, nodeSettings, externalCloudProvider });
     judgeAccount(args);
@@ -66,29 +63,26 @@ export class MachineController extends Component {
 
     const legacy = isLegacyRelease(release);
     this.access = this.addAccess(args, release);
-    this.ready = addDeployment(
-      this,
-      { ...args, pullSecrets: args.pullSecrets ?? ["dockercfg"] },
-      {
-        name: MACHINE_CONTROLLER,
-        replicas: args.replicas,
-        minAllowed: { cpu: "25m", memory: "32Mi" },
-        pod: {
-          selector: { app: MACHINE_CONTROLLER },
-          labels: { cluster: name },
-          annotations: {
-            "prometheus.io/scrape": "true",
-            "prometheus.io/path": "/metrics",
-            "prometheus.io/port": String(metricsPort(legacy)),
-          },
-          priority: "gardener-system-300",
-          network: [...this.access.network, "from-prometheus"],
-          secrets: [this.access.credentials],
-          initContainers: waitForAPI ? [waitForMachines(args, this.access.kubeconfig)] : [],
-          containers: [controller(this.access, words, legacy)],
+    const hosting = { ...args, pullSecrets: args.pullSecrets ?? ["dockercfg"] };
+    this.ready = addDeployment(this, hosting, {
+      name: MACHINE_CONTROLLER,
+      replicas: args.replicas,
+      minAllowed: { cpu: "25m", memory: "32Mi" },
+      pod: {
+        selector: { app: MACHINE_CONTROLLER },
+        labels: { cluster: name },
+        annotations: {
+          "prometheus.io/scrape": "true",
+          "prometheus.io/path": "/metrics",
+          "prometheus.io/port": String(metricsPort(legacy)),
         },
+        priority: "gardener-system-300",
+        network: [...this.access.network, "from-prometheus"],
+        secrets: [this.access.credentials],
+        initContainers: waitForAPI ? [waitForMachines(args, this.access.kubeconfig)] : [],
+        containers: [controller(this.access, words, legacy)],
       },
-    ).ready;
+    }).ready;
   }
 
   private addAccess(args: MachineControllerArgs, release: string): MachineAccess {
@@ -96,20 +90,14 @@ export class MachineController extends Component {
     const variables = credentialVariables(args.cloud, args.credentials, legacy);
     // The kubeconfig's key keeps the checksum from giving a weak password away.
     const credentials = this.addSecret("machine-controller-credentials", variables, { salt: args.kubeconfig });
+    const image = `${legacy ? "docker.io" : "quay.io"}/kubermatic/machine-controller:v${normalizeVersion(release)}`;
     return {
-      image: resolveImage(
-        "machineController",
-        `${legacy ? "docker.io" : "quay.io"}/kubermatic/machine-controller:v${normalizeVersion(release)}`,
-        args,
-      ),
+      image: resolveImage("machineController", image, args),
       kubeconfig: this.addSecret("machinecontroller-kubeconfig", { kubeconfig: args.kubeconfig }),
       credentials,
       network: pathsToCloud({ onPremises: cloudOf(args.cloud)?.onPremises ?? false }),
       env: [
-        ...Object.keys(variables).map((key) => ({
-          name: key,
-          valueFrom: { secretKeyRef: { name: credentials.name, key } },
-        })),
+        ...Object.keys(variables).map((key) => fromSecret(key, credentials.name)),
         ...proxyVariables(args.proxy, [args.apiHost ?? "kube-apiserver"]),
         { name: "KUBECONFIG", value: KUBECONFIG },
       ],
@@ -120,17 +108,12 @@ export class MachineController extends Component {
 /** A shoot's whole block of credentials may be given; only the cloud's own reach the controller. */
 function judgeAccount({ cloud, credentials }: MachineControllerArgs): void {
   const { provider } = cloud;
-  const problems = Object.hasOwn(ACCOUNTS, provider)
-    ? credentialProblems(provider, credentials, "credentials", [
-        ...(cloudOf(cloud)?.storage.credentials ?? []),
-        ...BACKUP_CREDENTIALS,
-      ])
-    : [
-        {
-          path: "cloud.provider",
-          message: `${show(provider)} is not a known cloud; ${didYouMean(String(provider), Object.keys(ACCOUNTS))}`,
-        },
-      ];
+  if (!accountOf(provider)) {
+    const message = `${show(provider)} is not a known cloud; ${didYouMean(String(provider), Object.keys(ACCOUNTS))}`;
+    throw new SpecError([{ path: "cloud.provider", message }]);
+  }
+  const others = [...(cloudOf(cloud)?.storage.credentials ?? []), ...BACKUP_CREDENTIALS];
+  const problems = credentialProblems(provider, credentials, "credentials", others);
   if (problems.length > 0) throw new SpecError(problems);
 }
 
@@ -141,7 +124,7 @@ function metricsPort(legacy: boolean): number {
 function controller({ image, env, kubeconfig }: MachineAccess, args: string[], legacy: boolean): Container {
   // Today's `/readyz` is a bare ping, and its `/healthz` asks the shoot's API.
   const [live, ready] = legacy ? ["/ready", "/ready"] : ["/readyz", "/healthz"];
-  const httpGet = { path: live, port: HEALTH_PORT, scheme: "HTTP" };
+  const { livenessProbe, readinessProbe } = probes({ port: HEALTH_PORT, live, ready });
   return {
     name: MACHINE_CONTROLLER,
     image,
@@ -149,15 +132,8 @@ function controller({ image, env, kubeconfig }: MachineAccess, args: string[], l
     args,
     env,
     ports: [{ name: "metrics", containerPort: metricsPort(legacy) }],
-    livenessProbe: {
-      httpGet,
-      failureThreshold: 3,
-      initialDelaySeconds: 15,
-      periodSeconds: 10,
-      successThreshold: 1,
-      timeoutSeconds: 15,
-    },
-    readinessProbe: probes({ port: HEALTH_PORT, live, ready }).readinessProbe,
+    livenessProbe: { ...livenessProbe, failureThreshold: 3, initialDelaySeconds: 15, successThreshold: 1 },
+    readinessProbe,
     resources: { requests: { cpu: "25m", memory: "32Mi" }, limits: { cpu: "2", memory: "512Mi" } },
     // For vSphere it builds the user data's ISO image in /tmp.
     mounts: { [KUBECONFIG_FOLDER]: { secret: kubeconfig }, "/tmp": { scratch: "tmp" } },
@@ -168,15 +144,11 @@ function controller({ image, env, kubeconfig }: MachineAccess, args: string[], l
 function waitForMachines(hosting: Hosting, kubeconfig: Content): Container {
   const version =
     minorOf(hosting.version) < OLDEST_MINOR ? (SUGGESTED_PATCHES[OLDEST_MINOR] as string) : hosting.version;
+  const noMachines = `${machinePath("machines")}?fieldSelector=metadata.name=none`;
   return {
     name: "wait-for-machine-api",
     image: imageFor("kubectl", { ...hosting, version }),
-    args: [
-      `--kubeconfig=${KUBECONFIG}`,
-      "--request-timeout=10s",
-      "get",
-      `--raw=${machinePath("machines")}?fieldSelector=metadata.name=none`,
-    ],
+    args: [`--kubeconfig=${KUBECONFIG}`, "--request-timeout=10s", "get", `--raw=${noMachines}`],
     resources: { requests: { cpu: "10m", memory: "32Mi" } },
     mounts: { [KUBECONFIG_FOLDER]: { secret: kubeconfig } },
   };

@@ -24,15 +24,11 @@ export interface Webhook {
 }
 
 /** An admission webhook that the shoot's API server calls on the seed, with its certificate and its Service. */
-export function addWebhook(
-  scope: Component,
-  hosting: Hosting,
-  pki: Pki,
-  { container, port, kubeconfig, network, secrets }: Webhook,
-): Gate {
+export function addWebhook(scope: Component, hosting: Hosting & { readonly pki: Pki }, webhook: Webhook): Gate {
+  const { container, port, kubeconfig, network, secrets } = webhook;
   const { name } = container;
   const selector = { app: name };
-  const server = pki.issue(`${name}-server`, {
+  const server = hosting.pki.issue(`${name}-server`, {
     authority: "cluster",
     commonName: name,
     usages: ["server"],
@@ -87,18 +83,8 @@ export class MachineWebhook extends Component {
       "tls-key-path": `${SERVING_FOLDER}/tls.key`,
       "node-external-cloud-provider": args.externalCloudProvider,
     });
-    this.ready = addWebhook(this, args, args.pki, {
-      container: {
-        name: MACHINE_WEBHOOK,
-        image,
-        env,
-        args: flags,
-        ...probes({ port: PORT, scheme: "HTTPS", live: "/healthz" }),
-      },
-      port: PORT,
-      kubeconfig,
-      secrets: [credentials],
-      network,
-    });
+    const health = probes({ port: PORT, scheme: "HTTPS", live: "/healthz" });
+    const container = { name: MACHINE_WEBHOOK, image, env, args: flags, ...health };
+    this.ready = addWebhook(this, args, { container, port: PORT, kubeconfig, network, secrets: [credentials] });
   }
 }

@@ -1,20 +1,6 @@
 import { secondsOf } from "../kubernetes/units";
 import type { Target } from "./targets";
 
-export interface Rule<Expression = string> {
-  readonly alert?: string;
-  readonly record?: string;
-  readonly expr: Expression;
-  readonly for?: string;
-  readonly labels: Readonly<Record<string, string>>;
-  readonly annotations?: Readonly<Record<string, string>>;
-}
-
-export interface RuleGroup<Expression = string> {
-  readonly name: string;
-  readonly rules: readonly Rule<Expression>[];
-}
-
 export interface AlertSettings {
   /** One Prometheus serves many shoots, and this tells their series apart. */
   readonly namespace: string;
@@ -37,9 +23,9 @@ const DAY = 86_400;
 const EXPIRY = "seedbed_certificate_expiry_timestamp_seconds";
 
 /** One group for each component. */
-export function alertGroups(settings: AlertSettings): RuleGroup[] {
+export function alertGroups(settings: AlertSettings) {
   const { namespace, targets, backups } = settings;
-  const group = (service: string, alerts: Alert[]): RuleGroup => ({
+  const group = (service: string, alerts: Alert[]) => ({
     name: `${service}.rules`,
     rules: alerts.map(({ severity, description, ...rule }) => ({
       ...rule,
@@ -57,18 +43,13 @@ export function alertGroups(settings: AlertSettings): RuleGroup[] {
 }
 
 /** No exporter knows the certificates, so each `pulumi up` writes their dates into the rules. */
-export function expiryGroup<Expression>(
-  namespace: string,
-  dates: Readonly<Record<"authorities" | "leaves", Expression>>,
-): RuleGroup<Expression> {
-  return {
-    name: "expiry.rules",
-    rules: Object.entries(dates).map(([certificates, expr]) => ({
-      record: EXPIRY,
-      expr,
-      labels: { namespace, certificates },
-    })),
-  };
+export function expiryGroup<Expression>(namespace: string, dates: Record<"authorities" | "leaves", Expression>) {
+  const rules = Object.entries(dates).map(([certificates, expr]) => ({
+    record: EXPIRY,
+    expr,
+    labels: { namespace, certificates },
+  }));
+  return { name: "expiry.rules", rules };
 }
 
 /** The earliest of some ISO 8601 dates, as PromQL. A placeholder is passed on as it is. */
@@ -139,32 +120,18 @@ function backupAlerts(namespace: string): Alert[] {
 }
 
 function certificateAlerts({ namespace, validity }: AlertSettings): Alert[] {
-  const left = (certificates: string) => `${EXPIRY}{certificates="${certificates}",namespace="${namespace}"} - time()`;
+  const within = (seconds: number, certificates: string) => ({
+    expr: `${EXPIRY}{certificates="${certificates}",namespace="${namespace}"} - time() < ${Math.floor(seconds)}`,
+    for: "5m",
+  });
   // A run renews a certificate only past half its life, and an alert that no run can end would be noise.
-  const notice = Math.floor(Math.min(30 * DAY, secondsOf(validity) / 4));
-  const description = "A certificate has {{ $value | humanizeDuration }} left. Run pulumi up, which renews it.";
+  const notice = Math.min(30 * DAY, secondsOf(validity) / 4);
+  const renew = "A certificate has {{ $value | humanizeDuration }} left. Run pulumi up, which renews it.";
+  const rotate =
+    "The shoot's authorities have {{ $value | humanizeDuration }} left. Rotate them through rotation.authorities.";
   return [
-    {
-      alert: "CertificateExpiresSoon",
-      expr: `${left("leaves")} < ${notice}`,
-      for: "5m",
-      severity: "warning",
-      description,
-    },
-    {
-      alert: "CertificateExpiresVerySoon",
-      expr: `${left("leaves")} < ${Math.floor(notice / 4)}`,
-      for: "5m",
-      severity: "critical",
-      description,
-    },
-    {
-      alert: "AuthoritiesExpireSoon",
-      expr: `${left("authorities")} < ${180 * DAY}`,
-      for: "5m",
-      severity: "warning",
-      description:
-        "The shoot's authorities have {{ $value | humanizeDuration }} left. Rotate them through rotation.authorities.",
-    },
+    { alert: "CertificateExpiresSoon", ...within(notice, "leaves"), severity: "warning", description: renew },
+    { alert: "CertificateExpiresVerySoon", ...within(notice / 4, "leaves"), severity: "critical", description: renew },
+    { alert: "AuthoritiesExpireSoon", ...within(180 * DAY, "authorities"), severity: "warning", description: rotate },
   ];
 }

@@ -2,10 +2,10 @@ import * as k8s from "@pulumi/kubernetes";
 import type { Cloud } from "../../clouds";
 import { CREDENTIAL_GUARD, OWNER_GROUP } from "../../kubernetes/names";
 import type { Component } from "../../runtime/component";
+import { ADMISSION, requestsFor } from "../admission";
 import { MACHINE_GROUP } from "../names";
 import { safeMachine } from "./safe-machines";
 
-const ADMISSION = "admissionregistration.k8s.io";
 const DEFINITIONS = "apiextensions.k8s.io";
 const AGGREGATION = "apiregistration.k8s.io";
 /** machine-controller takes over the machines of the second group when it starts. */
@@ -70,14 +70,7 @@ export function addCredentialGuard(scope: Component, cloud: Cloud): void {
     metadata,
     spec: {
       failurePolicy: "Fail",
-      matchConstraints: {
-        resourceRules: checks.map(({ group, resources }) => ({
-          apiGroups: [group],
-          apiVersions: ["*"],
-          resources,
-          operations: ["CREATE", "UPDATE"],
-        })),
-      },
+      matchConstraints: { resourceRules: checks.map(({ group, resources }) => requestsFor(group, "*", resources)) },
       validations: checks.map(({ group, expression, message }) => ({
         expression: `request.resource.group != '${group}' || ${expression}`,
         message: `${message}. ${WAY_OUT}`,
@@ -85,9 +78,6 @@ export function addCredentialGuard(scope: Component, cloud: Cloud): void {
       })),
     },
   });
-  scope.add(
-    ValidatingAdmissionPolicyBinding,
-    { metadata, spec: { policyName: CREDENTIAL_GUARD, validationActions: ["Deny"] } },
-    { dependsOn: [policy] },
-  );
+  const spec = { policyName: CREDENTIAL_GUARD, validationActions: ["Deny"] };
+  scope.add(ValidatingAdmissionPolicyBinding, { metadata, spec }, { dependsOn: [policy] });
 }

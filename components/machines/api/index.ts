@@ -6,6 +6,7 @@ import { unlessEmpty } from "../../kubernetes/pod";
 import { base64, Component } from "../../runtime/component";
 import { addDefinitions } from "../../runtime/definitions";
 import { grant, rule, serviceAccount, user } from "../../runtime/rbac";
+import { requestsFor } from "../admission";
 import {
   AUTOSCALER,
   MACHINE_CONTROLLER,
@@ -78,13 +79,10 @@ export class MachineApi extends Component {
   private addCloudInitSettings(): pulumi.Resource {
     const namespace = CLOUD_INIT_NAMESPACE;
     const home = this.add(k8s.core.v1.Namespace, { metadata: { name: namespace } });
-    const account = this.add(
-      k8s.core.v1.ServiceAccount,
-      { metadata: { name: GETTER, namespace } },
-      { dependsOn: [home] },
-    );
+    const inHome = { dependsOn: [home] };
+    const account = this.add(k8s.core.v1.ServiceAccount, { metadata: { name: GETTER, namespace } }, inHome);
     const binding = { name: GETTER, namespace, subjects: [serviceAccount(GETTER, namespace)] };
-    grant(this, binding, [rule("", ["secrets"], ["get", "list"])], { dependsOn: [home] });
+    grant(this, binding, [rule("", ["secrets"], ["get", "list"])], inHome);
     // The token is filled in only once, so a new signing key needs a new Secret.
     this.add(
       k8s.core.v1.Secret,
@@ -130,15 +128,7 @@ export class MachineApi extends Component {
         url: `https://${webhookHost(service, seedNamespace)}${path}`,
         caBundle: pulumi.output(authorities).apply(base64),
       },
-      rules: [
-        {
-          apiGroups: [group],
-          apiVersions: ["v1alpha1"],
-          resources: [plural],
-          operations: ["CREATE", "UPDATE"],
-          scope: "Namespaced",
-        },
-      ],
+      rules: [{ ...requestsFor(group, "v1alpha1", [plural]), scope: "Namespaced" }],
       admissionReviewVersions: ["v1"],
       failurePolicy: "Fail",
       sideEffects: "None",

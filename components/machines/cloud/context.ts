@@ -25,12 +25,8 @@ export function addProcessSecret(scope: Component, name: string, process: Proces
 }
 
 export function pathsToCloud({ onPremises }: Pick<CloudContext, "onPremises">): NetworkPath[] {
-  return [
-    "to-dns",
-    "to-shoot-apiserver",
-    "to-public-networks",
-    ...(onPremises ? ["to-private-networks" as const] : []),
-  ];
+  const paths: NetworkPath[] = ["to-dns", "to-shoot-apiserver", "to-public-networks"];
+  return onPremises ? [...paths, "to-private-networks"] : paths;
 }
 
 export function proxyToCloud({ proxy, internalURL }: CloudContext): { name: string; value: string }[] {

@@ -21,15 +21,10 @@ export interface TeardownJobArgs extends Hosting {
 export class TeardownJob extends Component {
   constructor(name: string, args: TeardownJobArgs, opts?: pulumi.ComponentResourceOptions) {
     super("TeardownJob", name, args.namespace, opts);
-    const mounts = {
-      [KUBECONFIG_FOLDER]: {
-        secret: this.addSecret(`${TEARDOWN}-kubeconfig`, { kubeconfig: args.kubeconfig }, {}, args.lasting),
-      },
-      [POLICY_FOLDER]: {
-        configMap: this.addConfigMap(TEARDOWN, { "policy.json": JSON.stringify(REFUSE_NEW) }, {}, args.lasting),
-      },
-      "/tmp": { scratch: "tmp" },
-    };
+    const { kubeconfig, lasting } = args;
+    const secret = this.addSecret(`${TEARDOWN}-kubeconfig`, { kubeconfig }, {}, lasting);
+    const configMap = this.addConfigMap(TEARDOWN, { "policy.json": JSON.stringify(REFUSE_NEW) }, {}, lasting);
+    const mounts = { [KUBECONFIG_FOLDER]: { secret }, [POLICY_FOLDER]: { configMap }, "/tmp": { scratch: "tmp" } };
     const steps = Object.entries(teardownSteps(args.version)).map(([step, words]): Container => ({
       name: step,
       image: imageFor("kubectl", args),
@@ -50,25 +45,16 @@ export class TeardownJob extends Component {
       },
     );
     const metadata = { name: TEARDOWN, namespace: this.namespace };
-    const job = this.add(
-      k8s.batch.v1.CronJob,
-      {
-        metadata: { ...metadata, labels: selector },
-        spec: {
-          schedule: "* * * * *",
-          concurrencyPolicy: "Forbid",
-          // Lets it start the moment that it is released, for the minute that it has just missed.
-          startingDeadlineSeconds: 120,
-          jobTemplate: { spec: { backoffLimit: 0, activeDeadlineSeconds: 1200, template } },
-        },
-      },
-      args.lasting,
-    );
+    const spec = {
+      schedule: "* * * * *",
+      concurrencyPolicy: "Forbid",
+      // Lets it start the moment that it is released, for the minute that it has just missed.
+      startingDeadlineSeconds: 120,
+      jobTemplate: { spec: { backoffLimit: 0, activeDeadlineSeconds: 1200, template } },
+    };
+    const job = this.add(k8s.batch.v1.CronJob, { metadata: { ...metadata, labels: selector }, spec }, lasting);
     // Deleting a patch takes its fields away again.
-    this.add(
-      k8s.batch.v1.CronJobPatch,
-      { metadata: { ...metadata, annotations: SOLE_OWNER }, spec: { suspend: true } },
-      { dependsOn: [job] },
-    );
+    const suspension = { metadata: { ...metadata, annotations: SOLE_OWNER }, spec: { suspend: true } };
+    this.add(k8s.batch.v1.CronJobPatch, suspension, { dependsOn: [job] });
   }
 }

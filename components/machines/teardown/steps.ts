@@ -1,13 +1,12 @@
 import { READ } from "../../kubernetes/names";
 import { minorOf } from "../../kubernetes/versions";
 import { type Rule, rule } from "../../runtime/rbac";
+import { ADMISSION, requestsFor } from "../admission";
 import { MACHINE_GROUP, MACHINE_KINDS, MACHINE_NAMESPACE, SKIP_EVICTION } from "../names";
 
 /** Names the marker in the shoot, the admission policy, the CronJob on the seed and its user. */
 export const TEARDOWN = "seedbed-teardown";
 export const POLICY_FOLDER = "/etc/teardown";
-
-const ADMISSION = "admissionregistration.k8s.io";
 
 /** Keeps StatefulSets and operators from ordering again what has just been deleted. */
 export const REFUSE_NEW = {
@@ -20,14 +19,7 @@ export const REFUSE_NEW = {
       metadata: { name: TEARDOWN },
       spec: {
         matchConstraints: {
-          resourceRules: [
-            {
-              apiGroups: [""],
-              apiVersions: ["v1"],
-              resources: ["services", "persistentvolumeclaims"],
-              operations: ["CREATE"],
-            },
-          ],
+          resourceRules: [requestsFor("", "v1", ["services", "persistentvolumeclaims"], ["CREATE"])],
         },
         validations: [
           {
@@ -53,47 +45,32 @@ const FAIL_ON_DISKS =
 
 /** kubectl's arguments for each step, in order. All are safe to repeat, and a failure starts over from the first. */
 export function teardownSteps(version: string): Record<string, string[]> {
-  const marker = [`configmap/${TEARDOWN}`, `--namespace=${MACHINE_NAMESPACE}`];
-  const remove = (kinds: string, ...flags: string[]) => [
-    "delete",
-    kinds,
-    "--all-namespaces",
-    "--ignore-not-found",
-    "--timeout=5m",
-    ...flags,
-  ];
+  const words = (command: string) => command.split(" ");
+  const remove = (kinds: string, flags: string) =>
+    words(`delete ${kinds} --all-namespaces --ignore-not-found --timeout=5m ${flags}`);
+  const marker = `configmap/${TEARDOWN} --namespace=${MACHINE_NAMESPACE}`;
+  const machines = MACHINE_KINDS.map((kind) => `${kind}.${MACHINE_GROUP}`).join(",");
   // Services can be selected by type from 1.31.
   const balancers =
     minorOf(version) >= 31 ? "spec.type=LoadBalancer" : "metadata.name!=kubernetes,metadata.name!=kube-dns";
   return {
-    confirm: ["wait", ...marker, "--for=jsonpath={.metadata.deletionTimestamp}", "--timeout=50s"],
-    "refuse-new": [
-      "apply",
-      "--server-side",
-      "--force-conflicts",
-      "--validate=false",
-      `--filename=${POLICY_FOLDER}/policy.json`,
-    ],
-    "skip-drains": ["annotate", "nodes", "--all", "--overwrite", `${SKIP_EVICTION}=true`],
+    confirm: words(`wait ${marker} --for=jsonpath={.metadata.deletionTimestamp} --timeout=50s`),
+    "refuse-new": words(
+      `apply --server-side --force-conflicts --validate=false --filename=${POLICY_FOLDER}/policy.json`,
+    ),
+    "skip-drains": words(`annotate nodes --all --overwrite ${SKIP_EVICTION}=true`),
     "delete-load-balancers": remove("services", `--field-selector=${balancers}`),
-    "delete-claims": remove("persistentvolumeclaims", "--all", "--wait=false"),
+    "delete-claims": remove("persistentvolumeclaims", "--all --wait=false"),
     // A claim stays while a pod uses it. The storage drivers in kube-system must go on running.
     "delete-pods": remove(
       "pods",
-      "--field-selector=metadata.namespace!=kube-system",
-      "--force",
-      "--grace-period=0",
-      "--wait=false",
+      "--field-selector=metadata.namespace!=kube-system --force --grace-period=0 --wait=false",
     ),
     "await-claims": remove("persistentvolumeclaims", "--all"),
     "await-disks": ["get", "persistentvolumes", `--output=go-template=${FAIL_ON_DISKS}`],
     // In the foreground, so that a machine which its set was just creating is waited for too.
-    "delete-machines": remove(
-      MACHINE_KINDS.map((kind) => `${kind}.${MACHINE_GROUP}`).join(","),
-      "--all",
-      "--cascade=foreground",
-    ),
-    release: ["patch", ...marker, "--type=merge", '--patch={"metadata":{"finalizers":null}}'],
+    "delete-machines": remove(machines, "--all --cascade=foreground"),
+    release: words(`patch ${marker} --type=merge --patch={"metadata":{"finalizers":null}}`),
   };
 }
 
