@@ -7,17 +7,11 @@ import { renderFile } from "./render";
 const outcomeOf = ({ level, waived }: Violation): string => (waived ? "waived" : level);
 
 /** One line for each finding. */
-function findings({ violations, unusedWaivers }: Verdict): string[] {
-  return [
-    ...violations.map(
-      (violation) =>
-        `${outcomeOf(violation)}: ${violation.rule}: ${violation.resource}: ${violation.waived ?? violation.message}`,
-    ),
-    ...unusedWaivers.map(
-      ({ rule, resource }) =>
-        `warning: ${rule}: the waiver for ${resource} excuses nothing in this stack; correct or remove it`,
-    ),
-  ];
+function* findings({ violations, unusedWaivers }: Verdict): Generator<string> {
+  for (const violation of violations)
+    yield `${outcomeOf(violation)}: ${violation.rule}: ${violation.resource}: ${violation.waived ?? violation.message}`;
+  for (const { rule, resource } of unusedWaivers)
+    yield `warning: ${rule}: the waiver for ${resource} excuses nothing in this stack; correct or remove it`;
 }
 
 export const command: Command = {
@@ -46,9 +40,8 @@ export const command: Command = {
     } else {
       for (const line of findings(verdict)) process.stderr.write(`${line}\n`);
       const ran = `${rules.filter(({ level }) => level !== "disabled").length} rules, ${resources.filter(({ cluster }) => cluster).length} objects`;
-      process.stdout.write(
-        `${file}: ${ran}: ${["mandatory", "advisory", "waived"].map((outcome) => `${count(outcome)} ${outcome}`).join(", ")}\n`,
-      );
+      const found = ["mandatory", "advisory", "waived"].map((outcome) => `${count(outcome)} ${outcome}`);
+      process.stdout.write(`${file}: ${ran}: ${found.join(", ")}\n`);
     }
     return count("mandatory") > 0 ? EXIT.failed : EXIT.ok;
   },

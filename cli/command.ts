@@ -1,4 +1,6 @@
+import { parseDuration } from "../components/kubernetes/units";
 import { formatProblem, type Problem } from "../components/spec/problems";
+import { show } from "../components/spec/wording";
 
 export const EXIT = {
   ok: 0,
@@ -38,6 +40,13 @@ export interface Command {
 
 /** The user asked for something that cannot be right. */
 export class InputError extends Error {}
+
+/** `allowed` words the range, and the remedy. */
+export function secondsOfTTL(ttl: string, shortest: number, longest: number, allowed: string): number {
+  const seconds = parseDuration(ttl) ?? 0;
+  if (seconds < shortest || seconds > longest) throw new InputError(`--ttl: ${show(ttl)} is not a duration ${allowed}`);
+  return seconds;
+}
 
 export function printProblems(problems: readonly Problem[]): void {
   for (const problem of problems) process.stderr.write(`${formatProblem(problem)}\n`);

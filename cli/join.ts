@@ -1,10 +1,7 @@
-import { parseDuration } from "../components/kubernetes/units";
 import { KubeApi } from "../components/runtime/api";
-import { type Command, EXIT, InputError, printJSON } from "./command";
-import { adminOf, readDeployed, shootNamed, STACK_OPTIONS } from "./deployed";
+import { type Command, EXIT, InputError, printJSON, secondsOfTTL } from "./command";
+import { adminOf, readShoots, shootNamed, STACK_OPTIONS } from "./deployed";
 import { issueTicket, type Ticket } from "./join-ticket";
-
-const LONGEST_SECONDS = 24 * 3600;
 
 export const command: Command = {
   arguments: ["SHOOT"],
@@ -18,8 +15,8 @@ export const command: Command = {
     json: { description: "Print server, token, caCertHash, expires, command and cloudInit as JSON" },
   },
   async run({ args: [name = ""], values, switches }) {
-    const seconds = lifetimeOf(values.ttl ?? "1h");
-    const shoot = shootNamed(await readDeployed({ values }), name);
+    const seconds = secondsOfTTL(values.ttl ?? "1h", 1, 24 * 3600, "from 1s to 24h; write one such as 30m");
+    const shoot = shootNamed(await readShoots(values.stack), name);
     const api = await KubeApi.connect(adminOf(shoot));
     const ticket = await issueTicket(api, new Date(Date.now() + seconds * 1000)).catch((error: Error) => {
       throw new Error(
@@ -35,13 +32,6 @@ export const command: Command = {
     return EXIT.ok;
   },
 };
-
-function lifetimeOf(ttl: string): number {
-  const seconds = parseDuration(ttl) ?? 0;
-  if (seconds < 1 || seconds > LONGEST_SECONDS)
-    throw new InputError(`--ttl: "${ttl}" is not a duration from 1s to 24h; write one such as 30m`);
-  return seconds;
-}
 
 function instructions({ command: join, cloudInit, expires }: Ticket, version: string): string {
   return `On a machine with a container runtime, and the kubelet and kubeadm of Kubernetes ${version}, run this as root before ${expires}:

@@ -3,26 +3,17 @@ import { lstatSync, readFileSync, renameSync, rmSync, writeFileSync } from "node
 import { userInfo } from "node:os";
 import { parse } from "yaml";
 import { ADMIN_GROUP } from "../components/kubernetes/names";
-import { parseDuration } from "../components/kubernetes/units";
 import { expiryOf } from "../components/pki/certificates";
 import { kubeconfig } from "../components/pki/kubeconfig";
 import { KubeApi } from "../components/runtime/api";
-import { show } from "../components/spec/wording";
-import { type Command, EXIT, InputError } from "./command";
+import { type Command, EXIT, InputError, secondsOfTTL } from "./command";
 import { clusterIn } from "./connection";
-import { adminOf, type DeployedShoot, readDeployed, shootNamed, STACK_OPTIONS } from "./deployed";
+import { adminOf, readShoots, shootNamed, STACK_OPTIONS } from "./deployed";
 import { requestCertificate } from "./signing-request";
+import type { DeployedShoot } from "./state";
 
 /** Kubernetes signs for no less, and the controller manager is set to sign for no more. */
 const [SHORTEST, LONGEST] = [600, 720 * 3600];
-
-function secondsOfTTL(ttl: string): number {
-  const seconds = parseDuration(ttl) ?? 0;
-  if (seconds < SHORTEST || seconds > LONGEST) {
-    throw new InputError(`--ttl: ${show(ttl)} is not a duration between 10m and 720h; use h and m, such as 30m or 8h`);
-  }
-  return Math.round(seconds);
-}
 
 async function shortLived(shoot: DeployedShoot, seconds: number): Promise<string> {
   const admin = adminOf(shoot);
@@ -100,9 +91,10 @@ export const command: Command = {
   async run({ args: [name = ""], values, switches }) {
     if (switches.has("permanent") && values.ttl)
       throw new InputError("--ttl: has no effect with --permanent; remove one of them");
-    const seconds = secondsOfTTL(values.ttl ?? "8h");
+    const allowed = "between 10m and 720h; use h and m, such as 30m or 8h";
+    const seconds = Math.round(secondsOfTTL(values.ttl ?? "8h", SHORTEST, LONGEST, allowed));
     if (values.output) refuseForeignFile(values.output, name);
-    const shoot = shootNamed(await readDeployed({ values }), name);
+    const shoot = shootNamed(await readShoots(values.stack), name);
     const content = switches.has("permanent") ? adminOf(shoot).kubeconfig : await shortLived(shoot, seconds);
     if (values.output) writePrivately(values.output, content);
     else process.stdout.write(content);

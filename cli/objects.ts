@@ -1,5 +1,6 @@
 import { sortedEntries } from "../components/kubernetes/flags";
 import { isMap, mapValues } from "../components/spec/values";
+import type { ChartInputs } from "../policy/resource";
 import type { Captured } from "./capture";
 
 /** A Kubernetes object, or a `HelmChart` with its `repository`, `chart`, `version` and `values`. */
@@ -29,25 +30,12 @@ export function objectsOf(resources: readonly Captured[]): RenderedObject[] {
   );
 }
 
-interface ChartInputs {
-  readonly name?: string;
-  readonly namespace?: string;
-  readonly chart?: string;
-  readonly repositoryOpts?: { readonly repo?: string };
-}
-
 function chartOf({ name: resourceName, inputs }: Captured): RenderedObject {
-  const { name = resourceName, namespace, chart = "", repositoryOpts } = inputs as ChartInputs;
+  const { name = resourceName, namespace, chart = "", version, values = {}, repositoryOpts } = inputs as ChartInputs;
   // An OCI reference carries its repository.
   const [, registry, inRegistry] = /^(oci:\/\/.+)\/([^/]+)$/.exec(chart) ?? [];
-  return {
-    kind: "HelmChart",
-    metadata: { name, namespace },
-    repository: repositoryOpts?.repo ?? registry,
-    chart: inRegistry ?? chart,
-    version: inputs.version,
-    values: inputs.values ?? {},
-  };
+  const repository = repositoryOpts?.repo ?? registry;
+  return { kind: "HelmChart", metadata: { name, namespace }, repository, chart: inRegistry ?? chart, version, values };
 }
 
 function identityOf({ apiVersion = "", kind, metadata: { namespace = "", name } }: RenderedObject): string {

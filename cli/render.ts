@@ -45,16 +45,12 @@ export async function renderConfig(
 
 /** One document for each object, under a comment that names its cluster. */
 export function toYAML({ seed, shoots }: Rendered): string {
-  const clusters = [
-    ["seed", seed] as const,
-    ...Object.entries(shoots).map(([name, objects]) => [`shoot ${name}`, objects] as const),
-  ];
   // kubectl reads YAML 1.1, where an unquoted `on` or `no` is not text.
-  const document = (object: RenderedObject) =>
-    stringify(object, { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false });
-  return clusters
-    .flatMap(([cluster, objects]) => objects.map((object) => `---\n# ${cluster}\n${document(object)}`))
-    .join("");
+  const options = { version: "1.1", lineWidth: 0, aliasDuplicateObjects: false } as const;
+  const documents = (cluster: string, objects: RenderedObject[]) =>
+    objects.map((object) => `---\n# ${cluster}\n${stringify(object, options)}`);
+  const inside = Object.entries(shoots).flatMap(([name, objects]) => documents(`shoot ${name}`, objects));
+  return [...documents("seed", seed), ...inside].join("");
 }
 
 export const command: Command = {

@@ -80,20 +80,7 @@ function shootOf(
   const onSeed = own.find((resource) => resource.type.startsWith("kubernetes:") && !isInside(resource));
   const workloads = own
     .filter(({ type }) => /^kubernetes:(apps\/v1:(Deployment|StatefulSet|DaemonSet)|batch\/v1:CronJob)$/.test(type))
-    .map((resource) => {
-      const { kind, metadata, spec } = reveal(resource.inputs) as {
-        kind: DeployedWorkload["kind"];
-        metadata: DeployedWorkload;
-        spec: { replicas?: number };
-      };
-      return {
-        cluster: isInside(resource) ? "shoot" : "seed",
-        kind,
-        namespace: metadata.namespace,
-        name: metadata.name,
-        resting: spec.replicas === 0,
-      } as const;
-    });
+    .map((resource) => workloadOf(resource, isInside(resource) ? "shoot" : "seed"));
   return {
     name,
     facts,
@@ -104,6 +91,12 @@ function shootOf(
     kubeconfig: reveal(provider?.inputs?.kubeconfig) as string | undefined,
     certificateExpiry: Object.fromEntries(own.flatMap(expiryIn)),
   };
+}
+
+function workloadOf({ inputs }: Resource, cluster: DeployedWorkload["cluster"]): DeployedWorkload {
+  type Inputs = { kind: DeployedWorkload["kind"]; metadata: DeployedWorkload; spec: { replicas?: number } };
+  const { kind, metadata, spec } = reveal(inputs) as Inputs;
+  return { cluster, kind, namespace: metadata.namespace, name: metadata.name, resting: spec.replicas === 0 };
 }
 
 function expiryIn(resource: Resource): [string, string][] {
@@ -121,7 +114,7 @@ function nameOf({ urn }: Resource): string {
 /** The key and value by which Pulumi marks a secret. */
 const SECRET = ["4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270"] as const;
 
-function reveal(value: unknown): unknown {
+export function reveal(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(reveal);
   if (!isMap(value)) return value;
   return value[SECRET[0]] === SECRET[1] ? reveal(JSON.parse(value.plaintext as string)) : mapValues(value, reveal);

@@ -1,10 +1,12 @@
-import { type Command, EXIT } from "./command";
-import { readDeployed, shootNamed, STACK_OPTIONS } from "./deployed";
+import { type Command, EXIT, printJSON } from "./command";
+import { readShoots, shootNamed, STACK_OPTIONS } from "./deployed";
 import type { ComponentHealth } from "./health/components";
 import { shootHealth, type ShootHealth } from "./health/shoot";
 
 /** Each asks the seed a dozen things at once. */
 const SHOOTS_AT_ONCE = 8;
+
+type Row = [label: string, text: string];
 
 export function exitStatusOf(shoots: readonly ShootHealth[]): number {
   if (shoots.some(({ state }) => state === "unhealthy")) return EXIT.failed;
@@ -12,33 +14,21 @@ export function exitStatusOf(shoots: readonly ShootHealth[]): number {
 }
 
 export function describeShoot(shoot: ShootHealth, now: Date): string {
-  const {
-    version: { running, wanted },
-    nodes,
-    nextExpiry,
-    backup,
-  } = shoot;
-  const rows: (readonly [string, string])[] = [
+  const { version, nodes, nextExpiry } = shoot;
+  const { running, wanted } = version;
+  const rows: Row[] = [
     ["version", running === wanted ? wanted : `${running ?? "none known"}, with ${wanted} asked for`],
     ["endpoint", shoot.endpoint ?? "none yet"],
     ["namespace", shoot.namespace],
     ["nodes", nodes ? `${nodes.ready} of ${nodes.total} ready` : shoot.state === "hibernated" ? "none" : "unknown"],
     ["next expiry", nextExpiry ? `${when(nextExpiry.at, now)}, certificate ${nextExpiry.certificate}` : "unknown"],
-    [
-      "last backup",
-      backup
-        ? backup.last
-          ? when(backup.last, now)
-          : "none yet"
-        : shoot.state === "unknown"
-          ? "unknown"
-          : "backups are off",
-    ],
-    ...shoot.rotations.map(
-      ({ key, generation, phase }) => ["rotation", `${key} to generation ${generation}, in phase ${phase}`] as const,
-    ),
+    ["last backup", lastBackup(shoot, now)],
+    ...shoot.rotations.map(({ key, generation, phase }): Row => [
+      "rotation",
+      `${key} to generation ${generation}, in phase ${phase}`,
+    ]),
     ...shoot.components.flatMap(componentRows),
-    ...shoot.problems.map((problem) => ["problem", problem] as const),
+    ...shoot.problems.map((problem): Row => ["problem", problem]),
   ];
   const width = Math.max(...rows.map(([label]) => label.length));
   // Logs and node names come from the cluster, and must not steer the terminal.
@@ -46,33 +36,27 @@ export function describeShoot(shoot: ShootHealth, now: Date): string {
   return [`${shoot.name}: ${shoot.state}`, ...lines, ""].join("\n");
 }
 
-function componentRows({
-  name,
-  ready,
-  wanted,
-  healthy,
-  reason,
-  cause,
-  pod,
-  log = [],
-}: ComponentHealth): (readonly [string, string])[] {
+function lastBackup({ backup, state }: ShootHealth, now: Date): string {
+  if (!backup) return state === "unknown" ? "unknown" : "backups are off";
+  return backup.last ? when(backup.last, now) : "none yet";
+}
+
+function componentRows({ name, ready, wanted, healthy, reason, cause, pod, log = [] }: ComponentHealth): Row[] {
   if (healthy) return [[name, wanted === 0 ? "stopped" : `${ready}/${wanted} ready`]];
   const details = [...log.map((line) => `| ${line.slice(0, 300)}`), ...(cause ? [`Likely cause: ${cause}`] : [])];
   return [
     [name, `${ready}/${wanted} ready, FAILING: ${pod ? `pod ${pod}: ` : ""}${reason}`],
-    ...details.map((detail) => ["", detail] as const),
+    ...details.map((detail): Row => ["", detail]),
   ];
 }
 
+const MINUTES = { day: 1440, hour: 60, minute: 1 };
+
 function when(time: string, now: Date): string {
   const minutes = (new Date(time).getTime() - now.getTime()) / 60_000;
-  const [unit, size] = (
-    [
-      ["day", 1440],
-      ["hour", 60],
-    ] as const
-  ).find(([, length]) => Math.abs(minutes) >= 2 * length) ?? ["minute", 1];
-  return `${time.replace(/\.\d+Z$/, "Z")} (${new Intl.RelativeTimeFormat("en").format(Math.trunc(minutes / size), unit)})`;
+  const unit = (["day", "hour"] as const).find((name) => Math.abs(minutes) >= 2 * MINUTES[name]) ?? "minute";
+  const relative = new Intl.RelativeTimeFormat("en").format(Math.trunc(minutes / MINUTES[unit]), unit);
+  return `${time.replace(/\.\d+Z$/, "Z")} (${relative})`;
 }
 
 export const command: Command = {
@@ -83,22 +67,15 @@ export const command: Command = {
   example: "seedbed status --stack prod",
   options: { ...STACK_OPTIONS, json: { description: 'Print {"shoots": {"<name>": {...}}} instead' } },
   async run({ args: [name], values, switches }) {
-    const stack = await readDeployed({ values });
-    const waiting = name === undefined ? [...stack.shoots] : [shootNamed(stack, name)];
+    const deployed = await readShoots(values.stack);
+    const waiting = name === undefined ? deployed : [shootNamed(deployed, name)];
     const now = new Date();
     const shoots: ShootHealth[] = [];
     while (waiting.length > 0)
       shoots.push(...(await Promise.all(waiting.splice(0, SHOOTS_AT_ONCE).map((shoot) => shootHealth(shoot, now)))));
-    const json = JSON.stringify(
-      { shoots: Object.fromEntries(shoots.map((shoot) => [shoot.name, shoot])) },
-      undefined,
-      2,
-    );
-    process.stdout.write(
-      switches.has("json")
-        ? `${json}\n`
-        : shoots.map((shoot) => describeShoot(shoot, now)).join("\n") || "The stack has no shoots.\n",
-    );
+    if (switches.has("json")) printJSON({ shoots: Object.fromEntries(shoots.map((shoot) => [shoot.name, shoot])) });
+    else if (shoots.length === 0) process.stdout.write("The stack has no shoots.\n");
+    else process.stdout.write(shoots.map((shoot) => describeShoot(shoot, now)).join("\n"));
     return exitStatusOf(shoots);
   },
 };

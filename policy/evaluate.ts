@@ -30,19 +30,16 @@ export function evaluate(rules: readonly ConfiguredRule[], resources: readonly R
   for (const { rule, level, settings } of rules.filter((configured) => configured.level !== "disabled")) {
     const { waivers } = rule.schema.parse(settings);
     const check = rule.configure({ ...settings, waivers: [] });
-    const violations = ordered.flatMap((resource) => {
+    const used = new Set<string>();
+    for (const resource of ordered) {
       const waived = waivers.find((waiver) => waiver.resource === resource.id)?.reason;
-      return [...check(resource)].map((message) => ({
-        rule: rule.name,
-        level,
-        resource: resource.id,
-        message,
-        waived,
-      }));
-    });
-    const unused = waivers.filter(({ resource }) => !violations.some((violation) => violation.resource === resource));
-    verdict.violations.push(...violations);
-    verdict.unusedWaivers.push(...unused.map(({ resource }) => ({ rule: rule.name, resource })));
+      for (const message of check(resource)) {
+        verdict.violations.push({ rule: rule.name, level, resource: resource.id, message, waived });
+        used.add(resource.id);
+      }
+    }
+    for (const { resource } of waivers)
+      if (!used.has(resource)) verdict.unusedWaivers.push({ rule: rule.name, resource });
   }
   return verdict;
 }

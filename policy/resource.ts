@@ -55,11 +55,21 @@ export function objectOf<Shape>(resource: Resource, ...kinds: string[]): Shape |
   return resource.cluster && kinds.includes(resource.kind) ? (resource.inputs as Shape) : undefined;
 }
 
+/** The inputs of a `HelmChart`. */
+export interface ChartInputs {
+  readonly name?: string;
+  readonly namespace?: string;
+  readonly chart?: string;
+  readonly version?: string;
+  readonly values?: unknown;
+  readonly repositoryOpts?: { readonly repo?: string };
+}
+
 export type Fields = Readonly<Record<string, unknown>>;
 
 /** Every map, with its dotted path, in settings from which Helm or an operator makes objects that policies never see. */
 export function* blueprintOf(resource: Resource): Generator<[string, Fields]> {
-  yield* mapsIn("values", objectOf<{ values?: unknown }>(resource, "HelmChart")?.values);
+  yield* mapsIn("values", objectOf<ChartInputs>(resource, "HelmChart")?.values);
   yield* mapsIn("spec", objectOf<{ spec?: unknown }>(resource, "EnvoyProxy")?.spec);
 }
 

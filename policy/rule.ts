@@ -33,16 +33,9 @@ interface Definition<Shape extends z.ZodRawShape> {
   check(resource: Resource, settings: z.output<z.ZodObject<Shape>>): Iterable<string>;
 }
 
-export function defineRule<Shape extends z.ZodRawShape>({
-  name,
-  level = "mandatory",
-  description,
-  settings,
-  check,
-}: Definition<Shape>): Rule {
-  const schema = z.strictObject({ ...settings, waivers: z.array(waiver).default([]) }) as z.ZodType<{
-    waivers: Waiver[];
-  }>;
+export function defineRule<Shape extends z.ZodRawShape>(definition: Definition<Shape>): Rule {
+  const { name, level = "mandatory", description, settings, check } = definition;
+  const schema = z.strictObject({ ...settings, waivers: z.array(waiver).default([]) }) as Rule["schema"];
   return {
     name,
     level,

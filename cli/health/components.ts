@@ -19,13 +19,10 @@ export interface ComponentHealth {
   readonly log?: readonly string[];
 }
 
-export async function componentHealth(
-  api: KubeApi,
-  { cluster, kind, namespace, name, resting }: DeployedWorkload,
-): Promise<ComponentHealth> {
-  const workload = await api.get<Workload & V1DaemonSet>(
-    `/apis/apps/v1/namespaces/${namespace}/${kind.toLowerCase()}s/${name}`,
-  );
+export async function componentHealth(api: KubeApi, deployed: DeployedWorkload): Promise<ComponentHealth> {
+  const { cluster, kind, namespace, name, resting } = deployed;
+  const path = `/apis/apps/v1/namespaces/${namespace}/${kind.toLowerCase()}s/${name}`;
+  const workload = await api.get<Workload & V1DaemonSet>(path);
   const restore = "it was changed outside Pulumi; run `pulumi up --refresh`";
   if (!workload)
     return { name, cluster, healthy: false, ready: 0, wanted: 0, reason: `its ${kind} is gone`, cause: restore };
@@ -35,16 +32,8 @@ export async function componentHealth(
       ? [status?.numberReady, status?.desiredNumberScheduled, status?.updatedNumberScheduled]
       : [status?.readyReplicas, spec?.replicas, status?.updatedReplicas];
   const counts = { name, cluster, ready, wanted };
-  if (wanted === 0) {
-    return resting || kind === "DaemonSet"
-      ? { ...counts, healthy: true }
-      : {
-          ...counts,
-          healthy: false,
-          reason: "it is scaled to zero",
-          cause: restore,
-        };
-  }
+  if (wanted === 0 && (resting || kind === "DaemonSet")) return { ...counts, healthy: true };
+  if (wanted === 0) return { ...counts, healthy: false, reason: "it is scaled to zero", cause: restore };
 
   // An old pod may still serve while the new one crashes, so the counts alone do not tell.
   const pods = (await podsOf(api, workload)).filter((pod) => !pod.metadata?.deletionTimestamp && mayRun(pod));

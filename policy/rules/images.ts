@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { splitRegistry } from "../../components/kubernetes/images";
 import { podOf } from "../pods";
-import { blueprintOf, objectOf, type Resource, UNKNOWN } from "../resource";
+import { blueprintOf, type ChartInputs, objectOf, type Resource, UNKNOWN } from "../resource";
 import { defineRule } from "../rule";
 
 /** Each image with the place that names it. Charts take a reference whole, or as registry, repository and tag. */
@@ -29,11 +29,8 @@ export const imagesPinned = defineRule({
       else if (!/\d/.test(tag) || tag.includes("latest"))
         yield `${place} runs ${image}, which can change under you; give it a version's tag or a digest`;
     }
-    const chart = objectOf<{ chart: string; version?: string; repositoryOpts?: { repo?: string } }>(
-      resource,
-      "HelmChart",
-    );
-    const isRemote = chart && (chart.repositoryOpts?.repo || chart.chart.startsWith("oci://"));
+    const chart = objectOf<ChartInputs>(resource, "HelmChart");
+    const isRemote = chart && (chart.repositoryOpts?.repo || chart.chart?.startsWith("oci://"));
     if (isRemote && !/^v?\d+\.\d+\.\d+([-+]\S+)?$/.test(chart.version ?? ""))
       yield "the chart's version is missing or a range; give one exact version";
   },

@@ -46,18 +46,15 @@ const HARMLESS = [
   "SYS_CHROOT",
 ];
 
-function hostAccessOf({ spec, containers }: Pod): string[] {
-  return [
-    ...(["hostNetwork", "hostPID", "hostIPC"] as const).filter((field) => spec[field]),
-    ...(spec.volumes ?? []).filter((volume) => volume.hostPath).map(({ name }) => `the hostPath volume ${name}`),
-    ...containers.flatMap(({ name, ports = [], securityContext = {} }) =>
-      [
-        ...(securityContext.privileged ? ["privileged mode"] : []),
-        ...(ports.some((port) => port.hostPort) ? ["a hostPort"] : []),
-        ...(securityContext.capabilities?.add ?? []).filter((capability) => !HARMLESS.includes(capability)),
-      ].map((what) => `${what} in container ${name}`),
-    ),
-  ];
+function* hostAccessOf({ spec, containers }: Pod): Generator<string> {
+  yield* (["hostNetwork", "hostPID", "hostIPC"] as const).filter((field) => spec[field]);
+  for (const { name, hostPath } of spec.volumes ?? []) if (hostPath) yield `the hostPath volume ${name}`;
+  for (const { name, ports = [], securityContext = {} } of containers) {
+    if (securityContext.privileged) yield `privileged mode in container ${name}`;
+    if (ports.some((port) => port.hostPort)) yield `a hostPort in container ${name}`;
+    for (const capability of securityContext.capabilities?.add ?? [])
+      if (!HARMLESS.includes(capability)) yield `${capability} in container ${name}`;
+  }
 }
 
 const NODE_AGENTS = [
@@ -81,7 +78,7 @@ export const noHostAccess = defineRule({
     const agent =
       resource.cluster === "shoot" ? objectOf<V1DaemonSet>(resource, "DaemonSet", "Deployment")?.metadata : undefined;
     if (!pod || (agent?.namespace === "kube-system" && nodeAgents.includes(agent.name ?? ""))) return;
-    const access = hostAccessOf(pod);
+    const access = [...hostAccessOf(pod)];
     const orElse =
       resource.cluster === "shoot" ? ", or run it in kube-system and list it under this rule's nodeAgents" : "";
     if (access.length > 0) yield `the pod uses ${access.join(", ")}; remove that${orElse}`;

@@ -64,10 +64,8 @@ export const auditPolicy = defineRule({
       if (!program.value("audit-policy-file") || !hasSink)
         yield "requests leave no trace; set kubeAPIServer.auditPolicy";
     }
-    const policy =
-      resource.cluster === "seed"
-        ? objectOf<V1ConfigMap>(resource, "ConfigMap")?.data?.["audit-policy.yaml"]
-        : undefined;
+    if (resource.cluster !== "seed") return;
+    const policy = objectOf<V1ConfigMap>(resource, "ConfigMap")?.data?.["audit-policy.yaml"];
     if (policy !== undefined && !/\blevel: (Metadata|Request)/.test(policy))
       yield "no rule of kubeAPIServer.auditPolicy logs anything; add one with level: Metadata";
   },
