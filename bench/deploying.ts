@@ -1,9 +1,8 @@
 import { KubeApi, waitUntil } from "../components/runtime/api";
 import { paths } from "../sandbox/layout";
 import { replay } from "./kubectl";
-import { run, times } from "./measure";
-import { record } from "./recording";
-import type { Row } from "./report";
+import { run, secondsFor, times } from "./measure";
+import { inSeconds, type Row } from "./report";
 import { Stack } from "./stack";
 
 const FLEET = 10;
@@ -12,43 +11,25 @@ const AT_ONCE = 3;
 /** One `up` from nothing, and then the same objects by kubectl. */
 function createOnce(shoot: object): Promise<Record<"up" | "firstAnswer" | "kubectl", number>> {
   return Stack.with(shoot, async (stack) => {
-    const [{ seconds }, firstAnswer] = await Promise.all([stack.change("up"), secondsToFirstAnswer(stack)]);
-    const recording = await record(stack);
-    await stack.removeNamespace();
-    return { up: seconds, firstAnswer, kubectl: await replay(recording, stack.folder) };
+    const [{ seconds }, firstAnswer] = await Promise.all([stack.change("up"), secondsFor(() => answering(stack))]);
+    return { up: seconds, firstAnswer, kubectl: await replay(stack) };
   });
 }
 
-async function secondsToFirstAnswer({ namespace }: Stack): Promise<number> {
-  const started = performance.now();
+async function answering({ namespace }: Stack): Promise<void> {
   const seed = await KubeApi.connect({ kubeconfig: paths.seedKubeconfig });
-  const missing = await waitUntil(
-    300,
-    async () =>
-      void (await seed.text(`/api/v1/namespaces/${namespace}/services/https:kube-apiserver:https/proxy/readyz`)),
-  );
+  const readyz = `/api/v1/namespaces/${namespace}/services/https:kube-apiserver:https/proxy/readyz`;
+  const missing = await waitUntil(300, async () => void (await seed.text(readyz)));
   if (missing) throw new Error(`the shoot never answered: ${missing}`);
-  return (performance.now() - started) / 1000;
 }
 
 export async function create(runs: number): Promise<Row[]> {
   const workerless = await times(runs, () => createOnce({ workerless: true }));
   const full = await times(runs, () => createOnce({}));
-  const row = (work: string, results: typeof full, target: number): Row => ({
-    work,
-    unit: "s",
-    values: results.map(({ up }) => up),
-    baseline: results.map(({ kubectl }) => kubectl),
-    target,
-  });
   return [
-    row("`up` of a workerless shoot, against kubectl", workerless, 1.5),
-    row("`up` of a full shoot, against kubectl", full, 2),
-    {
-      work: "from `pulumi up` to the first answer",
-      unit: "s",
-      values: workerless.map(({ firstAnswer }) => firstAnswer),
-    },
+    { work: "`up` of a workerless shoot, against kubectl", ...inSeconds(workerless, "up", "kubectl"), target: 1.5 },
+    { work: "`up` of a full shoot, against kubectl", ...inSeconds(full, "up", "kubectl"), target: 2 },
+    { work: "from `pulumi up` to the first answer", ...inSeconds(workerless, "firstAnswer") },
   ];
 }
 
@@ -58,33 +39,19 @@ export async function fleet(runs: number): Promise<Row[]> {
   const upInTurn = async (stacks: Stack[]) => {
     for (let stack = stacks.pop(); stack; stack = stacks.pop()) await stack.change("up");
   };
-  const deploy = async (stacks: Stack[]) => {
-    const [started, waiting] = [performance.now(), [...stacks]];
-    await Promise.all(Array.from({ length: AT_ONCE }, () => upInTurn(waiting)));
-    return (performance.now() - started) / 1000;
-  };
+  const deploy = ([...waiting]: Stack[]) =>
+    secondsFor(() => Promise.all(Array.from({ length: AT_ONCE }, () => upInTurn(waiting))));
   const results = await times(runs, async () => ({
     one: await one(),
     ten: await Stack.withMany(Array<object>(FLEET).fill({}), deploy),
   }));
-  const [values, baseline] = [results.map(({ ten }) => ten), results.map((result) => result.one)];
-  return [
-    { work: "ten full shoots, a stack each, three at a time, against one", unit: "s", values, baseline, target: FLEET },
-  ];
+  const work = "ten full shoots, a stack each, three at a time, against one";
+  return [{ work, ...inSeconds(results, "ten", "one"), target: FLEET }];
 }
 
 export async function dayTwo(runs: number): Promise<Row[]> {
-  await run([
-    "npm",
-    "run",
-    "-s",
-    "sandbox",
-    "--",
-    "images",
-    ...["kubeAPIServer", "kubeControllerManager", "kubeScheduler", "konnectivityServer"].map(
-      (name) => `${name}@1.33.4`,
-    ),
-  ]);
+  const images = ["kubeAPIServer", "kubeControllerManager", "kubeScheduler", "konnectivityServer"];
+  await run(["npm", "run", "-s", "sandbox", "--", "images", ...images.map((name) => `${name}@1.33.4`)]);
   const steps = { "upgrade from 1.33 to 1.34": {}, "fall asleep": { hibernated: true }, wake: {} };
   const results = await times(runs, () =>
     Stack.with({ version: "1.33.4" }, async (stack) => {

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { stringify } from "yaml";
 import { checkout } from "../sandbox/layout";
 import { run } from "./measure";
+import { UNATTENDED } from "./stack";
 
 const PROGRAM =
   'new (require("@pulumi/kubernetes").Provider)("seed", { kubeconfig: process.env.SEEDBED_SEED_KUBECONFIG });\n';
@@ -12,8 +13,7 @@ const PROGRAM =
 export async function withEmptyProgram<T>(use: (up: () => Promise<number>) => Promise<T>): Promise<T> {
   const cwd = mkdtempSync(join(tmpdir(), "seedbed-bench-"));
   const stack = `bench-${cwd.slice(-6)}`;
-  const up = async () =>
-    (await run(["pulumi", "up", "--yes", "--skip-preview", "--non-interactive", "--stack", stack], { cwd })).seconds;
+  const up = async () => (await run(["pulumi", "up", ...UNATTENDED, "--stack", stack], { cwd })).seconds;
   // Nothing is compiled, which is the fastest that Pulumi's own options allow.
   const runtime = { name: "nodejs", options: { typescript: false } };
   writeFileSync(join(cwd, "Pulumi.yaml"), stringify({ name: "seedbed", main: "index.js", runtime }));

@@ -28,45 +28,32 @@ export function footprint(runs: number): Promise<Row[]> {
     const rows = [await memory("idle memory of a control plane after `up`, against default settings", 0.8)];
     for (const workload of WORKLOADS) rows.push(await memory(`of ${workload}`, undefined, workload.split("/")[1]));
 
-    for (const stack of stacks) await restart(stack);
+    for (const { onSeed } of stacks)
+      for (const verb of ["restart", "status"]) await run([...onSeed, "rollout", verb, ...WORKLOADS]);
     await sleep(SETTLE_MS);
     rows.push(await memory("idle memory after a restart, likewise", 0.8));
 
     const [steady, saturated] = [await latencies(stacks, steadyLoad), await latencies(stacks, saturatingLoad)];
+    const slowest = steady.map((samples) => percentile(samples, 99));
     return [
       ...rows,
       compare("request latency with both cores saturated, likewise", "ms", saturated.map(median), 1.1),
       compare(`at ${REQUESTS_A_SECOND} requests a second`, "ms", steady.map(median)),
-      compare(
-        "its 99th percentile",
-        "ms",
-        steady.map((samples) => percentile(samples, 99)),
-      ),
+      compare("its 99th percentile", "ms", slowest),
     ];
   });
 }
 
 /** `figures` has one for each shoot, pair after pair. */
 function compare(work: string, unit: Row["unit"], figures: readonly number[], target?: number): Row {
-  return {
-    work,
-    unit,
-    target,
-    values: figures.filter((_, index) => index % 2 === 0),
-    baseline: figures.filter((_, index) => index % 2 === 1),
-  };
-}
-
-async function restart({ namespace }: Stack): Promise<void> {
-  const rollout = ["kubectl", "--kubeconfig", paths.seedKubeconfig, "--namespace", namespace, "rollout"];
-  for (const verb of ["restart", "status"]) await run([...rollout, verb, ...WORKLOADS]);
+  const side = (place: number) => figures.filter((_, index) => index % 2 === place);
+  return { work, unit, target, values: side(0), baseline: side(1) };
 }
 
 /** What one more control plane costs a node: the programs' own pages are shared by all. */
 async function privateMemory({ namespace }: Stack, prefix = ""): Promise<number> {
-  const pods = await (
-    await KubeApi.connect({ kubeconfig: paths.seedKubeconfig })
-  ).list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`);
+  const seed = await KubeApi.connect({ kubeconfig: paths.seedKubeconfig });
+  const pods = await seed.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`);
   const inPod = (pid: number) =>
     pods.some(
       ({ metadata }) => metadata?.name?.startsWith(prefix) && readProc(`${pid}/cgroup`).includes(`pod${metadata?.uid}`),

@@ -1,38 +1,50 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { paths } from "../sandbox/layout";
-import { run } from "./measure";
-import type { KubeObject, Recording } from "./recording";
+import { reveal, type State } from "../cli/state";
+import { run, secondsFor } from "./measure";
+import type { Stack } from "./stack";
 
-/** Seconds that kubectl takes to apply the same objects in order, with waits. */
-export async function replay(
-  { namespace, ground, stages, inside, kubeconfig }: Recording,
-  folder: string,
-): Promise<number> {
-  const onSeed = ["kubectl", "--kubeconfig", paths.seedKubeconfig, "--namespace", namespace];
-  const apply = (kubectl: string[], items: readonly KubeObject[]) =>
-    run([...kubectl, "apply", "--server-side", "--filename=-"], {
-      input: JSON.stringify({ apiVersion: "v1", kind: "List", items }),
-    });
-  const file = join(folder, "kubeconfig");
-  writeFileSync(file, kubeconfig, { mode: 0o600 });
+interface KubeObject {
+  readonly kind: string;
+  readonly metadata: { readonly name: string };
+}
 
-  const started = performance.now();
-  await apply(onSeed, ground);
-  for (const stage of stages) {
-    await apply(onSeed, stage);
-    await run([
-      ...onSeed,
-      "rollout",
-      "status",
-      "--timeout=5m",
-      ...stage.map(({ kind, metadata }) => `${kind}/${metadata.name}`),
-    ]);
-  }
-  // The load balancer has another address this time, which the certificate does not list.
-  const address = (
-    await run([...onSeed, "get", "service/kube-apiserver", "--output=jsonpath={.status.loadBalancer.ingress[0].ip}"])
-  ).stdout;
-  await apply(["kubectl", "--kubeconfig", file, `--server=https://${address}`, "--tls-server-name=kubernetes"], inside);
-  return (performance.now() - started) / 1000;
+/** The workloads. Each stage runs before the next is made. */
+const STAGES = [["etcd"], ["kube-apiserver"], ["kube-controller-manager", "kube-scheduler"]];
+
+/** Removes a deployed shoot. Returns the seconds that kubectl takes to apply the same objects, keys included, in order and with waits. */
+export async function replay(stack: Stack): Promise<number> {
+  const { deployment } = await stack.read<State>("export");
+  const through = (provider: string): KubeObject[] =>
+    (deployment?.resources ?? [])
+      .filter(({ type, provider: urn }) => urn?.includes(`::${provider}::`) && !type.endsWith("Patch"))
+      .map(({ inputs }) => reveal(inputs) as KubeObject);
+  const [seed, inside] = [through("seed/seed"), through("web/shoot")];
+  const stages = STAGES.map((names) =>
+    seed.filter(({ kind, metadata }) => /^(Deployment|StatefulSet)$/.test(kind) && names.includes(metadata.name)),
+  );
+  // In the order that they were made, and so the namespace first.
+  const ground = seed.filter((object) => !stages.flat().includes(object));
+  const file = join(stack.folder, "kubeconfig");
+  writeFileSync(file, await stack.kubeconfig(), { mode: 0o600 });
+  await stack.removeNamespace();
+
+  const { onSeed } = stack;
+  return secondsFor(async () => {
+    await apply(onSeed, ground);
+    for (const stage of stages) {
+      await apply(onSeed, stage);
+      const workloads = stage.map(({ kind, metadata }) => `${kind}/${metadata.name}`);
+      await run([...onSeed, "rollout", "status", "--timeout=5m", ...workloads]);
+    }
+    // The load balancer has another address this time, which the certificate does not list.
+    const address = "--output=jsonpath={.status.loadBalancer.ingress[0].ip}";
+    const { stdout: ip } = await run([...onSeed, "get", "service/kube-apiserver", address]);
+    await apply(["kubectl", "--kubeconfig", file, `--server=https://${ip}`, "--tls-server-name=kubernetes"], inside);
+  });
+}
+
+function apply(kubectl: readonly string[], items: readonly KubeObject[]) {
+  const input = JSON.stringify({ apiVersion: "v1", kind: "List", items });
+  return run([...kubectl, "apply", "--server-side", "--filename=-"], { input });
 }

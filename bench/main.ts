@@ -6,14 +6,9 @@ import { formatRow, HEADER, isMet, type Row } from "./report";
 import { Stack } from "./stack";
 import { unchanged } from "./unchanged";
 
-const PARTS: Record<string, (runs: number) => Promise<Row[]>> = {
-  create,
-  unchanged,
-  render,
-  footprint,
-  "day-two": dayTwo,
-  fleet,
-};
+type Part = (runs: number) => Promise<Row[]>;
+
+const PARTS: Record<string, Part> = { create, unchanged, render, footprint, "day-two": dayTwo, fleet };
 
 async function main(): Promise<number> {
   const { values, positionals } = parseArgs({

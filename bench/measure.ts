@@ -1,6 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
+import { text } from "node:stream/consumers";
 import { checkout } from "../sandbox/layout";
 
 export interface Run {
@@ -17,16 +18,13 @@ export interface RunOptions {
   readonly memory?: boolean;
 }
 
-export async function run(
-  [command = "", ...args]: readonly string[],
-  { cwd = checkout, input, memory }: RunOptions = {},
-): Promise<Run> {
+export async function run([command = "", ...args]: readonly string[], options: RunOptions = {}): Promise<Run> {
+  const { cwd = checkout, input, memory } = options;
   const started = performance.now();
   const child = spawn(command, args, { cwd });
   let peak = 0;
   const sampler = memory ? setInterval(() => (peak = Math.max(peak, treeMemory(child.pid ?? 0))), 200) : undefined;
   child.stdin.end(input);
-  const text = async (stream: typeof child.stdout) => Buffer.concat((await stream.toArray()) as Buffer[]).toString();
   const [stdout, stderr, [code]] = await Promise.all([text(child.stdout), text(child.stderr), once(child, "exit")]);
   clearInterval(sampler);
   if (code !== 0) throw new Error(`${command} ${args.join(" ")} failed:\n${stdout.slice(-3000)}${stderr}`);
@@ -66,4 +64,10 @@ export async function times<T>(count: number, measure: () => Promise<T>): Promis
   const results: T[] = [];
   while (results.length < count) results.push(await measure());
   return results;
+}
+
+export async function secondsFor(work: () => Promise<unknown>): Promise<number> {
+  const started = performance.now();
+  await work();
+  return (performance.now() - started) / 1000;
 }

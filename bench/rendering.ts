@@ -3,7 +3,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { kubernetesVersion } from "../sandbox/layout";
 import { run, type Run, times } from "./measure";
-import type { Row } from "./report";
+import { inSeconds, type Row } from "./report";
 
 async function renderShoots(count: number, memory = false): Promise<Run> {
   const folder = mkdtempSync(join(tmpdir(), "seedbed-bench-"));
@@ -20,21 +20,13 @@ async function renderShoots(count: number, memory = false): Promise<Run> {
 }
 
 export async function render(runs: number): Promise<Row[]> {
-  const results = await times(runs, async () => ({
-    one: await renderShoots(1),
-    ten: await renderShoots(10),
-    hundred: await renderShoots(100, true),
-  }));
-  const hundred = results.map((result) => result.hundred);
+  const results = await times(runs, async () => {
+    const [one, ten, hundred] = [await renderShoots(1), await renderShoots(10), await renderShoots(100, true)];
+    return { one: one.seconds, ten: ten.seconds, hundred: hundred.seconds, peak: hundred.peak };
+  });
   return [
-    { work: "`seedbed render` of one shoot", unit: "s", values: results.map(({ one }) => one.seconds) },
-    {
-      work: "of 100 shoots, against 10",
-      unit: "s",
-      values: hundred.map(({ seconds }) => seconds),
-      baseline: results.map(({ ten }) => ten.seconds),
-      target: 10,
-    },
-    { work: "its peak memory", unit: "MiB", values: hundred.map(({ peak }) => peak), target: 1024 },
+    { work: "`seedbed render` of one shoot", ...inSeconds(results, "one") },
+    { work: "of 100 shoots, against 10", ...inSeconds(results, "hundred", "ten"), target: 10 },
+    { work: "its peak memory", unit: "MiB", values: results.map(({ peak }) => peak), target: 1024 },
   ];
 }

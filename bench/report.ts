@@ -23,6 +23,12 @@ export interface Row {
   readonly target?: number;
 }
 
+/** A row's figures, from results that hold the seconds of several things. */
+export function inSeconds<Key extends string>(results: Record<NoInfer<Key>, number>[], own: Key, baseline?: Key) {
+  const column = (key: Key) => results.map((result) => result[key]);
+  return { unit: "s", values: column(own), baseline: baseline === undefined ? undefined : column(baseline) } as const;
+}
+
 export const HEADER = "| Work | Seedbed | Baseline | Ratio | Target | |\n|---|---|---|---|---|---|";
 
 export function isMet({ values, baseline, target = Infinity }: Row): boolean {

@@ -5,11 +5,15 @@ import { parse, stringify } from "yaml";
 import { kubernetesVersion, paths, registry } from "../sandbox/layout";
 import { run, type Run, type RunOptions } from "./measure";
 
+export const UNATTENDED = ["--yes", "--skip-preview", "--non-interactive"];
+
 /** A stack of this project on the sandbox, with at most one shoot, `web`. */
 export class Stack {
   readonly folder = mkdtempSync(join(tmpdir(), "seedbed-bench-"));
   readonly name = `bench-${Math.random().toString(36).slice(2, 7)}`;
   readonly namespace = `shoot--${this.name}--web`;
+  /** The start of a kubectl command for its namespace. */
+  readonly onSeed = ["kubectl", "--kubeconfig", paths.seedKubeconfig, "--namespace", this.namespace];
   private readonly file = join(this.folder, `Pulumi.${this.name}.yaml`);
 
   /** Runs `use` with a new stack, and removes that afterwards. Without a shoot, the stack owns the seed's system objects. */
@@ -49,33 +53,12 @@ export class Stack {
   }
 
   change(verb: "up" | "destroy", options?: RunOptions): Promise<Run> {
-    return run(
-      [
-        "pulumi",
-        verb,
-        "--yes",
-        "--skip-preview",
-        "--non-interactive",
-        "--stack",
-        this.name,
-        "--config-file",
-        this.file,
-      ],
-      options,
-    );
+    return run(["pulumi", verb, ...UNATTENDED, "--stack", this.name, "--config-file", this.file], options);
   }
 
   /** Leaves the stack's state as it is, and gives no pod its grace period. */
   async removeNamespace(): Promise<void> {
-    const kubectl = [
-      "kubectl",
-      "--kubeconfig",
-      paths.seedKubeconfig,
-      "--namespace",
-      this.namespace,
-      "delete",
-      "--ignore-not-found",
-    ];
+    const kubectl = [...this.onSeed, "delete", "--ignore-not-found"];
     await run([...kubectl, "namespace", this.namespace, "--wait=false"]);
     await run([...kubectl, "pods", "--all", "--grace-period=1"]);
     await run([...kubectl, "namespace", this.namespace]);

@@ -1,6 +1,6 @@
 import { withEmptyProgram } from "./empty";
 import { times } from "./measure";
-import type { Row } from "./report";
+import { inSeconds, type Row } from "./report";
 import { Stack } from "./stack";
 
 export function unchanged(runs: number): Promise<Row[]> {
@@ -13,13 +13,10 @@ export function unchanged(runs: number): Promise<Row[]> {
         stock: await upStock(),
       }));
       const peaks = await times(runs, async () => (await stack.change("up", { memory: true })).peak);
-      const values = results.map(({ ours }) => ours);
       return [
         {
           work: "`up` with no change, against a program with no objects",
-          unit: "s",
-          values,
-          baseline: results.map(({ stock }) => stock),
+          ...inSeconds(results, "ours", "stock"),
           target: 2,
         },
         { work: "peak memory of `up` with no change", unit: "MiB", values: peaks, target: 700 },
