@@ -2,6 +2,7 @@ import { z } from "zod";
 import { ALL_IMAGE_NAMES, CONTAINER_NAMES } from "../components/spec/override-names";
 import { seedSchema } from "../components/spec/seed";
 import { shootSchema } from "../components/spec/shoot";
+import { isMap } from "../components/spec/values";
 
 type Schema = z.core.JSONSchema.JSONSchema;
 
@@ -42,8 +43,8 @@ export interface Field {
   readonly description: string;
 }
 
-const asSchema = (node: unknown): Schema | undefined =>
-  typeof node === "object" && node !== null && !Array.isArray(node) ? (node as Schema) : undefined;
+/** Where a schema may also be `true`, `false` or missing, those say nothing of keys or types. */
+const asSchema = (node: unknown): Schema => (isMap(node) ? node : {});
 const optionsOf = (node: Schema): Schema[] => (node.anyOf ?? node.oneOf)?.flatMap(optionsOf) ?? [node];
 
 function typeOf(node: Schema): string {
@@ -56,54 +57,44 @@ function typeOf(node: Schema): string {
     const types = [option.type ?? "any"]
       .flat()
       .map((type) => ({ array: "list", object: "map", string: "text" })[type as string] ?? type);
-    return inner?.type || inner?.anyOf ? `${types.join()} of ${typeOf(inner)}` : types;
+    return inner.type || inner.anyOf ? `${types.join()} of ${typeOf(inner)}` : types;
   });
   return [...new Set(names)].join(", ");
 }
 
-function defaultOf(node: Schema, isRequired: boolean): string {
+function defaultOf(node: Schema, isRequired = false): string {
   if (node.default === undefined) return isRequired ? "required" : "";
   const text = typeof node.default === "string" ? node.default : JSON.stringify(node.default);
   return ["{}", "[]", ""].includes(text) ? "" : `\`${text}\``;
 }
 
 /** Every key at or below a schema. Where it is one of several blocks, as `cloud` is, a key says which blocks have it. */
-export function fieldsOf(node: Schema, prefix = ""): Field[] {
+function* fieldsOf(node: Schema, prefix = ""): Generator<Field> {
   const options = optionsOf(node);
-  const tag =
-    options.length > 1
-      ? Object.keys(options[0]?.properties ?? {}).find((key) => options.every((option) => option.properties?.[key]))
-      : undefined;
-  const choices = options.map((option) => typeOf(asSchema(option.properties?.[tag ?? ""]) ?? {})).join(", ");
-  return options.flatMap((option): Field[] => {
-    const only = tag && typeOf(asSchema(option.properties?.[tag]) ?? {});
-    const own = Object.entries(option.properties ?? {}).flatMap(([key, child]) => {
-      const [path, field] = [[prefix, key].filter(Boolean).join("."), asSchema(child) ?? {}];
-      const description = [only && key !== tag && `With ${only}:`, field.description].filter(Boolean).join(" ");
-      if (key === tag)
-        return option === options[0]
-          ? [{ path, description: "Chooses which other keys there are.", default: "", type: choices }]
-          : [];
-      return [
-        { path, description, type: typeOf(field), default: defaultOf(field, option.required?.includes(key) ?? false) },
-        ...fieldsOf(field, path),
-      ];
-    });
-    const [items, values] = [asSchema(option.items), asSchema(option.additionalProperties)];
-    return [
-      ...own,
-      ...(items ? fieldsOf(items, `${prefix}[]`) : []),
-      ...(values ? fieldsOf(values, `${prefix}.<name>`) : []),
-    ];
-  });
+  const shared = Object.keys(options[0]?.properties ?? {}).find((key) => options.every((one) => one.properties?.[key]));
+  const tag = options.length > 1 ? shared : undefined;
+  const choiceOf = (option: Schema) => tag && typeOf(asSchema(option.properties?.[tag]));
+  for (const option of options) {
+    for (const [key, child] of Object.entries(option.properties ?? {})) {
+      const [path, field] = [[prefix, key].filter(Boolean).join("."), asSchema(child)];
+      if (key !== tag) {
+        const description = [tag && `With ${choiceOf(option)}:`, field.description].filter(Boolean).join(" ");
+        yield { path, description, type: typeOf(field), default: defaultOf(field, option.required?.includes(key)) };
+        yield* fieldsOf(field, path);
+      } else if (option === options[0]) {
+        const type = options.map(choiceOf).join(", ");
+        yield { path, description: "Chooses which other keys there are.", default: "", type };
+      }
+    }
+    if (option.items) yield* fieldsOf(asSchema(option.items), `${prefix}[]`);
+    if (option.additionalProperties) yield* fieldsOf(asSchema(option.additionalProperties), `${prefix}.<name>`);
+  }
 }
 
 export function sections(): Record<"seed" | "shoot", Field[]> {
-  const keys = asSchema(jsonSchema().properties?.config)?.properties ?? {};
-  return {
-    seed: fieldsOf(asSchema(keys["seedbed:seed"]) ?? {}),
-    shoot: fieldsOf(asSchema(asSchema(keys["seedbed:shoots"])?.additionalProperties) ?? {}),
-  };
+  const keys = asSchema(jsonSchema().properties?.config).properties ?? {};
+  const shoot = asSchema(keys["seedbed:shoots"]).additionalProperties;
+  return { seed: [...fieldsOf(asSchema(keys["seedbed:seed"]))], shoot: [...fieldsOf(asSchema(shoot))] };
 }
 
 function table(fields: readonly Field[]): string {
@@ -122,11 +113,7 @@ export function reference(): string {
   const large = [...new Set(shoot.map(blockOf))].filter(
     (block) => shoot.filter((field) => blockOf(field) === block).length > 4,
   );
-  const names = (list: readonly string[]) =>
-    [...list]
-      .sort()
-      .map((name) => `\`${name}\``)
-      .join(", ");
+  const names = (list: readonly string[]) => `\`${list.toSorted().join("`, `")}\``;
   return [
     "## `seedbed:seed`",
     table(seed),

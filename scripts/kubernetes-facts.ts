@@ -8,6 +8,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { mapValues } from "../components/spec/values";
 import { tool } from "../sandbox/tools/catalog";
 
 /** A patch of each supported minor: from conda-forge up to 1.34, then built from source. */
@@ -34,30 +35,16 @@ async function gatesInMetrics(program: string): Promise<string[]> {
   await once(listener, "listening");
   const { port } = listener.address() as AddressInfo;
   await once(listener.close(), "close");
-  const child = spawn(
-    program,
-    [
-      // It needs an API server only to lead, so it is pointed at itself.
-      `--master=https://127.0.0.1:${port}`,
-      "--bind-address=127.0.0.1",
-      `--secure-port=${port}`,
-      "--authorization-always-allow-paths=/metrics",
-    ],
-    { stdio: "ignore" },
-  );
+  const server = `https://127.0.0.1:${port}`;
+  const serving = ["--bind-address=127.0.0.1", `--secure-port=${port}`, "--authorization-always-allow-paths=/metrics"];
+  // It needs an API server only to lead, so it is pointed at itself.
+  const child = spawn(program, [`--master=${server}`, ...serving], { stdio: "ignore" });
   try {
     for (let attempt = 0; attempt < 120; attempt++, await sleep(500)) {
-      const body = await new Promise<string>((resolve) => {
-        get(
-          {
-            host: "127.0.0.1",
-            port,
-            path: "/metrics",
-            rejectUnauthorized: false,
-          },
-          (response) => resolve(text(response)),
-        ).on("error", () => resolve(""));
-      });
+      const request = get(`${server}/metrics`, { rejectUnauthorized: false });
+      const body = await once(request, "response")
+        .then(([response]) => text(response))
+        .catch(() => "");
       const names = matches(body, /^kubernetes_feature_enabled\{name="(\w+)"/gm);
       if (names.length > 0) return names;
     }
@@ -70,19 +57,13 @@ async function gatesInMetrics(program: string): Promise<string[]> {
 /** Offers all gates with each value, and strikes out those that the program objects to. With no etcd given, it never starts. */
 function probeGates(apiServer: string, names: readonly string[]): Marks {
   const marks = present(names);
+  const common = [`--cert-dir=${folder}`, "--advertise-address=127.0.0.1"];
   for (const value of [true, false]) {
     for (let objected = true; objected;) {
       const open = [...marks].filter(([, mark]) => mark === "o").map(([name]) => `${name}=${value}`);
-      const answer = output(
-        apiServer,
-        `--cert-dir=${folder}`,
-        "--advertise-address=127.0.0.1",
-        `--feature-gates=${open.join(",")}`,
-      );
-      const [unknown, locked] = [
-        matches(answer, /unrecognized feature gate: (\w+)/g),
-        matches(answer, /cannot set feature gate (\w+) to \w+, feature is locked/g),
-      ];
+      const answer = output(apiServer, ...common, `--feature-gates=${open.join(",")}`);
+      const unknown = matches(answer, /unrecognized feature gate: (\w+)/g);
+      const locked = matches(answer, /cannot set feature gate (\w+) to \w+, feature is locked/g);
       unknown.forEach((name) => marks.delete(name));
       locked.forEach((name) => marks.set(name, value ? "F" : "T"));
       objected = unknown.length + locked.length > 0;
@@ -92,38 +73,28 @@ function probeGates(apiServer: string, names: readonly string[]): Marks {
 }
 
 async function factsOf(version: string): Promise<Record<string, Marks>> {
-  const apiServer = await tool("kube-apiserver", version);
-  const helps: string[] = [];
-  for (const name of PROGRAMS) helps.push(output(await tool(name, version), "--help"));
-  const listed = matches(helps.join("\n"), /^\s+(?:kube:)?(\w+)=true\|false \(/gm);
-  const plugins = /Comma-delimited list of admission plugins: ([\w, ]+)\./.exec(helps[0] ?? "")?.[1]?.split(", ") ?? [];
+  const helps: Record<string, string> = {};
+  for (const name of PROGRAMS) helps[name] = output(await tool(name, version), "--help");
+  const listed = matches(Object.values(helps).join("\n"), /^\s+(?:kube:)?(\w+)=true\|false \(/gm);
+  const served = await gatesInMetrics(await tool("kube-controller-manager", version));
+  const [plugins] = matches(helps["kube-apiserver"] ?? "", /Comma-delimited list of admission plugins: ([\w, ]+)\./g);
   return {
-    featureGates: probeGates(apiServer, [
-      ...new Set([...listed, ...(await gatesInMetrics(await tool("kube-controller-manager", version)))]),
-    ]),
-    admissionPlugins: present(plugins),
-    ...Object.fromEntries(
-      PROGRAMS.map((name, index) => [name, present(matches(helps[index] ?? "", /^ {2}(?:-\w, | {4})--([\w-]+)/gm))]),
-    ),
+    featureGates: probeGates(await tool("kube-apiserver", version), [...listed, ...served]),
+    admissionPlugins: present(plugins?.split(", ") ?? []),
+    ...mapValues(helps, (help) => present(matches(help, /^ {2}(?:-\w, | {4})--([\w-]+)/gm))),
   };
 }
 
 async function main(): Promise<void> {
   const facts: Record<string, Marks>[] = [];
   for (const version of VERSIONS) facts.push(await factsOf(version));
-  const tables = Object.keys(facts[0] ?? {}).map((table) => {
-    const names = [...new Set(facts.flatMap((ofVersion) => [...(ofVersion[table]?.keys() ?? [])]))].sort();
-    return [
-      table,
-      Object.fromEntries(
-        names.map((name) => [name, facts.map((ofVersion) => ofVersion[table]?.get(name) ?? "-").join("")]),
-      ),
-    ];
+  const tables = mapValues(facts[0] ?? {}, (_, table) => {
+    const columns = facts.map((ofVersion) => ofVersion[table] ?? present([]));
+    const names = [...new Set(columns.flatMap((marks) => [...marks.keys()]))].sort();
+    return Object.fromEntries(names.map((name) => [name, columns.map((marks) => marks.get(name) ?? "-").join("")]));
   });
-  writeFileSync(
-    join(__dirname, "../components/spec/kubernetes-facts.json"),
-    `${JSON.stringify({ versions: VERSIONS, ...Object.fromEntries(tables) }, undefined, 2)}\n`,
-  );
+  const file = join(__dirname, "../components/spec/kubernetes-facts.json");
+  writeFileSync(file, `${JSON.stringify({ versions: VERSIONS, ...tables }, undefined, 2)}\n`);
 }
 
 void main().finally(() => rmSync(folder, { recursive: true }));
