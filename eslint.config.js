@@ -21,11 +21,12 @@ const LAYERS = {
   "components/runtime": ["components/kubernetes"],
   "components/pki": ["components/kubernetes", "components/runtime"],
   ...Object.fromEntries(
-    ["seed", "control-plane", "machines", "addons", "monitoring", "lifecycle"].map((part) => [
-      `components/${part}`,
-      SHARED,
-    ]),
+    ["control-plane", "machines", "addons", "monitoring"].map((part) => [`components/${part}`, SHARED]),
   ),
+  "components/guards": [...SHARED, "components/control-plane", "components/machines"],
+  "components/seed": [...SHARED, "components/guards"],
+  "components/lifecycle": [...SHARED, "components/guards"],
+  "components/summary": [...SHARED, "components/guards", "components/machines"],
   components: [],
   policy: ["components/kubernetes", "bin"],
   cli: ["components", "policy"],

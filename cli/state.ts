@@ -1,4 +1,4 @@
-import type { Facts } from "../components/lifecycle/facts";
+import type { Intent } from "../components/guards/intent";
 import { expiryOf, type KeyPair } from "../components/pki/certificates";
 import type { Connection } from "../components/runtime/kubeconfig";
 import { isMap, mapValues } from "../components/spec/values";
@@ -35,7 +35,7 @@ export interface DeployedShoot {
   /** The control plane's namespace on the seed. */
   readonly namespace: string;
   /** What the last run asked for, whether or not it finished. */
-  readonly facts: Facts;
+  readonly facts: Intent;
   readonly version: string;
   /** The way to the seed, as the stack's own provider takes it. Undefined until a run has made the namespace. */
   readonly seed: Connection | undefined;
@@ -72,7 +72,7 @@ function shootOf(
 ): DeployedShoot | undefined {
   const named = (suffix: string) =>
     own.find((resource) => nameOf(resource) === `${name}/${suffix}` && resource.type.startsWith("pulumi:"));
-  const facts = reveal(named("record")?.inputs?.input) as Facts | undefined;
+  const facts = reveal(named("record")?.inputs?.input) as Intent | undefined;
   if (!facts) return undefined;
   const provider = named("shoot");
   const isInside = (resource: Resource) =>

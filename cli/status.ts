@@ -27,6 +27,7 @@ export function describeShoot(shoot: ShootHealth, now: Date): string {
       "rotation",
       `${key} to generation ${generation}, in phase ${phase}`,
     ]),
+    ...shoot.next.map((step): Row => ["next", step]),
     ...shoot.components.flatMap(componentRows),
     ...shoot.problems.map((problem): Row => ["problem", problem]),
   ];

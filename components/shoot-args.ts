@@ -1,9 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
-import { isOffline } from "./runtime/mode";
+import type { Gate } from "./runtime/gate";
 import { Seed } from "./seed/seed";
 import { endpointSchema } from "./spec/endpoint";
 import { parseBlock, parseShoot } from "./spec/parse";
-import { formatProblem, SpecError, withoutGuesses } from "./spec/problems";
+import { formatProblem, type Problem, SpecError, withoutGuesses } from "./spec/problems";
 import type { ShootConfig, ShootSpec } from "./spec/shoot";
 import { Claims } from "./spec/stack-rules";
 import { isMap, isPending } from "./spec/values";
@@ -22,13 +22,20 @@ export interface ShootArgs extends Omit<ShootConfig, "endpoint"> {
   readonly credentials?: Readonly<Record<string, pulumi.Input<string>>>;
 }
 
+export interface JudgedShoot {
+  readonly spec: ShootSpec;
+  readonly seed: Seed;
+  readonly credentials: NonNullable<ShootArgs["credentials"]>;
+  /** Take the place of the spec's, and may come from other resources. */
+  readonly addresses?: Addresses;
+  /** For a shoot of a whole stack: its preflight, and a gate that opens once all its shoots' guards have passed. */
+  readonly stack?: { readonly checked: Gate; cleared(guards: Gate): Gate };
+}
+
 const claimsBySeed = new WeakMap<Seed, Claims>();
 
 /** Judges all plain values at once, before any resource exists. An address that is still to come is judged when it does. */
-export function judgeShootArgs(
-  name: string,
-  { seed, credentials = {}, ...config }: ShootArgs,
-): { spec: ShootSpec; addresses: Addresses } {
+export function judgeShootArgs(name: string, { seed, credentials = {}, ...config }: ShootArgs): JudgedShoot {
   if (!(seed instanceof Seed))
     throw new SpecError([{ path: `shoots.${name}.seed`, message: "is missing; pass new Seed(name, { kubeconfig })" }]);
   const endpoint = isMap(config.endpoint) ? { ...config.endpoint } : config.endpoint;
@@ -50,14 +57,12 @@ export function judgeShootArgs(
   );
   // The rules saw the endpoint without the addresses that are still to come.
   const pending = Object.keys(addresses).map((key) => `shoots.${name}.endpoint.${key}`);
-  withoutGuesses(warnings, pending).forEach((problem) => warnOnce(formatProblem({ ...problem, warning: false })));
-  return { spec, addresses };
+  warnOf(withoutGuesses(warnings, pending), seed);
+  return { spec, seed, credentials, addresses };
 }
 
-const warned = new Set<string>();
-
-/** A stack's config is judged as a whole and then shoot by shoot, which finds the same things. */
-export function warnOnce(message: string): void {
-  if (!warned.has(message) && !isOffline()) void pulumi.log.warn(message);
-  warned.add(message);
+/** Offline, the command that renders reports them itself. */
+export function warnOf(problems: readonly Problem[], { cluster }: Seed): void {
+  if (cluster.isLive)
+    problems.forEach((problem) => void pulumi.log.warn(formatProblem({ ...problem, warning: false })));
 }

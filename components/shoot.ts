@@ -1,10 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
+import { intentOf } from "./guards/intent";
 import { warnOfExpiry } from "./lifecycle/expiry";
-import { factsOf } from "./lifecycle/facts";
-import { Progress } from "./lifecycle/record";
+import { Progress } from "./lifecycle/progress";
 import { allOf } from "./runtime/gate";
+import { Judged } from "./runtime/judged";
 import type { ClusterProvider } from "./runtime/provider";
-import { judgeShootArgs, type ShootArgs } from "./shoot-args";
+import { type JudgedShoot, judgeShootArgs, type ShootArgs } from "./shoot-args";
 import { namespaceOf } from "./spec/stack-rules";
 import { addCloud } from "./steps/cloud";
 import { addAccess, addAPIServer, addControllers } from "./steps/control-plane";
@@ -12,10 +13,11 @@ import { addCoreAddons } from "./steps/core-addons";
 import { addEtcd } from "./steps/etcd";
 import { addFoundation, addShootProvider } from "./steps/foundation";
 import { addIsolation } from "./steps/isolation";
-import { addMachines, guardOwnMachines } from "./steps/machines";
+import { addMachines } from "./steps/machines";
 import { addMonitoring } from "./steps/monitoring";
 import { addOptionalAddons } from "./steps/optional-addons";
-import type { RunningPlan } from "./steps/plan";
+import { Summary } from "./summary";
+import { seal } from "./summary/seal";
 
 /** A Kubernetes cluster whose control plane runs as pods on a seed. */
 export class Shoot extends pulumi.ComponentResource {
@@ -32,45 +34,30 @@ export class Shoot extends pulumi.ComponentResource {
   /** When the authorities and each certificate expire, in ISO 8601. */
   readonly certificateExpiry: pulumi.Output<Record<string, string>>;
 
-  constructor(name: string, args: ShootArgs, opts?: pulumi.ComponentResourceOptions) {
-    const { spec, addresses } = judgeShootArgs(name, args);
-    super("seedbed:index:Shoot", name, {}, opts);
-    this.namespace = namespaceOf(name, spec, pulumi.getStack());
-    const facts = factsOf(spec, this.namespace);
+  constructor(name: string, args: ShootArgs | Judged<JudgedShoot>, opts?: pulumi.ComponentResourceOptions) {
+    const judged = args instanceof Judged ? args.value : judgeShootArgs(name, args);
+    const summary = new Summary(name, judged.seed.cluster);
+    super("seedbed:index:Shoot", name, {}, pulumi.mergeOptions(opts, { transformations: summary.transformations }));
+    this.namespace = namespaceOf(name, judged.spec, pulumi.getStack());
+    const shoot = { ...judged, name, intent: intentOf(judged.spec, this.namespace) };
 
-    const plan = addFoundation(this, {
-      name,
-      spec,
-      facts,
-      seed: args.seed,
-      addresses,
-      credentials: args.credentials ?? {},
-    });
-    guardOwnMachines(plan);
-    addIsolation(plan);
-    addAPIServer(plan, addEtcd(plan));
+    const foundation = addFoundation(this, shoot);
+    addIsolation(foundation);
+    addAPIServer(foundation, addEtcd(foundation));
     // The provider takes seconds to load the API's schema, which it does while the controllers' pods start.
-    this.provider = addShootProvider(this, plan, addControllers(plan));
+    const { provider, inside } = addShootProvider(foundation, addControllers(foundation));
+    for (const step of [addAccess, addCoreAddons, addCloud, addMachines, addOptionalAddons, addMonitoring])
+      step({ ...foundation, inside });
 
-    const running: RunningPlan = {
-      ...plan,
-      inside: (dependsOn) => ({ parent: this, providers: [this.provider], dependsOn, deletedWith: plan.namespace }),
-    };
-    addAccess(running);
-    addCoreAddons(running);
-    addCloud(running);
-    addMachines(running);
-    addOptionalAddons(running);
-    addMonitoring(running);
-    const progress = new Progress(name, facts, {
-      ...plan.onSeed(allOf(plan.sequence.close(), plan.pki)),
-      protect: spec.deletionProtection,
-    });
+    const { sequence, pki, endpoint, onSeed } = foundation;
+    const progress = new Progress(name, shoot.intent, onSeed(allOf(sequence.close(), pki)));
+    void summary.print(shoot, seal(this, shoot, endpoint.url, progress));
 
-    this.kubeconfig = plan.kubeconfig;
-    this.endpoint = plan.endpoint.url;
-    this.inside = { provider: this.provider, deletedWith: plan.namespace, dependsOn: [progress] };
-    this.certificateExpiry = plan.pki.expiries();
+    this.provider = provider;
+    this.kubeconfig = foundation.kubeconfig;
+    this.endpoint = endpoint.url;
+    this.inside = { provider, deletedWith: foundation.namespace, dependsOn: [progress] };
+    this.certificateExpiry = pki.expiries();
     this.certificateExpiry.apply((expiry) => warnOfExpiry(name, expiry, this));
   }
 }

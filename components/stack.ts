@@ -1,13 +1,14 @@
 import * as pulumi from "@pulumi/pulumi";
-import { isOffline } from "./runtime/mode";
-import { preflightStack } from "./seed/preflight";
-import { demandOf } from "./seed/preflight/check";
+import { preflight } from "./guards/preflight";
+import { demandOf } from "./guards/preflight/check";
+import { allOf, type Gate, withoutDependency } from "./runtime/gate";
+import { Judged } from "./runtime/judged";
+import { holderName } from "./seed/priority-classes";
 import { Seed } from "./seed/seed";
 import { SeedSystem } from "./seed/system";
 import { Shoot } from "./shoot";
-import { warnOnce } from "./shoot-args";
+import { warnOf } from "./shoot-args";
 import { parseStack, type StackConfig } from "./spec/parse";
-import { formatProblem } from "./spec/problems";
 import { secrecyProblems } from "./spec/secrecy";
 
 /** A stack's outputs, each by shoot name. */
@@ -25,21 +26,27 @@ export interface StackOutputs {
   readonly kubeconfigs: Record<string, pulumi.Output<string>>;
 }
 
-/** Judges a stack's whole config, then makes its seed system and its shoots. */
+/** Judges a stack's whole config, then makes its seed system and its shoots. No part is written if a guard refuses another. */
 export function buildStack(config: StackConfig): StackOutputs {
   const { spec, warnings } = parseStack(config, pulumi.getStack());
+  const seed = new Seed("seed", new Judged(spec.seed));
   const secretKeys = JSON.parse(process.env.PULUMI_CONFIG_SECRET_KEYS ?? "[]") as string[];
-  const exposed = isOffline() ? [] : secrecyProblems(Object.keys(pulumi.runtime.allConfig()), secretKeys);
-  [...warnings, ...exposed].forEach((problem) => warnOnce(formatProblem({ ...problem, warning: false })));
+  warnOf([...warnings, ...secrecyProblems(Object.keys(pulumi.runtime.allConfig()), secretKeys)], seed);
 
-  const seed = new Seed("seed", spec.seed);
-  preflightStack(seed.provider, demandOf(spec, pulumi.getStack()));
+  const checked = preflight(seed, { ...demandOf(spec, pulumi.getStack()), holder: holderName() });
+  const guards = [checked];
+  // Evaluated once the shoots below have added theirs.
+  const passed = pulumi.output(Promise.resolve().then(() => withoutDependency(allOf(...guards))));
   const system = spec.seed.system.enabled
-    ? new SeedSystem("seed", spec.seed, { providers: [seed.provider] })
+    ? new SeedSystem("seed", new Judged({ spec: spec.seed, cleared: passed }), { providers: [seed.provider] })
     : undefined;
+  const stack = { checked, cleared: (own: Gate) => (guards.push(own), allOf(passed, system)) };
   const outputs: StackOutputs = { shoots: {}, kubeconfigs: {} };
   for (const [name, shootSpec] of Object.entries(spec.shoots)) {
-    const shoot = new Shoot(name, { ...shootSpec, seed, credentials: spec.credentials[name] }, { dependsOn: system });
+    const shoot = new Shoot(
+      name,
+      new Judged({ spec: shootSpec, seed, credentials: spec.credentials[name] ?? {}, stack }),
+    );
     const { endpoint, namespace, certificateExpiry } = shoot;
     outputs.shoots[name] = { endpoint, namespace, version: shootSpec.version, certificateExpiry };
     outputs.kubeconfigs[name] = shoot.kubeconfig;

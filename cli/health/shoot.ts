@@ -1,8 +1,9 @@
 import type { V1CronJob, V1Node } from "@kubernetes/client-node";
 import { isDeepStrictEqual } from "node:util";
 import { BACKUP } from "../../components/kubernetes/etcd";
-import type { Facts } from "../../components/lifecycle/facts";
-import { finishedFacts } from "../../components/lifecycle/history";
+import type { Intent } from "../../components/guards/intent";
+import { nodesToRejoin } from "../../components/guards/old-nodes";
+import { finishedIntent } from "../../components/guards/past-runs";
 import { KubeApi } from "../../components/runtime/api";
 import type { DeployedShoot, DeployedWorkload } from "../state";
 import { componentHealth, type ComponentHealth } from "./components";
@@ -22,6 +23,8 @@ export interface ShootHealth {
   /** Null when backups are not configured. */
   readonly backup: { readonly last: string | null } | null;
   readonly rotations: readonly { readonly key: string; readonly generation: number; readonly phase: string }[];
+  /** What a person must do before a rotation's next phase. */
+  readonly next: readonly string[];
   /** What is wrong, beside the components. */
   readonly problems: readonly string[];
 }
@@ -59,14 +62,16 @@ export async function shootHealth(
     rotations: Object.entries(facts.rotation)
       .map(([key, rotation]) => ({ key, ...rotation }))
       .filter(({ phase }) => phase !== "complete"),
+    next: inside.rejoin ? [inside.rejoin] : [],
     problems,
   };
 }
 
 interface Findings extends Partial<Pick<ShootHealth, "components" | "backup" | "nodes" | "endpoint">> {
   readonly problems: readonly string[];
-  readonly finished?: Facts;
+  readonly finished?: Intent;
   readonly isSilent?: boolean;
+  readonly rejoin?: string;
 }
 
 const UNFINISHED = "the last `pulumi up` has not finished; wait for it, or run it again";
@@ -82,13 +87,13 @@ async function askSeed(shoot: DeployedShoot, connect: Connect): Promise<Findings
   try {
     const api = await connect(shoot.seed);
     const [finished, components, backup] = await Promise.all([
-      finishedFacts(api, shoot.namespace),
+      finishedIntent(api, shoot.namespace),
       Promise.all(running(shoot, "seed").map((workload) => componentHealth(api, workload))),
       shoot.workloads.some(({ name }) => name === BACKUP) ? askBackups(api, shoot.namespace) : { problems: [] },
     ]);
     const isFinished =
       finished &&
-      Object.entries(finished).every(([key, value]) => isDeepStrictEqual(value, shoot.facts[key as keyof Facts]));
+      Object.entries(finished).every(([key, value]) => isDeepStrictEqual(value, shoot.facts[key as keyof Intent]));
     return { ...backup, finished, components, problems: [...(isFinished ? [] : [UNFINISHED]), ...backup.problems] };
   } catch (error) {
     return {
@@ -130,7 +135,14 @@ async function askShoot(shoot: DeployedShoot, connect: Connect): Promise<Finding
       ),
       ...(nodes.length === 0 ? await missingMachines(api) : []),
     ];
-    return { endpoint, components, nodes: { ready: nodes.length - down.length, total: nodes.length }, problems };
+    const rejoin = shoot.facts.rotation.authorities.phase === "prepare" ? await nodesToRejoin(api) : undefined;
+    return {
+      endpoint,
+      components,
+      rejoin,
+      nodes: { ready: nodes.length - down.length, total: nodes.length },
+      problems,
+    };
   } catch (error) {
     return {
       endpoint,

@@ -1,17 +1,16 @@
-import type { CoreV1Event, V1Node, V1Service } from "@kubernetes/client-node";
+import type { CoreV1Event } from "@kubernetes/client-node";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
-import { hostAndPort } from "../kubernetes/addresses";
 import { FIXED_ANNOTATIONS } from "../kubernetes/load-balancers";
 import { API_SERVER, SELECTORS } from "../kubernetes/names";
 import { unlessEmpty } from "../kubernetes/pod";
-import { KubeApi, waitUntil } from "../runtime/api";
+import { type KubeApi, waitUntil } from "../runtime/api";
 import { Component, NO_WAIT } from "../runtime/component";
-import { liveOptions } from "../runtime/live-options";
-import { failure, isDeploying, isOffline, unknownInPreview } from "../runtime/mode";
+import { failure, unknownInPreview } from "../runtime/mode";
 import { workloadPath } from "../runtime/rollout";
 import type { EndpointSpec } from "../spec/endpoint";
-import { type EndpointRequest, locate, type Location, type Reported } from "./location";
+import { type EndpointRequest, locate, type Location, type Reported, urlOf } from "./location";
+import { readService } from "./service";
 
 /** Clouds take minutes to hand out a load balancer. */
 const ADDRESS_SECONDS = 300;
@@ -40,13 +39,17 @@ export class Endpoint extends Component {
     const service = this.addService(args);
     const request = pulumi.output({ ...args, config });
     // Going through the id keeps the address unknown in a first preview, so that no provider dials it.
-    const located = pulumi.all([request, this.connection, service.id]).apply(async ([known, connection]) => {
-      if (!connection || isOffline()) return locate(known, undefined);
-      const reported = await this.watch(await KubeApi.connect(connection), known);
-      return reported ? locate(known, reported) : unknownInPreview<Location>();
-    });
-    this.location = pulumi.unsecret(located) as pulumi.Output<Location>;
-    this.url = this.location.apply(({ host, port }) => `https://${hostAndPort(host, port)}`);
+    const located = pulumi
+      .all([request, service.id])
+      .apply(([known]) =>
+        this.cluster
+          .read((api) => this.watch(api, known), undefined)
+          .apply((reported) =>
+            reported || !this.cluster.isLive ? locate(known, reported) : unknownInPreview<Location>(),
+          ),
+      );
+    this.location = pulumi.unsecret(located);
+    this.url = this.location.apply(urlOf);
     this.internalURL = `https://${API_SERVER}:${config.port}`;
     this.port = config.port;
   }
@@ -96,7 +99,7 @@ export class Endpoint extends Component {
       ...FIXED_ANNOTATIONS.map((key) => `metadata.annotations["${key}"]`),
       "spec.loadBalancerClass",
     ];
-    return liveOptions(this, async (seed) => {
+    return this.cluster.options(async (seed) => {
       const apiServer = await seed.get(
         workloadPath({ kind: "Deployment", namespace: this.namespace, name: API_SERVER }),
       );
@@ -105,30 +108,15 @@ export class Endpoint extends Component {
   }
 
   /** Undefined in a preview of a change that the live Service does not show yet. */
-  private async watch(api: KubeApi, { config, path, workerless }: EndpointRequest): Promise<Reported | undefined> {
+  private async watch(api: KubeApi, request: EndpointRequest): Promise<Reported | undefined> {
+    const { config, path } = request;
+    const isPreview = pulumi.runtime.isDryRun();
     let reported: Reported | undefined;
-    const missing = await waitUntil(isDeploying() ? ADDRESS_SECONDS : 0, async () => {
-      const { spec, status } = await api.send<V1Service>(
-        "GET",
-        `/api/v1/namespaces/${this.namespace}/services/${API_SERVER}`,
-      );
-      const nodePort = (portName: string) => spec?.ports?.find(({ name }) => name === portName)?.nodePort;
-      if (spec?.type !== config.serviceType || spec.ports?.length !== (workerless ? 1 : 2)) return "it is not updated";
-      const hosts = {
-        ClusterIP: () => spec.clusterIPs ?? [],
-        NodePort: () => (config.address ? [] : oldestNodeAddresses(api)),
-        // A given address is all that is needed, and some load balancers never report one.
-        LoadBalancer: () =>
-          config.address
-            ? []
-            : (status?.loadBalancer?.ingress ?? []).flatMap(({ ip, hostname }) => [ip ?? [], hostname ?? []].flat()),
-      };
-      const found = await hosts[config.serviceType]();
-      if (found.length === 0 && !config.address) return "it has no address";
-      reported = { hosts: found, nodePort: nodePort("https"), tunnelNodePort: nodePort("tunnel") };
+    const missing = await waitUntil(isPreview ? 0 : ADDRESS_SECONDS, async () => {
+      reported = await readService(api, this.namespace, request);
       return undefined;
     });
-    if (!missing || !isDeploying()) return reported;
+    if (!missing || isPreview) return reported;
     const said = [missing, ...(await this.lastWarning(api))].join(": ");
     throw failure(
       `${path}.serviceType: the ${config.serviceType} Service ${API_SERVER} is not usable (${said}); see ` +
@@ -145,13 +133,4 @@ export class Endpoint extends Component {
     );
     return warnings.slice(-1).map(({ message }) => message ?? "");
   }
-}
-
-/** The oldest node is the likeliest to stay, and the same one on every run. */
-async function oldestNodeAddresses(api: KubeApi): Promise<string[]> {
-  const age = (node: V1Node) => `${String(node.metadata?.creationTimestamp)} ${node.metadata?.name}`;
-  const [oldest] = (await api.list<V1Node>("/api/v1/nodes")).sort((a, b) => age(a).localeCompare(age(b)));
-  return ["ExternalIP", "InternalIP"].flatMap((wanted) =>
-    (oldest?.status?.addresses ?? []).filter(({ type }) => type === wanted).map(({ address }) => address),
-  );
 }

@@ -1,4 +1,4 @@
-import { type Family, familyOf, isRoutable } from "../kubernetes/addresses";
+import { type Family, familyOf, hostAndPort, isRoutable } from "../kubernetes/addresses";
 import { failure, placeholder } from "../runtime/mode";
 import type { EndpointSpec } from "../spec/endpoint";
 
@@ -30,6 +30,10 @@ export interface Location {
   readonly tunnelPort: number;
   /** The IP behind the shoot's `kubernetes` Service. A workerless shoot may have none. */
   readonly address?: string;
+}
+
+export function urlOf({ host, port }: Location): string {
+  return `https://${hostAndPort(host, port)}`;
 }
 
 /** Stands for a node port that the seed has not chosen yet. */

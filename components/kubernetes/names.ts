@@ -75,5 +75,23 @@ export const OWNER_GROUP = "system:masters";
 /** Names the admission policy that keeps a cloud's credential on the seed, and its binding. */
 export const CREDENTIAL_GUARD = "seedbed-credential-guard";
 
+export const PRIORITY_CLASSES_PATH = "/apis/scheduling.k8s.io/v1/priorityclasses";
+
+/** The empty ClusterRole to which the objects belong that all stacks on a seed share. */
+export const SYSTEM_ANCHOR = "seedbed:seed-system";
+
 /** The RBAC verbs that change nothing. */
 export const READ = ["get", "list", "watch"];
+
+/** On a pool's MachineDeployment and machines. Its value is the pool's name. */
+export const POOL_LABEL = "seedbed.io/pool";
+
+const NAMES_SHOWN = 10;
+
+/** For a message, however many there are. */
+export function listed(names: readonly string[]): string {
+  return (
+    names.slice(0, NAMES_SHOWN).join(", ") +
+    (names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "")
+  );
+}

@@ -8,6 +8,9 @@ export const OPERATIONS = [
   "resize-pool",
   "stop-disk-users",
   "remove-machines",
+  "remove-pools",
+  "hibernate",
+  "rotate-keys",
 ] as const;
 
 export type OperationName = (typeof OPERATIONS)[number];

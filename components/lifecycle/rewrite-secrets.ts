@@ -1,9 +1,29 @@
 import type { V1Pod, V1Secret } from "@kubernetes/client-node";
 import { SELECTORS } from "../kubernetes/names";
 import { ApiError, type KubeApi, waitUntil } from "../runtime/api";
+import type { Cluster, Operation } from "../runtime/cluster";
 
 const AT_ONCE = 16;
 const SHUTDOWN_SECONDS = 120;
+
+/** Due on every run of the phase `activate`, since a restore may have brought back Secrets under the old key. */
+export function rewriting(shoot: string, seed: Cluster, namespace: string): Operation {
+  return {
+    shoot,
+    name: "rewrite-secrets",
+    pending: async () => "stores every Secret again, so that the new key encrypts it",
+    async run(api) {
+      try {
+        const home = await seed.api();
+        if (home) await waitForOldServers(home, namespace);
+        await rewriteSecrets(api);
+        return undefined;
+      } catch (error) {
+        return `shoots.${shoot}.rotation.encryptionKey: not every Secret could be rewritten (${(error as Error).message}); mend that and run \`pulumi up\` again`;
+      }
+    },
+  };
+}
 
 /** A rollout counts as done while old API servers are still shutting down, and those encrypt with the old key to the last. */
 export async function waitForOldServers(

@@ -79,6 +79,11 @@ export async function issueCertificate(
   return { certificate: pemOf(certificate), privateKey };
 }
 
+/** An expired authority serves nobody, and waiting a phase for the new one would keep the rotation from ever finishing. */
+export function unlessExpired(authority: KeyPair, successor: KeyPair): KeyPair {
+  return expiryOf(authority.certificate) > new Date() ? authority : successor;
+}
+
 export function expiryOf(certificate: string): Date {
   return new Date(new X509Certificate(certificate).validTo);
 }

@@ -1,16 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
-import { randomBytes, X509Certificate } from "node:crypto";
 import { secondsOf } from "../kubernetes/units";
-import { isOffline, placeholder } from "../runtime/mode";
-import {
-  createAuthority,
-  createSigningKey,
-  expiryOf,
-  type Identity,
-  issueCertificate,
-  type KeyPair,
-  renewalPeriod,
-} from "./certificates";
+import type { Identity, KeyPair } from "./certificates";
+import { type KeyMaker, keyMaker } from "./key-maker";
 import { kubeconfig } from "./kubeconfig";
 import { activeGeneration, type Rotation, type Rotations, trustedGenerations, UNROTATED } from "./rotation";
 
@@ -29,6 +20,8 @@ export interface PkiArgs {
 export interface CertificateRequest extends Omit<Identity, "hosts"> {
   readonly authority: AuthorityName;
   readonly hosts?: pulumi.Input<readonly string[]>;
+  /** For a client that must be let in before the servers have restarted with a new authority. */
+  readonly beforeRollout?: boolean;
 }
 
 /** The key is secret; the certificate is not. */
@@ -50,6 +43,7 @@ export class Pki extends pulumi.ComponentResource {
   /** The keys for Secrets at rest, 32 bytes in base64, named by generation. The first one encrypts. */
   readonly encryptionKeys: readonly { readonly name: string; readonly secret: pulumi.Output<string> }[];
 
+  private readonly keys: KeyMaker = keyMaker();
   private readonly authorities: Generations<Authorities>;
   private readonly rotation: Rotation;
   private readonly seconds: number;
@@ -65,16 +59,19 @@ export class Pki extends pulumi.ComponentResource {
     const { authorities = UNROTATED, serviceAccountKey = UNROTATED, encryptionKey = UNROTATED } = args.rotation ?? {};
     this.rotation = authorities;
     this.seconds = secondsOf(args.validity ?? "8760h");
-    this.authorities = this.generations<Authorities>("authorities", authorities, makeAuthorities);
+    this.authorities = this.generations<Authorities>("authorities", authorities, async (generation) => {
+      const pairs = AUTHORITIES.map(async (name) => [name, await this.keys.authority(name, generation)]);
+      return Object.fromEntries(await Promise.all(pairs)) as Authorities;
+    });
 
-    const signing = this.generations("service-account-key", serviceAccountKey, makeSigningKey);
+    const signing = this.generations("service-account-key", serviceAccountKey, this.keys.signingKey);
     this.serviceAccountKey = {
       privateKey: pick(signing, activeGeneration(serviceAccountKey)).privateKey,
       publicKeys: joinPublic([...signing.values()].map((key) => key.publicKey)),
     };
 
     const encrypting = this.generations("encryption-key", encryptionKey, (generation) =>
-      makeSecret(`encryption key ${generation}`),
+      this.keys.secret(`encryption key ${generation}`),
     );
     const active = activeGeneration(encryptionKey);
     this.encryptionKeys = [active, ...[...encrypting.keys()].filter((generation) => generation !== active)].map(
@@ -93,24 +90,19 @@ export class Pki extends pulumi.ComponentResource {
   }
 
   /** A certificate that is kept until its identity, its issuer or its renewal period changes. `name` must be unique. */
-  issue(name: string, { authority, hosts = [], ...rest }: CertificateRequest): Certificate {
-    const usual = pick(this.authorities, this.issuingGeneration(authority, rest.usages))[authority];
+  issue(name: string, { authority, hosts = [], beforeRollout, ...rest }: CertificateRequest): Certificate {
+    // Servers restart before their clients, so a client may use the new authority as soon as it is trusted. Whatever is
+    // checked by nodes, users or running peers waits a phase; that includes all that the cluster authority signs.
+    const waits = beforeRollout || authority === "cluster" || rest.usages.includes("server");
     const newest = pick(this.authorities, this.rotation.generation)[authority];
-    const issuer = isOffline()
-      ? usual
-      : pulumi.all([usual, newest]).apply(([first, second]) => unlessExpired(first, second));
+    const usual = waits ? pick(this.authorities, activeGeneration(this.rotation))[authority] : newest;
+    const issuer = pulumi.all([usual, newest]).apply(([first, second]) => this.keys.issuer(first, second));
     const request = pulumi.all([issuer, pulumi.output(hosts)]).apply(([pair, names]) => ({
       pair,
       identity: { ...rest, hosts: [...new Set(names)].sort() },
     }));
-    const candidate = request.apply(async ({ pair, identity }) =>
-      isOffline()
-        ? placeholderPair(`${name} for ${JSON.stringify(identity)} from ${pair.certificate}`)
-        : issueCertificate(pair, identity, this.seconds),
-    );
-    const trigger = pulumi.unsecret(
-      request.apply(({ pair, identity }) => triggerOf(pair.certificate, identity, this.seconds)),
-    );
+    const candidate = request.apply(({ pair, identity }) => this.keys.certificate(name, pair, identity, this.seconds));
+    const trigger = pulumi.unsecret(request.apply(({ pair, identity }) => this.triggerOf(pair.certificate, identity)));
     const leaf = split(this.stash(`certificate/${name}`, candidate, { replacementTrigger: trigger }));
     this.leaves.set(name, leaf);
     return leaf;
@@ -119,13 +111,14 @@ export class Pki extends pulumi.ComponentResource {
   /** A secret kubeconfig that logs in to the shoot's API at `server` with a client certificate of its own. */
   kubeconfig(
     name: string,
-    login: { user: string; groups?: readonly string[]; server: pulumi.Input<string> },
+    login: { user: string; groups?: readonly string[]; server: pulumi.Input<string>; beforeRollout?: boolean },
   ): pulumi.Output<string> {
     const client = this.issue(name, {
       authority: "client",
       usages: ["client"],
       commonName: login.user,
       organizations: login.groups,
+      beforeRollout: login.beforeRollout,
     });
     const parts = pulumi.output({
       name: this.label,
@@ -138,29 +131,30 @@ export class Pki extends pulumi.ComponentResource {
 
   /** A stable secret for salting the checksums of credentials. */
   checksumSalt(): pulumi.Output<string> {
-    return (this.salt ??= this.stash("checksum-salt", makeSecret("salt")));
+    return (this.salt ??= this.stash("checksum-salt", this.keys.secret("salt")));
   }
 
   /** When the authorities and each certificate issued so far expire, in ISO 8601. */
   expiries(): pulumi.Output<Record<string, string>> {
     const oldest = pick(this.authorities, activeGeneration(this.rotation)).cluster;
-    const dates = [["authorities", split(oldest)] as const, ...this.leaves].map(([name, { certificate }]) => {
-      return [
-        name,
-        certificate.apply((pem) => (isOffline() ? placeholder("expiry") : expiryOf(pem).toISOString())),
-      ] as const;
-    });
+    const dates = [["authorities", split(oldest)] as const, ...this.leaves].map(
+      ([name, { certificate }]) => [name, certificate.apply(this.keys.expiry)] as const,
+    );
     return pulumi.output(Object.fromEntries(dates));
   }
 
-  /**
-   * Servers restart before their clients, so a client may use the new authority as soon as it is trusted. Whatever is
-   * checked by nodes, users or running peers waits a phase; that includes all that the cluster authority signs.
-   */
-  private issuingGeneration(authority: AuthorityName, usages: Identity["usages"]): number {
-    return authority === "cluster" || usages.includes("server")
-      ? activeGeneration(this.rotation)
-      : this.rotation.generation;
+  /** Stored in the state: a change to this format reissues every certificate. */
+  private triggerOf(issuer: string, { commonName, organizations = [], hosts, usages }: Identity): string {
+    const { fingerprint, period } = this.keys.term(issuer, this.seconds);
+    return JSON.stringify({
+      commonName,
+      organizations,
+      hosts,
+      usages,
+      issuer: fingerprint,
+      seconds: this.seconds,
+      period,
+    });
   }
 
   private generations<T>(
@@ -189,7 +183,7 @@ export class Pki extends pulumi.ComponentResource {
       { input },
       { parent: this, ignoreChanges: ["input"], ...opts },
     );
-    return isOffline() ? stash.urn.apply(() => input) : (pulumi.secret(stash.output) as pulumi.Output<T>);
+    return this.keys.kept(stash, input);
   }
 }
 
@@ -199,47 +193,10 @@ function pick<T>(generations: Generations<T>, generation: number): pulumi.Output
   return found;
 }
 
-/** An expired authority serves nobody, and waiting a phase for the new one would keep the rotation from ever finishing. */
-export function unlessExpired(authority: KeyPair, successor: KeyPair): KeyPair {
-  return expiryOf(authority.certificate) > new Date() ? authority : successor;
-}
-
 function split(pair: pulumi.Output<KeyPair>): Certificate {
   return { certificate: pulumi.unsecret(pair.certificate), privateKey: pair.privateKey };
 }
 
 function joinPublic(parts: pulumi.Output<string>[]): pulumi.Output<string> {
   return pulumi.unsecret(pulumi.all(parts).apply((pems) => pems.join("")));
-}
-
-/** Stored in the state: a change to this format reissues every certificate. */
-function triggerOf(issuer: string, identity: Identity, seconds: number): string {
-  const { commonName, organizations = [], hosts, usages } = identity;
-  const [fingerprint, period] = isOffline()
-    ? [issuer, 0]
-    : [new X509Certificate(issuer).fingerprint256, renewalPeriod(issuer, seconds)];
-  return JSON.stringify({ commonName, organizations, hosts, usages, issuer: fingerprint, seconds, period });
-}
-
-function placeholderPair(what: string): KeyPair {
-  return { certificate: placeholder(`certificate of ${what}`), privateKey: placeholder(`key of ${what}`) };
-}
-
-async function makeAuthorities(generation: number): Promise<Authorities> {
-  const make = (name: string) =>
-    isOffline() ? placeholderPair(`authority ${name} ${generation}`) : createAuthority(`seedbed-${name}-${generation}`);
-  const pairs = await Promise.all(AUTHORITIES.map(async (name) => [name, await make(name)]));
-  return Object.fromEntries(pairs) as Authorities;
-}
-
-function makeSigningKey(generation: number): ReturnType<typeof createSigningKey> {
-  if (!isOffline()) return createSigningKey();
-  return {
-    publicKey: placeholder(`public service-account key ${generation}`),
-    privateKey: placeholder(`service-account key ${generation}`),
-  };
-}
-
-function makeSecret(what: string): string {
-  return isOffline() ? placeholder(what) : randomBytes(32).toString("base64");
 }

@@ -106,7 +106,7 @@ async function exchange(url: URL, { headers, agent, ...rest }: Authorization["op
   const signal = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
   const options = {
     ...rest,
-    headers: { ...headers, "content-type": type },
+    headers: { ...headers, "content-type": type, "user-agent": "seedbed" },
     agent: agent?.constructor === https.Agent ? KEEP_ALIVE : agent,
     signal,
     // For a proxy that stays silent: the signal does nothing until there is a tunnel.

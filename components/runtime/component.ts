@@ -3,8 +3,8 @@ import * as pulumi from "@pulumi/pulumi";
 import { createHash } from "node:crypto";
 import { sortedEntries } from "../kubernetes/flags";
 import type { Content } from "../kubernetes/pod";
-import type { Connection } from "./api";
 import { claim, type Typed, typeOf } from "./claims";
+import { type Cluster, OFFLINE } from "./cluster";
 import { failure } from "./mode";
 import { ClusterProvider } from "./provider";
 
@@ -24,11 +24,13 @@ export interface ContentOptions {
 /** Tells the provider not to wait for an object, and to leave its dependents to the garbage collector on deletion. */
 export const NO_WAIT = { "pulumi.com/skipAwait": "true", "pulumi.com/deletionPropagationPolicy": "background" };
 
+/** The provider would draw a name for each creation, and what a killed run had set would stay under a name that is lost. */
+const FIELD_MANAGER = { "pulumi.com/patchFieldManager": "seedbed" };
+
 /** A group of objects in one cluster: the one whose provider is given in the options. */
 export class Component extends pulumi.ComponentResource {
-  /** Undefined with a plain Kubernetes provider, which then does the waiting itself. */
-  readonly connection: pulumi.Output<Connection> | undefined;
-  readonly cluster: pulumi.ProviderResource;
+  readonly provider: pulumi.ProviderResource;
+  readonly cluster: Cluster;
 
   /** `namespace` is where most of its objects live. */
   constructor(
@@ -45,8 +47,8 @@ export class Component extends pulumi.ComponentResource {
         `${type} "${label}": no Kubernetes provider is given, and the ambient cluster is never assumed; pass { provider } in its options`,
       );
     }
-    this.cluster = provider;
-    this.connection = provider instanceof ClusterProvider ? provider.connection : undefined;
+    this.provider = provider;
+    this.cluster = provider instanceof ClusterProvider ? provider.target : OFFLINE;
   }
 
   /** Creates an object. Its resource name comes from its own, and is as much a public interface. */
@@ -57,8 +59,14 @@ export class Component extends pulumi.ComponentResource {
   ): R {
     const { name, namespace = this.namespace } = args.metadata;
     const path = namespace === this.namespace ? [name] : [namespace, name];
-    claim(this.cluster, (Kind as { __pulumiType?: string }).__pulumiType ?? typeOf(args as Typed), args.metadata);
-    return new Kind([this.label, ...path].join("/"), args, { parent: this, ...opts });
+    const type = (Kind as { __pulumiType?: string }).__pulumiType ?? typeOf(args as Typed);
+    claim(this.provider, type, args.metadata);
+    // Each patch needs a manager of its own, and a change of manager takes ignored fields off the object.
+    const isManaged = this.cluster.isLive && !Kind.name.endsWith("Patch") && !opts.ignoreChanges;
+    const managed = (own: unknown) => ({ ...FIELD_MANAGER, ...(own as object) });
+    const annotations = isManaged ? pulumi.output(args.metadata.annotations).apply(managed) : args.metadata.annotations;
+    const props = { ...args, metadata: { ...args.metadata, annotations } };
+    return new Kind([this.label, ...path].join("/"), props, { parent: this, ...opts });
   }
 
   addSecret(name: string, data: Data, options: ContentOptions = {}, opts?: pulumi.CustomResourceOptions): Content {

@@ -1,6 +1,5 @@
 import type { V1Job, V1JobSpec, V1Pod } from "@kubernetes/client-node";
 import * as k8s from "@pulumi/kubernetes";
-import type * as pulumi from "@pulumi/pulumi";
 import { type Hosting, rolloutSeconds } from "../kubernetes/hosting";
 import { CONTROL_PLANE_ROLE } from "../kubernetes/names";
 import { type ControlPlanePod, controlPlanePod } from "../kubernetes/pod";
@@ -89,9 +88,4 @@ export async function runJob(
   });
   await remove();
   return problem;
-}
-
-/** The value of an Output, inside a gate. */
-export function valueOf<T>(output: pulumi.Output<T>): Promise<T> {
-  return new Promise((resolve) => void output.apply(resolve));
 }

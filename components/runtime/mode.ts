@@ -6,11 +6,6 @@ export function isOffline(): boolean {
   return pulumi.runtime.getMonitor() instanceof MockMonitor;
 }
 
-/** True when the run really changes clusters, so that there is something to wait for. */
-export function isDeploying(): boolean {
-  return !isOffline() && !pulumi.runtime.isDryRun();
-}
-
 /** Stands for a value that exists only in a real run. */
 export function placeholder(what: string): string {
   return `<${what}>`;

@@ -1,6 +1,8 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import type { Connection } from "./api";
+import type { Cluster } from "./cluster";
+import { clusterAt } from "./live-cluster";
 
 export interface ClusterProviderArgs {
   readonly connection: pulumi.Output<Connection>;
@@ -12,6 +14,8 @@ export interface ClusterProviderArgs {
 /** A Kubernetes provider that also tells components how to reach its cluster, so they can watch their pods start. */
 export class ClusterProvider extends k8s.Provider {
   readonly connection: pulumi.Output<Connection>;
+  /** Not `cluster`, which is a setting of the provider. */
+  readonly target: Cluster;
 
   constructor(name: string, args: ClusterProviderArgs, opts?: pulumi.ResourceOptions) {
     super(
@@ -32,5 +36,6 @@ export class ClusterProvider extends k8s.Provider {
       opts,
     );
     this.connection = args.connection;
+    this.target = clusterAt(args.connection);
   }
 }

@@ -32,6 +32,11 @@ export function workloadPath({ kind, namespace, name }: WorkloadRef): string {
   return `/apis/apps/v1/namespaces/${namespace}/${kind.toLowerCase()}s/${name}`;
 }
 
+/** Whether it exists and is meant to have pods. */
+export async function runsDeployment(api: Pick<KubeApi, "get">, namespace: string, name: string): Promise<boolean> {
+  return Boolean((await api.get<Workload>(workloadPath({ kind: "Deployment", namespace, name })))?.spec?.replicas);
+}
+
 /** Whether exactly the wanted pods exist, all from the current template and all ready. */
 export function isRolledOut({ metadata, spec, status }: Workload): boolean {
   const wanted = spec?.replicas ?? 1;

@@ -4,8 +4,9 @@ import { type Hosting, isHighlyAvailable, replicasOf, rolloutSeconds } from "../
 import { CONTROL_PLANE_ROLE, type Labels } from "../kubernetes/names";
 import { type ControlPlanePod, controlPlanePod } from "../kubernetes/pod";
 import { type Component, NO_WAIT } from "./component";
-import { allOf, type Gate, gateOn } from "./gate";
+import { allOf, type Gate } from "./gate";
 import { failure } from "./mode";
+import { ClusterProvider } from "./provider";
 import { waitForRollout, type WorkloadRef } from "./rollout";
 
 const QUIET_MS = 3000;
@@ -69,7 +70,7 @@ export function workloadMetadata(scope: Component, name: string, selector: Label
     name,
     namespace: scope.namespace,
     labels: { ...selector, ...CONTROL_PLANE_ROLE },
-    annotations: scope.connection ? { ...NO_WAIT, ...annotations } : annotations,
+    annotations: scope.provider instanceof ClusterProvider ? { ...NO_WAIT, ...annotations } : annotations,
   };
 }
 
@@ -81,7 +82,7 @@ export function rolledOut(
   replicas: number,
   after: Gate = allOf(workload),
 ): Gate {
-  return gateOn(after, scope.connection, async (api) => {
+  return scope.cluster.gate(after, async (api) => {
     const problem = await waitForRollout(api, ref, replicas, {
       seconds: rolloutSeconds(hosting),
       progress: statusLine(workload),

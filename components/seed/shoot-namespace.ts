@@ -1,18 +1,17 @@
-import type { V1Secret } from "@kubernetes/client-node";
 import * as k8s from "@pulumi/kubernetes";
-import * as pulumi from "@pulumi/pulumi";
+import type * as pulumi from "@pulumi/pulumi";
+import { missingPriorityClass } from "../guards/preflight/system";
 import type { Labels } from "../kubernetes/names";
-import { KubeApi } from "../runtime/api";
 import { Component } from "../runtime/component";
-import { allOf, type Gate } from "../runtime/gate";
-import { failure, isOffline, placeholder } from "../runtime/mode";
-import type { SeedSpec } from "../spec/seed";
-import { holdSeedSystem, requirePriorityClasses } from "./priority-classes";
+import type { Gate } from "../runtime/gate";
+import { failure } from "../runtime/mode";
+import { holdSeedSystem } from "./priority-classes";
 
 export interface ShootNamespaceArgs {
   readonly namespace: string;
   readonly deletionProtection: boolean;
-  readonly seed: SeedSpec;
+  /** By name. */
+  readonly pullSecrets: Readonly<Record<string, pulumi.Input<string>>>;
   readonly labels: Labels;
 }
 
@@ -24,7 +23,7 @@ export class ShootNamespace extends Component {
 
   constructor(
     name: string,
-    { namespace, deletionProtection, seed, labels: asked }: ShootNamespaceArgs,
+    { namespace, deletionProtection, pullSecrets, labels: asked }: ShootNamespaceArgs,
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("ShootNamespace", name, namespace, opts);
@@ -40,28 +39,14 @@ export class ShootNamespace extends Component {
       { protect: deletionProtection },
     );
     holdSeedSystem(this, this.resource);
-    for (const secret of seed.imagePullSecrets) {
-      const data = { ".dockerconfigjson": this.readPullSecret(seed.namespace, secret) };
+    for (const [secret, content] of Object.entries(pullSecrets)) {
+      const data = { ".dockerconfigjson": content };
       this.addSecret(secret, data, { type: "kubernetes.io/dockerconfigjson" }, { dependsOn: [this.resource] });
     }
-    this.ready = requirePriorityClasses(this, allOf(this));
-  }
-
-  private readPullSecret(namespace: string, name: string): pulumi.Input<string> {
-    if (!this.connection || isOffline()) return placeholder(`pull secret ${name}`);
-    return pulumi.secret(
-      this.connection.apply(async (connection) => {
-        const secret = await (
-          await KubeApi.connect(connection)
-        ).get<V1Secret>(`/api/v1/namespaces/${namespace}/secrets/${name}`);
-        const content = secret?.data?.[".dockerconfigjson"];
-        if (content) return Buffer.from(content, "base64").toString();
-        throw failure(
-          `seed.imagePullSecrets: the seed has no registry Secret "${name}" in namespace ${namespace}; ` +
-            `create it with \`kubectl --namespace ${namespace} create secret docker-registry ${name} ...\``,
-          this,
-        );
-      }),
-    );
+    // Without them, a control plane's pods would be refused for minutes.
+    this.ready = this.cluster.gate([this], async (seed) => {
+      const missing = await missingPriorityClass(seed);
+      if (missing) throw failure(`seed.system.enabled: ${missing}`, this);
+    });
   }
 }

@@ -1,16 +1,15 @@
 import * as k8s from "@pulumi/kubernetes";
-import * as pulumi from "@pulumi/pulumi";
+import type * as pulumi from "@pulumi/pulumi";
+import { preflight } from "../guards/preflight";
 import { imageFor } from "../kubernetes/images";
-import { PRIORITY_CLASSES } from "../kubernetes/names";
+import { PRIORITY_CLASSES, PRIORITY_CLASSES_PATH } from "../kubernetes/names";
 import { hardenedPod, unlessEmpty } from "../kubernetes/pod";
-import { KubeApi } from "../runtime/api";
 import { Component, NO_WAIT } from "../runtime/component";
 import { allOf, type Gate } from "../runtime/gate";
-import { isOffline } from "../runtime/mode";
+import { Judged } from "../runtime/judged";
 import { parseBlock } from "../spec/parse";
 import { reserveReplicas, type SeedConfig, seedSchema, type SeedSpec } from "../spec/seed";
-import { preflight } from "./preflight";
-import { CLASSES_PATH, holderName, holdSeedSystem, otherHolders, ownersOf } from "./priority-classes";
+import { holderName, holdSeedSystem, ownersOf } from "./priority-classes";
 
 /** The `seed` block of the stack config. */
 export type SeedSystemArgs = SeedConfig;
@@ -20,18 +19,26 @@ export class SeedSystem extends Component {
   /** Opens when control planes can name their priority classes. */
   readonly ready: Gate;
 
-  constructor(name: string, args: SeedSystemArgs = {}, opts?: pulumi.ComponentResourceOptions) {
-    const spec = parseBlock("seed", seedSchema, args);
+  constructor(
+    name: string,
+    args: SeedSystemArgs | Judged<{ spec: SeedSpec; cleared: Gate }> = {},
+    opts?: pulumi.ComponentResourceOptions,
+  ) {
+    const { spec, cleared } =
+      args instanceof Judged ? args.value : { spec: parseBlock("seed", seedSchema, args), cleared: undefined };
     super("SeedSystem", name, spec.namespace, opts);
 
-    const dependsOn = preflight(this, this.cluster, { seed: spec, system: true, shoots: [] });
+    const dependsOn = cleared ?? preflight(this, { seed: spec, system: true, holder: holderName(), shoots: [] }, this);
     const holder = this.add(k8s.rbac.v1.ClusterRole, { metadata: { name: holderName() } }, { dependsOn });
     const anchor = holdSeedSystem(this, holder);
     const classes = Object.entries(PRIORITY_CLASSES).map(([className, value]) =>
       this.add(
         k8s.scheduling.v1.PriorityClass,
         {
-          metadata: { name: className, ownerReferences: ownersOf(this, `${CLASSES_PATH}/${className}`, anchor, value) },
+          metadata: {
+            name: className,
+            ownerReferences: ownersOf(this, `${PRIORITY_CLASSES_PATH}/${className}`, anchor),
+          },
           description: descriptionOf(value),
           value,
         },
@@ -48,20 +55,6 @@ export class SeedSystem extends Component {
       { retainOnDelete: true, dependsOn },
     );
     this.reserveExcessCapacity(spec, allOf(this.ready, namespace));
-    if (!isOffline())
-      this.connection?.apply(async (connection) =>
-        this.warnOfSharing(await otherHolders(await KubeApi.connect(connection))),
-      );
-  }
-
-  /** Priority classes can be shared, but there is one reserve. */
-  private async warnOfSharing(stacks: readonly string[]): Promise<void> {
-    if (stacks.length === 0) return;
-    await pulumi.log.warn(
-      `seed.system.enabled: stack ${stacks.join(", ")} also owns this seed's system objects; each run overwrites the other's capacity reserve, ` +
-        "and a destroy removes it for both. Set seed.system.enabled: false in all stacks but one",
-      this,
-    );
   }
 
   private reserveExcessCapacity(spec: SeedSpec, dependsOn: Gate): void {

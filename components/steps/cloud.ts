@@ -5,7 +5,7 @@ import { rangeList } from "../kubernetes/addresses";
 import { CloudControllerManager, CloudControllerManagerAccess } from "../machines/cloud/controller-manager";
 import { CSIController } from "../machines/cloud/csi-controller";
 import { usesCloudRoutes } from "../spec/core-addons";
-import type { RunningPlan } from "./plan";
+import type { Needs } from "./foundation";
 
 export function addCloud({
   name,
@@ -18,7 +18,7 @@ export function addCloud({
   sequence,
   onSeed,
   inside,
-}: RunningPlan): void {
+}: Needs<"hosting" | "podSettings" | "pki" | "endpoint" | "credentials" | "onSeed" | "inside">): void {
   const settings = spec.cloud;
   const cloud = cloudOf(settings);
   if (!cloud || settings.provider === "none") return;

@@ -1,4 +1,4 @@
-import * as pulumi from "@pulumi/pulumi";
+import type * as pulumi from "@pulumi/pulumi";
 import { Admins } from "../control-plane/admins";
 import { ApiEndpoints } from "../control-plane/api-endpoints";
 import { KubeAPIServer } from "../control-plane/api-server";
@@ -6,20 +6,29 @@ import { KubeControllerManager } from "../control-plane/controller-manager";
 import { ControllerManagerKeys } from "../control-plane/controller-manager/secrets";
 import { KubeScheduler } from "../control-plane/scheduler";
 import { primaryFamily } from "../kubernetes/addresses";
-import { Receipt } from "../lifecycle/receipt";
-import { rewriteSecrets, waitForOldServers } from "../lifecycle/rewrite-secrets";
-import { KubeApi, waitUntil } from "../runtime/api";
-import { gateOn } from "../runtime/gate";
+import { Delivery } from "../lifecycle/delivery";
+import { rewriting } from "../lifecycle/rewrite-secrets";
+import { type KubeApi, waitUntil } from "../runtime/api";
 import { failure } from "../runtime/mode";
-import { addOperation } from "../runtime/operation";
 import { guardsCredential } from "../spec/credential-guard";
-import type { Plan, RunningPlan } from "./plan";
+import type { Needs } from "./foundation";
 
 /** A new load balancer's name can take minutes to resolve. */
 const ENDPOINT_SECONDS = 300;
 
 export function addAPIServer(
-  { name, spec, hosting, pki, endpoint, admin, sequence, onSeed }: Plan,
+  {
+    name,
+    spec,
+    parent,
+    seed,
+    hosting,
+    pki,
+    endpoint,
+    admin,
+    sequence,
+    onSeed,
+  }: Needs<"parent" | "seed" | "hosting" | "pki" | "endpoint" | "admin" | "onSeed">,
   etcdURL: string,
 ): void {
   sequence.step((after) => [
@@ -37,37 +46,15 @@ export function addAPIServer(
         allowPrivilegedContainers: spec.allowPrivilegedContainers,
         guardCredential: guardsCredential(spec),
         podEvictionTimeout: spec.kubeControllerManager.podEvictionTimeout,
-        // Deleted ahead of the namespace: a server whose etcd has gone takes its whole grace period to stop.
       },
+      // Deleted ahead of the namespace: a server whose etcd has gone takes its whole grace period to stop.
       { ...onSeed(after), deletedWith: undefined },
     ),
   ]);
   if (spec.hibernated) return;
-  sequence.wait((after) => gateOn(after, admin, (api) => waitForEndpoint(api, name, endpoint)));
-  if (spec.rotation.encryptionKey.phase !== "activate") return;
-  const connections = pulumi.all([admin, endpoint.connection]).apply(([shoot, seed]) => ({ ...shoot, seed }));
-  sequence.wait((after) =>
-    addOperation(
-      onSeed().parent,
-      {
-        shoot: name,
-        name: "rewrite-secrets",
-        connection: connections,
-        // On every run of this phase, since a restore may have brought back Secrets under the old key.
-        pending: async () => "stores every Secret again, so that the new key encrypts it",
-        async run(api, { seed }) {
-          try {
-            if (seed) await waitForOldServers(await KubeApi.connect(seed), hosting.namespace);
-            await rewriteSecrets(api);
-            return undefined;
-          } catch (error) {
-            return `shoots.${name}.rotation.encryptionKey: not every Secret could be rewritten (${(error as Error).message}); mend that and run \`pulumi up\` again`;
-          }
-        },
-      },
-      after,
-    ),
-  );
+  sequence.wait((after) => admin.cluster.gate(after, (api) => waitForEndpoint(api, name, endpoint)));
+  if (spec.rotation.encryptionKey.phase === "activate")
+    sequence.wait((after) => admin.cluster.operation(parent, rewriting(name, seed.cluster, hosting.namespace), after));
 }
 
 /** A ready pod does not prove the path to it, and the Kubernetes provider gives up on a cluster after one failed call. */
@@ -91,7 +78,7 @@ export function addControllers({
   admin,
   sequence,
   onSeed,
-}: Plan): pulumi.Resource[] {
+}: Needs<"hosting" | "pki" | "endpoint" | "admin" | "onSeed">): pulumi.Resource[] {
   return sequence.step((after) => {
     const keys = new ControllerManagerKeys(name, { namespace: hosting.namespace, pki, internalURL }, onSeed(after));
     const manager = new KubeControllerManager(
@@ -102,7 +89,7 @@ export function addControllers({
         config: spec.kubeControllerManager,
         workerless: spec.workerless,
         secrets: keys.secrets,
-        shootKubeconfig: admin.apply(({ kubeconfig = "" }) => kubeconfig),
+        shootKubeconfig: admin.kubeconfig,
       },
       onSeed(after),
     );
@@ -113,14 +100,16 @@ export function addControllers({
 }
 
 /** The first objects inside the shoot: the ways into its API for administrators and for its own pods. */
-export function addAccess({ name, spec, podSettings, endpoint: { location }, sequence, inside }: RunningPlan): void {
-  const { kubeProxy, addons, cloud, nodeSettings, workers, rotation, hibernated } = spec;
+export function addAccess({
+  name,
+  spec,
+  podSettings,
+  endpoint: { location },
+  sequence,
+  inside,
+}: Needs<"podSettings" | "endpoint" | "inside">): void {
   sequence.step((after) => [
-    new Receipt(
-      name,
-      { inputs: { location, podSettings, kubeProxy, addons, cloud, nodeSettings, workers, rotation }, hibernated },
-      inside(after),
-    ),
+    new Delivery(name, { spec, surroundings: { location, podSettings } }, inside(after)),
     new Admins(name, inside(after)),
     ...(spec.workerless
       ? []

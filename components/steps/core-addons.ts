@@ -1,6 +1,6 @@
 import { CoreAddons } from "../addons/core";
 import { coreAddonFields } from "../spec/core-addons";
-import type { RunningPlan } from "./plan";
+import type { Needs } from "./foundation";
 
 export function addCoreAddons({
   name,
@@ -10,7 +10,7 @@ export function addCoreAddons({
   endpoint: { location },
   sequence,
   inside,
-}: RunningPlan): void {
+}: Needs<"podSettings" | "pki" | "endpoint" | "inside">): void {
   if (spec.workerless) return;
   const { networks, clusterDomain, cloud, kubeProxy } = spec;
   sequence.step((after) => [

@@ -1,66 +1,94 @@
 import * as pulumi from "@pulumi/pulumi";
 import { Endpoint } from "../control-plane/endpoint";
+import { guardShoot } from "../guards";
+import type { Intent } from "../guards/intent";
+import { preflight } from "../guards/preflight";
+import { readPullSecrets } from "../guards/pull-secrets";
 import { primaryFamily, rangeList } from "../kubernetes/addresses";
 import type { Hosting, PodSettings } from "../kubernetes/hosting";
 import { namespaceLabelsFor } from "../kubernetes/load-balancers";
-import { OWNER_GROUP } from "../kubernetes/names";
-import type { Facts } from "../lifecycle/facts";
-import { ShootRecord } from "../lifecycle/record";
+import { API_SERVER, OWNER_GROUP } from "../kubernetes/names";
 import { Pki } from "../pki/pki";
 import { activeGeneration } from "../pki/rotation";
-import { preflight } from "../seed/preflight";
+import type { Cluster } from "../runtime/cluster";
 import { allOf, type Gate } from "../runtime/gate";
+import { clusterAt } from "../runtime/live-cluster";
 import { ClusterProvider } from "../runtime/provider";
+import { type Workload, workloadPath } from "../runtime/rollout";
 import { Sequence } from "../runtime/sequence";
 import type { Seed } from "../seed/seed";
 import { ShootNamespace } from "../seed/shoot-namespace";
+import type { JudgedShoot } from "../shoot-args";
 import type { SeedSpec } from "../spec/seed";
 import type { ShootSpec } from "../spec/shoot";
-import type { Plan } from "./plan";
+import { announce } from "../summary/announcements";
 
-export interface FoundationArgs {
+/** What exists whether the shoot is awake or not, and what the steps build on. */
+export interface Foundation {
   readonly name: string;
   readonly spec: ShootSpec;
-  readonly facts: Facts;
+  readonly parent: pulumi.Resource;
   readonly seed: Seed;
-  readonly credentials: Readonly<Record<string, pulumi.Input<string>>>;
-  /** Take the place of the spec's, and may come from other resources. */
-  readonly addresses: { readonly host?: pulumi.Input<string>; readonly address?: pulumi.Input<string> };
-}
-
-export interface Foundation extends Plan {
-  readonly namespace: pulumi.CustomResource;
+  /** Secret. */
+  readonly credentials: Readonly<Record<string, pulumi.Output<string>>>;
+  /** For pods on the seed. */
+  readonly hosting: Hosting;
+  /** For pods inside the shoot. */
+  readonly podSettings: PodSettings;
+  /** The guards' records. Whatever depends on one is deleted before it. */
+  readonly guarded: Gate;
+  readonly namespace: ShootNamespace["resource"];
+  readonly pki: Pki;
+  readonly endpoint: Endpoint;
+  /** The administrator's, for users. */
   readonly kubeconfig: pulumi.Output<string>;
+  /** How this program reaches the shoot's API. */
+  readonly admin: { readonly kubeconfig: pulumi.Output<string>; readonly cluster: Cluster };
+  readonly sequence: Sequence;
+  /** Options for a component in the shoot's namespace on the seed. */
+  onSeed(after?: Gate): pulumi.ComponentResourceOptions;
 }
 
-/** What exists whether the shoot is awake or not: its record, its keys, its namespace and its endpoint. */
+/**
+ * Options for a component inside the shoot. Its objects vanish with the shoot without being deleted one by one;
+ * override `deletedWith` with undefined for those whose finalizers must run.
+ */
+type Inside = (after: Gate) => pulumi.ComponentResourceOptions;
+
+/** What a step takes, beside the shoot's name and settings and the sequence that it joins. */
+export type Needs<Key extends keyof Foundation | "inside"> = Pick<
+  Foundation & { readonly inside: Inside },
+  "name" | "spec" | "sequence" | Key
+>;
+
+/** The guards, and then the keys, the namespace and the endpoint. */
 export function addFoundation(
   parent: pulumi.Resource,
-  { name, spec, facts, seed, credentials, addresses }: FoundationArgs,
+  shoot: JudgedShoot & { readonly name: string; readonly intent: Intent },
 ): Foundation {
+  const { name, spec, intent, seed, credentials, addresses, stack } = shoot;
   const { deletionProtection, workerless } = spec;
-  const shoots = [{ name, spec, namespace: facts.namespace }];
+  const { namespace } = intent;
   const providers = [seed.provider];
-  const record = new ShootRecord(
-    name,
-    { facts, seed: seed.identity, connection: seed.provider.connection },
-    { parent, dependsOn: allOf(seed, preflight(parent, seed.provider, { seed: seed.spec, shoots })) },
-  );
+  const checked = stack?.checked ?? preflight(seed, { seed: seed.spec, shoots: [{ name, spec, namespace }] }, parent);
+  const pullSecrets = readPullSecrets(seed.cluster, seed.spec, checked);
+  const [namespaceUID, setNamespaceUID] = pulumi.deferredOutput<string>();
+  const hasSecrets = pulumi.unsecret(pulumi.output(pullSecrets).apply(() => []));
+  const guarded = guardShoot(parent, shoot, namespaceUID, allOf(seed, checked, hasSecrets));
+  const announced = announce(parent, shoot, guarded);
+  const dependsOn = allOf(announced, stack?.cleared(announced));
+
   const pki = new Pki(
     name,
     { rotation: spec.rotation, validity: spec.certificates.validity, deletionProtection },
-    { parent, dependsOn: [record] },
+    { parent, dependsOn },
   );
   const home = new ShootNamespace(
     name,
-    {
-      namespace: facts.namespace,
-      deletionProtection,
-      seed: seed.spec,
-      labels: namespaceLabelsFor(spec.endpoint.annotations),
-    },
-    { parent, providers, dependsOn: [record] },
+    { namespace, deletionProtection, pullSecrets, labels: namespaceLabelsFor(spec.endpoint.annotations) },
+    { parent, providers, dependsOn },
   );
+  setNamespaceUID(home.resource.id.apply(() => home.resource.metadata.uid));
   // Going with the namespace, the whole control plane outlives everything that still needs it during a destroy.
   const onSeed = (after: Gate = home.ready) => ({
     parent,
@@ -72,7 +100,7 @@ export function addFoundation(
     name,
     {
       path: `shoots.${name}.endpoint`,
-      namespace: facts.namespace,
+      namespace,
       config: { ...spec.endpoint, ...addresses },
       family: primaryFamily(spec.networks.services),
       dualStack: rangeList(spec.networks.services).length > 1,
@@ -80,53 +108,54 @@ export function addFoundation(
     },
     onSeed(),
   );
-  const kubeconfig = pki.kubeconfig("admin", { user: "seedbed:admin", groups: [OWNER_GROUP], server: endpoint.url });
-  const hosting = hostingOf(spec, seed.spec, facts.namespace);
+  const login = { user: "seedbed:admin", groups: [OWNER_GROUP], server: endpoint.url };
+  const kubeconfig = pki.kubeconfig("admin", login);
+  // A preview must get in while the API trusts only the old authority, or it would skip all objects inside, and their policies.
+  const own =
+    spec.rotation.authorities.phase === "prepare"
+      ? pki.kubeconfig("admin-before-rollout", { ...login, beforeRollout: true })
+      : kubeconfig;
   return {
-    name,
-    spec,
-    hosting,
-    pki,
-    endpoint,
-    kubeconfig,
-    onSeed,
-    seed: seed.spec,
+    ...{ name, spec, parent, seed, guarded, pki, endpoint, kubeconfig, onSeed },
+    hosting: hostingOf(spec, seed.spec, namespace),
+    podSettings: podSettingsOf(spec, seed.spec),
     namespace: home.resource,
-    namespaceUID: home.resource.metadata.uid,
     credentials: Object.fromEntries(
       Object.entries(credentials)
         .filter(([, value]) => value !== undefined)
         .map(([key, value]) => [key, pulumi.secret(value)]),
     ),
-    podSettings: podSettingsOf(spec, seed.spec),
-    admin: kubeconfig.apply((content) => ({ kubeconfig: content })),
+    admin: { kubeconfig: own, cluster: clusterAt(pulumi.output({ kubeconfig: own })) },
     sequence: new Sequence(allOf(home.ready, endpoint), spec.hibernated),
   };
 }
 
 /** The provider for objects inside the shoot. It is only ever given this shoot's kubeconfig, so none can land elsewhere. */
 export function addShootProvider(
-  parent: pulumi.Resource,
-  { name, spec, admin, kubeconfig }: Foundation,
+  { name, spec, parent, seed, hosting, namespace, admin }: Foundation,
   after: pulumi.Resource[],
-): ClusterProvider {
-  return new ClusterProvider(
+): { provider: ClusterProvider; inside: Inside } {
+  const { kubeconfig } = admin;
+  const previewsWaking = seed.cluster.read(async (api) => {
+    if (!pulumi.runtime.isDryRun() || spec.hibernated) return false;
+    const path = workloadPath({ kind: "Deployment", namespace: hosting.namespace, name: API_SERVER });
+    return (await api.get<Workload>(path))?.spec?.replicas === 0;
+  }, false);
+  const settings = {
+    kubeconfig,
+    // Runs must work on a shoot that sleeps or has crashed. But skipping would hide what a waking run changes inside.
+    skipUpdateUnreachable: previewsWaking.apply((wakes) => !wakes),
+    suppressDeprecationWarnings: true,
+    // Besides sparing a sleeping shoot's runs a long wait, the change makes a waking one's provider connect afresh.
+    kubeClientSettings: spec.hibernated ? { timeout: 10 } : undefined,
+  };
+  const provider = new ClusterProvider(
     `${name}/shoot`,
-    {
-      connection: admin,
-      identifier: name,
-      settings: {
-        kubeconfig,
-        // Previews and refreshes must work on a shoot that sleeps or has crashed.
-        skipUpdateUnreachable: true,
-        suppressDeprecationWarnings: true,
-        // Besides sparing a sleeping shoot's runs a long wait, the change makes a waking one's provider connect afresh.
-        kubeClientSettings: spec.hibernated ? { timeout: 10 } : undefined,
-      },
-      // Falling asleep, objects inside the shoot change first, while its API still runs.
-    },
+    { connection: pulumi.output({ kubeconfig }), identifier: name, settings },
+    // Falling asleep, objects inside the shoot change first, while its API still runs.
     { parent, dependsOn: spec.hibernated ? [] : after },
   );
+  return { provider, inside: (dependsOn) => ({ parent, providers: [provider], dependsOn, deletedWith: namespace }) };
 }
 
 function hostingOf(spec: ShootSpec, seed: SeedSpec, namespace: string): Hosting {

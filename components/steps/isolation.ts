@@ -1,7 +1,14 @@
 import { NetworkPolicies } from "../control-plane/network-policies";
-import type { Plan } from "./plan";
+import type { Needs } from "./foundation";
 
-export function addIsolation({ name, spec, seed, hosting, sequence, onSeed }: Plan): void {
+export function addIsolation({
+  name,
+  spec,
+  seed: { spec: seed },
+  hosting,
+  sequence,
+  onSeed,
+}: Needs<"seed" | "hosting" | "onSeed">): void {
   if (!seed.networkPolicies) return;
   const { oidc } = spec.kubeAPIServer;
   sequence.step((after) => [

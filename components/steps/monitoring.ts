@@ -3,11 +3,20 @@ import { MetricsAccess, Monitoring } from "../monitoring";
 import { type Target, TARGETS } from "../monitoring/targets";
 import type { ShootSpec } from "../spec/shoot";
 import { isAutoscaled } from "../spec/workers-fields";
-import type { RunningPlan } from "./plan";
+import type { Needs } from "./foundation";
 
 /** Comes last, so that it knows every certificate and is the first to fall silent when the shoot goes to sleep. */
-export function addMonitoring({ name, spec, seed, hosting, pki, sequence, onSeed, inside }: RunningPlan): void {
-  if (!seed.monitoring) return;
+export function addMonitoring({
+  name,
+  spec,
+  seed,
+  hosting,
+  pki,
+  sequence,
+  onSeed,
+  inside,
+}: Needs<"seed" | "hosting" | "pki" | "onSeed" | "inside">): void {
+  if (!seed.spec.monitoring) return;
   sequence.step((after) => [
     new MetricsAccess(name, inside(after)),
     new Monitoring(

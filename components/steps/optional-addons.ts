@@ -1,8 +1,15 @@
 import { OptionalAddons } from "../addons/optional";
 import { hasOptionalAddons, optionalAddonsSchema } from "../spec/optional-addons";
-import type { RunningPlan } from "./plan";
+import type { Needs } from "./foundation";
 
-export function addOptionalAddons({ name, spec, credentials, podSettings, sequence, inside }: RunningPlan): void {
+export function addOptionalAddons({
+  name,
+  spec,
+  credentials,
+  podSettings,
+  sequence,
+  inside,
+}: Needs<"credentials" | "podSettings" | "inside">): void {
   if (!hasOptionalAddons(spec.addons)) return;
   const { clusterDomain, workerless, hibernated } = spec;
   sequence.step((after) => [

@@ -7,7 +7,7 @@ import { sandbox, seed, succeeds, TestStack } from "../support/stack";
 import { startWriter } from "../support/writer";
 
 describe("backup and restore, with a real S3 server", () => {
-  let bucket, stack, namespace, shoot, writer, snapshot;
+  let bucket, stack, namespace, shoot, writer, snapshot, first;
   // A schedule that no test run meets, so that the only snapshots are those taken here.
   const configure = (restore?) =>
     stack.configure({
@@ -81,7 +81,8 @@ describe("backup and restore, with a real S3 server", () => {
   it("restores in place, restarts every cache, expires old watches and keeps the replaced data", async () => {
     const before = await pods();
     const { resourceVersion } = (await shoot.get("configmap", "later")).metadata;
-    await configure({ snapshot, id: "first" }).up();
+    first = { snapshot, id: "first" };
+    await configure(first).up();
     await writer.verify();
     assert.equal(await exists("later"), false);
     assert.deepEqual(
@@ -105,11 +106,16 @@ describe("backup and restore, with a real S3 server", () => {
     await succeeds(stack.attempt("preview", "--expect-no-changes", ...policy));
   });
 
-  it("does not repeat that restore on a seed that has lost the namespace and its volumes", async () => {
+  it("refuses a seed that has lost the namespace and its volumes, before it makes anything there", async () => {
     await shoot.text("create", "configmap", "after-the-first");
     snapshot = await backUp(namespace);
     await seed.text("delete", "namespace", namespace);
-    const { code, output } = await stack.attempt("up", "--refresh");
+    assert.match((await configure().attempt("up", "--refresh")).output, /etcd\.restore: is not set, but .* were lost/);
+    assert.equal(await seed.text("get", "namespace", namespace, "--ignore-not-found"), "");
+  });
+
+  it("does not repeat the earlier restore there", async () => {
+    const { code, output } = await configure(first).attempt("up", "--refresh");
     assert.notEqual(code, 0);
     assert.match(output, /id first dates from before the shoot's volumes were lost/);
   });

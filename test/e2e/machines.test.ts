@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { AUDITED, withoutWrites } from "../support/audit";
+import { summaryIn } from "../support/engine-events";
 import {
   claim,
   CREDENTIALS,
@@ -14,7 +16,11 @@ import { eventually, seed, succeeds, TestStack } from "../support/stack";
 
 describe("worker pools, with stand-ins for the controllers", () => {
   let stack, base, shoot;
-  const configure = (workers) => stack.configure({ shoots: { web: { ...base, workers } }, credentials: CREDENTIALS });
+  const configure = (workers, more = {}) =>
+    stack.configure({
+      shoots: { web: { ...base, kubeAPIServer: AUDITED, workers, ...more } },
+      credentials: CREDENTIALS,
+    });
   const onSeed = (...args) => seed.get(...args, "-n", stack.namespace("web"));
 
   before(async () => {
@@ -57,6 +63,14 @@ describe("worker pools, with stand-ins for the controllers", () => {
     assert.match(removal.output, /only-the-stack-may-do-this/);
   });
 
+  it("refuses to sleep beside a MachineDeployment that is no pool, before it has written anything", async () => {
+    const { code, output } = await withoutWrites(stack.namespace("web"), () =>
+      configure({ scaled: pool(1, { maximum: 4 }) }, { hibernated: true }).attempt("up"),
+    );
+    assert.notEqual(code, 0);
+    assert.match(output, /shoots\.web\.hibernated: web-spare is not among the pools/);
+  });
+
   it("removes a pool's machines with it, and leaves volumes, other machines and the autoscaler's choice alone", async () => {
     await shoot.apply(
       { apiVersion: "v1", kind: "Node", metadata: { name: "server" } },
@@ -74,7 +88,8 @@ describe("worker pools, with stand-ins for the controllers", () => {
     );
     await eventually(async () => (await machinesOf(shoot, "scaled")).length === 3);
     const before = await machinesOf(shoot, "scaled");
-    await configure({ scaled: pool(2, { maximum: 5 }) }).up();
+    const { previewDiagnostics } = await configure({ scaled: pool(2, { maximum: 5 }) }).previewAndUp();
+    assert.match(summaryIn(previewDiagnostics), /deletes every machine of pool spare, for good/);
     assert.deepEqual(await machinesOf(shoot), before);
     const { metadata, spec } = await shoot.get("machinedeployment/web-scaled", "-n", "kube-system");
     assert.deepEqual(

@@ -59,6 +59,30 @@ describe("a shoot on the sandbox", () => {
     assert.ok(lease.spec.holderIdentity.startsWith(pod.metadata.name));
   });
 
+  it("applies under one fixed field manager, so that a later run owns what a killed one has set", async () => {
+    const { metadata } = await seed.get("service", "kube-apiserver", "-n", namespace, "--show-managed-fields");
+    const appliers = metadata.managedFields.filter(({ operation }) => operation === "Apply");
+    assert.deepEqual(
+      appliers.map(({ manager }) => manager),
+      ["seedbed"],
+    );
+  });
+
+  it("keeps its seed's system objects from a second stack, whose refused run writes nothing", async () => {
+    const second = await TestStack.create("second");
+    const versions = () => seed.text("get", "priorityclasses", "-o", "yaml");
+    const before = await versions();
+    const owning = await second.configure({ seed: { system } }).attempt("up");
+    assert.match(owning.output, new RegExp(`error: .*seed.system.enabled: stack .*${stack.name}.* also owns`, "s"));
+    const intruding = await second
+      .configure({ shoots: { fine: { workerless: true }, web: { namespace } } })
+      .attempt("up");
+    assert.match(intruding.output, /shoots\.web\.namespace: \S+ already exists on the seed/);
+    assert.equal(await versions(), before);
+    assert.doesNotMatch(await seed.text("get", "namespaces,clusterroles"), new RegExp(second.name));
+    await second.remove();
+  });
+
   it("gives a Deployment its Pods", async () => {
     await shoot.text("create", "deployment", "hello", "--image=example", "--replicas=2");
     await eventually(async () => (await shoot.get("pods", "-l", "app=hello")).items.length === 2);
@@ -195,7 +219,7 @@ describe("a shoot on the sandbox", () => {
     const before = await urns();
     const { code, output } = await attempt("destroy");
     assert.notEqual(code, 0);
-    assert.match(output, /protected/);
+    assert.match(output, /deletes the shoot and its data.*deletionProtection: false/);
     assert.deepEqual(await urns(), before);
     await shoot.get("clusterrolebinding", "seedbed:admins");
   });

@@ -1,16 +1,16 @@
 import assert from "node:assert/strict";
-import { factsOf } from "../../components/lifecycle/facts";
-import { objectionsTo } from "../../components/lifecycle/guards";
-import { mayHaveServed, neverRan } from "../../components/lifecycle/history";
+import { intentOf } from "../../components/guards/intent";
+import { objectionsTo } from "../../components/guards/transitions";
+import { mayHaveServed, neverRan } from "../../components/guards/past-runs";
 import { expiryWarning } from "../../components/lifecycle/expiry";
-import { objectionsToLoss } from "../../components/lifecycle/lost-data";
+import { objectionsToLoss } from "../../components/guards/lost-data";
 import { waitForOldServers } from "../../components/lifecycle/rewrite-secrets";
-import { objectionsToCloud, placeOf } from "../../components/machines/cloud-record";
-import { objectionsToMove } from "../../components/seed/seed";
+import { objectionsToCloud, placeOf } from "../../components/guards/cloud";
+import { objectionsToMove } from "../../components/guards/seed-identity";
 import { shootSchema } from "../../components/spec/shoot";
 
 const facts = ({ oldestKubelet = 0, ...config }: any = {}) => ({
-  ...factsOf(shootSchema.parse({ version: "1.33.4", ...config }), config.namespace ?? "ns"),
+  ...intentOf(shootSchema.parse({ version: "1.33.4", ...config }), config.namespace ?? "ns"),
   oldestKubelet,
 });
 const claim = (storage, isBound = true) => ({ storage, isBound });

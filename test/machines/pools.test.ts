@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { CLOUDS } from "../../components/clouds";
-import { checkRollout, describeResize, emptying, resize, rolloutGap } from "../../components/machines/pools/checks";
+import { emptying } from "../../components/machines/pools/emptying";
+import { checkRollout, describeResize, resize, rolloutGap } from "../../components/machines/pools/rollout";
 import { machineTemplate, poolAnnotations } from "../../components/machines/pools/template";
 import { stopVolumeUsers } from "../../components/machines/pools/volumes";
 import { poolSchema } from "../../components/spec/workers-fields";

@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
 import { parse } from "yaml";
-import { createAuthority } from "../../components/pki/certificates";
-import { unlessExpired } from "../../components/pki/pki";
+import { createAuthority, unlessExpired } from "../../components/pki/certificates";
 import { renderShoot, secretData } from "../support/render";
 
 const generations = (text, what) =>

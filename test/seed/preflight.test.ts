@@ -5,9 +5,9 @@ import { OLDEST_PULUMI } from "../../cli/preflight";
 import { renderFile } from "../../cli/render";
 import { parseStack } from "../../components";
 import { ApiError } from "../../components/runtime/api";
-import { demandOf } from "../../components/seed/preflight/check";
-import { findingsOn } from "../../components/seed/preflight/findings";
-import { needsInCluster, needsInNamespace } from "../../components/seed/preflight/permissions";
+import { demandOf } from "../../components/guards/preflight/check";
+import { findingsOn } from "../../components/guards/preflight/findings";
+import { needsInCluster, needsInNamespace } from "../../components/guards/preflight/permissions";
 import { formatProblem } from "../../components/spec/problems";
 import { named, podOf, renderShoot } from "../support/render";
 
@@ -45,7 +45,9 @@ async function findings({ objects = {}, seed = {}, shoot = {}, more = {}, allows
     },
   } as any;
   const { spec } = parseStack({ seed, shoots: { web: { version: "1.34.3", ...shoot }, ...more } }, "prod");
-  return (await findingsOn(api, demandOf(spec, "prod"))).map(formatProblem);
+  return (await findingsOn(api, { ...demandOf(spec, "prod"), holder: "seedbed:seed-system:seedbed:prod" })).map(
+    formatProblem,
+  );
 }
 
 const gp2 = { [CLASSES]: [{ metadata: { name: "gp2" } }] };
@@ -75,12 +77,34 @@ const traefik = {
 };
 const external = { endpoint: { annotations: { "service.beta.kubernetes.io/aws-load-balancer-type": "external" } } };
 const classic = { [inShoot("services/kube-apiserver")]: { metadata: {}, spec: { type: "LoadBalancer" } } };
+const heldBy = (...stacks) => ({
+  "/apis/rbac.authorization.k8s.io/v1/clusterroles/seedbed:seed-system": {
+    metadata: { ownerReferences: stacks.map((stack) => ({ name: `seedbed:seed-system:seedbed:${stack}` })) },
+  },
+  "/apis/apps/v1/namespaces/garden/deployments/reserve-excess-capacity-0": {},
+});
 const ZONES = /^warning: seed\.zones: no node is in c .*: a, b\)/;
 const isLimited = ({ resource }) => resource !== "*";
 
 describe("the preflight", () => {
   const CASES: [string, object, ...RegExp[]][] = [
     ["passes a seed that has all", {}],
+    [
+      "refuses a second owner of the reserve",
+      { objects: heldBy("other") },
+      /^seed\.system\.enabled: stack seedbed\/other also owns/,
+    ],
+    [
+      "only warns one that shares it already",
+      { objects: heldBy("other", "prod") },
+      /^warning: .* seedbed\/other also owns/,
+    ],
+    ["passes its only owner", { objects: heldBy("prod") }],
+    [
+      "refuses a priority class with another value",
+      { objects: { "/apis/scheduling.k8s.io/v1/priorityclasses/gardener-system-500": { value: 1 } } },
+      /^seed\.system\.enabled: .*gardener-system-500 with value 1,/,
+    ],
     [
       "refuses an old seed",
       { objects: { "/version": { gitVersion: "v1.29.9+k3s1" } } },

@@ -15,7 +15,7 @@ describe("two stacks on one seed", () => {
     await owner.configure({}).up();
   });
 
-  it("warn in the preview when both would keep the capacity reserve", async () => {
+  it("are refused in the preview when both would keep the capacity reserve", async () => {
     const { output } = await guest.configure({ seed: { system: {} } }).attempt("preview");
     assert.match(output, new RegExp(`seed.system.enabled: stack .*seedbed/${owner.name}.* also owns`));
     assert.doesNotMatch(

@@ -30,17 +30,27 @@ function readPhase(events) {
   };
 }
 
-/** Reads the log of an `up` with its preview, and fails if the update changed a resource that the preview did not. */
-export function comparePhases(log) {
-  const events = log
-    .split("\n")
-    .filter(Boolean)
-    .map((line) => JSON.parse(line));
-  // Each phase counts its events from 0.
-  const start = events.findLastIndex(({ sequence }) => sequence === 0);
-  assert.ok(start > 0, "the event log does not hold both a preview and an update");
-  const [preview, update] = [events.slice(0, start), events.slice(start)].map(readPhase);
+/** The changes and diagnostics of each phase in a log: a preview, and then the update if there was one. */
+export function readPhases(log) {
+  const phases = [];
+  for (const line of log.split("\n").filter(Boolean)) {
+    const event = JSON.parse(line);
+    // Each phase counts its events from 0.
+    if (event.sequence === 0) phases.push([]);
+    phases.at(-1).push(event);
+  }
+  return phases.map(readPhase);
+}
+
+/** Fails if the update changed a resource that the preview did not list as changing. */
+export function assertPreviewed(preview, update) {
   const surprises = [...update.changes].filter(([urn]) => !preview.changes.has(urn)).map(([urn, op]) => `${op} ${urn}`);
   assert.ok(surprises.length === 0, `applied, but not previewed:\n${surprises.join("\n")}`);
-  return { preview, update };
+}
+
+/** The one diagnostic that says what a run will do to the shoot `web`. */
+export function summaryIn(diagnostics) {
+  const summaries = diagnostics.filter((message) => message.startsWith("shoots.web: this run"));
+  assert.equal(summaries.length, 1, `expected one summary among:\n${diagnostics.join("\n")}`);
+  return summaries[0];
 }

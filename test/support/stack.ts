@@ -1,11 +1,12 @@
 import assert from "node:assert/strict";
 import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parse, stringify } from "yaml";
-import { comparePhases, withEventLog } from "./engine-events";
+import { assertPreviewed, readPhases, withEventLog } from "./engine-events";
 
 export const ROOT = resolve(__dirname, "../..");
 
@@ -124,9 +125,19 @@ export class TestStack {
     return run("pulumi", this.arguments(verb, args));
   }
 
-  /** Starts a Pulumi command in a process group of its own, for a test that kills it. */
-  start(verb, ...args) {
-    return spawn("pulumi", this.arguments(verb, args), { cwd: ROOT, detached: true });
+  /** Kills an `up` with SIGKILL as soon as `reached` passes, then recovers as docs/operations.md says. */
+  async interrupt(reached) {
+    const running = spawn("pulumi", this.arguments("up", []), { cwd: ROOT, detached: true });
+    const exited = once(running, "exit");
+    let output = "";
+    for (const stream of [running.stdout, running.stderr]) stream.on("data", (chunk) => (output += chunk));
+    const hasEnded = () => running.exitCode !== null || running.signalCode !== null;
+    await eventually(() => hasEnded() || reached(), 240).finally(() => {
+      if (!hasEnded()) process.kill(-running.pid, "SIGKILL");
+    });
+    assert.deepEqual(await exited, [null, "SIGKILL"], `the run ended by itself:\n${output}`);
+    await succeeds(this.attempt("cancel", "--yes"));
+    await succeeds(this.attempt("refresh", "--clear-pending-creates"));
   }
 
   /** Skips the preview to save time, unless `SEEDBED_TEST_PREVIEWS` is set, as it is for the stories. */
@@ -134,23 +145,36 @@ export class TestStack {
     return process.env.SEEDBED_TEST_PREVIEWS ? this.previewAndUp(...args) : succeeds(this.attempt("up", ...args));
   }
 
+  /** A preview that must succeed. Returns its `changes` by URN, and its `diagnostics`. */
+  async preview(...args) {
+    return (await this.withPhases("preview", args)).phases[0];
+  }
+
   /**
-   * One `up` with its preview, which fails if it changes a resource that the preview did not list. Adds to the result what
-   * the two phases said: `preview` and `update` as text, and `previewDiagnostics` one by one.
+   * One `up` with its preview, which fails if it changes a resource that the preview did not list. Adds to the result the
+   * update's `changes`, and what the two phases said: `preview` and `update` as text, `previewDiagnostics` one by one.
    */
   async previewAndUp(...args) {
-    const env = { ...process.env, PULUMI_DEBUG_COMMANDS: "true" };
-    const { result, log } = await withEventLog((path) => {
-      const flags = [...args, "--color=never", "--event-log", path];
-      return succeeds(run("pulumi", this.arguments("up", flags, { skipPreview: false }), { env }));
-    });
-    const { preview, update } = comparePhases(log);
+    const { result, phases } = await this.withPhases("up", args);
+    assert.equal(phases.length, 2, "the event log must hold a preview and an update");
+    const [preview, update] = phases;
+    assertPreviewed(preview, update);
     return {
       ...result,
+      changes: update.changes,
       preview: preview.diagnostics.join("\n"),
       update: update.diagnostics.join("\n"),
       previewDiagnostics: preview.diagnostics,
     };
+  }
+
+  private async withPhases(verb, args) {
+    const env = { ...process.env, PULUMI_DEBUG_COMMANDS: "true" };
+    const { result, log } = await withEventLog((path) => {
+      const flags = [...args, "--color=never", "--event-log", path];
+      return succeeds(run("pulumi", this.arguments(verb, flags, { skipPreview: false }), { env }));
+    });
+    return { result, phases: readPhases(log) };
   }
 
   async outputs() {

@@ -3,7 +3,6 @@ import type * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { imageFor } from "../../kubernetes/images";
 import type { Component } from "../../runtime/component";
-import { gateOn } from "../../runtime/gate";
 import { grant, type Rule, rule, serviceAccount } from "../../runtime/rbac";
 import { groupOf, identityOf, type Manifest } from "../../spec/optional-addons-own";
 import { type AddonContext, AddonScope } from "./scope";
@@ -69,7 +68,7 @@ export function permissionFor(object: Manifest): Rule {
 }
 
 function warnWhileWaiting(scope: Component, job: k8s.batch.v1.Job, objects: readonly Manifest[]): void {
-  gateOn([job], scope.connection, async (api) => {
+  scope.cluster.gate([job], async (api) => {
     // Only a notice depends on the answer, so a failure to ask must not fail the run.
     const live = await api.get<V1Job>(`/apis/batch/v1/namespaces/${NAMESPACE}/jobs/${NAME}`).catch(() => undefined);
     if (live?.status?.succeeded) return;

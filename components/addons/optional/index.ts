@@ -53,7 +53,7 @@ export class OptionalAddons extends Component {
     for (const addon of enabledAddons(context.addons)) releases.push(...this.addAddon(addon, context, [...releases]));
     const { deferred, after } = addOwn(this, context, releases);
     addDeferred(this, context, [...deferredByAddons(context), ...deferred], after);
-    const taken = collisions(this.cluster, args.path ?? name, context.addons);
+    const taken = collisions(this.provider, args.path ?? name, context.addons);
     if (taken.length > 0) throw new SpecError(taken);
   }
 

@@ -5,9 +5,9 @@ import { imageFor } from "../../kubernetes/images";
 import { SELECTORS } from "../../kubernetes/names";
 import { type Container, type Content, probes } from "../../kubernetes/pod";
 import { minorOf, OLDEST_MINOR } from "../../kubernetes/versions";
-import { KubeApi } from "../../runtime/api";
 import { Component } from "../../runtime/component";
-import { type Gate, gateOn } from "../../runtime/gate";
+import type { Gate } from "../../runtime/gate";
+import { clusterAt } from "../../runtime/live-cluster";
 import { failure } from "../../runtime/mode";
 import { addDeployment, addService } from "../../runtime/workload";
 import { featureGateProblems } from "../../spec/known";
@@ -70,13 +70,12 @@ export class KubeControllerManager extends Component {
   }
 
   private leading(running: Gate, kubeconfig: pulumi.Input<string>, usesLease: boolean): Gate {
-    const seed = this.connection;
-    return gateOn(running, pulumi.output({ kubeconfig, seed }), async (shoot, connections) => {
+    return clusterAt(pulumi.output({ kubeconfig })).gate(running, async (shoot) => {
+      const seed = await this.cluster.api();
       const currentPods =
-        connections.seed &&
+        seed &&
         (async () => {
-          const api = await KubeApi.connect(connections.seed ?? {});
-          const pods = await api.list<V1Pod>(`/api/v1/namespaces/${this.namespace}/pods`, SELECTORS.controllerManager);
+          const pods = await seed.list<V1Pod>(`/api/v1/namespaces/${this.namespace}/pods`, SELECTORS.controllerManager);
           return pods.flatMap(({ metadata }) => (metadata?.name && !metadata.deletionTimestamp ? [metadata.name] : []));
         });
       const missing = await waitForLeader(shoot, currentPods, usesLease);

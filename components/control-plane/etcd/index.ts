@@ -7,9 +7,8 @@ import { type Content, controlPlanePod } from "../../kubernetes/pod";
 import { amountOf } from "../../kubernetes/units";
 import type { Pki } from "../../pki/pki";
 import { Component } from "../../runtime/component";
-import { allOf, type Gate, gateOn } from "../../runtime/gate";
+import { allOf, type Gate } from "../../runtime/gate";
 import { addCronJob } from "../../runtime/job";
-import { addOperation } from "../../runtime/operation";
 import { addDisruptionBudget, addService, rolledOut, workloadTimeouts, workloadMetadata } from "../../runtime/workload";
 import type { EtcdSpec } from "../../spec/etcd";
 import { clearAlarmIfQuotaGrew, DEFRAGMENT, defragmentationPod, describeQuotaChange } from "./defragmentation";
@@ -68,15 +67,13 @@ export class Etcd extends Component {
       pod: defragmentationPod(args, secret),
     });
 
-    const { connection } = this;
     const unstuck = args.hibernated
       ? allOf(statefulSet)
-      : addOperation(
+      : this.cluster.operation(
           this,
           {
             shoot: name,
             name: "replace-stuck-pods",
-            connection,
             pending: (seed) => describeStuckPods(seed, namespace),
             run: (seed) => replaceStuckPods(seed, namespace),
           },
@@ -95,17 +92,16 @@ export class Etcd extends Component {
 
   /** Opens when etcd has the use of its volumes' size and of its quota. */
   private resized(hosting: Hosting, quotaBytes: number, running: Gate): Gate {
-    const { label, namespace, connection } = this;
-    const grown = gateOn(running, connection, async (seed) => {
+    const { label, namespace, cluster } = this;
+    const grown = cluster.gate(running, async (seed) => {
       const tooSmall = await waitForGrowth(seed, namespace);
       if (tooSmall) await pulumi.log.warn(`shoots.${label}.etcd.storage: ${tooSmall}`, this);
     });
-    return addOperation(
+    return cluster.operation(
       this,
       {
         shoot: label,
         name: "apply-quota",
-        connection,
         pending: (seed) => describeQuotaChange(seed, namespace, quotaBytes),
         async run(seed) {
           const problem = await clearAlarmIfQuotaGrew(seed, hosting, quotaBytes);

@@ -7,7 +7,6 @@ import { SELECTORS } from "../../kubernetes/names";
 import { amountOf } from "../../kubernetes/units";
 import { type KubeApi, waitUntil } from "../../runtime/api";
 import { Component, NO_WAIT } from "../../runtime/component";
-import { liveOptions } from "../../runtime/live-options";
 import type { EtcdSpec } from "../../spec/etcd";
 import { membersOf } from "./member";
 
@@ -44,7 +43,8 @@ export class EtcdVolumes extends Component {
       return this.add(
         k8s.core.v1.PersistentVolumeClaim,
         { metadata, spec },
-        { protect: args.deletionProtection, ...this.onOtherClass(metadata.name, storageClass) },
+        // `ignoreChanges` is given now, though the class is added to it later, so that the claim keeps its field manager.
+        { protect: args.deletionProtection, ignoreChanges: [], ...this.onOtherClass(metadata.name, storageClass) },
       );
     });
     // Falling asleep, the claims come after the StatefulSet.
@@ -53,7 +53,7 @@ export class EtcdVolumes extends Component {
 
   /** A claim that never got a volume holds nothing, and gives way to one of a class that works. One with a volume never does. */
   private onOtherClass(name: string, wanted: string | undefined): pulumi.CustomResourceOptions {
-    return liveOptions(this, async (seed) => {
+    return this.cluster.options(async (seed) => {
       const spec = (
         await seed.get<V1PersistentVolumeClaim>(`/api/v1/namespaces/${this.namespace}/persistentvolumeclaims/${name}`)
       )?.spec;

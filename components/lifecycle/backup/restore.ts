@@ -3,12 +3,11 @@ import * as pulumi from "@pulumi/pulumi";
 import { claimOf, MAX_MEMBERS, memberNames } from "../../kubernetes/etcd";
 import { type Hosting, rolloutSeconds } from "../../kubernetes/hosting";
 import type { ControlPlanePod } from "../../kubernetes/pod";
-import { KubeApi } from "../../runtime/api";
+import type { KubeApi } from "../../runtime/api";
 import type { Component } from "../../runtime/component";
-import { allOf, type Gate, gateOn } from "../../runtime/gate";
-import { jobSpec, runJob, valueOf } from "../../runtime/job";
-import { failure, isDeploying, placeholder } from "../../runtime/mode";
-import { addOperation } from "../../runtime/operation";
+import { allOf, type Gate, valueOf } from "../../runtime/gate";
+import { jobSpec, runJob } from "../../runtime/job";
+import { failure, placeholder } from "../../runtime/mode";
 import { workloadPath } from "../../runtime/rollout";
 import type { RestoreSpec } from "../../spec/etcd";
 import { readLedger, writeLedger } from "./ledger";
@@ -22,17 +21,16 @@ export interface RestoreArgs extends Hosting {
 }
 
 /** Opens when the volumes hold the data that etcd is to run on. `scope` is a component on the seed that `after` waits for. */
-export function restored(scope: Component, args: RestoreArgs, after: Gate, parent: pulumi.Resource | undefined): Gate {
+export function restored(scope: Component, args: RestoreArgs, after: Gate, parent: pulumi.Resource): Gate {
   const { namespace, request } = args;
   const record = request && recordRequest(scope, request, { parent, dependsOn: after });
   if (args.hibernated) return after;
-  const { label, connection } = scope;
-  const done = addOperation(
+  const { label, cluster } = scope;
+  const done = cluster.operation(
     parent,
     {
       shoot: label,
       name: "restore",
-      connection,
       async pending(seed) {
         const isStopped = await new ControlPlaneSwitch(seed, namespace).hasStopped("StatefulSet");
         return (
@@ -56,7 +54,7 @@ export function restored(scope: Component, args: RestoreArgs, after: Gate, paren
     allOf(after, record),
   );
   // `--target` can leave the operation out. Members that are half swapped must never start, nor a new etcd without its data.
-  return gateOn(done, connection, async (seed) => {
+  return cluster.gate(done, async (seed) => {
     const isNew = request && !(await seed.get(workloadPath({ kind: "StatefulSet", namespace, name: "etcd" })));
     const unfinished = describeRestore(await readLedger(seed, namespace), isNew ? request : undefined);
     if (unfinished)
@@ -69,15 +67,14 @@ export function resumed(
   scope: Component,
   request: RestoreSpec | undefined,
   after: Gate,
-  parent: pulumi.Resource | undefined,
+  parent: pulumi.Resource,
 ): Gate {
-  const { label, namespace, connection } = scope;
-  return addOperation(
+  const { label, namespace, cluster } = scope;
+  return cluster.operation(
     parent,
     {
       shoot: label,
       name: "resume",
-      connection,
       async pending(seed) {
         // In a preview, the restore has not stopped them yet.
         const isStopped =
@@ -97,15 +94,10 @@ function recordRequest(
   { id, snapshot }: RestoreSpec,
   opts: pulumi.CustomResourceOptions,
 ): pulumi.Stash {
-  const { connection, namespace } = scope;
-  const uid =
-    connection && isDeploying()
-      ? pulumi.unsecret(
-          scope.urn.apply(() =>
-            connection.apply(async (known) => namespaceUID(await KubeApi.connect(known), namespace)),
-          ),
-        )
-      : placeholder("namespace UID");
+  const unknown = placeholder("namespace UID");
+  const uid = pulumi.runtime.isDryRun()
+    ? unknown
+    : scope.urn.apply(() => scope.cluster.read((seed) => namespaceUID(seed, scope.namespace), unknown));
   return new pulumi.Stash(
     `${scope.label}/etcd-restore/${id}`,
     { input: { snapshot, namespaceUID: uid } },

@@ -3,15 +3,15 @@ import * as pulumi from "@pulumi/pulumi";
 import { secondsOf } from "../../kubernetes/units";
 import { type KubeApi, waitUntil } from "../../runtime/api";
 import { Component } from "../../runtime/component";
-import { allOf, type Gate, gateOn } from "../../runtime/gate";
+import { allOf, type Gate } from "../../runtime/gate";
 import { failure } from "../../runtime/mode";
-import { addOperation } from "../../runtime/operation";
 import { isAutoscaled, machineDeploymentName, maximumOf, type PoolSpec } from "../../spec/workers-fields";
 import { MACHINE_API_VERSION, MACHINE_CONTROLLER, MACHINE_NAMESPACE, machinePath, OSM } from "../names";
-import { checkRollout, describeResize, emptying, keptInCloud, resize } from "./checks";
+import { emptying, keptInCloud } from "./emptying";
 import { type ControlPlaneHome, whileAwake } from "./hibernation";
+import { checkRollout, describeResize, resize } from "./rollout";
 import { addSize, addWaking, HIBERNATED } from "./size";
-import { type Fleet, machineTemplate, poolAnnotations, selectorOf } from "./template";
+import { machineTemplate, poolAnnotations, selectorOf, type SharedSettings } from "./template";
 import { checkUserData } from "./user-data";
 
 /** How long an API server that should run may be silent before hibernation gives up. */
@@ -19,7 +19,7 @@ const API_SECONDS = 20;
 
 export interface WorkerPoolsArgs {
   readonly pools: Readonly<Record<string, PoolSpec>>;
-  readonly fleet: Fleet;
+  readonly shared: SharedSettings;
   /** A checksum of all that goes into new machines' user data. operating-system-manager writes it again when this changes. */
   readonly userData: pulumi.Input<string>;
   /** `empty` removes the machines; `frozen` leaves the MachineDeployments as they are. */
@@ -62,11 +62,11 @@ export class WorkerPools extends Component {
   }
 
   private addPool(name: string, pool: PoolSpec, after: pulumi.Resource | undefined): pulumi.CustomResource {
-    const { fleet, state, userData, deletionProtection, timeout } = this.args;
+    const { shared, state, userData, deletionProtection, timeout } = this.args;
     const { maxSurge, maxUnavailable } = pool;
     // Forced, since whoever scaled it last owns the replicas.
     const annotations = {
-      ...poolAnnotations(name, pool, fleet),
+      ...poolAnnotations(name, pool, shared),
       "checksum/user-data": userData,
       "pulumi.com/patchForce": "true",
     };
@@ -85,7 +85,7 @@ export class WorkerPools extends Component {
           replicas: state === "empty" ? 0 : pool.minimum,
           selector: { matchLabels: selectorOf(name) },
           strategy: { type: "RollingUpdate", rollingUpdate: { maxSurge, maxUnavailable } },
-          template: machineTemplate(name, pool, fleet),
+          template: machineTemplate(name, pool, shared),
         },
       },
       {
@@ -99,7 +99,7 @@ export class WorkerPools extends Component {
   }
 
   private userDataWritten(name: string, pool: PoolSpec, deployment: pulumi.CustomResource): Gate {
-    return gateOn([deployment], this.connection, async (api) => {
+    return this.cluster.gate([deployment], async (api) => {
       const missing = await waitUntil(
         secondsOf(pool.readyTimeout),
         reported(deployment, () => checkUserData(api, machineDeploymentName(this.label, name), pool.minimum)),
@@ -122,13 +122,12 @@ export class WorkerPools extends Component {
     };
     const bounded = !isAutoscaled(pool)
       ? sized
-      : addOperation(
+      : this.cluster.operation(
           this,
           {
             shoot: this.label,
             name: "resize-pool",
             subject: name,
-            connection: this.connection,
             pending: (api) => describeResize(api, target),
             run: async (api) => {
               const problem = await waitUntil(API_SECONDS, () => resize(api, target));
@@ -137,7 +136,7 @@ export class WorkerPools extends Component {
           },
           sized,
         );
-    return gateOn(bounded, this.connection, async (api) => {
+    return this.cluster.gate(bounded, async (api) => {
       const missing = await waitUntil(
         secondsOf(pool.readyTimeout),
         reported(deployment, () => checkRollout(api, target)),
@@ -173,11 +172,11 @@ export class WorkerPools extends Component {
         );
       return undefined;
     };
-    const due = whileAwake(this.connection, seed, "deletes every machine without a drain, and then stops the API");
-    const removed = addOperation(this, { shoot: this.label, name: "remove-machines", ...due, run }, pools);
+    const pending = whileAwake(seed, "deletes every machine without a drain, and then stops the API");
+    const removed = this.cluster.operation(this, { shoot: this.label, name: "remove-machines", pending, run }, pools);
     // `--target` can leave the operation out, and later runs take a stopped API to mean that the machines have gone.
-    return gateOn(removed, due.connection, async (api, known) => {
-      if (!(await due.pending(api, known)) || (await api.list(machinePath("machines"))).length === 0) return;
+    return this.cluster.gate(removed, async (api) => {
+      if (!(await pending()) || (await api.list(machinePath("machines"))).length === 0) return;
       throw failure(problem("its machines still run; let a whole `pulumi up` remove them"), this);
     });
   }

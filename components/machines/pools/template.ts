@@ -1,15 +1,15 @@
 import { type Cloud, cloudProviderSpec, type CloudSettings } from "../../clouds";
 import type { Family } from "../../kubernetes/addresses";
 import { sortedEntries } from "../../kubernetes/flags";
+import { POOL_LABEL } from "../../kubernetes/names";
 import { unlessEmpty } from "../../kubernetes/pod";
 import { isAutoscaled, maximumOf, type PoolSpec } from "../../spec/workers-fields";
 import { MACHINE_GROUP } from "../names";
 
-export const POOL_LABEL = "seedbed.io/pool";
 const CAPACITY = "capacity.cluster-autoscaler.kubernetes.io";
 
 /** What all pools of a shoot share. */
-export interface Fleet {
+export interface SharedSettings {
   readonly cloud: Cloud;
   readonly settings: CloudSettings;
   readonly clusterID: string;
@@ -27,7 +27,7 @@ export function selectorOf(name: string): Record<string, string> {
   return { [POOL_LABEL]: name };
 }
 
-function operatingSystemOf(pool: PoolSpec, { cloud }: Fleet): string | undefined {
+function operatingSystemOf(pool: PoolSpec, { cloud }: SharedSettings): string | undefined {
   return pool.operatingSystem ?? cloud.operatingSystems[0];
 }
 
@@ -35,8 +35,8 @@ function operatingSystemOf(pool: PoolSpec, { cloud }: Fleet): string | undefined
  * Any change to the result replaces every machine of the pool, so it must follow from the config alone and stay the
  * same across releases. Empty values are left out: the webhook drops them, which would show as drift.
  */
-export function machineTemplate(name: string, pool: PoolSpec, fleet: Fleet) {
-  const { cloud, settings, clusterID, authorityGeneration, tokenGeneration, families } = fleet;
+export function machineTemplate(name: string, pool: PoolSpec, shared: SharedSettings) {
+  const { cloud, settings, clusterID, authorityGeneration, tokenGeneration, families } = shared;
   // A node learns the authorities only when it boots. The user data holds a token, and before operating-system-manager
   // v1.11 only a new template has it written again.
   const rotated = Object.entries({
@@ -52,12 +52,12 @@ export function machineTemplate(name: string, pool: PoolSpec, fleet: Fleet) {
         annotations: Object.keys(pool.annotations).length > 0 ? pool.annotations : undefined,
       },
       taints: unlessEmpty(pool.taints.map(({ key, value, effect }) => ({ key, value: value || undefined, effect }))),
-      versions: { kubelet: pool.version ?? fleet.version },
+      versions: { kubelet: pool.version ?? shared.version },
       providerSpec: {
         value: {
           cloudProvider: cloud.machineProvider,
           cloudProviderSpec: cloudProviderSpec(cloud, settings, pool.machine, clusterID),
-          operatingSystem: operatingSystemOf(pool, fleet),
+          operatingSystem: operatingSystemOf(pool, shared),
           network: families.includes("IPv6") ? { ipFamily: families.join("+") } : undefined,
           sshPublicKeys: unlessEmpty(pool.sshPublicKeys),
         },
@@ -71,10 +71,14 @@ function nodeLabels(name: string, pool: PoolSpec): Record<string, string> {
 }
 
 /** What operating-system-manager and the autoscaler read from a MachineDeployment. A change replaces no machine. */
-export function poolAnnotations(name: string, pool: PoolSpec, fleet: Fleet): Record<string, string | undefined> {
+export function poolAnnotations(
+  name: string,
+  pool: PoolSpec,
+  shared: SharedSettings,
+): Record<string, string | undefined> {
   const size = `${MACHINE_GROUP}/cluster-api-autoscaler-node-group`;
   return {
-    "k8c.io/operating-system-profile": pool.operatingSystemProfile ?? `osp-${operatingSystemOf(pool, fleet)}`,
+    "k8c.io/operating-system-profile": pool.operatingSystemProfile ?? `osp-${operatingSystemOf(pool, shared)}`,
     ...(isAutoscaled(pool) && {
       [`${size}-min-size`]: String(pool.minimum),
       [`${size}-max-size`]: String(maximumOf(pool)),

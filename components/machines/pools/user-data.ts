@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import type { KubeApi } from "../../runtime/api";
 import { CLOUD_INIT_NAMESPACE } from "../api/permissions";
 import { MACHINE_NAMESPACE, machinePath } from "../names";
-import type { MachineDeployment } from "./checks";
+import type { MachineDeployment } from "./objects";
 
 /** From v1.11, operating-system-manager notes on the user data which annotations the MachineDeployment had. */
 const WRITTEN_FOR = "k8c.io/mdannotations-hash";

@@ -1,7 +1,7 @@
 import type { V1Pod } from "@kubernetes/client-node";
 import { type KubeApi, unlessGone, waitUntil } from "../../runtime/api";
 import { machinePath } from "../names";
-import type { Machine } from "./checks";
+import type { Machine } from "./objects";
 
 const STOP_SECONDS = 120;
 

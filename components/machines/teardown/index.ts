@@ -4,7 +4,7 @@ import type * as pulumi from "@pulumi/pulumi";
 import type { Hosting } from "../../kubernetes/hosting";
 import type { Pki } from "../../pki/pki";
 import { Component } from "../../runtime/component";
-import { allOf, type Gate, gateOn } from "../../runtime/gate";
+import { allOf, type Gate } from "../../runtime/gate";
 import { failure } from "../../runtime/mode";
 import { grant, user } from "../../runtime/rbac";
 import { MACHINE_NAMESPACE } from "../names";
@@ -67,7 +67,7 @@ export class Teardown extends Component {
 
   /** A new CronJob is not suspended for an instant, so none is made while the marker would let it act. */
   private intact(marker: pulumi.Resource): Gate {
-    return gateOn([marker], this.connection, async (api) => {
+    return this.cluster.gate([marker], async (api) => {
       const live = await api.get<V1ConfigMap>(`/api/v1/namespaces/${this.namespace}/configmaps/${TEARDOWN}`);
       if (!live?.metadata?.deletionTimestamp) return;
       throw failure(

@@ -16,6 +16,8 @@ export interface Demand {
   readonly seed: SeedSpec;
   /** Whether the seed's system objects are among it. Undefined where another part of the program may make them. */
   readonly system?: boolean;
+  /** The ClusterRole by which this stack holds them, where its project is known. */
+  readonly holder?: string;
   readonly shoots: readonly WantedShoot[];
 }
 

@@ -4,14 +4,14 @@ import { amountOf } from "../kubernetes/units";
 import { MAX_KUBELET_SKEW, minorOf, SUGGESTED_PATCHES } from "../kubernetes/versions";
 import { nextRotation, ROTATED, type Rotation } from "../pki/rotation";
 import type { Problem } from "../spec/problems";
-import type { Facts } from "./facts";
+import type { Intent } from "./intent";
 
 /** What is known of a shoot's past. */
-export interface History {
+export interface PastRuns {
   /** What the last run asked for. It may have failed or been killed at any point. */
-  readonly tried: Facts;
+  readonly tried: Intent;
   /** What the last run that finished asked for. Undefined if none has. */
-  readonly finished: Facts | undefined;
+  readonly finished: Intent | undefined;
   /** False only when the seed proves that no API server of the tried version can have written. */
   readonly triedMayHaveServed: boolean;
   /** True when the seed proves that no etcd member of the tried version has started. */
@@ -20,16 +20,16 @@ export interface History {
   readonly claim?: { readonly storage: string; readonly storageClass?: string; readonly isBound: boolean };
 }
 
-/** Why the shoot cannot go from its history to `now`, with paths below the shoot. */
-export function objectionsTo(now: Facts, history: History): Problem[] {
-  const holdsData = history.finished !== undefined || history.triedMayHaveServed;
+/** Why the shoot cannot go from its past to `now`, with paths below the shoot. */
+export function objectionsTo(now: Intent, past: PastRuns): Problem[] {
+  const holdsData = past.finished !== undefined || past.triedMayHaveServed;
   return [
-    ...storageObjections(now, history),
+    ...storageObjections(now, past),
     ...(holdsData
-      ? [...networkObjections(now, history.tried), ...versionObjections(now, history), ...etcdObjections(now, history)]
+      ? [...networkObjections(now, past.tried), ...versionObjections(now, past), ...etcdObjections(now, past)]
       : []),
-    ...rotationObjections(now, history),
-    ...sleepObjections(now, history),
+    ...rotationObjections(now, past),
+    ...sleepObjections(now, past),
   ];
 }
 
@@ -44,7 +44,7 @@ function fixed(path: string, now: unknown, before: unknown, reason: string): Pro
   ];
 }
 
-function storageObjections(now: Facts, { tried: before, claim }: History): Problem[] {
+function storageObjections(now: Intent, { tried: before, claim }: PastRuns): Problem[] {
   // A run that asked for another class may have ended before it replaced the claim, which has got its volume since.
   const hadClass = before.storageClass && (claim?.storageClass ?? before.storageClass);
   return [
@@ -71,7 +71,7 @@ function storageObjections(now: Facts, { tried: before, claim }: History): Probl
   ];
 }
 
-function networkObjections(now: Facts, before: Facts): Problem[] {
+function networkObjections(now: Intent, before: Intent): Problem[] {
   return [
     ...fixed("networks.pods", now.pods, before.pods, "as nodes and pods hold addresses from it"),
     ...fixed("networks.services", now.services, before.services, "as Services hold addresses from it"),
@@ -93,7 +93,7 @@ function networkObjections(now: Facts, before: Facts): Problem[] {
   ];
 }
 
-function versionObjections(now: Facts, { tried, finished, triedMayHaveServed }: History): Problem[] {
+function versionObjections(now: Intent, { tried, finished, triedMayHaveServed }: PastRuns): Problem[] {
   const problem = (message: string) => [{ path: "version", message }];
   const wanted = minorOf(now.version);
   const written = triedMayHaveServed || !finished ? tried : finished;
@@ -117,7 +117,7 @@ function versionObjections(now: Facts, { tried, finished, triedMayHaveServed }: 
   return [];
 }
 
-function etcdObjections(now: Facts, { tried, finished, triedEtcdNeverRan }: History): Problem[] {
+function etcdObjections(now: Intent, { tried, finished, triedEtcdNeverRan }: PastRuns): Problem[] {
   const [wanted, written, settled] = [now, (triedEtcdNeverRan && finished) || tried, finished ?? tried].map(
     ({ etcdVersion }) => parseVersion(etcdVersion),
   );
@@ -133,7 +133,7 @@ function etcdObjections(now: Facts, { tried, finished, triedEtcdNeverRan }: Hist
     : [];
 }
 
-function rotationObjections(now: Facts, { tried, finished }: History): Problem[] {
+function rotationObjections(now: Intent, { tried, finished }: PastRuns): Problem[] {
   const show = ({ generation, phase }: Rotation) => `{generation: ${generation}, phase: ${phase}}`;
   return ROTATED.flatMap((key) => {
     const [wanted, current] = [now.rotation[key], tried.rotation[key]];
@@ -151,7 +151,7 @@ function rotationObjections(now: Facts, { tried, finished }: History): Problem[]
   });
 }
 
-function sleepObjections(now: Facts, { tried, finished }: History): Problem[] {
+function sleepObjections(now: Intent, { tried, finished }: PastRuns): Problem[] {
   if (!now.hibernated) return [];
   // An abandoning run proves nothing, so what it records must not pass for a step that was taken.
   const awake = now.abandoned ? tried : finished;

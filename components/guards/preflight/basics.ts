@@ -1,7 +1,6 @@
 /** The checks that need one look each. */
 import type { V1APIResourceList, VersionInfo } from "@kubernetes/client-node";
 import coerce from "semver/functions/coerce";
-import { missingPriorityClass } from "../priority-classes";
 import { type Check, type Finding, forEachShoot } from "./check";
 
 /** 1.27 has the CronJob time zones and spread constraints that all shoots use; 1.30, the tunnel server's `sleep` hook. */
@@ -14,11 +13,6 @@ export const checkVersion: Check = async (seed, { shoots }) => {
   const message = `runs Kubernetes ${version}, which lacks fields that control planes use; upgrade it to 1.${oldest} or later`;
   const homes = await Promise.all(shoots.map(({ namespace }) => seed.get(`/api/v1/namespaces/${namespace}`)));
   return [{ path: "seed", message, warning: homes.every(Boolean) }];
-};
-
-export const checkPriorityClasses: Check = async (seed, { system, shoots }) => {
-  const message = system === false && shoots.length > 0 && (await missingPriorityClass(seed));
-  return message ? [{ path: "seed.system.enabled", message, sparesPreview: true }] : [];
 };
 
 const PROMISES = [

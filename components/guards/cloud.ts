@@ -1,23 +1,27 @@
 import * as pulumi from "@pulumi/pulumi";
 import { cloudOf, type CloudSettings } from "../clouds";
-import { addGuard } from "../runtime/guard";
+import type { Cluster } from "../runtime/cluster";
+import type { Gate } from "../runtime/gate";
+import type { ShootSpec } from "../spec/shoot";
 
 /** `provider`, and the cloud's fields that say where its machines are. */
 type Place = Readonly<Record<string, string>>;
 
-export interface CloudRecordArgs {
-  readonly cloud: CloudSettings;
-  /** The user gives up the machines that a change would lose sight of. */
-  readonly abandon: boolean;
-}
-
 /** Refuses a change of cloud, or of the place in it: the controllers could no longer delete what runs in the old one. */
-export class CloudRecord extends pulumi.ComponentResource {
-  constructor(name: string, { cloud, abandon }: CloudRecordArgs, opts?: pulumi.ComponentResourceOptions) {
-    super("seedbed:index:CloudRecord", name, {}, opts);
-    const place = placeOf(cloud);
-    addGuard<Place>(this, `${name}/cloud`, place, (_, before) => objectionsToCloud(name, place, before ?? {}, abandon));
-  }
+export function guardCloud(
+  parent: pulumi.Resource,
+  name: string,
+  { cloud, workerless, teardown }: ShootSpec,
+  seed: Cluster,
+  dependsOn: Gate,
+): pulumi.Resource | undefined {
+  if (!cloudOf(cloud) || workerless) return undefined;
+  const place = placeOf(cloud);
+  return seed.guard<Place>(new pulumi.ComponentResource("seedbed:index:CloudRecord", name, {}, { parent, dependsOn }), {
+    name: `${name}/cloud`,
+    values: place,
+    judge: (_, before) => objectionsToCloud(name, place, before ?? {}, teardown.abandon),
+  });
 }
 
 export function placeOf(cloud: CloudSettings): Place {

@@ -9,7 +9,7 @@ import { nodeMasks } from "../spec/networks";
 import type { ShootSpec } from "../spec/shoot";
 
 /** What a run asks of a shoot, as far as later runs are judged by it. Stored: add fields, never change one. */
-export interface Facts {
+export interface Intent {
   readonly namespace: string;
   readonly pods: readonly string[];
   readonly services: readonly string[];
@@ -33,10 +33,10 @@ export interface Facts {
   readonly abandoned: boolean;
 }
 
-/** The ConfigMap in the shoot's namespace that holds, under `facts`, those of the last run that finished. */
+/** The ConfigMap in the shoot's namespace that holds, under `facts`, the intent of the last run that finished. */
 export const PROGRESS = "seedbed-progress";
 
-export function factsOf(spec: ShootSpec, namespace: string): Facts {
+export function intentOf(spec: ShootSpec, namespace: string): Intent {
   const kubelets = Object.values(spec.workers).map(({ version }) => minorOf(version ?? spec.version));
   return {
     namespace,

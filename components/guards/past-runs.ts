@@ -3,26 +3,26 @@ import { SELECTORS, VERSION_LABEL } from "../kubernetes/names";
 import { minorOf } from "../kubernetes/versions";
 import type { KubeApi } from "../runtime/api";
 import { podsOf, type Workload, workloadPath } from "../runtime/rollout";
-import { type Facts, PROGRESS } from "./facts";
-import type { History } from "./guards";
+import { type Intent, PROGRESS } from "./intent";
+import type { PastRuns } from "./transitions";
 
 /** An API server that exits this quickly has rejected its settings, before it opened etcd. */
 const REJECTED_WITHIN_MS = 2000;
 
-/** The facts of the last run that finished. */
-export async function finishedFacts(api: KubeApi, namespace: string): Promise<Facts | undefined> {
+/** What the last run that finished asked for. */
+export async function finishedIntent(api: KubeApi, namespace: string): Promise<Intent | undefined> {
   const facts = (await api.get<V1ConfigMap>(`/api/v1/namespaces/${namespace}/configmaps/${PROGRESS}`))?.data?.facts;
-  const parsed = facts ? (JSON.parse(facts) as Facts) : undefined;
+  const parsed = facts ? (JSON.parse(facts) as Intent) : undefined;
   return parsed?.abandoned ? undefined : parsed;
 }
 
 /** The state knows what was asked for; only the seed knows how far a failed or killed run got. */
-export async function readHistory(api: KubeApi, tried: Facts): Promise<History> {
+export async function readPastRuns(api: KubeApi, tried: Intent): Promise<PastRuns> {
   const { namespace } = tried;
   // With the namespace lost, the data comes back from a backup, which the tried version may have written.
   if (!(await api.get(`/api/v1/namespaces/${namespace}`)))
     return { tried, finished: undefined, triedMayHaveServed: true };
-  const finished = await finishedFacts(api, namespace);
+  const finished = await finishedIntent(api, namespace);
   const deployment = await api.get<Workload>(workloadPath({ kind: "Deployment", namespace, name: "kube-apiserver" }));
   const claims = await api.list<V1PersistentVolumeClaim>(
     `/api/v1/namespaces/${namespace}/persistentvolumeclaims`,

@@ -1,17 +1,19 @@
 import type { KubeApi } from "../../runtime/api";
-import { checkDefinitions, checkPriorityClasses, checkVersion, checkLeftoverPolicies } from "./basics";
+import { checkDefinitions, checkVersion, checkLeftoverPolicies } from "./basics";
 import { type Check, type Demand, type Finding, isForbidden, SeedReader } from "./check";
 import { checkFixedSettings, checkHostPorts } from "./load-balancers";
 import { checkNodes } from "./nodes";
 import { checkPermissions } from "./permissions";
 import { checkReserve } from "./reserve";
 import { checkStorage } from "./storage";
+import { checkOtherOwners, checkPriorityClasses } from "./system";
 
 /** By what each looks at. */
 const CHECKS: Readonly<Record<string, Check>> = {
   "the seed's version": checkVersion,
   permissions: checkPermissions,
   "priority classes": checkPriorityClasses,
+  "other owners of the system objects": checkOtherOwners,
   "storage classes": checkStorage,
   "nodes and zones": checkNodes,
   "room for the capacity reserve": checkReserve,

@@ -1,0 +1,38 @@
+import { listed, POOL_LABEL } from "../kubernetes/names";
+import { MACHINE_CONTROLLER, machinePath } from "../machines/names";
+import { foreignDeployments } from "../machines/pools/emptying";
+import type { Machine } from "../machines/pools/objects";
+import type { KubeApi } from "../runtime/api";
+import { runsDeployment } from "../runtime/rollout";
+import type { Problem } from "../spec/problems";
+import { machineDeploymentName } from "../spec/workers-fields";
+import type { GuardedShoot } from ".";
+import { connectToRunningShoot } from "./running-shoot";
+
+/** Refuses to stop or remove machine-controller while machines that belong to no pool would keep running. */
+export async function objectionsToMachines(seed: KubeApi, { name, spec, intent }: GuardedShoot): Promise<Problem[]> {
+  const stopsController = spec.hibernated || spec.cloud.provider === "none";
+  if (!stopsController || spec.teardown.abandon) return [];
+  if (!(await runsDeployment(seed, intent.namespace, MACHINE_CONTROLLER))) return [];
+  const shoot = connectToRunningShoot(seed, intent.namespace, spec);
+  if (spec.cloud.provider !== "none") {
+    const pools = Object.keys(spec.workers).map((pool) => machineDeploymentName(name, pool));
+    const message = await shoot
+      .then((api) => foreignDeployments(api, pools))
+      .catch(
+        ({ message: reason }: Error) =>
+          `the API does not answer (${reason}); mend it, or leave the machines running with teardown.abandon: true`,
+      );
+    return message ? [{ path: "hibernated", message }] : [];
+  }
+  const left = await shoot.then(ownMachines).catch((error: Error) => `unknown (${error.message})`);
+  const message =
+    `cannot be removed while machines that belong to no pool would keep running: ${left}. ` +
+    "Delete their MachineDeployments first, or set teardown.abandon: true for this run";
+  return left ? [{ path: "cloud", message }] : [];
+}
+
+async function ownMachines(shoot: KubeApi): Promise<string> {
+  const machines = await shoot.list<Machine>(machinePath("machines"));
+  return listed(machines.flatMap(({ metadata }) => (metadata.labels?.[POOL_LABEL] ? [] : (metadata.name ?? []))));
+}

@@ -1,0 +1,47 @@
+import * as pulumi from "@pulumi/pulumi";
+import { type KubeApi, waitUntil } from "../../runtime/api";
+import type { Cluster } from "../../runtime/cluster";
+import { type Gate, valueOf } from "../../runtime/gate";
+import { failure } from "../../runtime/mode";
+import { formatProblem, hasErrors } from "../../spec/problems";
+import type { Demand, Finding } from "./check";
+import { findingsOn } from "./findings";
+
+/** For a storage class or a CRD that a program makes beside its shoots, without ordering the two. */
+const ARRIVAL_SECONDS = 10;
+
+interface Target {
+  readonly cluster: Cluster;
+  readonly provider: pulumi.ProviderResource;
+}
+
+/**
+ * Opens if the seed can host what is asked of it: a whole stack's config, or else one `component` of a program of the
+ * user's own. There, other resources may still bring what is missing, so a preview only warns, and an `up` asks once the
+ * component's own dependencies are there.
+ */
+export function preflight({ cluster, provider }: Target, demand: Demand, component?: pulumi.Resource): Gate {
+  return cluster.read<pulumi.Resource[]>(async (api) => {
+    // The provider comes after the guard of the seed's identity, which has the first word. Neither is an input, as a
+    // child that depended on its own component would wait for all its siblings.
+    await Promise.all([provider, component].map(async (resource) => resource && valueOf(resource.urn)));
+    const findings = await ask(api, demand, component !== undefined);
+    const errors = demand.seed.preflight === "warn" ? [] : findings.filter(({ warning }) => !warning);
+    const text = (finding: Finding) => formatProblem({ ...finding, warning: false });
+    for (const finding of findings) if (!errors.includes(finding)) await pulumi.log.warn(text(finding));
+    if (errors.length === 0) return [];
+    throw failure([...errors.map(text), "If you know better than these checks, set seed.preflight: warn."].join("\n"));
+  }, []);
+}
+
+async function ask(api: KubeApi, demand: Demand, mayArrive: boolean): Promise<Finding[]> {
+  let findings = await findingsOn(api, demand);
+  if (pulumi.runtime.isDryRun())
+    return findings.map((found) => (mayArrive || found.sparesPreview ? { ...found, warning: true } : found));
+  if (mayArrive && hasErrors(findings)) {
+    await waitUntil(ARRIVAL_SECONDS, async () =>
+      hasErrors((findings = await findingsOn(api, demand))) ? "errors" : undefined,
+    );
+  }
+  return findings;
+}

@@ -1,0 +1,46 @@
+import type * as pulumi from "@pulumi/pulumi";
+import type { GuardedShoot } from "../guards";
+import { finishedIntent } from "../guards/past-runs";
+import { connectToRunningShoot } from "../guards/running-shoot";
+import { API_SERVER, listed, POOL_LABEL } from "../kubernetes/names";
+import { MACHINE_CONTROLLER, machinePath } from "../machines/names";
+import type { MachineDeployment } from "../machines/pools/objects";
+import { ROTATED } from "../pki/rotation";
+import type { KubeApi } from "../runtime/api";
+import type { Operation } from "../runtime/cluster";
+import { allOf, type Gate } from "../runtime/gate";
+import { runsDeployment } from "../runtime/rollout";
+import { rotatedKeys } from "./lines";
+
+/** Operations for what ordinary objects carry out, so that a preview names it and policy can forbid it before any of it begins. */
+export function announce(parent: pulumi.Resource, shoot: GuardedShoot, after: Gate): Gate {
+  const { name, spec, intent, seed } = shoot;
+  const add = (operation: Operation["name"], pending: Operation["pending"]) =>
+    seed.cluster.operation(parent, { shoot: name, name: operation, pending }, after);
+  const hibernation = async (api: KubeApi) =>
+    (await runsDeployment(api, intent.namespace, API_SERVER))
+      ? "takes the API down, and stops the control plane until hibernated is false again"
+      : undefined;
+  const rotation = async (api: KubeApi) => {
+    const finished = await finishedIntent(api, intent.namespace);
+    const keys = rotatedKeys(intent.rotation, (finished ?? intent).rotation);
+    const steps = keys.map((key) => `${key} (${intent.rotation[key].phase})`);
+    return keys.length > 0 ? `rotates ${steps.join(", ")}` : undefined;
+  };
+  return allOf(
+    add("remove-pools", (api) => removedPools(api, shoot)),
+    spec.hibernated ? add("hibernate", hibernation) : undefined,
+    ROTATED.some((key) => intent.rotation[key].generation > 1) ? add("rotate-keys", rotation) : undefined,
+  );
+}
+
+async function removedPools(seed: KubeApi, { spec, intent }: GuardedShoot): Promise<string | undefined> {
+  if (!(await runsDeployment(seed, intent.namespace, MACHINE_CONTROLLER))) return undefined;
+  const deployments = await connectToRunningShoot(seed, intent.namespace, spec)
+    .then((api) => api.list<MachineDeployment>(machinePath("machinedeployments")))
+    // This may be the run that mends the API.
+    .catch(() => []);
+  const pools = deployments.flatMap(({ metadata }) => metadata.labels?.[POOL_LABEL] ?? []);
+  const removed = pools.filter((pool) => !Object.hasOwn(spec.workers, pool));
+  return removed.length > 0 ? `drains and deletes every machine of pool ${listed(removed)}, for good` : undefined;
+}
