@@ -36,6 +36,8 @@ export interface DeployedShoot {
   readonly namespace: string;
   /** What the last run asked for, whether or not it finished. */
   readonly facts: Intent;
+  /** Undefined in the state of a release that kept none. */
+  readonly revision?: string;
   readonly version: string;
   /** The way to the seed, as the stack's own provider takes it. Undefined until a run has made the namespace. */
   readonly seed: Connection | undefined;
@@ -84,6 +86,7 @@ function shootOf(
   return {
     name,
     facts,
+    revision: (named("revision")?.inputs?.input as { revision?: string } | undefined)?.revision,
     workloads,
     namespace: facts.namespace,
     version: facts.version,

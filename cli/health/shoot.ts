@@ -4,6 +4,7 @@ import { BACKUP } from "../../components/kubernetes/etcd";
 import type { Intent } from "../../components/guards/intent";
 import { nodesToRejoin } from "../../components/guards/old-nodes";
 import { finishedIntent } from "../../components/guards/past-runs";
+import { objectionsToRevision, revisionOnSeed } from "../../components/guards/stale-state";
 import { KubeApi } from "../../components/runtime/api";
 import type { DeployedShoot, DeployedWorkload } from "../state";
 import { componentHealth, type ComponentHealth } from "./components";
@@ -86,15 +87,18 @@ async function askSeed(shoot: DeployedShoot, connect: Connect): Promise<Findings
   if (!shoot.seed) return { problems: [UNFINISHED] };
   try {
     const api = await connect(shoot.seed);
-    const [finished, components, backup] = await Promise.all([
+    const [finished, revision, components, backup] = await Promise.all([
       finishedIntent(api, shoot.namespace),
+      revisionOnSeed(api, shoot.namespace),
       Promise.all(running(shoot, "seed").map((workload) => componentHealth(api, workload))),
       shoot.workloads.some(({ name }) => name === BACKUP) ? askBackups(api, shoot.namespace) : { problems: [] },
     ]);
     const isFinished =
       finished &&
       Object.entries(finished).every(([key, value]) => isDeepStrictEqual(value, shoot.facts[key as keyof Intent]));
-    return { ...backup, finished, components, problems: [...(isFinished ? [] : [UNFINISHED]), ...backup.problems] };
+    const stale = objectionsToRevision(shoot.name, shoot.namespace, revision, shoot.revision);
+    const ofState = isFinished || stale.length > 0 ? stale : [UNFINISHED];
+    return { ...backup, finished, components, problems: [...ofState, ...backup.problems] };
   } catch (error) {
     return {
       isSilent: true,

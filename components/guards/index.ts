@@ -17,19 +17,20 @@ export interface GuardedShoot {
   readonly name: string;
   readonly spec: ShootSpec;
   readonly intent: Intent;
+  readonly addresses?: { readonly host?: pulumi.Input<string>; readonly address?: pulumi.Input<string> };
   readonly seed: { readonly cluster: Cluster; readonly identity: pulumi.Output<string> };
 }
 
 /**
  * Judges what a run asks of a shoot against what ran before and what the clusters hold. Nothing may be written until
- * the gate opens. `namespaceUID` is that of the namespace as this run leaves it.
+ * `passed` opens. `namespaceUID` is that of the namespace as this run leaves it, which `probe` may have to wait for.
  */
 export function guardShoot(
   parent: pulumi.Resource,
   shoot: GuardedShoot,
   namespaceUID: pulumi.Output<string>,
   after: Gate,
-): Gate {
+): { passed: Gate; probe: pulumi.Resource } {
   const { name, spec, intent, seed } = shoot;
   const describe = (problem: Problem) => formatProblem({ ...problem, path: `shoots.${name}.${problem.path}` });
   // Asked on every run, as machines come and go while the config stays.
@@ -55,8 +56,9 @@ export function guardShoot(
     },
   );
   const mayBeMissing = valueOf(record.urn).then(() => isNew);
-  const hasData = probeNamespace(parent, shoot, mayBeMissing, namespaceUID);
-  return allOf(record, hasData, guardCloud(parent, name, spec, seed.cluster, allOf(record, hasData)));
+  const { probe, hasData } = probeNamespace(parent, shoot, mayBeMissing, namespaceUID);
+  const cloud = guardCloud(parent, name, spec, seed.cluster, allOf(record, hasData));
+  return { passed: allOf(record, hasData, cloud), probe };
 }
 
 async function judge(

@@ -21,7 +21,7 @@ export function probeNamespace(
   { name, spec, intent, seed: { cluster } }: GuardedShoot,
   isNew: Promise<boolean>,
   made: pulumi.Output<string>,
-): Gate {
+): { probe: pulumi.Resource; hasData: Gate } {
   const isExcused = Boolean(spec.etcd.restore ?? spec.etcd.abandonLostData) || spec.hibernated;
   const found = isNew.then(async (mayBeMissing) => {
     const api = await cluster.api();
@@ -39,7 +39,7 @@ export function probeNamespace(
     unlessAsleep(spec),
   );
   // Not as a dependency, whose direction would differ from run to run.
-  return pulumi.output(found.then((uid) => withoutDependency(allOf(uid ? probe : undefined))));
+  return { probe, hasData: pulumi.output(found.then((uid) => withoutDependency(allOf(uid ? probe : undefined)))) };
 }
 
 /** Has the last word. It must come after the restore, so that one that failed excuses nothing. */

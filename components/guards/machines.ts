@@ -10,11 +10,12 @@ import type { GuardedShoot } from ".";
 import { connectToRunningShoot } from "./running-shoot";
 
 /** Refuses to stop or remove machine-controller while machines that belong to no pool would keep running. */
-export async function objectionsToMachines(seed: KubeApi, { name, spec, intent }: GuardedShoot): Promise<Problem[]> {
+export async function objectionsToMachines(seed: KubeApi, guarded: GuardedShoot): Promise<Problem[]> {
+  const { name, spec, intent } = guarded;
   const stopsController = spec.hibernated || spec.cloud.provider === "none";
   if (!stopsController || spec.teardown.abandon) return [];
   if (!(await runsDeployment(seed, intent.namespace, MACHINE_CONTROLLER))) return [];
-  const shoot = connectToRunningShoot(seed, intent.namespace, spec);
+  const shoot = connectToRunningShoot(seed, guarded);
   if (spec.cloud.provider !== "none") {
     const pools = Object.keys(spec.workers).map((pool) => machineDeploymentName(name, pool));
     const message = await shoot

@@ -32,14 +32,11 @@ export async function nodesToRejoin(shoot: Pick<KubeApi, "get" | "list">): Promi
 }
 
 /** From `activate` on, the API's certificate comes from the new authorities. */
-export async function objectionsToActivation(
-  seed: KubeApi,
-  { spec, intent }: GuardedShoot,
-  tried: Intent,
-): Promise<Problem[]> {
+export async function objectionsToActivation(seed: KubeApi, shoot: GuardedShoot, tried: Intent): Promise<Problem[]> {
+  const { spec, intent } = shoot;
   const activates = tried.rotation.authorities.phase === "prepare" && intent.rotation.authorities.phase === "activate";
   if (!activates || spec.workerless) return [];
-  const message = await connectToRunningShoot(seed, intent.namespace, spec)
+  const message = await connectToRunningShoot(seed, shoot)
     .then(nodesToRejoin)
     .catch(
       (error: Error) =>

@@ -1,25 +1,41 @@
-import type { V1Secret } from "@kubernetes/client-node";
+import type { V1Secret, V1Service } from "@kubernetes/client-node";
+import * as pulumi from "@pulumi/pulumi";
 import { parseDocument } from "yaml";
 import { locate, urlOf } from "../control-plane/location";
 import { readService } from "../control-plane/service";
 import { primaryFamily } from "../kubernetes/addresses";
 import { API_SERVER } from "../kubernetes/names";
 import { KubeApi } from "../runtime/api";
-import type { ShootSpec } from "../spec/shoot";
+import { valueOf } from "../runtime/gate";
+import { endpointSchema } from "../spec/endpoint";
+import type { GuardedShoot } from ".";
 
 /**
  * A way to read a shoot as it runs before this run has declared anything. The run's own keys are not known yet, so it
  * borrows the controller manager's login, which may list everything.
  */
-export async function connectToRunningShoot(seed: KubeApi, namespace: string, spec: ShootSpec): Promise<KubeApi> {
-  const path = `/api/v1/namespaces/${namespace}/secrets/kube-controller-manager`;
-  const { data } = await seed.send<V1Secret>("GET", path);
-  const request = { path: "endpoint", config: spec.endpoint, family: primaryFamily(spec.networks.services) };
-  const reported = await readService(seed, namespace, { ...request, workerless: spec.workerless });
-  const kubeconfig = parseDocument(Buffer.from(data?.kubeconfig ?? "", "base64").toString());
-  // As for a workerless shoot, since the address for pods does not matter here.
-  kubeconfig.setIn(["clusters", 0, "cluster", "server"], urlOf(locate({ ...request, workerless: true }, reported)));
-  // The certificate may lack a host that this run is to add.
-  kubeconfig.setIn(["clusters", 0, "cluster", "tls-server-name"], API_SERVER);
-  return KubeApi.connect({ kubeconfig: kubeconfig.toString() });
+export async function connectToRunningShoot(
+  seed: KubeApi,
+  { spec, intent, addresses }: GuardedShoot,
+): Promise<KubeApi> {
+  const home = `/api/v1/namespaces/${intent.namespace}`;
+  const { data } = await seed.send<V1Secret>("GET", `${home}/secrets/kube-controller-manager`);
+  const { type, ports = [] } = (await seed.send<V1Service>("GET", `${home}/services/${API_SERVER}`)).spec ?? {};
+  const connect = async (names: object) => {
+    // The run may be about to change the Service.
+    const config = { ...endpointSchema.parse({ serviceType: type, port: ports[0]?.port }), ...names };
+    const request = { path: "endpoint", config, family: primaryFamily(spec.networks.services) };
+    const reported = await readService(seed, intent.namespace, { ...request, workerless: ports.length === 1 });
+    const kubeconfig = parseDocument(Buffer.from(data?.kubeconfig ?? "", "base64").toString());
+    // As for a workerless shoot, since the address for pods does not matter here.
+    kubeconfig.setIn(["clusters", 0, "cluster", "server"], urlOf(locate({ ...request, workerless: true }, reported)));
+    // The certificate may lack a host that this run is to add.
+    kubeconfig.setIn(["clusters", 0, "cluster", "tls-server-name"], API_SERVER);
+    const api = await KubeApi.connect({ kubeconfig: kubeconfig.toString() });
+    await api.text("/version");
+    return api;
+  };
+  const { host, address } = { ...spec.endpoint, ...(await valueOf(pulumi.output(addresses))) };
+  // A host that is new in this run may not lead to the shoot yet.
+  return host || address ? connect({ host, address }).catch(() => connect({})) : connect({});
 }

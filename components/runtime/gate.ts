@@ -8,13 +8,19 @@ export function allOf(...parts: (Gate | pulumi.Resource | undefined)[]): Gate {
   return pulumi.all(lists).apply((resolved) => resolved.flat()) as Gate;
 }
 
-/** The value of an Output, without its dependencies. It never comes if a preview does not know it. */
-export function valueOf<T>(output: pulumi.Output<T>): Promise<T> {
-  return new Promise((resolve) => void output.apply(resolve));
+/**
+ * The value of an Output without its dependencies, or undefined if a preview or `--target` leaves it unknown. It must
+ * always come: a program that hangs ends as if it had finished, and the engine deletes what it has not declared.
+ */
+export async function valueOf<T>(output: pulumi.Output<T>): Promise<T | undefined> {
+  let value: T | undefined;
+  // Only for its timing: it is the one public promise that an unknown Output keeps.
+  await pulumi.isSecret(output.apply((known) => void (value = known)));
+  return value;
 }
 
 /** Opens with the gate, but what waits for it does not depend on its resources in the state. */
 export async function withoutDependency(gate: Gate): Promise<pulumi.Resource[]> {
-  await Promise.all((await valueOf(gate)).map(({ urn }) => valueOf(urn)));
+  await valueOf(gate.apply((resources) => pulumi.all(resources.map(({ urn }) => urn))));
   return [];
 }

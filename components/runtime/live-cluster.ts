@@ -73,7 +73,7 @@ class LiveCluster implements Cluster {
       await refuse(parent, await operation.run?.(await this.connect()), `${operation.name} did not finish`);
     });
     const opts = { parent, dependsOn: after, transforms: [look], hooks: before(work) };
-    return allOf(after, new pulumi.Stash(name, { input: this.connected }, opts));
+    return allOf(new pulumi.Stash(name, { input: this.connected }, opts));
   }
 
   guard<Values>(parent: pulumi.Resource, guard: Guard<Values>, opts?: pulumi.CustomResourceOptions): pulumi.Stash {

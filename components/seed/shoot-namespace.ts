@@ -1,6 +1,7 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import { missingPriorityClass } from "../guards/preflight/system";
+import { REVISION } from "../guards/stale-state";
 import type { Labels } from "../kubernetes/names";
 import { Component } from "../runtime/component";
 import type { Gate } from "../runtime/gate";
@@ -12,6 +13,7 @@ export interface ShootNamespaceArgs {
   readonly deletionProtection: boolean;
   /** By name. */
   readonly pullSecrets: Readonly<Record<string, pulumi.Input<string>>>;
+  readonly revision: pulumi.Output<string>;
   readonly labels: Labels;
 }
 
@@ -23,7 +25,7 @@ export class ShootNamespace extends Component {
 
   constructor(
     name: string,
-    { namespace, deletionProtection, pullSecrets, labels: asked }: ShootNamespaceArgs,
+    { namespace, deletionProtection, pullSecrets, revision, labels: asked }: ShootNamespaceArgs,
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("ShootNamespace", name, namespace, opts);
@@ -33,9 +35,10 @@ export class ShootNamespace extends Component {
       "seedbed.io/shoot": name,
       "pod-security.kubernetes.io/enforce": "restricted",
     };
+    const annotations = this.cluster.isLive ? { [REVISION]: revision } : undefined;
     this.resource = this.add(
       k8s.core.v1.Namespace,
-      { metadata: { name: namespace, labels } },
+      { metadata: { name: namespace, labels, annotations } },
       { protect: deletionProtection },
     );
     holdSeedSystem(this, this.resource);

@@ -4,6 +4,7 @@ import { guardShoot } from "../guards";
 import type { Intent } from "../guards/intent";
 import { preflight } from "../guards/preflight";
 import { readPullSecrets } from "../guards/pull-secrets";
+import { guardKeysAndData, guardRevision } from "../guards/stale-state";
 import { primaryFamily, rangeList } from "../kubernetes/addresses";
 import type { Hosting, PodSettings } from "../kubernetes/hosting";
 import { namespaceLabelsFor } from "../kubernetes/load-balancers";
@@ -74,18 +75,20 @@ export function addFoundation(
   const pullSecrets = readPullSecrets(seed.cluster, seed.spec, checked);
   const [namespaceUID, setNamespaceUID] = pulumi.deferredOutput<string>();
   const hasSecrets = pulumi.unsecret(pulumi.output(pullSecrets).apply(() => []));
-  const guarded = guardShoot(parent, shoot, namespaceUID, allOf(seed, checked, hasSecrets));
-  const announced = announce(parent, shoot, guarded);
-  const dependsOn = allOf(announced, stack?.cleared(announced));
-
+  const revised = guardRevision(parent, shoot, allOf(seed, checked, hasSecrets));
+  const { passed: guarded, probe } = guardShoot(parent, shoot, namespaceUID, allOf(revised));
+  // As the state holds it, so that a run that leaves the guard out cannot put the seed ahead.
+  const revision = revised.input.apply((stored?: { revision: string }) => stored?.revision ?? "");
   const pki = new Pki(
     name,
     { rotation: spec.rotation, validity: spec.certificates.validity, deletionProtection },
-    { parent, dependsOn },
+    { parent, dependsOn: guarded },
   );
+  const announced = announce(parent, shoot, allOf(guarded, guardKeysAndData(shoot, pki)));
+  const dependsOn = allOf(announced, stack?.cleared(announced));
   const home = new ShootNamespace(
     name,
-    { namespace, deletionProtection, pullSecrets, labels: namespaceLabelsFor(spec.endpoint.annotations) },
+    { namespace, deletionProtection, pullSecrets, revision, labels: namespaceLabelsFor(spec.endpoint.annotations) },
     { parent, providers, dependsOn },
   );
   setNamespaceUID(home.resource.id.apply(() => home.resource.metadata.uid));
@@ -126,7 +129,7 @@ export function addFoundation(
         .map(([key, value]) => [key, pulumi.secret(value)]),
     ),
     admin: { kubeconfig: own, cluster: clusterAt(pulumi.output({ kubeconfig: own })) },
-    sequence: new Sequence(allOf(home.ready, endpoint), spec.hibernated),
+    sequence: new Sequence(allOf(home.ready, endpoint, probe), spec.hibernated),
   };
 }
 

@@ -34,12 +34,14 @@ export function announce(parent: pulumi.Resource, shoot: GuardedShoot, after: Ga
   );
 }
 
-async function removedPools(seed: KubeApi, { spec, intent }: GuardedShoot): Promise<string | undefined> {
+async function removedPools(seed: KubeApi, shoot: GuardedShoot): Promise<string | undefined> {
+  const { spec, intent } = shoot;
   if (!(await runsDeployment(seed, intent.namespace, MACHINE_CONTROLLER))) return undefined;
-  const deployments = await connectToRunningShoot(seed, intent.namespace, spec)
+  const deployments = await connectToRunningShoot(seed, shoot)
     .then((api) => api.list<MachineDeployment>(machinePath("machinedeployments")))
-    // This may be the run that mends the API.
-    .catch(() => []);
+    .catch(() => undefined);
+  // No refusal, as this may be the run that mends the API.
+  if (!deployments) return "deletes any pool that has left the config; the API does not answer, so none can be named";
   const pools = deployments.flatMap(({ metadata }) => metadata.labels?.[POOL_LABEL] ?? []);
   const removed = pools.filter((pool) => !Object.hasOwn(spec.workers, pool));
   return removed.length > 0 ? `drains and deletes every machine of pool ${listed(removed)}, for good` : undefined;

@@ -37,13 +37,14 @@ export class Summary {
   }
 
   /** An update repeats only the steps that are left to a person. */
-  async print({ name, spec, intent, seed }: GuardedShoot, last: pulumi.Resource): Promise<void> {
+  async print(shoot: GuardedShoot, last: pulumi.Resource): Promise<void> {
+    const { name, spec, intent, seed } = shoot;
     if (!seed.cluster.isLive) return;
     await valueOf(last.urn);
     const api = await seed.cluster.api();
     const asksNodes = api && intent.rotation.authorities.phase === "prepare" && !spec.workerless && !spec.hibernated;
     const rejoin = asksNodes
-      ? await connectToRunningShoot(api, intent.namespace, spec)
+      ? await connectToRunningShoot(api, shoot)
           .then(nodesToRejoin)
           .catch(() => "the nodes that you joined yourself must join again before activate")
       : undefined;

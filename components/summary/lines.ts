@@ -1,5 +1,6 @@
 /** What a run does to a shoot, in the words that a reviewer reads. */
 import { isDeepStrictEqual } from "node:util";
+import lessThan from "semver/functions/lt";
 import type { Intent } from "../guards/intent";
 import { listed } from "../kubernetes/names";
 import { amountOf } from "../kubernetes/units";
@@ -36,7 +37,9 @@ export function describeChanges(changes: readonly Change[], now: Intent, finishe
   const isDown = restarted.includes("etcd") && (finished ?? now).etcdMembers === 1;
   return [
     ...(finished && finished.version !== now.version
-      ? [`upgrades Kubernetes from ${finished.version} to ${now.version}`]
+      ? [
+          `${lessThan(now.version, finished.version) ? "downgrades" : "upgrades"} Kubernetes from ${finished.version} to ${now.version}`,
+        ]
       : []),
     ...some(
       "starts",

@@ -1,3 +1,4 @@
+/* eslint-disable max-lines -- Its parts share one shoot, and a second would cost minutes. */
 import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
@@ -65,6 +66,8 @@ describe("the life of one shoot, with a node and a client that writes", () => {
     writer?.use(shoot.kubeconfig);
   }
   const onSeed = (...args) => seed.get("-n", namespace, ...args);
+  const copyState = (verb, name) =>
+    succeeds(stack.attempt("stack", verb, "--file", join(stack.folder, `${name}.json`)));
   const etcdAuthority = async () => decode((await onSeed("secret", "etcd")).data["ca.crt"]);
   const joinNode = () => addWorker(stack, "web", NODE, "--version", OLD);
   async function removeNode() {
@@ -81,7 +84,6 @@ describe("the life of one shoot, with a node and a client that writes", () => {
     spec = {
       ...FOR_WORKERS,
       version: OLD,
-      endpoint: { serviceType: "NodePort" },
       kubeAPIServer: AUDITED,
       // A schedule that no test run meets, so that the only snapshot is the one taken here.
       etcd: { backup: { schedule: "0 0 29 2 *", s3: bucket.s3 } },
@@ -133,6 +135,7 @@ describe("the life of one shoot, with a node and a client that writes", () => {
 
     before(async () => {
       old = shoot;
+      await copyState("export", "older");
       oldToken = await old.token("--duration=2h");
       ({ endpoint } = (await stack.outputs()).shoots.web);
     });
@@ -228,6 +231,30 @@ describe("the life of one shoot, with a node and a client that writes", () => {
         const renewed = async () => (await shoot.get("lease", "-n", "kube-node-lease", NODE)).spec.renewTime;
         const first = await renewed();
         await eventually(async () => (await renewed()) > first);
+      });
+    });
+
+    describe("and then a copy of the state from before it, which", () => {
+      const unrotated = () => trying({ rotation: undefined });
+      before(() => copyState("export", "newest").then(() => copyState("import", "older")));
+      after(() => copyState("import", "newest"));
+
+      it("is refused with today's config and with its own, naming the newer one", async () => {
+        const status = await run("node", ["bin/seedbed.js", "status", "--stack", stack.name]);
+        for (const output of [
+          status.output,
+          await refusal(trying(), "up"),
+          await refusal(unrotated(), "up", "--refresh"),
+        ])
+          assert.match(output, /shoots\.web: the seed is newer than this state: the shoot runs revision \d+-/);
+      });
+
+      it("overwrites no key even if the seed has no revision to go by", async () => {
+        await seed.text("annotate", "namespace", namespace, "seedbed.io/revision-");
+        assert.match(
+          await refusal(unrotated(), "up"),
+          /newer than this state: .*keys that it does not know.*encryptionKey/,
+        );
       });
     });
   });

@@ -40,7 +40,7 @@ export function restored(scope: Component, args: RestoreArgs, after: Gate, paren
       },
       async run(seed) {
         const firstAskedIn =
-          record && (await valueOf(record.output as pulumi.Output<{ namespaceUID: string }>)).namespaceUID;
+          record && (await valueOf(record.output as pulumi.Output<{ namespaceUID: string }>))?.namespaceUID;
         const wanted = request && {
           ...request,
           isFromLostNamespace: firstAskedIn !== (await namespaceUID(seed, namespace)),
