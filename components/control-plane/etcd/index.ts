@@ -16,6 +16,11 @@ import { memberPod, membersOf } from "./member";
 import { describeStuckPods, replaceStuckPods } from "./stuck-pods";
 import { type EtcdVolumes, waitForGrowth } from "./volumes";
 
+/** The size, and the server's defaults, which a state of format 1 may hold and whose loss would replace the StatefulSet. */
+const IGNORED = ["spec.resources", "spec.volumeMode", "apiVersion", "kind", "status"].map(
+  (field) => `spec.volumeClaimTemplates[0].${field}`,
+);
+
 export interface EtcdArgs extends Hosting {
   readonly config: EtcdSpec;
   readonly pki: Pki;
@@ -58,7 +63,7 @@ export class Etcd extends Component {
         },
       },
       // The claims grow by themselves. Another class replaces the StatefulSet, which the guards allow only before there is data.
-      { ...workloadTimeouts(args), dependsOn: [peers], ignoreChanges: ["spec.volumeClaimTemplates[0].spec.resources"] },
+      { ...workloadTimeouts(args), dependsOn: [peers], ignoreChanges: IGNORED },
     );
     if (isHighlyAvailable(args)) addDisruptionBudget(this, "etcd", selector);
     const cronJob = addCronJob(this, args, {
