@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { renderConfig } from "../../cli/render";
 import { etcdProcesses } from "../support/etcd-processes";
 import { named } from "../support/render";
-import { seed } from "../support/stack";
+import { seed, TestStack } from "../support/stack";
 import { memberFromBucket, memberOnVolume, readStoredSecret } from "../support/stored-data";
 import { NAMESPACE, readState, SECRET, STATES, storedStack } from "../support/stored-state";
 
@@ -26,6 +26,7 @@ const isPrecious = (urn) => PRECIOUS.some((type) => urn.includes(`:${type}::`)) 
 /** The files in the seed's Secrets that come straight from an authority or a key. */
 const KEY_FILE = /ca\.(crt|key)$|^service-account\.|^id_rsa$|^encryption\.yaml$/;
 
+const HOLDER = "seedbed:seed-system:seedbed:stored";
 const isSeedObject = ({ type, provider }) => provider?.includes("::seed/seed::") && !type.endsWith("Patch");
 
 /** Parses what Pulumi writes under `--show-secrets`. */
@@ -35,7 +36,7 @@ const inClear = (json) => JSON.parse(json, (_, value) => (value?.plaintext ? inC
 function putBack(resources) {
   const objects = resources
     .filter(isSeedObject)
-    .filter(({ inputs: { metadata } }) => [metadata.name, metadata.namespace].includes(NAMESPACE))
+    .filter(({ inputs: { metadata } }) => [NAMESPACE, HOLDER].includes(metadata.namespace ?? metadata.name))
     .map(({ inputs, outputs }) => {
       const loadBalancerIP = outputs.status?.loadBalancer?.ingress?.[0].ip;
       return {
@@ -84,7 +85,14 @@ async function previewOver({ config, state }) {
   }
 }
 
-for (const name of readdirSync(STATES)) {
+describe("stored states", () => {
+  let system;
+  before(async () => (system = await TestStack.create("system")).configure({}).up());
+  after(() => seed.text("delete", "clusterrole", HOLDER, "--ignore-not-found").then(() => system.remove()));
+  readdirSync(STATES).forEach(describeState);
+});
+
+function describeState(name) {
   describe(`today's code over the stored state ${name}`, () => {
     const { config, state } = readState(name);
     const { resources } = state.deployment;
