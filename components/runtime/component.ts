@@ -25,7 +25,7 @@ export interface ContentOptions {
 export const NO_WAIT = { "pulumi.com/skipAwait": "true", "pulumi.com/deletionPropagationPolicy": "background" };
 
 /** The provider would draw a name for each creation, and what a killed run had set would stay under a name that is lost. */
-const FIELD_MANAGER = { "pulumi.com/patchFieldManager": "seedbed" };
+const FIELD_MANAGER = "pulumi.com/patchFieldManager";
 
 /** A group of objects in one cluster: the one whose provider is given in the options. */
 export class Component extends pulumi.ComponentResource {
@@ -61,12 +61,15 @@ export class Component extends pulumi.ComponentResource {
     const path = namespace === this.namespace ? [name] : [namespace, name];
     const type = (Kind as { __pulumiType?: string }).__pulumiType ?? typeOf(args as Typed);
     claim(this.provider, type, args.metadata);
-    // Each patch needs a manager of its own, and a change of manager takes ignored fields off the object.
-    const isManaged = this.cluster.isLive && !Kind.name.endsWith("Patch") && !opts.ignoreChanges;
-    const managed = (own: unknown) => ({ ...FIELD_MANAGER, ...(own as object) });
-    const annotations = isManaged ? pulumi.output(args.metadata.annotations).apply(managed) : args.metadata.annotations;
-    const props = { ...args, metadata: { ...args.metadata, annotations } };
-    return new Kind([this.label, ...path].join("/"), props, { parent: this, ...opts });
+    const [resourceName, { annotations }] = [[this.label, ...path].join("/"), args.metadata];
+    // Each patch needs a manager of its own. Without other annotations, an older state would show a diff for ever.
+    if (!this.cluster.isLive || !annotations || Kind.name.endsWith("Patch") || opts.ignoreChanges)
+      return new Kind(resourceName, args, { parent: this, ...opts });
+    const managed = pulumi.output(annotations).apply((own) => ({ [FIELD_MANAGER]: "seedbed", ...own }));
+    // An object keeps the manager that made it: the provider's way of changing one fails on a CustomResourceDefinition.
+    const ignoreChanges = [`metadata.annotations["${FIELD_MANAGER}"]`];
+    const props = { ...args, metadata: { ...args.metadata, annotations: managed } };
+    return new Kind(resourceName, props, { parent: this, ...opts, ignoreChanges });
   }
 
   addSecret(name: string, data: Data, options: ContentOptions = {}, opts?: pulumi.CustomResourceOptions): Content {

@@ -43,7 +43,7 @@ export class EtcdVolumes extends Component {
       return this.add(
         k8s.core.v1.PersistentVolumeClaim,
         { metadata, spec },
-        // `ignoreChanges` is given now, though the class is added to it later, so that the claim keeps its field manager.
+        // `ignoreChanges` is given now, though the class is added to it later, so that it replaces no other list.
         { protect: args.deletionProtection, ignoreChanges: [], ...this.onOtherClass(metadata.name, storageClass) },
       );
     });
