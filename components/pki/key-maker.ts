@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { randomBytes, X509Certificate } from "node:crypto";
-import { isOffline, placeholder } from "../runtime/mode";
+import { isOffline, placeholder, unknownInPreview } from "../runtime/mode";
 import {
   createAuthority,
   createSigningKey,
@@ -26,7 +26,9 @@ const REAL = {
     period: renewalPeriod(issuer, seconds),
   }),
   /** What the state holds, which is the first candidate that the Stash was given. */
-  kept: <T>(stash: pulumi.Stash, _candidate: pulumi.Output<T>) => pulumi.secret(stash.output) as pulumi.Output<T>,
+  kept: <T>(stash: pulumi.Stash, _candidate: pulumi.Output<T>) =>
+    // A Stash that `--target` or a refresh has left uncreated answers with nothing.
+    pulumi.secret(stash.output.apply((kept?: T) => kept ?? unknownInPreview<T>())) as pulumi.Output<T>,
 };
 
 export type KeyMaker = typeof REAL;

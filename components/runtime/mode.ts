@@ -17,7 +17,7 @@ export function failure(message: string, resource?: pulumi.Resource): Error {
   return Object.assign(new pulumi.ResourceError(message, resource, true), { stack: message });
 }
 
-/** Returned from an `apply` in a preview, makes its result unknown. The SDK has this value but leaves it out of its types. */
+/** Returned from an `apply` in a preview, or for a resource that the run skips, makes its result unknown. The SDK has this value but leaves it out of its types. */
 export function unknownInPreview<T>(): T {
   return (pulumi as unknown as { unknown: T }).unknown;
 }

@@ -129,6 +129,21 @@ describe("a shoot on the sandbox", () => {
     assert.deepEqual(await pods(), before);
   });
 
+  it("loses nothing in a run that targets it while a new shoot beside it is left out", async () => {
+    const urns = async () =>
+      (await stack.state()).resources
+        .filter(({ custom }) => custom)
+        .map(({ urn }) => urn)
+        .sort();
+    const before = await urns();
+    stack.configure({ seed: { system }, shoots: { web, other: { workerless: true } } });
+    const { output } = await attempt("up", "--target=**::web", "--target=**::web/**");
+    configure();
+    assert.match(output, /other\/shoot.* not specified in --target/);
+    assert.doesNotMatch(output, /unhandled exception/);
+    assert.deepEqual(await urns(), before);
+  });
+
   it("keeps a Secret, encrypted, when etcd and the API server are killed", async () => {
     await shoot.text("create", "secret", "generic", "kept", `--from-literal=value=${SECRET}`);
     await seed.text("delete", "pods", "-n", namespace, "-l", "role in (main, apiserver)", "--grace-period=1");
