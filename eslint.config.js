@@ -13,9 +13,10 @@ const SHARED = [
 
 /** What each folder may import from the rest of the project; the first match counts. docs/architecture.md gives the reasons. */
 const LAYERS = {
+  agent: [],
   "components/kubernetes": [],
   "components/clouds": ["components/kubernetes"],
-  "components/spec": ["components/kubernetes", "components/clouds", "components/addons/catalog"],
+  "components/spec": ["components/kubernetes", "components/clouds", "components/addons/catalog", "agent/layout", "agent/settings"],
   "components/addons/catalog": ["components/kubernetes", "components/spec/fields", "components/addons/eviction"],
   "components/addons/eviction.ts": [],
   "components/runtime": ["components/kubernetes"],
@@ -25,11 +26,11 @@ const LAYERS = {
   ),
   "components/guards": [...SHARED, "components/control-plane", "components/machines"],
   "components/seed": [...SHARED, "components/guards"],
-  "components/lifecycle": [...SHARED, "components/guards"],
+  "components/lifecycle": [...SHARED, "components/guards", "agent"],
   "components/summary": [...SHARED, "components/guards", "components/machines"],
   components: [],
   policy: ["components/kubernetes", "bin"],
-  cli: ["components", "policy"],
+  cli: ["components", "policy", "agent"],
   "index.ts": ["components/index"],
 };
 

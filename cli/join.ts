@@ -1,6 +1,7 @@
 import { KubeApi } from "../components/runtime/api";
 import { type Command, EXIT, InputError, printJSON, secondsOfTTL } from "./command";
-import { adminOf, readShoots, shootNamed, STACK_OPTIONS } from "./deployed";
+import { adminOf, readShoots, shootNamed } from "./deployed";
+import { STACK_OPTIONS } from "./pulumi";
 import { issueTicket, type Ticket } from "./join-ticket";
 
 export const command: Command = {

@@ -8,7 +8,8 @@ import { kubeconfig } from "../components/pki/kubeconfig";
 import { KubeApi } from "../components/runtime/api";
 import { type Command, EXIT, InputError, secondsOfTTL } from "./command";
 import { clusterIn } from "./connection";
-import { adminOf, readShoots, shootNamed, STACK_OPTIONS } from "./deployed";
+import { adminOf, readShoots, shootNamed } from "./deployed";
+import { STACK_OPTIONS } from "./pulumi";
 import { requestCertificate } from "./signing-request";
 import type { DeployedShoot } from "./state";
 

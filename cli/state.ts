@@ -4,8 +4,9 @@ import type { Connection } from "../components/runtime/kubeconfig";
 import { isMap, mapValues } from "../components/spec/values";
 import { connectionFrom } from "./connection";
 
-interface Resource {
+export interface Resource {
   readonly urn: string;
+  readonly id?: string;
   readonly type: string;
   readonly parent?: string;
   /** The provider's URN, `::`, and its id. */
@@ -18,7 +19,7 @@ interface Resource {
 
 /** What `pulumi stack export --show-secrets` prints. */
 export interface State {
-  readonly deployment?: { readonly resources?: readonly Resource[] };
+  readonly deployment?: { readonly resources?: readonly Resource[]; readonly secrets_providers?: object };
 }
 
 export interface DeployedWorkload {
@@ -116,6 +117,11 @@ function nameOf({ urn }: Resource): string {
 
 /** The key and value by which Pulumi marks a secret. */
 const SECRET = ["4dabf18193072939515e22adb298388d", "1b47061264138c4ac30d75fd1eb44270"] as const;
+
+/** Pulumi encrypts it when it imports the state. */
+export function conceal(value: unknown): object {
+  return { [SECRET[0]]: SECRET[1], plaintext: JSON.stringify(value) };
+}
 
 export function reveal(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(reveal);

@@ -1,5 +1,7 @@
+import { LOSS_REPORT } from "../agent/settings";
 import { type Command, EXIT, printJSON } from "./command";
-import { readShoots, shootNamed, STACK_OPTIONS } from "./deployed";
+import { readShoots, shootNamed } from "./deployed";
+import { CONFIG_FILE_OPTION, STACK_OPTIONS } from "./pulumi";
 import type { ComponentHealth } from "./health/components";
 import { shootHealth, type ShootHealth } from "./health/shoot";
 
@@ -23,6 +25,7 @@ export function describeShoot(shoot: ShootHealth, now: Date): string {
     ["nodes", nodes ? `${nodes.ready} of ${nodes.total} ready` : shoot.state === "hibernated" ? "none" : "unknown"],
     ["next expiry", nextExpiry ? `${when(nextExpiry.at, now)}, certificate ${nextExpiry.certificate}` : "unknown"],
     ["last backup", lastBackup(shoot, now)],
+    ...lossRows(shoot),
     ...shoot.rotations.map(({ key, generation, phase }): Row => [
       "rotation",
       `${key} to generation ${generation}, in phase ${phase}`,
@@ -35,6 +38,11 @@ export function describeShoot(shoot: ShootHealth, now: Date): string {
   // Logs and node names come from the cluster, and must not steer the terminal.
   const lines = rows.map(([label, text]) => `  ${label.padEnd(width)}  ${text}`.replace(/\p{Cc}/gu, " "));
   return [`${shoot.name}: ${shoot.state}`, ...lines, ""].join("\n");
+}
+
+function lossRows({ dataLoss }: ShootHealth): Row[] {
+  const remedy = `run \`pulumi up --refresh\`, and then delete the shoot's ConfigMap kube-system/${LOSS_REPORT} to clear this`;
+  return dataLoss ? [["data loss", dataLoss], ["", remedy]] : [];
 }
 
 function lastBackup({ backup, state }: ShootHealth, now: Date): string {
@@ -66,7 +74,7 @@ export const command: Command = {
     "Shows each shoot of a deployed stack: its version, components, nodes, next certificate expiry, last backup and rotations.\n" +
     "Exit status: 0 if all are healthy or hibernated, 1 if one is not, 3 if the state or the seed cannot be reached.",
   example: "seedbed status --stack prod",
-  options: { ...STACK_OPTIONS, json: { description: 'Print {"shoots": {"<name>": {...}}} instead' } },
+  options: { ...STACK_OPTIONS, ...CONFIG_FILE_OPTION, json: { description: 'Print {"shoots": {"<name>": {...}}} instead' } },
   async run({ args: [name], values, switches }) {
     const deployed = await readShoots(values.stack);
     const waiting = name === undefined ? deployed : [shootNamed(deployed, name)];

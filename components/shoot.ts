@@ -7,6 +7,7 @@ import { Judged } from "./runtime/judged";
 import type { ClusterProvider } from "./runtime/provider";
 import { type JudgedShoot, judgeShootArgs, type ShootArgs } from "./shoot-args";
 import { namespaceOf } from "./spec/stack-rules";
+import { addFirstSnapshotAndLog, addSnapshotOfChanges } from "./steps/backups";
 import { addCloud } from "./steps/cloud";
 import { addAccess, addAPIServer, addControllers } from "./steps/control-plane";
 import { addCoreAddons } from "./steps/core-addons";
@@ -43,11 +44,15 @@ export class Shoot extends pulumi.ComponentResource {
 
     const foundation = addFoundation(this, shoot);
     addIsolation(foundation);
-    addAPIServer(foundation, addEtcd(foundation));
+    const etcd = addEtcd(foundation);
+    addAPIServer(foundation, etcd.url);
+    addSnapshotOfChanges(foundation);
     // The provider takes seconds to load the API's schema, which it does while the controllers' pods start.
     const { provider, inside } = addShootProvider(foundation, addControllers(foundation));
-    for (const step of [addAccess, addCoreAddons, addCloud, addMachines, addOptionalAddons, addMonitoring])
+    for (const step of [addAccess, addCoreAddons, addCloud, addMachines, addOptionalAddons])
       step({ ...foundation, inside });
+    addFirstSnapshotAndLog(foundation, etcd.files);
+    addMonitoring({ ...foundation, inside });
 
     const { sequence, pki, endpoint, onSeed } = foundation;
     const progress = new Progress(name, shoot.intent, onSeed(allOf(sequence.close(), pki)));

@@ -4,7 +4,7 @@ import { renderFile } from "../cli/render";
 import { ADDONS } from "../components/addons/catalog";
 import type { Hosting } from "../components/kubernetes/hosting";
 import type { Pod } from "../components/kubernetes/pod";
-import { type Store, swapPod, unpackPod } from "../components/lifecycle/backup/pods";
+import { type AgentFiles, swapPod, unpackPod } from "../components/lifecycle/backup/pods";
 
 const at = (...path: string[]) => join(__dirname, "..", ...path);
 
@@ -31,8 +31,8 @@ function podsIn(value: unknown): Pod[] {
 
 /** An operation starts these, so no rendering has them. */
 function restorePods(): Omit<Pod, "labels">[] {
-  const [hosting, store] = [{ version: "1.34.3" } as Hosting, { config: { s3: {} }, secret: {} } as Store];
-  return [unpackPod(hosting, store, { id: "", snapshot: "" }, "volume"), swapPod(hosting, "", "")];
+  const hosting = { version: "1.34.3" } as Hosting;
+  return [unpackPod(hosting, {} as AgentFiles, "", ""), swapPod(hosting, "", "")];
 }
 
 if (require.main === module) {

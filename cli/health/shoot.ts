@@ -1,5 +1,6 @@
-import type { V1CronJob, V1Node } from "@kubernetes/client-node";
+import type { V1Node } from "@kubernetes/client-node";
 import { isDeepStrictEqual } from "node:util";
+import { lossNotice } from "../../components/control-plane/etcd/loss";
 import { BACKUP } from "../../components/kubernetes/etcd";
 import type { Intent } from "../../components/guards/intent";
 import { nodesToRejoin } from "../../components/guards/old-nodes";
@@ -8,6 +9,7 @@ import { objectionsToRevision, revisionOnSeed } from "../../components/guards/st
 import { KubeApi } from "../../components/runtime/api";
 import type { DeployedShoot, DeployedWorkload } from "../state";
 import { componentHealth, type ComponentHealth } from "./components";
+import { askBackups, fullEtcd, missingMounts, reportedLoss } from "./data";
 
 export interface ShootHealth {
   readonly name: string;
@@ -23,6 +25,8 @@ export interface ShootHealth {
   readonly nextExpiry: { readonly certificate: string; readonly at: string } | null;
   /** Null when backups are not configured. */
   readonly backup: { readonly last: string | null } | null;
+  /** What etcd has said of a loss from which it restored itself, until a person clears it. */
+  readonly dataLoss: string | null;
   readonly rotations: readonly { readonly key: string; readonly generation: number; readonly phase: string }[];
   /** What a person must do before a rotation's next phase. */
   readonly next: readonly string[];
@@ -60,6 +64,7 @@ export async function shootHealth(
     nodes: inside.nodes ?? null,
     nextExpiry: nextExpiry ?? null,
     backup: seed.backup ?? null,
+    dataLoss: inside.dataLoss ?? null,
     rotations: Object.entries(facts.rotation)
       .map(([key, rotation]) => ({ key, ...rotation }))
       .filter(({ phase }) => phase !== "complete"),
@@ -68,7 +73,7 @@ export async function shootHealth(
   };
 }
 
-interface Findings extends Partial<Pick<ShootHealth, "components" | "backup" | "nodes" | "endpoint">> {
+interface Findings extends Partial<Pick<ShootHealth, "components" | "backup" | "nodes" | "endpoint" | "dataLoss">> {
   readonly problems: readonly string[];
   readonly finished?: Intent;
   readonly isSilent?: boolean;
@@ -87,18 +92,20 @@ async function askSeed(shoot: DeployedShoot, connect: Connect): Promise<Findings
   if (!shoot.seed) return { problems: [UNFINISHED] };
   try {
     const api = await connect(shoot.seed);
-    const [finished, revision, components, backup] = await Promise.all([
+    const [finished, revision, components, backup, missing, loss] = await Promise.all([
       finishedIntent(api, shoot.namespace),
       revisionOnSeed(api, shoot.namespace),
       Promise.all(running(shoot, "seed").map((workload) => componentHealth(api, workload))),
       shoot.workloads.some(({ name }) => name === BACKUP) ? askBackups(api, shoot.namespace) : { problems: [] },
+      missingMounts(api, shoot.workloads.filter(({ cluster }) => cluster === "seed")),
+      lossNotice(api, shoot.namespace),
     ]);
     const isFinished =
       finished &&
       Object.entries(finished).every(([key, value]) => isDeepStrictEqual(value, shoot.facts[key as keyof Intent]));
     const stale = objectionsToRevision(shoot.name, shoot.namespace, revision, shoot.revision);
     const ofState = isFinished || stale.length > 0 ? stale : [UNFINISHED];
-    return { ...backup, finished, components, problems: [...ofState, ...backup.problems] };
+    return { ...backup, finished, components, problems: [...ofState, ...backup.problems, ...missing, ...(loss ? [loss] : [])] };
   } catch (error) {
     return {
       isSilent: true,
@@ -107,15 +114,6 @@ async function askSeed(shoot: DeployedShoot, connect: Connect): Promise<Findings
       ],
     };
   }
-}
-
-async function askBackups(api: KubeApi, namespace: string): Promise<Findings> {
-  const job = await api.get<V1CronJob>(`/apis/batch/v1/namespaces/${namespace}/cronjobs/${BACKUP}`);
-  if (!job) return { backup: { last: null }, problems: [`the CronJob ${BACKUP} is gone; run \`pulumi up --refresh\``] };
-  const { lastScheduleTime = "", lastSuccessfulTime = "", active = [] } = job.status ?? {};
-  const hasFailed = !job.spec?.suspend && active.length === 0 && String(lastScheduleTime) > String(lastSuccessfulTime);
-  const failure = `the backup of ${String(lastScheduleTime)} failed; see \`kubectl --namespace ${namespace} get jobs\` on the seed, and that job's log`;
-  return { backup: { last: String(lastSuccessfulTime) || null }, problems: hasFailed ? [failure] : [] };
 }
 
 async function askShoot(shoot: DeployedShoot, connect: Connect): Promise<Findings> {
@@ -138,12 +136,14 @@ async function askShoot(shoot: DeployedShoot, connect: Connect): Promise<Finding
           `node ${metadata?.name} is not ready; see \`kubectl describe node ${metadata?.name}\` in the shoot`,
       ),
       ...(nodes.length === 0 ? await missingMachines(api) : []),
+      ...(await fullEtcd(api)),
     ];
     const rejoin = shoot.facts.rotation.authorities.phase === "prepare" ? await nodesToRejoin(api) : undefined;
     return {
       endpoint,
       components,
       rejoin,
+      dataLoss: await reportedLoss(api),
       nodes: { ready: nodes.length - down.length, total: nodes.length },
       problems,
     };

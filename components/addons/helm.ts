@@ -1,6 +1,7 @@
 import * as k8s from "@pulumi/kubernetes";
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import { splitRegistry } from "../kubernetes/images";
+import type { Cluster } from "../runtime/cluster";
 import type { Component } from "../runtime/component";
 
 /** One version of a chart, in a repository that is `https://…` or `oci://…`. */
@@ -58,6 +59,21 @@ export function addChart(scope: Component, args: ChartArgs, opts?: pulumi.Custom
     // Two releases cannot own the same cluster-wide objects, so one that changes namespace goes first.
     { parent: scope, deleteBeforeReplace: true, ...opts },
   );
+}
+
+/** Other objects are applied over what exists, but Helm refuses to install a release that it already has. */
+export function adoptingReleases(shoot: Cluster, mayExist: () => Promise<boolean>): pulumi.ResourceTransformation {
+  return ({ type, props, opts }) => {
+    if (type !== "kubernetes:helm.sh/v3:Release") return undefined;
+    const { name, namespace } = props as { name: string; namespace: string };
+    const adoption = shoot.options(async (api) => {
+      if (!(await mayExist())) return undefined;
+      // A shoot that does not answer gets no chart either.
+      const records = await api.list(`/api/v1/namespaces/${namespace}/secrets`, { owner: "helm", name }).catch(() => []);
+      return records.length > 0 ? { import: `${namespace}/${name}` } : undefined;
+    });
+    return { props, opts: pulumi.mergeOptions(opts, adoption) };
+  };
 }
 
 function locate({

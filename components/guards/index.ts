@@ -30,7 +30,7 @@ export function guardShoot(
   shoot: GuardedShoot,
   namespaceUID: pulumi.Output<string>,
   after: Gate,
-): { passed: Gate; probe: pulumi.Resource } {
+): { passed: Gate; probe: pulumi.Resource; wasRecovered: () => Promise<boolean> } {
   const { name, spec, intent, seed } = shoot;
   const describe = (problem: Problem) => formatProblem({ ...problem, path: `shoots.${name}.${problem.path}` });
   // Asked on every run, as machines come and go while the config stays.
@@ -58,7 +58,9 @@ export function guardShoot(
   const mayBeMissing = valueOf(record.urn).then(() => isNew);
   const { probe, hasData } = probeNamespace(parent, shoot, mayBeMissing, namespaceUID);
   const cloud = guardCloud(parent, name, spec, seed.cluster, allOf(record, hasData));
-  return { passed: allOf(record, hasData, cloud), probe };
+  // A Stash's output stays what it was first given.
+  const wasRecovered = async () => (await valueOf(record.output as pulumi.Output<{ recovered?: boolean }>))?.recovered === true;
+  return { passed: allOf(record, hasData, cloud), probe, wasRecovered };
 }
 
 async function judge(

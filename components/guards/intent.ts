@@ -33,9 +33,6 @@ export interface Intent {
   readonly abandoned: boolean;
 }
 
-/** The ConfigMap in the shoot's namespace that holds, under `facts`, the intent of the last run that finished. */
-export const PROGRESS = "seedbed-progress";
-
 export function intentOf(spec: ShootSpec, namespace: string): Intent {
   const kubelets = Object.values(spec.workers).map(({ version }) => minorOf(version ?? spec.version));
   return {

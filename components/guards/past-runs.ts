@@ -1,9 +1,9 @@
 import type { V1ConfigMap, V1Deployment, V1PersistentVolumeClaim, V1Pod } from "@kubernetes/client-node";
-import { SELECTORS, VERSION_LABEL } from "../kubernetes/names";
+import { PROGRESS, SELECTORS, VERSION_LABEL } from "../kubernetes/names";
 import { minorOf } from "../kubernetes/versions";
 import type { KubeApi } from "../runtime/api";
 import { podsOf, type Workload, workloadPath } from "../runtime/rollout";
-import { type Intent, PROGRESS } from "./intent";
+import type { Intent } from "./intent";
 import type { PastRuns } from "./transitions";
 
 /** An API server that exits this quickly has rejected its settings, before it opened etcd. */

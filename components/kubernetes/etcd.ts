@@ -9,7 +9,13 @@ export const ETCD_TLS = "/etc/etcd/tls";
 export const ETCD_VOLUME = "/var/lib/etcd";
 export const MAX_MEMBERS = 3;
 
-const TOOLS = "/tools";
+/** The member that starts a cluster, and that a restore gives the data to. The others join it. */
+export const FOUNDER = "etcd-0";
+
+/** Where init containers put the programs that they lend. */
+export const TOOLS = "/tools";
+/** Where a member's containers leave each other messages. */
+export const NOTICES = `${TOOLS}/notices`;
 
 export function memberNames(count: number): string[] {
   return Array.from({ length: count }, (_, index) => `etcd-${index}`);
@@ -88,3 +94,7 @@ export function etcdVersionOf(image: string): string {
 
 /** The CronJob that takes snapshots. */
 export const BACKUP = "etcd-backup";
+/** The Deployment that keeps the continuous log. */
+export const BACKUP_LOG = "etcd-log";
+/** The container beside each member that restores lost data. */
+export const RESCUE = "etcd-rescue";

@@ -2,6 +2,8 @@
 export const OPERATIONS = [
   "restore",
   "resume",
+  "check-bucket",
+  "snapshot",
   "replace-stuck-pods",
   "apply-quota",
   "rewrite-secrets",

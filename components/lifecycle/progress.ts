@@ -1,5 +1,6 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { type Intent, PROGRESS } from "../guards/intent";
+import type { Intent } from "../guards/intent";
+import { PROGRESS } from "../kubernetes/names";
 import { Component } from "../runtime/component";
 
 /** Written after all other objects, so that it tells later runs, and `seedbed status`, what has really been rolled out. */

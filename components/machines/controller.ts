@@ -12,7 +12,7 @@ import { Component } from "../runtime/component";
 import type { Gate } from "../runtime/gate";
 import { addDeployment } from "../runtime/workload";
 import { credentialProblems } from "../spec/cloud-credentials";
-import { BACKUP_CREDENTIALS } from "../spec/etcd";
+import { BACKUP_CREDENTIALS } from "../spec/backup";
 import { SpecError } from "../spec/problems";
 import { didYouMean, show } from "../spec/wording";
 import { HEALTH_PORT, isLegacyRelease, machineControllerArgs, METRICS_PORT, type NodeConfig } from "./arguments";

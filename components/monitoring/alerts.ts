@@ -1,3 +1,4 @@
+import { BACKUP_LOG, RESCUE } from "../kubernetes/etcd";
 import { secondsOf } from "../kubernetes/units";
 import type { Target } from "./targets";
 
@@ -35,7 +36,7 @@ export function alertGroups(settings: AlertSettings) {
   });
   return [
     ...targets.map((target) =>
-      group(target.job, [downAlert(namespace, target), ...(target.job === "etcd" ? etcdAlerts(namespace) : [])]),
+      group(target.job, [...downAlerts(namespace, target), ...(OWN_ALERTS[target.job]?.(namespace) ?? [])]),
     ),
     ...(backups ? [group("etcd-backup", backupAlerts(namespace))] : []),
     group("certificates", certificateAlerts(settings)),
@@ -58,15 +59,43 @@ export function earliest(dates: readonly string[]): string {
   return `vector(${Math.floor(Date.parse(first) / 1000) || first})`;
 }
 
-function downAlert(namespace: string, { job, alert, patience = "15m" }: Target): Alert {
-  return {
+function downAlerts(namespace: string, { job, alert, patience = "15m" }: Target): Alert[] {
+  if (!alert) return [];
+  return [{
     alert,
     expr: `absent(up{job="${job}",namespace="${namespace}"} == 1)`,
     for: patience,
     severity: "critical",
     description: `No pod of ${job} answers. See: kubectl --namespace ${namespace} get pods`,
-  };
+  }];
 }
+
+/** By job. */
+const OWN_ALERTS: Readonly<Record<string, (namespace: string) => Alert[]>> = {
+  etcd: etcdAlerts,
+  [RESCUE]: (namespace) => {
+    const time = (name: string) => `seedbed_etcd_${name}_timestamp_seconds{namespace="${namespace}"}`;
+    return [
+      {
+        alert: "EtcdDataLost",
+        expr: `${time("restored_to")} and time() - ${time("loss")} < ${DAY}`,
+        for: "0m",
+        severity: "critical",
+        description:
+          "etcd lost its data, and has restored itself. Writes after {{ $value | humanizeTimestamp }} are lost. Run pulumi up --refresh.",
+      },
+    ];
+  },
+  [BACKUP_LOG]: (namespace) => [
+    {
+      alert: "EtcdLogBehind",
+      expr: `time() - seedbed_etcd_log_stored_timestamp_seconds{namespace="${namespace}"} > 60`,
+      for: "5m",
+      severity: "critical",
+      description: `The newest writes are not in the bucket. See: kubectl --namespace ${namespace} logs deployment/${BACKUP_LOG}`,
+    },
+  ],
+};
 
 function etcdAlerts(namespace: string): Alert[] {
   const etcd = `{job="etcd",namespace="${namespace}"}`;

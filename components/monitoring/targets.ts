@@ -1,3 +1,4 @@
+import { BACKUP_LOG, RESCUE } from "../kubernetes/etcd";
 import { CONTROL_PLANE_ROLE, networkLabels } from "../kubernetes/names";
 
 /** The Secret with Prometheus's client certificate, and the user that it names. */
@@ -7,8 +8,8 @@ export const SCRAPE_USER = "seedbed:prometheus";
 /** A container to scrape. Its name is the job's. */
 export interface Target {
   readonly job: string;
-  /** The name of the alert that says it is down. */
-  readonly alert: string;
+  /** The name of the alert that says it is down, if that is worth one. */
+  readonly alert?: string;
   /** Default `metrics`. */
   readonly port?: string;
   /** It serves TLS under its own name from the shoot's authority, and asks the shoot's API who may read. */
@@ -39,6 +40,11 @@ export const TARGETS = {
       "etcd_disk_wal_fsync_duration_seconds_bucket",
     ],
   },
+  rescue: {
+    job: RESCUE,
+    metrics: ["seedbed_etcd_loss_timestamp_seconds", "seedbed_etcd_restored_to_timestamp_seconds"],
+  },
+  log: { job: BACKUP_LOG, alert: "EtcdLogDown", patience: "5m", metrics: ["seedbed_etcd_log_stored_timestamp_seconds"] },
   apiServer: {
     job: "kube-apiserver",
     alert: "KubeAPIServerDown",

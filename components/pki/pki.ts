@@ -48,6 +48,7 @@ export class Pki extends pulumi.ComponentResource {
   private readonly rotation: Rotation;
   private readonly seconds: number;
   private readonly leaves = new Map<string, Certificate>();
+  private readonly made: Record<string, pulumi.Output<unknown>> = {};
   private salt: pulumi.Output<string> | undefined;
 
   constructor(
@@ -131,7 +132,12 @@ export class Pki extends pulumi.ComponentResource {
 
   /** A stable secret for salting the checksums of credentials. */
   checksumSalt(): pulumi.Output<string> {
-    return (this.salt ??= this.stash("checksum-salt", this.keys.secret("salt")));
+    return (this.salt ??= this.root("checksum-salt", this.keys.secret("salt")));
+  }
+
+  /** All that was made so far and cannot be made again, by the names of its Stashes below the shoot. Secret. */
+  roots(): pulumi.Output<object> {
+    return pulumi.output({ ...this.made });
   }
 
   /** When the authorities and each certificate issued so far expire, in ISO 8601. */
@@ -166,9 +172,13 @@ export class Pki extends pulumi.ComponentResource {
       trustedGenerations(rotation).map((generation) => {
         // The outgoing generation loses its protection a phase early, or the last phase could not delete it.
         const protect = this.args.deletionProtection === true && generation === rotation.generation;
-        return [generation, this.stash<T>(`${name}/${generation}`, make(generation), { protect })];
+        return [generation, this.root<T>(`${name}/${generation}`, make(generation), { protect })];
       }),
     );
+  }
+
+  private root<T>(name: string, candidate: pulumi.Input<T>, opts?: pulumi.CustomResourceOptions): pulumi.Output<T> {
+    return (this.made[name] = this.stash<T>(name, candidate, opts));
   }
 
   /** Keeps the first candidate that it is given; those of later runs are thrown away. */

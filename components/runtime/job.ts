@@ -48,13 +48,18 @@ export function addCronJob(
 }
 
 /** Runs a job once and removes it. Undefined if it succeeded; otherwise the end of its log, or why it did not start. */
-export async function runJob(
+export async function runJob(...args: Parameters<typeof runJobForMessage>): Promise<string | undefined> {
+  return (await runJobForMessage(...args)).problem;
+}
+
+/** Also gives the termination message of a job that succeeded, or else its log's last line. */
+export async function runJobForMessage(
   api: KubeApi,
   namespace: string,
   name: string,
   spec: V1JobSpec,
   startSeconds = rolloutSeconds(),
-): Promise<string | undefined> {
+): Promise<{ problem?: string; message: string }> {
   const jobs = `/apis/batch/v1/namespaces/${namespace}/jobs`;
   const pods = () => api.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, { "batch.kubernetes.io/job-name": name });
   const remove = () => api.send("DELETE", `${jobs}/${name}?propagationPolicy=Background`).catch(unlessGone);
@@ -63,7 +68,7 @@ export async function runJob(
   const lingering = await waitUntil(startSeconds, async () =>
     (await pods()).length > 0 ? `the pod of an earlier ${name} has not stopped` : undefined,
   );
-  if (lingering) return lingering;
+  if (lingering) return { problem: lingering, message: "" };
 
   await api.send("POST", jobs, { metadata: { name }, spec: { ...spec, backoffLimit: 0 } });
   let lastRunning = Date.now();
@@ -86,6 +91,12 @@ export async function runJob(
       `job ${name} does not start: ${trouble?.reason ?? `it has no pod; see \`kubectl --namespace ${namespace} events\``}`,
     );
   });
+  const message = problem === undefined ? await messageOf(api, await pods()) : "";
   await remove();
-  return problem;
+  return { problem, message };
+}
+
+async function messageOf(api: KubeApi, [pod]: V1Pod[]): Promise<string> {
+  const log = `/api/v1/namespaces/${pod?.metadata?.namespace}/pods/${pod?.metadata?.name}/log?tailLines=1`;
+  return pod?.status?.containerStatuses?.[0]?.state?.terminated?.message ?? api.text(log).catch(() => "");
 }

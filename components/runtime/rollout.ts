@@ -94,6 +94,8 @@ export interface WaitOptions {
   readonly seconds?: number;
   /** Is told what keeps a pod from serving, on every look. */
   readonly progress?: (reason: string) => void;
+  /** Is asked on each look at which a pod has trouble, and may give a reason to wait no longer. */
+  readonly verdict?: (api: KubeApi) => Promise<string | undefined>;
 }
 
 /** Undefined once the workload is rolled out; otherwise a message that names the cause and how to see the log. */
@@ -103,7 +105,7 @@ export async function waitForRollout(
   replicas: number,
   options: WaitOptions = {},
 ): Promise<string | undefined> {
-  const { seconds = rolloutSeconds(), progress } = options;
+  const { seconds = rolloutSeconds(), progress, verdict } = options;
   let trouble: Trouble | undefined;
   const restartsBefore = new Map<string, number>();
   const [isRefusedFor, isFailingFor] = [stopwatch(), stopwatch()];
@@ -129,6 +131,8 @@ export async function waitForRollout(
       if (unmade) progress?.(unmade);
       return unmade ?? "its pods are not all replaced";
     }
+    const hopeless = await verdict?.(api);
+    if (hopeless) throw new Hopeless(hopeless);
     // Only crashes seen during this wait count: the run may just have removed the cause of earlier ones.
     if (!restartsBefore.has(trouble.pod)) restartsBefore.set(trouble.pod, trouble.restarts);
     const crashes = trouble.restarts - (restartsBefore.get(trouble.pod) ?? 0);

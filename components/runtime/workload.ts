@@ -7,7 +7,7 @@ import { type Component, NO_WAIT } from "./component";
 import { allOf, type Gate } from "./gate";
 import { failure } from "./mode";
 import { ClusterProvider } from "./provider";
-import { waitForRollout, type WorkloadRef } from "./rollout";
+import { waitForRollout, type WaitOptions, type WorkloadRef } from "./rollout";
 
 const QUIET_MS = 3000;
 
@@ -80,12 +80,13 @@ export function rolledOut(
   workload: pulumi.CustomResource,
   ref: WorkloadRef,
   replicas: number,
-  after: Gate = allOf(workload),
+  { after = allOf(workload), verdict }: Pick<WaitOptions, "verdict"> & { readonly after?: Gate } = {},
 ): Gate {
   return scope.cluster.gate(after, async (api) => {
     const problem = await waitForRollout(api, ref, replicas, {
       seconds: rolloutSeconds(hosting),
       progress: statusLine(workload),
+      verdict,
     });
     if (problem) throw failure(problem, workload);
   });

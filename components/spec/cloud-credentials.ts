@@ -1,6 +1,6 @@
 import { accountOf, ACCOUNTS, cloudOf } from "../clouds";
 import { howToSet, isPrintableKey } from "./credentials";
-import { BACKUP_CREDENTIALS } from "./etcd";
+import { BACKUP_CREDENTIALS } from "./backup";
 import { dotted, type Problem } from "./problems";
 import type { ShootRule } from "./rule";
 import { nearest } from "./wording";

@@ -1,21 +1,11 @@
-import { X509Certificate } from "node:crypto";
 import { z } from "zod";
 import { parseDuration } from "../kubernetes/units";
 import { auditPolicySchema } from "./audit-policy";
-import { duration, featureGates, setOf, subjectName, text } from "./fields";
+import { certificateBundle, duration, featureGates, setOf, subjectName, text } from "./fields";
 import { extraArgsOf } from "./managed-flags";
 
 function isIssuer(value: string): boolean {
   return /^https:\/\/[^\s@?#/][^\s@?#]*$/.test(value) && URL.canParse(value);
-}
-
-function isCertificateBundle(pem: string): boolean {
-  const blocks = pem.match(/-----BEGIN [^-]+-----[^-]+-----END [^-]+-----/g) ?? [];
-  try {
-    return blocks.map((block) => new X509Certificate(block)).length > 0;
-  } catch {
-    return false;
-  }
 }
 
 const prefix = text(
@@ -41,9 +31,7 @@ const oidc = z.strictObject({
     .record(z.string().min(1), z.string())
     .default({})
     .describe("Claims that tokens must have, with their values."),
-  caBundle: z
-    .string()
-    .refine(isCertificateBundle, "is not a bundle of certificates; paste them, and no key, in PEM after `caBundle: |`")
+  caBundle: certificateBundle
     .optional()
     .describe("Certificates, in PEM, that verify the provider. Default: the public authorities."),
 });

@@ -1,3 +1,5 @@
+import { text } from "./fields";
+
 interface Field {
   readonly least: number;
   readonly most: number;
@@ -30,3 +32,8 @@ function isRange(range: string, { least, most, names = [] }: Field): boolean {
     names.includes(word) ? least + names.indexOf(word) : /^\d+$/.test(word) ? Number(word) : NaN;
   return least <= valueOf(first) && valueOf(first) <= valueOf(last) && valueOf(last) <= most;
 }
+
+export const schedule = text(
+  isSchedule,
+  'is not a cron schedule; write minute, hour, day, month and weekday, such as "0 * * * *"',
+);

@@ -1,3 +1,4 @@
+import { X509Certificate } from "node:crypto";
 import { z } from "zod";
 import { familyOf, formatRange, parseRange } from "../kubernetes/addresses";
 import { parseDuration, parseQuantity } from "../kubernetes/units";
@@ -124,6 +125,19 @@ export const extraArgs = z
   .record(flagName, z.union([z.string(), z.number(), z.boolean()]))
   .default({})
   .describe("More flags, by name without dashes. One that Seedbed also sets is replaced.");
+
+function isCertificateBundle(pem: string): boolean {
+  const blocks = pem.match(/-----BEGIN [^-]+-----[^-]+-----END [^-]+-----/g) ?? [];
+  try {
+    return blocks.map((block) => new X509Certificate(block)).length > 0;
+  } catch {
+    return false;
+  }
+}
+
+export const certificateBundle = z
+  .string()
+  .refine(isCertificateBundle, "is not a bundle of certificates; paste them, and no key, in PEM after `caBundle: |`");
 
 function isNetwork(value: string): boolean {
   const range = parseRange(value);

@@ -1,47 +1,45 @@
 import { Etcd } from "../control-plane/etcd";
 import { EtcdVolumes } from "../control-plane/etcd/volumes";
-import { Backup } from "../lifecycle/backup";
-import { restored, resumed } from "../lifecycle/backup/restore";
 import { guardData } from "../guards/lost-data";
+import { Backup } from "../lifecycle/backup";
+import { type AgentFiles, rescuer } from "../lifecycle/backup/pods";
+import { restored, resumed } from "../lifecycle/backup/restore";
+import { Snapshots } from "../lifecycle/backup/snapshots";
+import { targetOf } from "../spec/backup";
 import type { Needs } from "./foundation";
 
-/** Returns the URL at which the API server finds it. */
-export function addEtcd({
-  name,
-  spec,
-  parent,
-  seed,
-  hosting,
-  namespace,
-  pki,
-  credentials,
-  sequence,
-  onSeed,
-}: Needs<"parent" | "seed" | "hosting" | "namespace" | "pki" | "credentials" | "onSeed">): string {
-  const { etcd: config, deletionProtection } = spec;
+/** Returns the URL at which the API server finds it, and with backups what their agent runs on. */
+export function addEtcd(
+  needs: Needs<"intent" | "parent" | "seed" | "hosting" | "namespace" | "pki" | "credentials" | "onSeed">,
+): { url: string; files?: AgentFiles } {
+  const { name, spec, intent, parent, seed, hosting, namespace, pki, credentials, sequence, onSeed } = needs;
+  const { etcd: config, deletionProtection, hibernated } = spec;
+  const snapshots = config.backup && new Snapshots(name, hosting);
+  if (snapshots && !hibernated)
+    sequence.wait((after) => seed.cluster.operation(parent, snapshots.beforeUpgrade(intent), after));
+
+  // A copy that changed with each sleep would make waking depend on the bucket.
+  const awake = { ...intent, hibernated: false, abandoned: false };
+  const origin = seed.identity.apply((identity) => ({ seed: identity, intent: awake, restoreID: config.restore?.id }));
+  const backupArgs = { ...hosting, pki, credentials, origin, pinned: config.restore?.snapshot, abandoned: intent.abandoned };
   const [volumes, backup] = sequence.step(
     (after) =>
       [
         new EtcdVolumes(name, { ...hosting, config, deletionProtection }, onSeed(after)),
-        ...(config.backup
-          ? [
-              new Backup(
-                name,
-                { ...hosting, config: config.backup, pki, credentials, pinned: config.restore?.snapshot },
-                onSeed(after),
-              ),
-            ]
-          : []),
+        ...(config.backup ? [new Backup(name, { ...backupArgs, config: config.backup }, onSeed(after))] : []),
       ] as const,
   );
-  const request = config.restore && backup && { ...config.restore, store: backup.store };
+  const files = backup?.files;
+  const request = config.restore && files && { id: config.restore.id, snapshot: targetOf(config.restore), files };
   sequence.wait((after) => restored(volumes, { ...hosting, request }, after, parent));
   sequence.step((after) => [
     guardData({ name, spec, namespaceUID: namespace.metadata.uid }, seed.cluster, onSeed(after)),
   ]);
-  const [etcd] = sequence.step(
-    (after) => [new Etcd(name, { ...hosting, config, pki, claimSpec: volumes.claimSpec }, onSeed(after))] as const,
-  );
-  if (!spec.hibernated) sequence.wait((after) => resumed(etcd, request, after, parent));
-  return etcd.url;
+  const etcdArgs = { ...hosting, config, pki, claimSpec: volumes.claimSpec, rescuer: files && rescuer(hosting, files) };
+  const [etcd] = sequence.step((after) => [new Etcd(name, etcdArgs, onSeed(after))] as const);
+  if (!hibernated) sequence.wait((after) => resumed(etcd, { ...hosting, request }, after, parent));
+  // The steps run backwards then, so the API servers have stopped and no write comes after it.
+  else if (snapshots && !intent.abandoned)
+    sequence.wait((after) => seed.cluster.operation(parent, snapshots.beforeSleep(), after));
+  return { url: etcd.url, files };
 }

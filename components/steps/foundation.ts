@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { adoptingReleases } from "../addons/helm";
 import { Endpoint } from "../control-plane/endpoint";
 import { guardShoot } from "../guards";
 import type { Intent } from "../guards/intent";
@@ -28,6 +29,9 @@ import { announce } from "../summary/announcements";
 export interface Foundation {
   readonly name: string;
   readonly spec: ShootSpec;
+  readonly intent: Intent;
+  /** `seedbed recover` began this state, so the shoot may hold more than it knows. */
+  readonly wasRecovered: () => Promise<boolean>;
   readonly parent: pulumi.Resource;
   readonly seed: Seed;
   /** Secret. */
@@ -76,7 +80,7 @@ export function addFoundation(
   const [namespaceUID, setNamespaceUID] = pulumi.deferredOutput<string>();
   const hasSecrets = pulumi.unsecret(pulumi.output(pullSecrets).apply(() => []));
   const revised = guardRevision(parent, shoot, allOf(seed, checked, hasSecrets));
-  const { passed: guarded, probe } = guardShoot(parent, shoot, namespaceUID, allOf(revised));
+  const { passed: guarded, probe, wasRecovered } = guardShoot(parent, shoot, namespaceUID, allOf(revised));
   // As the state holds it, so that a run that leaves the guard out cannot put the seed ahead.
   const revision = revised.input.apply((stored?: { revision: string }) => stored?.revision ?? "");
   const pki = new Pki(
@@ -119,7 +123,7 @@ export function addFoundation(
       ? pki.kubeconfig("admin-before-rollout", { ...login, beforeRollout: true })
       : kubeconfig;
   return {
-    ...{ name, spec, parent, seed, guarded, pki, endpoint, kubeconfig, onSeed },
+    ...{ name, spec, intent, wasRecovered, parent, seed, guarded, pki, endpoint, kubeconfig, onSeed },
     hosting: hostingOf(spec, seed.spec, namespace),
     podSettings: podSettingsOf(spec, seed.spec),
     namespace: home.resource,
@@ -135,7 +139,7 @@ export function addFoundation(
 
 /** The provider for objects inside the shoot. It is only ever given this shoot's kubeconfig, so none can land elsewhere. */
 export function addShootProvider(
-  { name, spec, parent, seed, hosting, namespace, admin }: Foundation,
+  { name, spec, parent, seed, hosting, namespace, admin, wasRecovered }: Foundation,
   after: pulumi.Resource[],
 ): { provider: ClusterProvider; inside: Inside } {
   const { kubeconfig } = admin;
@@ -158,7 +162,9 @@ export function addShootProvider(
     // Falling asleep, objects inside the shoot change first, while its API still runs.
     { parent, dependsOn: spec.hibernated ? [] : after },
   );
-  return { provider, inside: (dependsOn) => ({ parent, providers: [provider], dependsOn, deletedWith: namespace }) };
+  const transformations = spec.hibernated ? [] : [adoptingReleases(admin.cluster, wasRecovered)];
+  const options = { parent, providers: [provider], deletedWith: namespace, transformations };
+  return { provider, inside: (dependsOn) => ({ ...options, dependsOn }) };
 }
 
 function hostingOf(spec: ShootSpec, seed: SeedSpec, namespace: string): Hosting {

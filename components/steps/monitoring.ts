@@ -34,8 +34,9 @@ export function addMonitoring({
   ]);
 }
 
-function targetsOf({ workerless, cloud, workers }: ShootSpec): Target[] {
-  const core = [TARGETS.etcd, TARGETS.apiServer, TARGETS.controllerManager];
+function targetsOf({ workerless, cloud, workers, etcd: { backup } }: ShootSpec): Target[] {
+  const backups = [...(backup ? [TARGETS.rescue] : []), ...(backup?.continuous ? [TARGETS.log] : [])];
+  const core = [TARGETS.etcd, ...backups, TARGETS.apiServer, TARGETS.controllerManager];
   if (workerless) return core;
   const known = cloudOf(cloud);
   const servesMetrics = known && !known.controllerManager(cloud, { id: "", dualStack: false }).independent;

@@ -71,7 +71,7 @@ export function rotatedKeys(now: Rotations, before: Rotations): (keyof Rotations
 const CHORES: Record<keyof Rotations, { readonly prepare?: string; readonly activate?: string }> = {
   authorities: { prepare: "hand out new kubeconfigs and restart the pods that call the API" },
   serviceAccountKey: { activate: "wait an hour for pods' tokens to renew and recreate long-lived token Secrets" },
-  encryptionKey: { activate: "take a backup, as earlier snapshots need the old key" },
+  encryptionKey: {},
 };
 
 /** What a person must do before the next run. */

@@ -79,6 +79,8 @@ const recipes = {
       return { ...shell, programs, config: { Entrypoint: ["rclone"], WorkingDir: "/data" } };
     },
   },
+  // The Node that runs the sandbox. Its loader also serves conda-forge's rclone, which needs one.
+  node: { contents: async () => ({ programs: { "/usr/local/bin/node": process.execPath } }) },
 } satisfies Partial<Record<ImageName, Recipe>>;
 
 export interface Image {

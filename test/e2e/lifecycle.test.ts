@@ -78,7 +78,7 @@ describe("the life of one shoot, with a node and a client that writes", () => {
   before(async () => {
     [bucket, stack] = await Promise.all([startBucket(seedNode.address), TestStack.create("life")]);
     await loadVersion(OLD, "kubeProxy", "konnectivityAgent");
-    await sandbox("images", "rclone", "kubeProxy", "konnectivityAgent");
+    await sandbox("images", "rclone", "node", "kubeProxy", "konnectivityAgent");
     namespace = stack.namespace("web");
     etcd = etcdOf(namespace);
     spec = {

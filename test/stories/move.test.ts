@@ -40,7 +40,7 @@ describe("moving a shoot with a pool to another seed", () => {
     [bucket, stack] = await Promise.all([
       startBucket(seedNode.address),
       TestStack.create("move"),
-      sandbox("images", "rclone"),
+      sandbox("images", "rclone", "node"),
     ]);
     base = await shootWithStandIns();
     await configure().up();

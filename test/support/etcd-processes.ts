@@ -3,8 +3,9 @@ import { once } from "node:events";
 import { mkdirSync, mkdtempSync, rmSync, symlinkSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { Etcd } from "../../agent/etcd";
 import { freePort, tool } from "./api-server";
-import { run, succeeds } from "./stack";
+import { eventually, run, succeeds } from "./stack";
 
 /** Runs etcd, and the scripts of its pods, as plain processes on loopback with the programs that the images have. */
 export async function etcdProcesses() {
@@ -14,6 +15,10 @@ export async function etcdProcesses() {
   const bin = folder("bin");
   for (const name of ["etcd", "etcdctl", "etcdutl", "rclone"]) symlinkSync(await tool(name), join(bin, name));
   await succeeds(run(await tool("busybox"), ["--install", "-s", bin]));
+  // The agent's code, which tests call in this process, finds its programs there.
+  const { PATH } = process.env;
+  process.env.PATH = `${folder("programs")}:${PATH}`;
+  for (const name of ["etcd", "etcdctl", "etcdutl", "rclone"]) symlinkSync(join(bin, name), join(root, "programs", name));
   const shell = (script) => ["-euo", "pipefail", "-c", script];
   const running = new Set<() => Promise<void>>();
 
@@ -25,6 +30,7 @@ export async function etcdProcesses() {
       peer,
       volume: mkdtempSync(join(root, `${name}-`)),
       log: "",
+      api: new Etcd(client),
       kill: async () => undefined,
       etcdctl: async (...args) =>
         (
@@ -61,11 +67,22 @@ export async function etcdProcesses() {
     return self;
   }
 
+  /** A lone member that answers, on a new volume or on one whose `data` the agent has built. */
+  async function started({ flags = [], volume = undefined } = {}) {
+    const one = await member("etcd-0");
+    one.volume = volume ?? one.volume;
+    one.start({ flags: [`--initial-cluster=etcd-0=${one.peer}`, "--heartbeat-interval=10", "--election-timeout=50", ...flags] });
+    await eventually(() => one.etcdctl("get", "health"));
+    return one;
+  }
+
   return {
     folder,
     member,
+    started,
     script: (script, cwd, env = {}) => run(join(bin, "sh"), shell(script), { cwd, env: { PATH: bin, ...env } }),
     async stop() {
+      process.env.PATH = PATH;
       await Promise.all([...running].map((kill) => kill()));
       rmSync(root, { recursive: true, force: true });
     },

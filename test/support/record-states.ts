@@ -26,7 +26,7 @@ const dropSources = (key, value) =>
   ["sourcePosition", "stackTrace", "plugins", "managedFields"].includes(key) ? undefined : value;
 
 async function record(name, project = ROOT) {
-  await sandbox("images", "rclone");
+  await sandbox("images", "rclone", "node");
   const standIns = await shootWithStandIns();
   const { pulumi, configure, folder } = await storedStack({}, { project });
   const bucket = await startBucket(seedNode.address);

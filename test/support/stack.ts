@@ -125,17 +125,30 @@ export class TestStack {
     return run("pulumi", this.arguments(verb, args));
   }
 
-  /** Kills an `up` with SIGKILL as soon as `reached` passes, then recovers as docs/operations.md says. */
-  async interrupt(reached) {
+  /** Runs one of Seedbed's own commands on this stack, whether or not it succeeds. */
+  seedbed(...args) {
+    return run("node", ["bin/seedbed.js", ...args, "--stack", this.name, "--config-file", this.file]);
+  }
+
+  /** Forgets the whole state, and leaves a new stack of the same name with the same config. */
+  async loseState() {
+    await succeeds(run("pulumi", ["stack", "rm", this.name, "--yes", "--force", "--preserve-config"], { cwd: this.folder }));
+    await succeeds(run("pulumi", ["stack", "init", this.name, "--no-select"], { cwd: this.folder }));
+  }
+
+  /** Ends an `up` as soon as `reached` passes, then recovers as docs/operations.md says. SIGINT is sent twice, as an impatient person does. */
+  async interrupt(reached, signal = "SIGKILL") {
     const running = spawn("pulumi", this.arguments("up", []), { cwd: ROOT, detached: true });
     const exited = once(running, "exit");
     let output = "";
     for (const stream of [running.stdout, running.stderr]) stream.on("data", (chunk) => (output += chunk));
     const hasEnded = () => running.exitCode !== null || running.signalCode !== null;
-    await eventually(() => hasEnded() || reached(), 240).finally(() => {
-      if (!hasEnded()) process.kill(-running.pid, "SIGKILL");
+    await eventually(() => hasEnded() || reached(), 240).finally(async () => {
+      assert.ok(!hasEnded(), `the run ended by itself:\n${output}`);
+      process.kill(-running.pid, signal);
+      if (signal === "SIGINT" && !(await Promise.race([exited, sleep(500)]))) process.kill(-running.pid, signal);
     });
-    assert.deepEqual(await exited, [null, "SIGKILL"], `the run ended by itself:\n${output}`);
+    await exited;
     await succeeds(this.attempt("cancel", "--yes"));
     await succeeds(this.attempt("refresh", "--clear-pending-creates"));
   }

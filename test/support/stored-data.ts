@@ -1,11 +1,13 @@
 /** Opens a stored volume or bucket with plain processes. `objects` are what today's code would put on the seed. */
 import assert from "node:assert/strict";
-import { readdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join, relative } from "node:path";
-import { JOIN_SCRIPT } from "../../components/control-plane/etcd/member";
-import { DOWNLOAD_SCRIPT, SWAP_SCRIPT, UNPACK_SCRIPT } from "../../components/lifecycle/backup/pods";
+import { bucketAt } from "../../agent/bucket";
+import { KEYS, logFolderOf, snapshotsIn } from "../../agent/layout";
+import { restore } from "../../agent/restore";
+import { START_SCRIPT } from "../../components/control-plane/etcd/member";
 import { startApiServer } from "./api-server";
-import { containerOf, flagsOf, secretData } from "./render";
+import { containerOf, flagsOf, one, secretData } from "./render";
 import { eventually, run, succeeds } from "./stack";
 import { DATA, SECRET } from "./stored-state";
 
@@ -20,7 +22,7 @@ export async function memberOnVolume(processes, recording, objects) {
   await unpack(recording, "volume", member.volume);
   member.volume = join(member.volume, mount.subPath ?? "");
   member.start({
-    script: JOIN_SCRIPT,
+    script: START_SCRIPT,
     // One member of three has no quorum.
     flags: [`--data-dir=${relative(mount.mountPath, flagsOf(objects, "etcd")["data-dir"])}`, "--force-new-cluster"],
     env: {
@@ -28,6 +30,7 @@ export async function memberOnVolume(processes, recording, objects) {
       FOUNDER: member.name,
       MEMBERS: `${member.name}=${member.peer}`,
       ENDPOINT: member.client,
+      NOTICES: processes.folder(),
     },
   });
   return member;
@@ -35,25 +38,18 @@ export async function memberOnVolume(processes, recording, objects) {
 
 /** Restores the snapshot from where the backup job would look for it, and starts a member on the result. */
 export async function memberFromBucket(processes, recording, objects) {
-  const [member, bucket, work] = [await processes.member("etcd-0"), processes.folder(), processes.folder()];
-  const setting = (container, variable) =>
-    containerOf(objects, "etcd-backup", container).env.find(({ name }) => name === variable).value;
-  const script = (text, cwd, env) => succeeds(processes.script(text, cwd, { ID: "stored", ...env }));
+  const [member, bucket] = [await processes.member("etcd-0"), processes.folder()];
+  const { folder, fingerprints } = JSON.parse(one(objects, "ConfigMap", "etcd-backup").data["settings.json"]);
   await unpack(recording, "bucket", bucket);
-  const folder = join(bucket, setting("etcd-backup", "FOLDER").replace(":s3:", ""));
-  const snapshot = readdirSync(folder).find((file) => file.endsWith(".db"));
-  await script(DOWNLOAD_SCRIPT, work, {
-    RCLONE_CONFIG: "/dev/null",
-    FOLDER: folder,
-    SNAPSHOT: snapshot.replace(".db", ""),
-    FINGERPRINTS: setting("snapshot", "FINGERPRINTS"),
+  const root = join(bucket, folder.replace(":s3:", ""));
+  const { name, history } = snapshotsIn(readdirSync(root).map((file) => ({ name: file, bytes: 1 })))[0];
+  // Unlike a bucket, a disk cannot list a folder that does not exist.
+  for (const empty of [KEYS, logFolderOf(history)]) mkdirSync(join(root, empty), { recursive: true });
+  const restored = await restore(bucketAt(root, { RCLONE_CONFIG: "/dev/null" }), {
+    ...{ target: "latest", folder: join(member.volume, "data"), member: { name: member.name, peerURL: member.peer } },
+    ...{ fingerprints, keys: JSON.parse(secretData(objects, "etcd-backup-keys").keys) },
   });
-  await script(UNPACK_SCRIPT, member.volume, {
-    SNAPSHOT_FILE: join(work, "snapshot.db"),
-    MEMBER: member.name,
-    PEER_URL: member.peer,
-  });
-  await script(SWAP_SCRIPT, member.volume, { RESTORED_HERE: "true" });
+  assert.deepEqual([restored.snapshot, restored.decrypted], [name, true]);
   member.start();
   return member;
 }

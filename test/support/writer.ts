@@ -13,7 +13,7 @@ const connect = (kubeconfigFile) => KubeApi.connect({ kubeconfig: readFileSync(k
 /** A client that writes numbered Secrets and reads, four times a second, until it is stopped. */
 export function startWriter(kubeconfigFile) {
   const label = { writer: Math.random().toString(36).slice(2) };
-  const counts = { acknowledged: [] as number[], failedWrites: 0, reads: 0, failedReads: [] as string[] };
+  const counts = { acknowledged: [] as number[], times: [] as number[], failedWrites: 0, reads: 0, failedReads: [] as string[] };
   let file = kubeconfigFile;
   let running = true;
   const finished = (async () => {
@@ -24,7 +24,7 @@ export function startWriter(kubeconfigFile) {
         stringData: { number: String(number) },
       };
       await api.send("POST", `${SECRETS}?${WRITER_MARK}`, secret).then(
-        () => counts.acknowledged.push(number),
+        () => (counts.acknowledged.push(number), counts.times.push(Date.now())),
         () => counts.failedWrites++,
       );
       const read = () => api.send("GET", "/api/v1/namespaces/default");
@@ -40,16 +40,25 @@ export function startWriter(kubeconfigFile) {
     running = false;
     await finished;
   };
+  async function stored() {
+    const secrets = await (await connect(file)).list<any>(SECRETS, label);
+    return new Set(secrets.map(({ data }) => Number(Buffer.from(data.number, "base64").toString())));
+  }
   return {
     counts,
     stop,
+    /** When each acknowledged write was made, by whether it is still there. */
+    async survey() {
+      const numbers = await stored();
+      const timesOf = (isThere) => counts.times.filter((_, index) => numbers.has(counts.acknowledged[index]) === isThere);
+      return { kept: timesOf(true), lost: timesOf(false) };
+    },
     /** Goes on with another credential. */
     use: (other) => void (file = other),
     /** Stops, and fails unless every acknowledged write is there. Returns a line of counts. */
     async verify() {
       await stop();
-      const stored = await (await connect(file)).list<any>(SECRETS, label);
-      const numbers = new Set(stored.map(({ data }) => Number(Buffer.from(data.number, "base64").toString())));
+      const numbers = await stored();
       assert.ok(counts.acknowledged.length > 0, "no write was acknowledged");
       assert.deepEqual(
         counts.acknowledged.filter((number) => !numbers.has(number)),

@@ -12,7 +12,8 @@ import { addCronJob } from "../../runtime/job";
 import { addDisruptionBudget, addService, rolledOut, workloadTimeouts, workloadMetadata } from "../../runtime/workload";
 import type { EtcdSpec } from "../../spec/etcd";
 import { clearAlarmIfQuotaGrew, DEFRAGMENT, defragmentationPod, describeQuotaChange } from "./defragmentation";
-import { memberPod, membersOf } from "./member";
+import { ABANDON, FOUNDED, watchForLoss } from "./loss";
+import { memberPod, membersOf, type Rescuer } from "./member";
 import { describeStuckPods, replaceStuckPods } from "./stuck-pods";
 import { type EtcdVolumes, waitForGrowth } from "./volumes";
 
@@ -26,6 +27,8 @@ export interface EtcdArgs extends Hosting {
   readonly pki: Pki;
   /** That of its `EtcdVolumes`. */
   readonly claimSpec: EtcdVolumes["claimSpec"];
+  /** Without one, a member that has lost its data stays down. */
+  readonly rescuer?: Rescuer;
 }
 
 /** A shoot's own etcd: one member or three, with mutual TLS. It comes after its `EtcdVolumes`. */
@@ -47,6 +50,8 @@ export class Etcd extends Component {
       spec: { clusterIP: "None", publishNotReadyAddresses: true },
     });
 
+    const { abandonLostData } = config;
+    if (abandonLostData) this.addConfigMap(ABANDON, { loss: abandonLostData });
     const quotaBytes = Math.floor(amountOf(config.quota));
     const replicas = args.hibernated ? 0 : membersOf(args).length;
     const statefulSet = this.add(
@@ -59,7 +64,7 @@ export class Etcd extends Component {
           podManagementPolicy: "Parallel",
           selector: { matchLabels: selector },
           volumeClaimTemplates: [{ metadata: { name: "data" }, spec: args.claimSpec }],
-          template: controlPlanePod(args, memberPod(args, quotaBytes, secret)),
+          template: controlPlanePod(args, memberPod(args, quotaBytes, secret, args.rescuer)),
         },
       },
       // The claims grow by themselves. Another class replaces the StatefulSet, which the guards allow only before there is data.
@@ -90,9 +95,14 @@ export class Etcd extends Component {
       statefulSet,
       { kind: "StatefulSet", namespace, name: "etcd" },
       replicas,
-      unstuck,
+      { after: unstuck, verdict: watchForLoss(namespace, { abandonLostData, hasBackups: args.rescuer !== undefined }) },
     );
-    this.ready = args.hibernated ? running : this.resized(args, quotaBytes, allOf(running, cronJob));
+    const founded = this.add(
+      k8s.core.v1.ConfigMap,
+      { metadata: { name: FOUNDED, namespace }, data: { founded: "true" } },
+      { dependsOn: running },
+    );
+    this.ready = args.hibernated ? running : this.resized(args, quotaBytes, allOf(running, cronJob, founded));
   }
 
   /** Opens when etcd has the use of its volumes' size and of its quota. */

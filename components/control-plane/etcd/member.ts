@@ -1,79 +1,91 @@
 import {
   ETCD_TLS,
   ETCD_VOLUME,
-  etcdctlLogin,
   etcdScript,
+  FOUNDER,
   lendShell,
   MAX_MEMBERS,
   memberHost,
   memberNames,
+  NOTICES,
   peerURL,
-  variables,
+  shellCommand,
+  TOOLS,
 } from "../../kubernetes/etcd";
 import { fromField, renderFlags } from "../../kubernetes/flags";
 import { heapVariables, type Hosting, isHighlyAvailable } from "../../kubernetes/hosting";
-import { imageFor } from "../../kubernetes/images";
-import { SELECTORS } from "../../kubernetes/names";
-import { type Container, type Content, type ControlPlanePod, probes } from "../../kubernetes/pod";
+import { PROGRESS, SELECTORS } from "../../kubernetes/names";
+import { type Content, type ControlPlanePod, type Mount, probes } from "../../kubernetes/pod";
 import { readScript } from "../../kubernetes/script";
+import { ABANDON, FOUNDED } from "./loss";
 
-export const JOIN_SCRIPT = readScript("control-plane/etcd/join.sh");
+export const START_SCRIPT = readScript("control-plane/etcd/start.sh");
+const STARTED_SCRIPT = readScript("control-plane/etcd/started.sh");
 
-const FOUNDER = "etcd-0";
-const POD_NAME = fromField("POD_NAME", "metadata.name");
+const PAST = "/etc/etcd/past";
+const HEALTH_PORT = 2381;
+
+/** What a member's pod gains to restore lost data by itself. */
+export type Rescuer = Pick<ControlPlanePod, "containers" | "initContainers" | "network" | "spec">;
 
 export function membersOf(hosting: Hosting): string[] {
   return memberNames(isHighlyAvailable(hosting) ? MAX_MEMBERS : 1);
 }
 
-/** A lone member is plain etcd. One of three starts through a script that finds the others. */
-export function memberPod(hosting: Hosting, quotaBytes: number, secret: Content): ControlPlanePod {
+export function memberPod(hosting: Hosting, quotaBytes: number, secret: Content, rescuer?: Rescuer): ControlPlanePod {
   const { namespace } = hosting;
-  const flags = memberFlags(namespace, quotaBytes);
-  const cluster = membersOf(hosting)
-    .map((member) => `${member}=${peerURL(member, namespace)}`)
-    .join(",");
-  const pod = { selector: SELECTORS.etcd, priority: "gardener-system-500" } as const;
-  const common = [POD_NAME, ...heapVariables(hosting, "etcd")];
-  const container = {
+  const members = membersOf(hosting).map((member) => `${member}=${peerURL(member, namespace)}`);
+  const { command, env, ...container } = etcdScript(hosting, {
     name: "etcd",
-    image: imageFor("etcd", hosting),
+    script: START_SCRIPT,
+    values: {
+      ...{ MEMBERS: members.join(","), FOUNDER, PEER_PORT: 2380, NOTICES, PAST },
+      HAS_BACKUPS: String(rescuer !== undefined),
+      HEALTH_URL: `http://127.0.0.1:${HEALTH_PORT}/readyz`,
+    },
+    login: { secret, pair: "server" },
+    workingDir: ETCD_VOLUME,
+    mounts: { [ETCD_VOLUME]: { volume: { name: "data" } }, [PAST]: pastOfShoot() },
+  });
+  const etcd = {
+    ...container,
+    command: [...command, "etcd", ...memberFlags(namespace, quotaBytes)],
+    env: [fromField("POD_NAME", "metadata.name"), ...heapVariables(hosting, "etcd"), ...env],
     ports: [
       { name: "client", containerPort: 2379 },
       { name: "peer", containerPort: 2380 },
-      { name: "health", containerPort: 2381 },
+      { name: "health", containerPort: HEALTH_PORT },
     ],
     ...probes({ port: "health", live: "/livez", ready: "/readyz" }),
+    // A failure takes ten seconds, so a member may wait an hour before it is restarted.
+    startupProbe: {
+      exec: { command: shellCommand(STARTED_SCRIPT, `${TOOLS}/sh`) },
+      ...{ periodSeconds: 1, timeoutSeconds: 15, failureThreshold: 360 },
+    },
     resources: { requests: { cpu: "50m", memory: "128Mi" } },
-    mounts: { [ETCD_TLS]: { secret }, [ETCD_VOLUME]: { volume: { name: "data" } } },
-  } satisfies Container;
-  if (!isHighlyAvailable(hosting)) {
-    const command = ["/usr/local/bin/etcd", ...flags, `--initial-cluster=${cluster}`];
-    // For `kubectl exec`, so that etcdctl is called the same way with one member as with three.
-    const env = [...common, ...variables(etcdctlLogin("server"))];
-    return { ...pod, network: ["to-dns", "from-prometheus"], containers: [{ ...container, command, env }] };
-  }
-  const { command, env, mounts } = etcdScript(hosting, {
-    name: container.name,
-    script: JOIN_SCRIPT,
-    values: { MEMBERS: cluster, FOUNDER, PEER_PORT: 2380, NOTICES: "/tools/notices" },
-    login: { secret, pair: "server" },
-    mounts: container.mounts,
-  });
-  return {
-    ...pod,
-    network: ["to-dns", "to-etcd", "from-prometheus"],
-    initContainers: [lendShell(hosting)],
-    containers: [
-      {
-        ...container,
-        command: [...command, "etcd", ...flags],
-        env: [...common, ...env],
-        mounts,
-        workingDir: ETCD_VOLUME,
-      },
-    ],
   };
+  return {
+    selector: SELECTORS.etcd,
+    priority: "gardener-system-500",
+    network: ["to-dns", "from-prometheus", ...(members.length > 1 ? ["to-etcd" as const] : []), ...(rescuer?.network ?? [])],
+    initContainers: [lendShell(hosting), ...(rescuer?.initContainers ?? [])],
+    containers: [etcd, ...(rescuer?.containers ?? [])],
+    spec: rescuer?.spec,
+  };
+}
+
+/** The kubelet brings these files up to date within a minute or two, so they restart no member. */
+function pastOfShoot(): Mount {
+  const file = (name: string, key: string, path: string) => ({
+    configMap: { name, optional: true, items: [{ key, path }] },
+  });
+  const sources = [
+    file(FOUNDED, "founded", "founded"),
+    // A shoot of format 1 has only this until its first run has started etcd.
+    file(PROGRESS, "facts", "finished"),
+    file(ABANDON, "loss", "abandon"),
+  ];
+  return { volume: { name: "past", projected: { sources } }, readOnly: true };
 }
 
 function memberFlags(namespace: string, quotaBytes: number): string[] {
@@ -86,7 +98,7 @@ function memberFlags(namespace: string, quotaBytes: number): string[] {
       "initial-cluster-token": namespace,
       "listen-client-urls": "https://0.0.0.0:2379",
       "listen-peer-urls": "https://0.0.0.0:2380",
-      "listen-metrics-urls": "http://0.0.0.0:2381",
+      "listen-metrics-urls": `http://0.0.0.0:${HEALTH_PORT}`,
       "client-cert-auth": true,
       "trusted-ca-file": `${ETCD_TLS}/ca.crt`,
       "cert-file": `${ETCD_TLS}/server.crt`,

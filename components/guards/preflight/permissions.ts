@@ -1,4 +1,5 @@
 import { isHighlyAvailable } from "../../kubernetes/hosting";
+import { hasIdentity } from "../../spec/backup";
 import type { SeedSpec } from "../../spec/seed";
 import type { ShootSpec } from "../../spec/shoot";
 import type { Check, Demand, Finding, SeedReader } from "./check";
@@ -16,6 +17,7 @@ export function needsInNamespace(seed: SeedSpec, shoot: ShootSpec): Needs {
   const managed = [
     ...["secrets", "configmaps", "services", "persistentvolumeclaims"],
     ...["deployments.apps", "statefulsets.apps", "cronjobs.batch"],
+    ...(hasIdentity(shoot.etcd.backup) ? ["serviceaccounts"] : []),
     ...(seed.networkPolicies ? ["networkpolicies.networking.k8s.io"] : []),
     ...(isHighlyAvailable(shoot) ? ["poddisruptionbudgets.policy"] : []),
     ...(seed.monitoring ? ["podmonitors.monitoring.coreos.com", "prometheusrules.monitoring.coreos.com"] : []),

@@ -1,11 +1,19 @@
+import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
+import { fingerprintOf } from "../../../agent/keys";
+import type { Settings } from "../../../agent/settings";
 import { BACKUP } from "../../kubernetes/etcd";
 import type { Hosting } from "../../kubernetes/hosting";
 import type { Pki } from "../../pki/pki";
-import { Component, sha256 } from "../../runtime/component";
+import { Component } from "../../runtime/component";
+import { allOf, type Gate } from "../../runtime/gate";
 import { addCronJob } from "../../runtime/job";
-import { BACKUP_CREDENTIALS, type BackupSpec } from "../../spec/etcd";
-import { backupPod, type Store } from "./pods";
+import { BACKUP_CREDENTIALS, type BackupSpec, hasIdentity } from "../../spec/backup";
+import { agentProgram, storeOf } from "./agent";
+import { checkingBucket } from "./check";
+import { KEYS_SECRET } from "./jobs";
+import type { KeyCopy } from "./key-copy";
+import { type AgentFiles, backupPod } from "./pods";
 
 export interface BackupArgs extends Hosting {
   readonly config: BackupSpec;
@@ -14,41 +22,65 @@ export interface BackupArgs extends Hosting {
   readonly credentials: Readonly<Record<string, pulumi.Input<string>>>;
   /** A snapshot that retention leaves alone, as a restore names it. */
   readonly pinned?: string;
+  /** What a copy of the keys says beside them. */
+  readonly origin: pulumi.Output<Omit<KeyCopy, "keys">>;
+  /** The shoot is being given up, so its bucket need not work. */
+  readonly abandoned: boolean;
 }
 
 /** Scheduled snapshots of a shoot's etcd in an S3 bucket. */
 export class Backup extends Component {
-  readonly store: Store;
+  readonly files: AgentFiles;
+  /** Opens when the bucket is known to work, and has the keys that belong there. */
+  readonly ready: Gate;
 
   constructor(name: string, args: BackupArgs, opts?: pulumi.ComponentResourceOptions) {
     super("Backup", name, args.namespace, opts);
     const { config, pki } = args;
-    const { certificate, privateKey } = pki.issue(BACKUP, {
-      authority: "etcd",
-      commonName: BACKUP,
-      usages: ["client"],
+    const store = storeOf(config, this.namespace, args.credentials);
+    const keys = pulumi.output(pki.encryptionKeys);
+    const settings = pulumi.unsecret(keys.apply((all) => all.map(fingerprintOf))).apply((fingerprints) => {
+      const keep = typeof config.keep === "number" ? { last: config.keep } : config.keep;
+      return JSON.stringify({ ...store, keep, pinned: args.pinned, fingerprints } satisfies Settings, undefined, 2);
     });
-    const client = this.addSecret(`${BACKUP}-client`, {
+    const credentials = Object.fromEntries(BACKUP_CREDENTIALS.map((key) => [key, args.credentials[key] ?? ""]));
+    const authority = config.s3.caBundle ? { "ca.crt": config.s3.caBundle } : undefined;
+    const account = hasIdentity(config) ? this.addServiceAccount(config) : undefined;
+    this.files = {
+      program: this.addConfigMap(`${BACKUP}-agent`, { "agent.js": agentProgram() }),
+      settings: this.addConfigMap(BACKUP, { "settings.json": settings }),
+      bucket: this.addSecret(`${BACKUP}-bucket`, { ...credentials, ...authority }, { salt: pki.checksumSalt() }),
+      client: this.addLogin(pki),
+      serviceAccountName: account && BACKUP,
+    };
+    const secret = this.addSecret(KEYS_SECRET, { keys: keys.apply((all) => JSON.stringify(all)) });
+    const cronJob = addCronJob(this, args, { name: BACKUP, schedule: config.schedule, pod: backupPod(args, this.files) });
+
+    const { recipients = [], serviceAccountAnnotations } = config;
+    const copy = pulumi.all([args.origin, pki.roots()]).apply(([origin, roots]) => ({ ...origin, keys: roots }));
+    const check = checkingBucket(name, args, {
+      access: pulumi.output([store, serviceAccountAnnotations, this.files.bucket.checksum, secret.checksum]),
+      recipients,
+      copy,
+    });
+    const declared = allOf(cronJob, account);
+    this.ready = args.abandoned ? declared : this.cluster.operation(this, check, declared);
+  }
+
+  private addLogin(pki: Pki) {
+    const { certificate, privateKey } = pki.issue(BACKUP, { authority: "etcd", commonName: BACKUP, usages: ["client"] });
+    return this.addSecret(`${BACKUP}-client`, {
       "ca.crt": pki.bundle("etcd"),
       "client.crt": certificate,
       "client.key": privateKey,
     });
-    const credentials = Object.fromEntries(BACKUP_CREDENTIALS.map((key) => [key, args.credentials[key] ?? ""]));
-    const authority = config.s3.caBundle ? { "ca.crt": config.s3.caBundle } : undefined;
-    const secret = this.addSecret(`${BACKUP}-bucket`, { ...credentials, ...authority }, { salt: pki.checksumSalt() });
-    this.store = { config, secret, fingerprints: fingerprintsOf(pki) };
-    addCronJob(this, args, {
-      name: BACKUP,
-      schedule: config.schedule,
-      pod: backupPod(args, this.store, client, args.pinned),
+  }
+
+  /** A cloud's webhook mounts a token of its own, for its own audience. */
+  private addServiceAccount({ serviceAccountAnnotations: annotations }: BackupSpec): pulumi.Resource {
+    return this.add(k8s.core.v1.ServiceAccount, {
+      metadata: { name: BACKUP, namespace: this.namespace, annotations },
+      automountServiceAccountToken: false,
     });
   }
-}
-
-/** Stored in every manifest: a change to this format makes all snapshots unusable. A hash gives no random key away. */
-function fingerprintsOf({ encryptionKeys }: Pki): pulumi.Output<string> {
-  const each = encryptionKeys.map(({ name, secret }) =>
-    secret.apply((key) => `${name}:${sha256(["snapshot", key]).slice(0, 16)}`),
-  );
-  return pulumi.unsecret(pulumi.all(each).apply((fingerprints) => fingerprints.join(" ")));
 }

@@ -11,6 +11,7 @@ export class ControlPlaneSwitch {
   constructor(
     private readonly seed: KubeApi,
     private readonly namespace: string,
+    private readonly rolloutSeconds?: number,
   ) {}
 
   /** Stops everything that caches the shoot's objects, then etcd. Returns what is still running. */
@@ -31,7 +32,7 @@ export class ControlPlaneSwitch {
     const stopped = await this.stopped("Deployment");
     const apiServer = stopped.find(({ metadata }) => metadata?.name === API_SERVER);
     const replicas = apiServer ? await this.start("Deployment", apiServer) : 0;
-    if (apiServer && replicas > 0) await waitForRollout(this.seed, this.refOf("Deployment", apiServer), replicas);
+    if (apiServer && replicas > 0) await waitForRollout(this.seed, this.refOf("Deployment", apiServer), replicas, { seconds: this.rolloutSeconds });
     for (const workload of stopped) if (workload !== apiServer) await this.start("Deployment", workload);
   }
 

@@ -1,105 +1,100 @@
-import type { Output } from "@pulumi/pulumi";
+import { METRICS_PORT, PLACES } from "../../../agent/settings";
+import type { Task } from "../../../agent/tasks";
 import {
   BACKUP,
+  BACKUP_LOG,
   claimOf,
+  ETCD_TLS,
+  ETCD_URL,
   ETCD_VOLUME,
-  etcdScript,
+  etcdctlLogin,
+  FOUNDER,
   lendShell,
+  NOTICES,
   peerURL,
+  RESCUE,
   shellCommand,
+  TOOLS,
   variables,
 } from "../../kubernetes/etcd";
 import { type Hosting, proxyVariables } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
 import type { Container, Content, ControlPlanePod, Mount } from "../../kubernetes/pod";
 import { readScript } from "../../kubernetes/script";
-import { BACKUP_CREDENTIALS, type BackupSpec, type RestoreSpec } from "../../spec/etcd";
+import { agentCommand, KEYS_VARIABLE } from "./jobs";
 
-export const SAVE_SCRIPT = readScript("lifecycle/backup/save.sh");
-export const UPLOAD_SCRIPT = readScript("lifecycle/backup/upload.sh");
-export const DOWNLOAD_SCRIPT = readScript("lifecycle/backup/download.sh");
-export const UNPACK_SCRIPT = readScript("lifecycle/backup/unpack.sh");
 export const SWAP_SCRIPT = readScript("lifecycle/backup/swap.sh");
 
-/** The member that is given the snapshot. The others then join it. */
-const RESTORED_MEMBER = "etcd-0";
-
-const WORK = "/work";
-const BUCKET_FILES = "/etc/bucket";
-const WORK_MOUNT = { [WORK]: { scratch: "work" } };
 const TO_BUCKET = ["to-dns", "to-public-networks", "to-private-networks"] as const;
 const RESTORE = { selector: { app: "etcd-restore" }, priority: "gardener-system-500" } as const;
+const TOOLS_MOUNT = { [TOOLS]: { scratch: "tools" } };
+const METRICS = [{ name: "metrics", containerPort: METRICS_PORT }];
+const SMALL = { requests: { cpu: "10m", memory: "16Mi" } };
 
-/** What a pod needs to use a shoot's snapshots. */
-export interface Store {
-  readonly config: BackupSpec;
-  /** The credentials, and `ca.crt` if the endpoint has an authority of its own. */
-  readonly secret: Content;
-  /** `<name>:<fingerprint>` for each encryption key, the one that encrypts first. */
-  readonly fingerprints: Output<string>;
+/** What a pod needs to run the agent. */
+export interface AgentFiles {
+  readonly program: Content;
+  readonly settings: Content;
+  readonly bucket: Content;
+  /** The login for etcd. */
+  readonly client: Content;
+  /** For workload identity. */
+  readonly serviceAccountName?: string;
 }
 
-export function backupPod(
-  hosting: Hosting,
-  store: Store,
-  client: Content,
-  pinned: string | undefined,
-): ControlPlanePod {
-  const save = etcdScript(hosting, {
-    name: "snapshot",
-    script: SAVE_SCRIPT,
-    values: {},
-    login: { secret: client, pair: "client" },
-    workingDir: WORK,
-    mounts: WORK_MOUNT,
-  });
+/** The CronJob's. Other jobs are made from it, with another task. */
+export function backupPod(hosting: Hosting, files: AgentFiles): ControlPlanePod {
   return {
+    ...agentPod(hosting, files, withLogin(agent(hosting, files, BACKUP, "snapshot"), files)),
     selector: { app: BACKUP },
     priority: "gardener-system-400",
     network: [...TO_BUCKET, "to-etcd"],
-    initContainers: [
-      lendShell(hosting),
-      { ...save, env: [...save.env, { name: "FINGERPRINTS", value: store.fingerprints }] },
-    ],
-    containers: [
-      bucketScript(
-        hosting,
-        store,
-        BACKUP,
-        UPLOAD_SCRIPT,
-        variables({ KEEP: store.config.keep, PINNED: pinned ?? "none" }),
-      ),
-    ],
   };
 }
 
-/** Downloads, checks and unpacks a snapshot: onto the member's volume, or for a rehearsal into a folder that is thrown away. */
-export function unpackPod(
-  hosting: Hosting,
-  store: Store,
-  { id, snapshot }: RestoreSpec,
-  onto: "volume" | "scratch",
-): ControlPlanePod {
-  const wanted = [...variables({ SNAPSHOT: snapshot }), { name: "FINGERPRINTS", value: store.fingerprints }];
+export function logPod(hosting: Hosting, files: AgentFiles): ControlPlanePod {
+  const readinessProbe = { httpGet: { path: "/readyz", port: "metrics" }, periodSeconds: 3, timeoutSeconds: 15 };
+  const container = withLogin(agent(hosting, files, BACKUP_LOG, "log"), files);
+  const pod = agentPod(hosting, files, { ...container, ports: METRICS, readinessProbe });
   return {
-    ...RESTORE,
-    network: TO_BUCKET,
-    initContainers: [lendShell(hosting), bucketScript(hosting, store, "download", DOWNLOAD_SCRIPT, wanted)],
-    containers: [
-      etcdScript(hosting, {
-        name: "unpack",
-        script: UNPACK_SCRIPT,
-        values: {
-          ID: id,
-          SNAPSHOT_FILE: `${WORK}/snapshot.db`,
-          MEMBER: RESTORED_MEMBER,
-          PEER_URL: peerURL(RESTORED_MEMBER, hosting.namespace),
-        },
-        workingDir: ETCD_VOLUME,
-        mounts: { ...WORK_MOUNT, [ETCD_VOLUME]: onto === "volume" ? volumeOf(RESTORED_MEMBER) : { scratch: "data" } },
-      }),
-    ],
+    ...pod,
+    selector: { app: BACKUP_LOG },
+    priority: "gardener-system-400",
+    network: [...TO_BUCKET, "to-etcd", "from-prometheus"],
   };
+}
+
+/** For each member's pod. Its files are mounted without checksums: another bucket or key must not restart etcd. */
+export function rescuer(hosting: Hosting, files: AgentFiles) {
+  const container = agent(hosting, files, RESCUE, "standby", { ...founder(hosting), NOTICES });
+  const mounts = {
+    ...container.mounts,
+    ...Object.fromEntries(
+      (["program", "settings"] as const).map((file) => {
+        const { name } = files[file];
+        return [PLACES[file], { volume: { name, configMap: { name } }, readOnly: true }];
+      }),
+    ),
+    [PLACES.bucket]: {
+      volume: { name: files.bucket.name, secret: { secretName: files.bucket.name, defaultMode: 0o640 } },
+      readOnly: true,
+    },
+    [ETCD_VOLUME]: { volume: { name: "data" } },
+  };
+  const resources = { requests: { cpu: "5m", memory: "32Mi" } };
+  return {
+    ...agentPod(hosting, files, { ...container, mounts, resources, ports: METRICS }),
+    initContainers: lendPrograms(hosting),
+    network: TO_BUCKET,
+  };
+}
+
+/** Builds the restored data on the founder's volume, beside the data in use. The other members then join it. */
+export function unpackPod(hosting: Hosting, files: AgentFiles, id: string, target: string): ControlPlanePod {
+  const container = agent(hosting, files, "unpack", "unpack", { ...founder(hosting), ID: id, TARGET: target });
+  const mounts = { ...container.mounts, [ETCD_VOLUME]: volumeOf(FOUNDER) };
+  const env = [...container.env, KEYS_VARIABLE];
+  return { ...RESTORE, ...agentPod(hosting, files, { ...container, mounts, env }), network: TO_BUCKET };
 }
 
 /** Needs no bucket, so that a restore can be finished after its config is gone. */
@@ -112,57 +107,68 @@ export function swapPod(hosting: Hosting, id: string, member: string): ControlPl
         name: "swap",
         image: imageFor("busybox", hosting),
         command: shellCommand(SWAP_SCRIPT),
-        env: variables({ ID: id, RESTORED_HERE: String(member === RESTORED_MEMBER) }),
+        env: variables({ ID: id, RESTORED_HERE: String(member === FOUNDER) }),
         workingDir: ETCD_VOLUME,
-        resources: { requests: { cpu: "10m", memory: "16Mi" } },
+        resources: SMALL,
         mounts: { [ETCD_VOLUME]: volumeOf(member) },
       },
     ],
   };
 }
 
+function founder({ namespace }: Hosting) {
+  return { MEMBER: FOUNDER, PEER_URL: peerURL(FOUNDER, namespace), VOLUME: ETCD_VOLUME };
+}
+
 function volumeOf(member: string): Mount {
   return { volume: { name: "data", persistentVolumeClaim: { claimName: claimOf(member) } } };
 }
 
-function bucketScript(
-  hosting: Hosting,
-  { config: { s3 }, secret }: Store,
-  name: string,
-  script: string,
-  env: { name: string; value: string | Output<string> }[],
-): Container {
-  const [accessKeyID, secretAccessKey] = BACKUP_CREDENTIALS.map((key) => ({
-    secretKeyRef: { name: secret.name, key, optional: true },
-  }));
+function agentPod(hosting: Hosting, { serviceAccountName }: AgentFiles, container: Container) {
+  return {
+    initContainers: [lendShell(hosting), ...lendPrograms(hosting)],
+    containers: [container],
+    spec: { serviceAccountName },
+  };
+}
+
+/** Copies the programs that take snapshots, and the one that downloads them, for the agent. All are linked statically. */
+function lendPrograms(hosting: Hosting): Container[] {
+  const lend = (name: string, image: "etcd" | "rclone", programs: string[]) => ({
+    name,
+    image: imageFor(image, hosting),
+    command: [`${TOOLS}/cp`, "-f", ...programs.map((program) => `/usr/local/bin/${program}`), TOOLS],
+    resources: SMALL,
+    mounts: TOOLS_MOUNT,
+  });
+  return [lend("snapshot", "etcd", ["etcd", "etcdctl", "etcdutl"]), lend("download", "rclone", ["rclone"])];
+}
+
+function agent(hosting: Hosting, files: AgentFiles, name: string, task: Task, values: Record<string, string> = {}) {
   return {
     name,
-    image: imageFor("rclone", hosting),
-    command: shellCommand(script),
+    image: imageFor("node", hosting),
+    command: agentCommand(task),
     env: [
-      ...env,
-      ...variables({
-        FOLDER: `:s3:${[s3.bucket, s3.prefix, hosting.namespace].filter(Boolean).join("/")}`,
-        HOME: WORK,
-        TMPDIR: WORK,
-        RCLONE_CONFIG: "/dev/null",
-        RCLONE_CONTIMEOUT: "15s",
-        RCLONE_RETRIES: 2,
-        RCLONE_LOW_LEVEL_RETRIES: 3,
-        RCLONE_CA_CERT: s3.caBundle && `${BUCKET_FILES}/ca.crt`,
-        RCLONE_S3_PROVIDER: "Other",
-        RCLONE_S3_ENDPOINT: s3.endpoint,
-        RCLONE_S3_REGION: s3.region,
-        RCLONE_S3_FORCE_PATH_STYLE: String(s3.pathStyle),
-        // rclone would otherwise create the bucket, which hides a misspelt name and needs a wider permission.
-        RCLONE_S3_NO_CHECK_BUCKET: "true",
-      }),
-      { name: "RCLONE_S3_ACCESS_KEY_ID", valueFrom: accessKeyID },
-      { name: "RCLONE_S3_SECRET_ACCESS_KEY", valueFrom: secretAccessKey },
-      ...proxyVariables(hosting.proxy, [".svc"]),
+      ...variables({ PATH: `${TOOLS}:/usr/local/bin`, HOME: PLACES.work, TMPDIR: PLACES.work, ...values }),
+      ...proxyVariables(hosting.proxy, [".svc", ".cluster.local"]),
     ],
-    workingDir: WORK,
+    workingDir: PLACES.work,
     resources: { requests: { cpu: "20m", memory: "64Mi" } },
-    mounts: { ...WORK_MOUNT, [BUCKET_FILES]: { secret } },
+    mounts: {
+      ...TOOLS_MOUNT,
+      [PLACES.work]: { scratch: "work" },
+      [PLACES.program]: { configMap: files.program },
+      [PLACES.settings]: { configMap: files.settings },
+      [PLACES.bucket]: { secret: files.bucket },
+    },
+  } satisfies Container;
+}
+
+function withLogin(container: ReturnType<typeof agent>, { client }: AgentFiles): Container {
+  return {
+    ...container,
+    env: [...container.env, ...variables({ ...etcdctlLogin("client"), ENDPOINT: ETCD_URL })],
+    mounts: { ...container.mounts, [ETCD_TLS]: { secret: client } },
   };
 }

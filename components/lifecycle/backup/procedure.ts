@@ -1,4 +1,5 @@
-import type { RestoreSpec } from "../../spec/etcd";
+import { TIME_NAME } from "../../../agent/layout";
+import { LATEST } from "../../../agent/settings";
 import type { Ledger } from "./ledger";
 
 /** Undefined for success; otherwise what went wrong. */
@@ -19,15 +20,26 @@ export interface RestoreActions {
   resume(): Promise<void>;
 }
 
-export interface RestoreRequest extends RestoreSpec {
+export interface Restore {
+  readonly id: string;
+  /** A snapshot's name, `latest`, or a moment. */
+  readonly snapshot: string;
+}
+
+function describe(snapshot: string): string {
+  if (snapshot === LATEST) return "the newest backup";
+  return TIME_NAME.test(snapshot) ? `snapshot ${snapshot}` : `the backup of ${snapshot}`;
+}
+
+export interface RestoreRequest extends Restore {
   /** The id was first asked for in a namespace that has since been lost. */
   readonly isFromLostNamespace: boolean;
 }
 
 /** What `restore` would set out to do, or undefined if nothing. */
-export function describeRestore(ledger: Ledger, request: RestoreSpec | undefined): string | undefined {
+export function describeRestore(ledger: Ledger, request: Restore | undefined): string | undefined {
   const replaces = (snapshot: string) =>
-    `replaces all of the shoot's data with snapshot ${snapshot}; what was written since is lost`;
+    `replaces all of the shoot's data with ${describe(snapshot)}; what was written since is lost`;
   const entries = Object.entries(ledger);
   if (request && !entries.some(([id, { snapshot }]) => id === request.id && snapshot === request.snapshot)) {
     return `takes the API down and ${replaces(request.snapshot)}`;
@@ -45,7 +57,7 @@ export async function restore(actions: RestoreActions, request: RestoreRequest |
   let swapping = Object.entries(ledger).find(([, { phase }]) => phase === "swapping");
   const earlier = Object.entries(ledger).find(([id]) => id === request?.id)?.[1];
   if (request && earlier && earlier.snapshot !== request.snapshot) {
-    return `id ${request.id} has been used for snapshot ${earlier.snapshot}; choose a new id to restore ${request.snapshot}`;
+    return `id ${request.id} has been used for ${describe(earlier.snapshot)}; choose a new id to restore ${describe(request.snapshot)}`;
   }
   if (request && !earlier) {
     const problem = await prepare(actions, request);
@@ -69,7 +81,7 @@ async function prepare(actions: RestoreActions, { id, snapshot, isFromLostNamesp
     return `id ${id} dates from before the shoot's volumes were lost, and ${snapshot} may be stale; name the snapshot that you want now, with a new id`;
   }
   const refusal = await actions.rehearse();
-  if (refusal) return `snapshot ${snapshot} is refused, and nothing was changed: ${refusal}`;
+  if (refusal) return `${describe(snapshot)} is refused, and nothing was changed: ${refusal}`;
   const problem = (await actions.stop()) ?? (await actions.unpack());
-  return problem && `snapshot ${snapshot} was not restored, and the data is as it was: ${problem}`;
+  return problem && `${describe(snapshot)} was not restored, and the data is as it was: ${problem}`;
 }

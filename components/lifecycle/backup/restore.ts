@@ -1,23 +1,24 @@
 import type { V1JobSpec, V1Namespace, V1PersistentVolumeClaim } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
+import type { Restored } from "../../../agent/restore";
 import { claimOf, MAX_MEMBERS, memberNames } from "../../kubernetes/etcd";
 import { type Hosting, rolloutSeconds } from "../../kubernetes/hosting";
 import type { ControlPlanePod } from "../../kubernetes/pod";
 import type { KubeApi } from "../../runtime/api";
 import type { Component } from "../../runtime/component";
 import { allOf, type Gate, valueOf } from "../../runtime/gate";
-import { jobSpec, runJob } from "../../runtime/job";
+import { jobSpec } from "../../runtime/job";
 import { failure, placeholder } from "../../runtime/mode";
 import { workloadPath } from "../../runtime/rollout";
-import type { RestoreSpec } from "../../spec/etcd";
+import { BackupJobs, type Outcome } from "./jobs";
 import { readLedger, writeLedger } from "./ledger";
 import { ControlPlaneSwitch } from "./pause";
-import { type Store, swapPod, unpackPod } from "./pods";
-import { describeRestore, restore, type RestoreActions } from "./procedure";
+import { type AgentFiles, swapPod, unpackPod } from "./pods";
+import { describeRestore, type Restore, restore, type RestoreActions } from "./procedure";
 
 export interface RestoreArgs extends Hosting {
   /** Without one, only a restore that an earlier run left unfinished is carried on. */
-  readonly request?: RestoreSpec & { readonly store: Store };
+  readonly request?: Restore & { readonly files: AgentFiles };
 }
 
 /** Opens when the volumes hold the data that etcd is to run on. `scope` is a component on the seed that `after` waits for. */
@@ -65,7 +66,7 @@ export function restored(scope: Component, args: RestoreArgs, after: Gate, paren
 /** Opens when the API server and the controllers that a restore stopped are started again. `after` must wait for etcd. */
 export function resumed(
   scope: Component,
-  request: RestoreSpec | undefined,
+  { request, ...hosting }: RestoreArgs,
   after: Gate,
   parent: pulumi.Resource,
 ): Gate {
@@ -82,7 +83,7 @@ export function resumed(
           describeRestore(await readLedger(seed, namespace), request);
         return isStopped ? "starts the API server and the controllers again after the restore" : undefined;
       },
-      run: (seed) => new ControlPlaneSwitch(seed, namespace).startClients().then(() => undefined),
+      run: (seed) => new ControlPlaneSwitch(seed, namespace, rolloutSeconds(hosting)).startClients().then(() => undefined),
     },
     after,
   );
@@ -91,7 +92,7 @@ export function resumed(
 /** Outlives the ledger, so that a forgotten block does not run again on an emptied seed. */
 function recordRequest(
   scope: Component,
-  { id, snapshot }: RestoreSpec,
+  { id, snapshot }: Restore,
   opts: pulumi.CustomResourceOptions,
 ): pulumi.Stash {
   const unknown = placeholder("namespace UID");
@@ -113,30 +114,35 @@ async function namespaceUID(seed: KubeApi, namespace: string): Promise<string> {
 
 function actionsOn(seed: KubeApi, scope: Component, { request, ...hosting }: RestoreArgs): RestoreActions {
   const { namespace } = hosting;
-  const controlPlane = new ControlPlaneSwitch(seed, namespace);
+  const controlPlane = new ControlPlaneSwitch(seed, namespace, rolloutSeconds(hosting));
+  const jobs = new BackupJobs(seed, namespace, "restore", rolloutSeconds(hosting));
   const announce = (step: string) => pulumi.log.info(`restore: ${step}`, scope);
   const run = async (name: string, pod: ControlPlanePod) =>
-    runJob(
-      seed,
-      namespace,
-      `etcd-restore-${name}`,
-      (await valueOf(pulumi.output(jobSpec(hosting, pod)))) as V1JobSpec,
-      rolloutSeconds(hosting),
-    );
-  const unpack = async (name: string, onto: "volume" | "scratch", step: string) => {
-    await announce(`${step} snapshot ${request?.snapshot}`);
-    return request ? run(name, unpackPod(hosting, request.store, request, onto)) : "no snapshot is named";
+    jobs.run<Restored>(`etcd-restore-${name}`, (await valueOf(pulumi.output(jobSpec(hosting, pod)))) as V1JobSpec);
+  const report = async (outcome: Outcome<Restored>) => {
+    if (outcome.problem !== undefined) return outcome.problem;
+    const { snapshot, time, objects, warnings = [] } = outcome.result;
+    await announce(`chose snapshot ${snapshot}, and has ${objects} objects as they were at ${time}`);
+    for (const warning of warnings) await pulumi.log.warn(`restore: ${warning}`, scope);
+    return undefined;
   };
   return {
     read: () => readLedger(seed, namespace),
     write: (entries) => writeLedger(seed, namespace, entries),
-    rehearse: () => unpack("check", "scratch", "checking"),
+    async rehearse() {
+      await announce("trying it in a throwaway etcd");
+      return (await jobs.task("verify", { TARGET: request?.snapshot })).problem;
+    },
     stop: () => controlPlane.stop(),
-    unpack: () => unpack("unpack", "volume", "the control plane is stopped; unpacking"),
+    async unpack() {
+      await announce("the control plane is stopped; unpacking");
+      if (!request) return "no snapshot is named";
+      return report(await run("unpack", unpackPod(hosting, request.files, request.id, request.snapshot)));
+    },
     async swap(id) {
       await announce(`setting the old data aside, as replaced-${id} on each volume`);
       for (const member of await membersWithVolumes(seed, namespace)) {
-        const problem = await run(member, swapPod(hosting, id, member));
+        const { problem } = await run(member, swapPod(hosting, id, member));
         if (problem) return `${member}: ${problem}`;
       }
       return undefined;

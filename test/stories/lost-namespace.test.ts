@@ -24,7 +24,7 @@ describe("backup and restore, with a real S3 server", () => {
     [bucket, stack] = await Promise.all([
       startBucket(seedNode.address),
       TestStack.create("backup"),
-      sandbox("images", "rclone"),
+      sandbox("images", "rclone", "node"),
     ]);
     namespace = stack.namespace("web");
     await configure().up();

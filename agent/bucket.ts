@@ -1,0 +1,44 @@
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { inScratch } from "./files";
+import type { StoredObject } from "./layout";
+import { run } from "./programs";
+
+/** A shoot's folder in its bucket. Errors give the store's own reason. */
+export interface Bucket {
+  list(folder?: string): Promise<StoredObject[]>;
+  read(name: string): Promise<Buffer>;
+  write(name: string, content: Uint8Array | string): Promise<void>;
+  upload(file: string, name: string): Promise<void>;
+  /** Each object keeps its name in the local folder `into`. */
+  download(folder: string, names: readonly string[], into: string): Promise<void>;
+  remove(folder: string, names: readonly string[]): Promise<void>;
+}
+
+export function bucketAt(root: string, variables: Readonly<Record<string, string | undefined>>): Bucket {
+  const rclone = (...args: string[]) => run("rclone", args, { ...process.env, ...variables });
+  const each = (names: readonly string[], ...args: string[]) =>
+    inScratch(async (scratch) => {
+      if (names.length === 0) return;
+      await writeFile(join(scratch, "names"), names.join("\n"));
+      await rclone(...args, `--files-from-raw=${join(scratch, "names")}`, "--no-traverse");
+    });
+  // Checking first would fail on a HEAD request, whose answer has no body to give a reason in.
+  const upload = async (file: string, name: string) =>
+    void (await rclone("copyto", file, `${root}/${name}`, "--no-check-dest"));
+  return {
+    upload,
+    async list(folder = "") {
+      const lines = String(await rclone("lsf", `${root}/${folder}`, "--files-only", "--format=sp", "--separator= "));
+      return [...lines.matchAll(/^(\d+) (.+)$/gm)].map(([, bytes, name = ""]) => ({ name, bytes: Number(bytes) }));
+    },
+    read: (name) => rclone("cat", `${root}/${name}`),
+    write: (name, content) =>
+      inScratch(async (scratch) => {
+        await writeFile(join(scratch, "content"), content);
+        await upload(join(scratch, "content"), name);
+      }),
+    download: (folder, names, into) => each(names, "copy", `${root}/${folder}`, into),
+    remove: (folder, names) => each(names, "delete", `${root}/${folder}`),
+  };
+}

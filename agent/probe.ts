@@ -1,0 +1,34 @@
+import { randomBytes } from "node:crypto";
+import type { Bucket } from "./bucket";
+import { flawOf } from "./choice";
+import { type EncryptionKey, fingerprintOf, retiredKeys } from "./keys";
+import { isUploaded, manifestOf, parseManifest, snapshotsIn } from "./layout";
+import { reasonOf } from "./programs";
+
+export const undeletable = (error: unknown) =>
+  `nothing can be deleted from the bucket, so it grows until a lifecycle rule of its own expires old objects: ${reasonOf(error)}`;
+
+/** Writes, lists, reads and deletes an object. Returns warnings. */
+export async function probe(bucket: Bucket, keys: readonly EncryptionKey[]): Promise<string[]> {
+  const name = `probe-${randomBytes(6).toString("hex")}`;
+  const cannot = (what: string) => (error: unknown) => {
+    throw new Error(`the seed cannot ${what} the bucket: ${reasonOf(error)}`);
+  };
+  await bucket.write(name, name).catch(cannot("write to"));
+  const warnings: string[] = [];
+  try {
+    const objects = await bucket.list().catch(cannot("list"));
+    if (String(await bucket.read(name).catch(cannot("read from"))) !== name)
+      throw new Error("the bucket does not give back what was written to it");
+    const newest = snapshotsIn(objects).find((snapshot) => isUploaded(snapshot) && snapshot.history);
+    const fingerprints = [...keys, ...(await retiredKeys(bucket, keys))].map(fingerprintOf);
+    const flaw = newest && flawOf(parseManifest(String(await bucket.read(manifestOf(newest)))), fingerprints);
+    if (flaw)
+      warnings.push(
+        `this shoot cannot restore the newest snapshot in its folder, ${newest.name}, as ${flaw}; if a lost state was the reason to deploy it, see "The state is lost" in docs/backup.md`,
+      );
+  } finally {
+    await bucket.remove("", [name]).catch((error) => warnings.push(undeletable(error)));
+  }
+  return warnings;
+}

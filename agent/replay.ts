@@ -1,0 +1,111 @@
+import { createReadStream } from "node:fs";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { pipeline, Writable } from "node:stream";
+import { pipeline as piped } from "node:stream/promises";
+import { createGunzip } from "node:zlib";
+import type { Bucket } from "./bucket";
+import type { Etcd } from "./etcd";
+import { inScratch } from "./files";
+import { type Change, type Entry, logFolderOf, momentAt, segmentName, segmentsIn } from "./layout";
+
+/** The log reads the time once a second, so it can place a write no better than this even when nothing has failed. */
+const TOLERANCE_MS = 5000;
+/** etcd's own limit for a transaction. */
+const BATCH_KEYS = 128;
+const BATCH_CHARACTERS = 2 ** 22;
+
+/** The snapshot that the log is replayed onto. */
+export interface Base {
+  readonly history: string;
+  readonly revision: number;
+  readonly time: number;
+}
+
+export interface Replayed {
+  /** Of the last write that etcd now holds. */
+  readonly revision: number;
+  readonly time: number;
+  /** Set if the bucket has later writes behind a gap. */
+  readonly gap?: string;
+}
+
+/** Applies the log up to the moment `until`, which it refuses if the log cannot tell, or else as far as it is unbroken. */
+export async function replay(bucket: Bucket, base: Base, etcd: Etcd, until?: number): Promise<Replayed> {
+  const folder = logFolderOf(base.history);
+  const later = segmentsIn(await bucket.list(folder)).filter(({ last }) => last > base.revision);
+  const beyond = later.findIndex(({ time }) => time > (until ?? Infinity));
+  const segments = beyond < 0 ? later : later.slice(0, beyond + 1);
+  const batch = new Batch(etcd);
+  let { revision, time } = base;
+  const next = await inScratch(async (scratch) => {
+    await bucket.download(folder, segments.map(segmentName), scratch);
+    for await (const entry of entriesIn(segments.map((segment) => join(scratch, segmentName(segment))))) {
+      if (entry.revision <= revision) continue;
+      if (entry.revision > revision + 1) return undefined;
+      if (entry.time > (until ?? Infinity)) return entry;
+      for (const change of entry.changes) await batch.add(change);
+      ({ revision, time } = entry);
+    }
+    return undefined;
+  });
+  await batch.commit();
+
+  const hasGap = !next && later.some(({ last }) => last > revision);
+  const gap = hasGap ? `the log has a gap after ${momentAt(time)}, and what follows it cannot be used` : undefined;
+  if (until === undefined) return { revision, time, gap };
+  // An entry that was read late has an early `after`, and may hide writes from before the moment.
+  const known = next?.after ?? time;
+  if (until - known <= TOLERANCE_MS) return { revision, time };
+  const reason = next
+    ? `the log fell behind, and cannot tell when the writes between ${momentAt(known)} and ${momentAt(next.time + 1000)} were made`
+    : (gap ?? `the log ends at ${momentAt(time)}`);
+  throw new Error(`${reason}; choose another moment, or a snapshot from \`seedbed backup list\``);
+}
+
+/** A damaged segment is left out whole, which makes it a gap. */
+async function* entriesIn(files: readonly string[]): AsyncGenerator<Entry> {
+  for (const file of files) {
+    if (!(await isWhole(file))) continue;
+    const input = pipeline(createReadStream(file), createGunzip(), () => undefined);
+    for await (const line of createInterface({ input })) yield JSON.parse(line) as Entry;
+  }
+}
+
+/** gzip's checksums come after the data. */
+function isWhole(file: string): Promise<boolean> {
+  const nowhere = new Writable({ write: (_chunk, _encoding, done) => done() });
+  return piped(createReadStream(file), createGunzip(), nowhere).then(
+    () => true,
+    () => false,
+  );
+}
+
+/** Writes only the last change of each key, since most of a log is a few leases that are renewed again and again. */
+class Batch {
+  private readonly changes = new Map<string, Change>();
+  private characters = 0;
+
+  constructor(private readonly etcd: Etcd) {}
+
+  async add(change: Change): Promise<void> {
+    this.characters += (change.value?.length ?? 0) - (this.changes.get(change.key)?.value?.length ?? 0);
+    this.changes.set(change.key, change);
+    if (this.changes.size >= BATCH_KEYS || this.characters > BATCH_CHARACTERS) await this.commit();
+  }
+
+  async commit(): Promise<void> {
+    const changes = [...this.changes.values()];
+    for (const [ID, TTL] of new Map(changes.flatMap(({ lease }) => (lease ? [[lease.id, lease.seconds]] : [])))) {
+      await this.etcd.call("lease/grant", { ID, TTL }).catch((error: Error) => {
+        if (!error.message.includes("lease already exists")) throw error;
+      });
+    }
+    const success = changes.map(({ key, value, lease }) =>
+      value === undefined ? { request_delete_range: { key } } : { request_put: { key, value, lease: lease?.id } },
+    );
+    await this.etcd.call("kv/txn", { success });
+    this.changes.clear();
+    this.characters = 0;
+  }
+}

@@ -1,0 +1,118 @@
+/** What a pod can ask of the agent, by the name that is its argument. Values come through variables. */
+import { existsSync, readFileSync } from "node:fs";
+import { rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { type Bucket, bucketAt } from "./bucket";
+import { Etcd } from "./etcd";
+import { inScratch } from "./files";
+import { type EncryptionKey, retireKey } from "./keys";
+import { isUploaded, KEYS, listed, listingOf, nameAt, snapshotsIn } from "./layout";
+import { LogKeeper } from "./log-keeper";
+import { serveMetrics } from "./metrics";
+import { probe, undeletable } from "./probe";
+import { run } from "./programs";
+import { lastLoss, type Member, rescue, standBy } from "./rescue";
+import { restore } from "./restore";
+import { prune } from "./retention";
+import { CREDENTIAL_VARIABLES, PLACES, type Settings } from "./settings";
+import { takeSnapshot } from "./snapshot";
+
+/** The log counts as current while the bucket is no further behind. */
+const READY_WITHIN_MS = 60_000;
+
+const variable = (name: string) => process.env[name] ?? "";
+const keys = () => JSON.parse(variable("ENCRYPTION_KEYS")) as EncryptionKey[];
+const member = (): Member => ({
+  member: { name: variable("MEMBER"), peerURL: variable("PEER_URL") },
+  volume: variable("VOLUME"),
+  notices: variable("NOTICES"),
+});
+
+function open(): Settings & { bucket: Bucket } {
+  const settings = JSON.parse(readFileSync(join(PLACES.settings, "settings.json"), "utf8")) as Settings;
+  const credentials = Object.entries(CREDENTIAL_VARIABLES).map(
+    ([file, name]) => [name, readFileSync(join(PLACES.bucket, file), "utf8")] as const,
+  );
+  return { ...settings, bucket: bucketAt(settings.folder, { ...settings.rclone, ...Object.fromEntries(credentials) }) };
+}
+
+function connect(): Etcd {
+  const [ca, cert, key] = ["CACERT", "CERT", "KEY"].map((file) => readFileSync(variable(`ETCDCTL_${file}`)));
+  return new Etcd(variable("ENDPOINT"), { ca, cert, key });
+}
+
+
+
+export const TASKS = {
+  async snapshot() {
+    const { bucket, ...settings } = open();
+    const saved = await takeSnapshot(connect(), bucket, settings.fingerprints);
+    console.log(`saved ${saved.name}`);
+    const all = snapshotsIn(await bucket.list());
+    const warnings: string[] = [];
+    const deleted: string[] = await prune(bucket, all, saved, settings).catch((error) => (warnings.push(undeletable(error)), []));
+    for (const name of deleted) console.log(`deleted ${name}`);
+    const left = all.filter(isUploaded).filter(({ name }) => !deleted.includes(name));
+    console.log(["snapshots in the bucket:", ...left.map(({ name }) => name).reverse()].join("\n"));
+    return { ...listed(saved), warnings };
+  },
+
+  async list() {
+    return listingOf(await open().bucket.list());
+  },
+
+  /** Tries the bucket, and brings the keys in it up to date. */
+  async check() {
+    const { bucket } = open();
+    const warnings = await probe(bucket, keys());
+    await retireKey(bucket, keys());
+    if (variable("KEY_COPY")) await bucket.write(`${KEYS}/${nameAt(Date.now())}.age`, variable("KEY_COPY"));
+    return { warnings };
+  },
+
+  /** Restores into a folder that is thrown away. */
+  async verify() {
+    const [{ bucket, fingerprints }, began] = [open(), Date.now()];
+    const anyone = { name: "verify", peerURL: "http://127.0.0.1:2380" };
+    const order = { target: variable("TARGET"), member: anyone, fingerprints, keys: keys() };
+    const restored = await inScratch((scratch) => restore(bucket, { ...order, folder: join(scratch, "data") }));
+    return { ...restored, seconds: Math.round((Date.now() - began) / 100) / 10 };
+  },
+
+  /** Leaves `restored-<id>` beside a member's data, for swap.sh. */
+  async unpack() {
+    const [{ bucket, fingerprints }, where, id] = [open(), member(), variable("ID")];
+    const [folder, done] = [join(where.volume, "unpacking"), join(where.volume, `restored-${id}`)];
+    if (existsSync(join(where.volume, `replaced-${id}`)))
+      throw new Error(`the volume shows that a restore with id ${id} has run; choose a new id`);
+    await rm(done, { recursive: true, force: true });
+    const restored = await restore(bucket, { ...where, target: variable("TARGET"), folder, fingerprints, keys: keys() });
+    await rename(folder, done);
+    await run("sync", []);
+    return restored;
+  },
+
+  async log(stop: AbortSignal) {
+    const { bucket, fingerprints } = open();
+    const keeper = new LogKeeper(connect(), bucket, fingerprints, console.log);
+    serveMetrics(
+      () => ({ etcd_log_stored: keeper.storedUntil }),
+      () => Date.now() - keeper.storedUntil < READY_WITHIN_MS,
+    );
+    await keeper.run(stop);
+  },
+
+  /** Runs beside a member for as long as its pod lives. A process of its own does the work, with the newest program. */
+  async standby() {
+    serveMetrics(() => lastLoss(member()));
+    await standBy(member(), () => run(process.execPath, [join(PLACES.program, "agent.js"), "rescue"]));
+  },
+
+  async rescue() {
+    const { bucket, fingerprints } = open();
+    await rescue(bucket, fingerprints, member());
+  },
+};
+
+export type Task = keyof typeof TASKS;
+export type ResultOf<Name extends Task> = Awaited<ReturnType<(typeof TASKS)[Name]>>;

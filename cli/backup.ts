@@ -1,0 +1,104 @@
+import { randomBytes } from "node:crypto";
+import { listingOf, TIME_NAME } from "../agent/layout";
+import { LATEST } from "../agent/settings";
+import { BackupJobs, type Outcome, readCronJob } from "../components/lifecycle/backup/jobs";
+import { KubeApi } from "../components/runtime/api";
+import { didYouMean, show } from "../components/spec/wording";
+import { type Command, EXIT, InputError, type Invocation, printJSON } from "./command";
+import { configuredShoot, folderFromHere } from "./configured";
+import { readShoots, shootNamed } from "./deployed";
+import { CONFIG_FILE_OPTION, STACK_OPTIONS } from "./pulumi";
+import type { DeployedShoot } from "./state";
+
+interface Request extends Pick<Invocation, "values"> {
+  readonly name: string;
+  readonly snapshot: string;
+}
+
+interface Answer {
+  readonly json: object;
+  readonly text: string;
+  readonly warnings?: readonly string[];
+  readonly failed?: boolean;
+}
+
+const mebibytes = (bytes = 0) => `${(bytes / 2 ** 20).toFixed(1)} MiB`;
+
+/** Undefined if the seed has no backup job of this shoot. */
+async function jobsOf(shoot: DeployedShoot | undefined): Promise<BackupJobs | undefined> {
+  if (!shoot?.seed) return undefined;
+  const seed = await KubeApi.connect(shoot.seed);
+  const cronJob = await readCronJob(seed, shoot.namespace);
+  return cronJob && new BackupJobs(seed, shoot.namespace, randomBytes(3).toString("hex"));
+}
+
+async function deployed({ name, values }: Request): Promise<{ shoot: DeployedShoot; jobs: BackupJobs }> {
+  const shoot = shootNamed(await readShoots(values.stack), name);
+  if (!shoot.facts.backups) throw new InputError(`shoots.${name}.etcd.backup: is not set; set it, and run \`pulumi up\``);
+  const jobs = await jobsOf(shoot);
+  if (!jobs) throw new Error(`the seed has no backup job of shoot ${name}; see \`seedbed status\``);
+  return { shoot, jobs };
+}
+
+function resultOf<Result>(outcome: Outcome<Result>, failure: string): Result {
+  if (outcome.problem !== undefined) throw new Error(`${failure}: ${outcome.problem}`);
+  return outcome.result;
+}
+
+const ACTIONS: Readonly<Record<string, (request: Request) => Promise<Answer>>> = {
+  async now(request) {
+    const { shoot, jobs } = await deployed(request);
+    if (shoot.facts.hibernated)
+      throw new Error(`shoot ${shoot.name} sleeps, so its data does not change; \`seedbed backup list\` shows its last snapshot`);
+    const { warnings, ...saved } = resultOf(await jobs.snapshot(), "no snapshot was taken");
+    return { json: saved, text: `saved ${saved.name ?? "a snapshot"}`, warnings };
+  },
+
+  /** The seed is asked while it has the shoot, as the bucket may answer nobody else. */
+  async list({ name, values }) {
+    const shoot = (await readShoots(values.stack)).find((candidate) => candidate.name === name);
+    const jobs = await jobsOf(shoot).catch(() => undefined);
+    const json = jobs
+      ? resultOf(await jobs.task("list"), "the bucket cannot be read")
+      : listingOf(await folderFromHere(await configuredShoot(name, values), "list it with the store's own tools").list());
+    const lines = json.snapshots.map(({ name: snapshot, bytes }) => `${snapshot}  ${mebibytes(bytes).padStart(12)}`);
+    return { json, text: lines.join("\n") || "The bucket has no snapshot of this shoot." };
+  },
+
+  async verify(request) {
+    const outcome = await (await deployed(request)).jobs.task("verify", { TARGET: request.snapshot });
+    if (outcome.problem !== undefined) {
+      const { problem } = outcome;
+      return { json: { ok: false, problem }, text: `${request.snapshot} cannot be restored: ${problem}`, failed: true };
+    }
+    const { snapshot, time, objects, seconds, decrypted, warnings } = outcome.result;
+    const secret = decrypted ? "a Secret was decrypted" : "it has no Secret to decrypt";
+    const text = `restored ${objects} objects as they were at ${time}, from snapshot ${snapshot}, in ${seconds} s; ${secret}`;
+    // A restore would get by, but the newest data is not whole.
+    const failed = warnings.length > 0;
+    return { json: { ok: !failed, ...outcome.result }, text, warnings, failed };
+  },
+};
+
+export const command: Command = {
+  arguments: ["now|list|verify", "SHOOT", "[SNAPSHOT]"],
+  description:
+    "now     takes a snapshot.\n" +
+    "list    shows the snapshots in the bucket, also when the shoot is down, asleep or lost.\n" +
+    "verify  restores the newest data, or SNAPSHOT, into a throwaway etcd on the seed and decrypts a Secret there.\n" +
+    "        It does not touch the shoot, and ends with status 1 if anything is damaged.",
+  example: "seedbed backup verify web --stack prod",
+  options: { ...STACK_OPTIONS, ...CONFIG_FILE_OPTION, json: { description: "Print JSON instead of text" } },
+  async run({ args: [verb = "", name = "", snapshot], values, switches }) {
+    const action = Object.hasOwn(ACTIONS, verb) ? ACTIONS[verb] : undefined;
+    if (!action) throw new InputError(`seedbed backup: ${show(verb)} is no action; ${didYouMean(verb, Object.keys(ACTIONS))}`);
+    if (snapshot && verb !== "verify") throw new InputError(`seedbed backup ${verb}: ${show(snapshot)} is one argument too many`);
+    if (snapshot && snapshot !== LATEST && !TIME_NAME.test(snapshot))
+      throw new InputError(`SNAPSHOT: ${show(snapshot)} is not a snapshot's name; take one from \`seedbed backup list\``);
+    const { json, text, warnings = [], failed } = await action({ name, snapshot: snapshot ?? LATEST, values });
+    for (const warning of warnings) process.stderr.write(`warning: ${warning}\n`);
+    if (switches.has("json")) printJSON(json);
+    else process.stdout.write(`${text}\n`);
+    return failed ? EXIT.failed : EXIT.ok;
+  },
+};

@@ -1,0 +1,23 @@
+/** What an S3 endpoint's name says about its store. */
+
+interface Endpoint {
+  readonly endpoint: string;
+  readonly region?: string;
+}
+
+const hostOf = ({ endpoint }: Endpoint) => (URL.canParse(endpoint) ? new URL(endpoint).hostname : "");
+
+export const isAmazon = (s3: Endpoint) => /\.amazonaws\.com(\.cn)?$/.test(hostOf(s3));
+export const isGoogle = (s3: Endpoint) => /(^|\.)storage\.([\w-]+\.rep\.)?googleapis\.com$/.test(hostOf(s3));
+
+/** Amazon rejects a request that is signed for another region than its endpoint's. */
+export function regionInName(s3: Endpoint): string | undefined {
+  return isAmazon(s3) ? /[.-]([a-z]{2}(-[a-z]+)+-\d+)\.(vpce\.)?amazonaws/.exec(hostOf(s3))?.[1] : undefined;
+}
+
+export const regionOf = (s3: Endpoint) => s3.region ?? regionInName(s3);
+
+/** A shoot's folder in its bucket. */
+export function folderOf({ prefix }: { readonly prefix?: string }, namespace: string): string {
+  return prefix ? `${prefix}/${namespace}` : namespace;
+}
