@@ -15,6 +15,8 @@ export interface Wanted {
   readonly before?: number;
   /** Of the encryption keys at hand. */
   readonly fingerprints: readonly string[];
+  /** A person can choose, so a newer snapshot under an unknown key is no reason to go far back. */
+  readonly isAttended: boolean;
 }
 
 export interface Chosen {
@@ -45,6 +47,8 @@ export async function chooseSnapshot(bucket: Bucket, wanted: Wanted, into: strin
       flaw = "it is damaged: its SHA-256 is not the one recorded";
     }
     if (name) throw new Error(`${flaw}; choose another snapshot`);
+    if (wanted.isAttended && manifest?.keys.some((key) => !wanted.fingerprints.includes(key)))
+      throw new Error(`snapshot ${snapshot.name} cannot be used, as ${flaw}; name an older one, or an earlier moment`);
     if (passedOver.length < NAMES_SHOWN) passedOver.push(`snapshot ${snapshot.name} was passed over, as ${flaw}`);
   }
   if (passedOver.length > 0) throw new Error(`no snapshot can be used: ${passedOver[0]}`);

@@ -55,7 +55,7 @@ export class Etcd {
 
   /** Every key in a folder, at a revision or now. */
   async *scan(folder: string, revision?: number): AsyncGenerator<KeyValue> {
-    for (let range = under(folder); ; ) {
+    for (let range = under(folder); ;) {
       const { kvs = [], more } = await this.call<Range>("kv/range", { ...range, revision, limit: PAGE });
       yield* kvs;
       if (!more) return;

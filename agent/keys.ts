@@ -30,12 +30,17 @@ function open({ secret }: EncryptionKey, sealed: Buffer): Uint8Array {
   return secretbox(decode(secret), sealed.subarray(0, NONCE_BYTES)).open(sealed.subarray(NONCE_BYTES));
 }
 
+/** Of a key's name or fingerprint. */
+export const generationOf = (key = "") => parseInt(key.slice("key".length), 10);
+
 const labelOf = (key: EncryptionKey) => fingerprintOf(key).replace(":", "-");
 
 /** In a rotation, which is when a shoot has two keys, stores the older one. */
 export async function retireKey(bucket: Bucket, keys: readonly EncryptionKey[]): Promise<void> {
-  const [older, newer] = keys.toSorted((a, b) => a.name.localeCompare(b.name, "en", { numeric: true }));
+  const [older, newer] = keys.toSorted((a, b) => generationOf(a.name) - generationOf(b.name));
   if (!older || !newer) return;
+  // Each phase comes here, and some buckets refuse to overwrite.
+  if ((await retiredKeys(bucket, [newer])).some(({ secret }) => secret === older.secret)) return;
   await bucket.write(`${KEYS}/${labelOf(older)}.by.${labelOf(newer)}`, seal(newer, decode(older.secret)));
 }
 

@@ -8,6 +8,8 @@ export interface StoredObject {
 /** The folder of retired encryption keys, and of the copies of all keys. */
 export const KEYS = "keys";
 
+export const isKeyCopy = ({ name }: StoredObject) => name.endsWith(".age");
+
 export const TIME_NAME = /^\d{4}-\d\d-\d\dT\d\d-\d\d-\d\dZ$/;
 
 export function nameAt(time: number): string {

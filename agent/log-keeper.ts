@@ -10,6 +10,7 @@ import {
   manifestOf,
   parseManifest,
   segmentsIn,
+  type Snapshot,
   snapshotsIn,
 } from "./layout";
 import { LogWriter } from "./log-writer";
@@ -102,13 +103,22 @@ export class LogKeeper {
   }
 
   private async resume(history: string, stop: AbortSignal): Promise<LogWriter> {
-    const newest = segmentsIn(await this.bucket.list(logFolderOf(history))).at(-1);
-    return newest ? this.startAt({ ...newest, history, revision: newest.last }) : this.startFromSnapshot(history, 0, stop);
+    const newest =
+      (await this.newestSnapshot(history)) && segmentsIn(await this.bucket.list(logFolderOf(history))).at(-1);
+    return newest
+      ? this.startAt({ ...newest, history, revision: newest.last })
+      : this.startFromSnapshot(history, 0, stop);
+  }
+
+  /** Undefined if it is another history's: a restore of the newest data would then never look at this log. */
+  private async newestSnapshot(history: string): Promise<Snapshot | undefined> {
+    const newest = snapshotsIn(await this.bucket.list()).find(isUploaded);
+    return newest?.history === history ? newest : undefined;
   }
 
   /** From the newest one if that is past `revision`, or else from a new one. */
   private async startFromSnapshot(history: string, revision: number, stop: AbortSignal): Promise<LogWriter> {
-    const newest = snapshotsIn(await this.bucket.list()).find((one) => one.history === history && isUploaded(one));
+    const newest = await this.newestSnapshot(history);
     const holds = (newest && parseManifest(String(await this.bucket.read(manifestOf(newest)))).revision) ?? 0;
     if (newest && holds > revision) return this.startAt({ history, revision: holds, time: newest.time });
     const saved = await takeSnapshot(this.etcd, this.bucket, this.fingerprints).catch(async (error: unknown) => {
@@ -164,7 +174,7 @@ export class LogKeeper {
 
   /** Learns up to when the watch has delivered everything. It ends only with an error. */
   private async keepTime(writer: LogWriter, signal: AbortSignal): Promise<void> {
-    for (let stalled = 0; stalled < STALLED_TICKS; ) {
+    for (let stalled = 0; stalled < STALLED_TICKS;) {
       const [asked, before] = [Date.now(), writer.last];
       const head = await headOf(this.etcd);
       if (head.history !== writer.history) throw new Error("etcd was restored or emptied");

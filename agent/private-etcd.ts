@@ -21,7 +21,8 @@ export async function withPrivateEtcd<T>(folder: string, work: (etcd: Etcd) => P
   const etcd = new Etcd(client);
   try {
     while (!(await etcd.call("kv/range", { key: encode("health") }).catch(() => false))) {
-      if (await Promise.race([closed.then(() => true), sleep(100)])) throw new Error(`etcd cannot open it: ${complaint}`);
+      if (await Promise.race([closed.then(() => true), sleep(100)]))
+        throw new Error(`etcd cannot open it: ${complaint}`);
     }
     return await work(etcd);
   } finally {

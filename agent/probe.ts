@@ -2,14 +2,14 @@ import { randomBytes } from "node:crypto";
 import type { Bucket } from "./bucket";
 import { flawOf } from "./choice";
 import { type EncryptionKey, fingerprintOf, retiredKeys } from "./keys";
-import { isUploaded, manifestOf, parseManifest, snapshotsIn } from "./layout";
+import { isKeyCopy, isUploaded, KEYS, manifestOf, parseManifest, snapshotsIn } from "./layout";
 import { reasonOf } from "./programs";
 
 export const undeletable = (error: unknown) =>
-  `nothing can be deleted from the bucket, so it grows until a lifecycle rule of its own expires old objects: ${reasonOf(error)}`;
+  `nothing can be deleted from the bucket, so it grows until a lifecycle rule expires old objects, which must spare ${KEYS}/: ${reasonOf(error)}`;
 
-/** Writes, lists, reads and deletes an object. Returns warnings. */
-export async function probe(bucket: Bucket, keys: readonly EncryptionKey[]): Promise<string[]> {
+/** Writes, lists, reads and deletes an object. Returns warnings. `copiesKeys` says that the shoot has recipients. */
+export async function probe(bucket: Bucket, keys: readonly EncryptionKey[], copiesKeys = false): Promise<string[]> {
   const name = `probe-${randomBytes(6).toString("hex")}`;
   const cannot = (what: string) => (error: unknown) => {
     throw new Error(`the seed cannot ${what} the bucket: ${reasonOf(error)}`);
@@ -23,10 +23,14 @@ export async function probe(bucket: Bucket, keys: readonly EncryptionKey[]): Pro
     const newest = snapshotsIn(objects).find((snapshot) => isUploaded(snapshot) && snapshot.history);
     const fingerprints = [...keys, ...(await retiredKeys(bucket, keys))].map(fingerprintOf);
     const flaw = newest && flawOf(parseManifest(String(await bucket.read(manifestOf(newest)))), fingerprints);
-    if (flaw)
-      warnings.push(
-        `this shoot cannot restore the newest snapshot in its folder, ${newest.name}, as ${flaw}; if a lost state was the reason to deploy it, see "The state is lost" in docs/backup.md`,
+    const foreign = `this shoot cannot restore the newest snapshot in its folder, ${newest?.name}, as ${flaw}`;
+    // A new copy would be the one that `seedbed recover` takes.
+    if (flaw && copiesKeys && (await bucket.list(KEYS)).some(isKeyCopy)) {
+      throw new Error(
+        `${foreign}. If that shoot's state was lost, destroy this one and run \`seedbed recover\`; otherwise give this one another prefix`,
       );
+    }
+    if (flaw) warnings.push(foreign);
   } finally {
     await bucket.remove("", [name]).catch((error) => warnings.push(undeletable(error)));
   }

@@ -8,6 +8,7 @@ import { rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Bucket } from "./bucket";
+import { generationOf } from "./keys";
 import { momentAt } from "./layout";
 import { reasonOf } from "./programs";
 import { restore, type Restored, type RestoreOrder } from "./restore";
@@ -49,21 +50,32 @@ export async function rescue(bucket: Bucket, fingerprints: readonly string[], wh
       `etcd was found without its data at ${momentAt(now)}, and restored itself from snapshot ${snapshot}. Writes after ${time} are lost`,
       ...warnings,
     ].join("; ");
+  // Nothing here can encrypt Secrets anew, and a rotation's last phase would drop an older key under them.
+  const lasting = fingerprints.filter((key) => generationOf(key) >= generationOf(fingerprints[0]));
   const restored = await restore(bucket, {
-    ...{ target: LATEST, folder, member, fingerprints },
+    ...{ target: LATEST, folder, member, fingerprints: lasting },
     // No pod of a shoot may call the seed's API, so the report goes where the shoot's own API will serve it.
     finish(etcd, result) {
-      const metadata = { name: LOSS_REPORT, namespace: "kube-system", uid: randomUUID(), creationTimestamp: momentAt(now) };
+      const metadata = {
+        name: LOSS_REPORT,
+        namespace: "kube-system",
+        uid: randomUUID(),
+        creationTimestamp: momentAt(now),
+      };
       const report = { apiVersion: "v1", kind: "ConfigMap", metadata, data: { message: describe(result) } };
       return etcd.put(`/registry/configmaps/kube-system/${LOSS_REPORT}`, JSON.stringify(report));
     },
   });
   try {
+    if (!existsSync(join(notices, "wanted"))) throw new Error("the member no longer asks for a restore");
     await writeFile(join(notices, "restored"), describe(restored));
     // Fails if the member has meanwhile been told to start empty.
     await rename(folder, join(volume, "data"));
   } finally {
     await rm(folder, { recursive: true, force: true });
   }
-  await writeFile(join(volume, LAST_LOSS), JSON.stringify({ etcd_loss: now, etcd_restored_to: Date.parse(restored.time) }));
+  await writeFile(
+    join(volume, LAST_LOSS),
+    JSON.stringify({ etcd_loss: now, etcd_restored_to: Date.parse(restored.time) }),
+  );
 }

@@ -61,7 +61,7 @@ async function build(bucket: Bucket, order: RestoreOrder): Promise<Restored> {
   });
   const fingerprints = [...order.fingerprints, ...retired.map(fingerprintOf)];
   const { snapshot, passedOver, revision } = await inScratch(async (scratch) => {
-    const chosen = await chooseSnapshot(bucket, { name, before, fingerprints }, scratch);
+    const chosen = await chooseSnapshot(bucket, { name, before, fingerprints, isAttended: keys.length > 0 }, scratch);
     return { ...chosen, revision: await unpack(chosen.file, order) };
   });
   return withPrivateEtcd(order.folder, async (etcd) => {

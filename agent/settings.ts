@@ -22,6 +22,8 @@ export interface Settings {
   readonly keep: Keep;
   /** A snapshot that retention leaves alone, as a restore names it. */
   readonly pinned?: string;
+  /** The bucket is meant to hold a copy of all keys. */
+  readonly copiesKeys: boolean;
   /** `<name>:<fingerprint>` for each encryption key, the one that encrypts first. */
   readonly fingerprints: readonly string[];
 }

@@ -6,7 +6,7 @@ import { type Bucket, bucketAt } from "./bucket";
 import { Etcd } from "./etcd";
 import { inScratch } from "./files";
 import { type EncryptionKey, retireKey } from "./keys";
-import { isUploaded, KEYS, listed, listingOf, nameAt, snapshotsIn } from "./layout";
+import { isKeyCopy, isUploaded, KEYS, listed, listingOf, nameAt, snapshotsIn } from "./layout";
 import { LogKeeper } from "./log-keeper";
 import { serveMetrics } from "./metrics";
 import { probe, undeletable } from "./probe";
@@ -19,6 +19,8 @@ import { takeSnapshot } from "./snapshot";
 
 /** The log counts as current while the bucket is no further behind. */
 const READY_WITHIN_MS = 60_000;
+
+const NO_KEY_COPY = `the copy of the keys is gone from the bucket; see "The state is lost" in docs/backup.md`;
 
 const variable = (name: string) => process.env[name] ?? "";
 const keys = () => JSON.parse(variable("ENCRYPTION_KEYS")) as EncryptionKey[];
@@ -41,8 +43,6 @@ function connect(): Etcd {
   return new Etcd(variable("ENDPOINT"), { ca, cert, key });
 }
 
-
-
 export const TASKS = {
   async snapshot() {
     const { bucket, ...settings } = open();
@@ -50,7 +50,9 @@ export const TASKS = {
     console.log(`saved ${saved.name}`);
     const all = snapshotsIn(await bucket.list());
     const warnings: string[] = [];
-    const deleted: string[] = await prune(bucket, all, saved, settings).catch((error) => (warnings.push(undeletable(error)), []));
+    const deleted: string[] = variable("KEEP_ALL")
+      ? []
+      : await prune(bucket, all, saved, settings).catch((error) => (warnings.push(undeletable(error)), []));
     for (const name of deleted) console.log(`deleted ${name}`);
     const left = all.filter(isUploaded).filter(({ name }) => !deleted.includes(name));
     console.log(["snapshots in the bucket:", ...left.map(({ name }) => name).reverse()].join("\n"));
@@ -63,8 +65,8 @@ export const TASKS = {
 
   /** Tries the bucket, and brings the keys in it up to date. */
   async check() {
-    const { bucket } = open();
-    const warnings = await probe(bucket, keys());
+    const { bucket, copiesKeys } = open();
+    const warnings = await probe(bucket, keys(), copiesKeys);
     await retireKey(bucket, keys());
     if (variable("KEY_COPY")) await bucket.write(`${KEYS}/${nameAt(Date.now())}.age`, variable("KEY_COPY"));
     return { warnings };
@@ -72,11 +74,13 @@ export const TASKS = {
 
   /** Restores into a folder that is thrown away. */
   async verify() {
-    const [{ bucket, fingerprints }, began] = [open(), Date.now()];
+    const [{ bucket, fingerprints, copiesKeys }, began] = [open(), Date.now()];
     const anyone = { name: "verify", peerURL: "http://127.0.0.1:2380" };
     const order = { target: variable("TARGET"), member: anyone, fingerprints, keys: keys() };
     const restored = await inScratch((scratch) => restore(bucket, { ...order, folder: join(scratch, "data") }));
-    return { ...restored, seconds: Math.round((Date.now() - began) / 100) / 10 };
+    const lacksKeys = copiesKeys && !(await bucket.list(KEYS)).some(isKeyCopy);
+    const warnings = [...restored.warnings, ...(lacksKeys ? [NO_KEY_COPY] : [])];
+    return { ...restored, warnings, seconds: Math.round((Date.now() - began) / 100) / 10 };
   },
 
   /** Leaves `restored-<id>` beside a member's data, for swap.sh. */
@@ -86,7 +90,13 @@ export const TASKS = {
     if (existsSync(join(where.volume, `replaced-${id}`)))
       throw new Error(`the volume shows that a restore with id ${id} has run; choose a new id`);
     await rm(done, { recursive: true, force: true });
-    const restored = await restore(bucket, { ...where, target: variable("TARGET"), folder, fingerprints, keys: keys() });
+    const restored = await restore(bucket, {
+      ...where,
+      target: variable("TARGET"),
+      folder,
+      fingerprints,
+      keys: keys(),
+    });
     await rename(folder, done);
     await run("sync", []);
     return restored;

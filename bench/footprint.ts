@@ -51,7 +51,7 @@ function compare(work: string, unit: Row["unit"], figures: readonly number[], ta
 }
 
 /** What one more control plane costs a node: the programs' own pages are shared by all. */
-async function privateMemory({ namespace }: Stack, prefix = ""): Promise<number> {
+export async function privateMemory({ namespace }: Stack, prefix = "", program = ""): Promise<number> {
   const seed = await KubeApi.connect({ kubeconfig: paths.seedKubeconfig });
   const pods = await seed.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`);
   const inPod = (pid: number) =>
@@ -59,12 +59,12 @@ async function privateMemory({ namespace }: Stack, prefix = ""): Promise<number>
       ({ metadata }) => metadata?.name?.startsWith(prefix) && readProc(`${pid}/cgroup`).includes(`pod${metadata?.uid}`),
     );
   return processIds()
-    .filter(inPod)
+    .filter((pid) => inPod(pid) && readProc(`${pid}/comm`).startsWith(program))
     .reduce((sum, pid) => sum + memoryOf(pid, "Anonymous"), 0);
 }
 
 /** All of each shoot's samples. The shoots take short turns, so that the machine's drift reaches them alike. */
-async function latencies(stacks: readonly Stack[], load: Load): Promise<number[][]> {
+export async function latencies(stacks: readonly Stack[], load: Load): Promise<number[][]> {
   const shoots = await Promise.all(
     stacks.map(async (stack) => ({
       api: await KubeApi.connect({ kubeconfig: await stack.kubeconfig() }),

@@ -1,4 +1,5 @@
 import { parseArgs } from "node:util";
+import { backups } from "./backups";
 import { create, dayTwo, fleet } from "./deploying";
 import { footprint } from "./footprint";
 import { render } from "./rendering";
@@ -8,7 +9,7 @@ import { unchanged } from "./unchanged";
 
 type Part = (runs: number) => Promise<Row[]>;
 
-const PARTS: Record<string, Part> = { create, unchanged, render, footprint, "day-two": dayTwo, fleet };
+const PARTS: Record<string, Part> = { create, unchanged, render, footprint, "day-two": dayTwo, fleet, backups };
 
 async function main(): Promise<number> {
   const { values, positionals } = parseArgs({

@@ -34,7 +34,8 @@ async function jobsOf(shoot: DeployedShoot | undefined): Promise<BackupJobs | un
 
 async function deployed({ name, values }: Request): Promise<{ shoot: DeployedShoot; jobs: BackupJobs }> {
   const shoot = shootNamed(await readShoots(values.stack), name);
-  if (!shoot.facts.backups) throw new InputError(`shoots.${name}.etcd.backup: is not set; set it, and run \`pulumi up\``);
+  if (!shoot.facts.backups)
+    throw new InputError(`shoots.${name}.etcd.backup: is not set; set it, and run \`pulumi up\``);
   const jobs = await jobsOf(shoot);
   if (!jobs) throw new Error(`the seed has no backup job of shoot ${name}; see \`seedbed status\``);
   return { shoot, jobs };
@@ -49,7 +50,9 @@ const ACTIONS: Readonly<Record<string, (request: Request) => Promise<Answer>>> =
   async now(request) {
     const { shoot, jobs } = await deployed(request);
     if (shoot.facts.hibernated)
-      throw new Error(`shoot ${shoot.name} sleeps, so its data does not change; \`seedbed backup list\` shows its last snapshot`);
+      throw new Error(
+        `shoot ${shoot.name} sleeps, so its data does not change; \`seedbed backup list\` shows its last snapshot`,
+      );
     const { warnings, ...saved } = resultOf(await jobs.snapshot(), "no snapshot was taken");
     return { json: saved, text: `saved ${saved.name ?? "a snapshot"}`, warnings };
   },
@@ -60,7 +63,9 @@ const ACTIONS: Readonly<Record<string, (request: Request) => Promise<Answer>>> =
     const jobs = await jobsOf(shoot).catch(() => undefined);
     const json = jobs
       ? resultOf(await jobs.task("list"), "the bucket cannot be read")
-      : listingOf(await folderFromHere(await configuredShoot(name, values), "list it with the store's own tools").list());
+      : listingOf(
+          await folderFromHere(await configuredShoot(name, values), "list it with the store's own tools").list(),
+        );
     const lines = json.snapshots.map(({ name: snapshot, bytes }) => `${snapshot}  ${mebibytes(bytes).padStart(12)}`);
     return { json, text: lines.join("\n") || "The bucket has no snapshot of this shoot." };
   },
@@ -91,10 +96,14 @@ export const command: Command = {
   options: { ...STACK_OPTIONS, ...CONFIG_FILE_OPTION, json: { description: "Print JSON instead of text" } },
   async run({ args: [verb = "", name = "", snapshot], values, switches }) {
     const action = Object.hasOwn(ACTIONS, verb) ? ACTIONS[verb] : undefined;
-    if (!action) throw new InputError(`seedbed backup: ${show(verb)} is no action; ${didYouMean(verb, Object.keys(ACTIONS))}`);
-    if (snapshot && verb !== "verify") throw new InputError(`seedbed backup ${verb}: ${show(snapshot)} is one argument too many`);
+    if (!action)
+      throw new InputError(`seedbed backup: ${show(verb)} is no action; ${didYouMean(verb, Object.keys(ACTIONS))}`);
+    if (snapshot && verb !== "verify")
+      throw new InputError(`seedbed backup ${verb}: ${show(snapshot)} is one argument too many`);
     if (snapshot && snapshot !== LATEST && !TIME_NAME.test(snapshot))
-      throw new InputError(`SNAPSHOT: ${show(snapshot)} is not a snapshot's name; take one from \`seedbed backup list\``);
+      throw new InputError(
+        `SNAPSHOT: ${show(snapshot)} is not a snapshot's name; take one from \`seedbed backup list\``,
+      );
     const { json, text, warnings = [], failed } = await action({ name, snapshot: snapshot ?? LATEST, values });
     for (const warning of warnings) process.stderr.write(`warning: ${warning}\n`);
     if (switches.has("json")) printJSON(json);

@@ -52,10 +52,13 @@ export async function configuredShoot(name: string, values: Invocation["values"]
 /** The shoot's folder in its bucket, read from this machine. `otherwise` is the remedy where that cannot be done. */
 export function folderFromHere({ name, namespace, spec, credentials }: ConfiguredShoot, otherwise: string) {
   const s3 = spec.etcd.backup?.s3;
-  if (!s3) throw new InputError(`shoots.${name}.etcd.backup: is not set; name the bucket that the shoot was backed up to`);
+  if (!s3)
+    throw new InputError(`shoots.${name}.etcd.backup: is not set; name the bucket that the shoot was backed up to`);
   const [accessKey, secretKey] = BACKUP_CREDENTIALS.map((key) => credentials[key] as string | undefined);
   if (!accessKey || !secretKey)
-    throw new InputError(`credentials.${name}: has no keys for the bucket; set ${BACKUP_CREDENTIALS.join(" and ")}, or ${otherwise}`);
+    throw new InputError(
+      `credentials.${name}: has no keys for the bucket; set ${BACKUP_CREDENTIALS.join(" and ")}, or ${otherwise}`,
+    );
   const { hostname, port, protocol } = new URL(s3.endpoint);
   const useSSL = protocol === "https:";
   const client = new Client({
@@ -65,13 +68,18 @@ export function folderFromHere({ name, namespace, spec, credentials }: Configure
   });
   const path = `${folderOf(s3, namespace)}/`;
   const explain = (error: unknown): never => {
-    throw new Error(`shoots.${name}.etcd.backup.s3: cannot be read from here: ${reasonOf(error)}; mend that, or ${otherwise}`);
+    throw new Error(
+      `shoots.${name}.etcd.backup.s3: cannot be read from here: ${reasonOf(error)}; mend that, or ${otherwise}`,
+    );
   };
   return {
     path: `${s3.bucket}/${path}`,
     async list(folder = ""): Promise<StoredObject[]> {
       const prefix = folder ? `${path}${folder}/` : path;
-      const items = (await client.listObjectsV2(s3.bucket, prefix).toArray().catch(explain)) as { name?: string; size: number }[];
+      const items = (await client.listObjectsV2(s3.bucket, prefix).toArray().catch(explain)) as {
+        name?: string;
+        size: number;
+      }[];
       return items.flatMap(({ name: key, size }) => (key ? [{ name: key.slice(prefix.length), bytes: size }] : []));
     },
     read: (object: string) => client.getObject(s3.bucket, path + object).then(text, explain),

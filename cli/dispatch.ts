@@ -15,7 +15,10 @@ const COMMANDS: Readonly<Record<string, { readonly summary: string; load(): { co
   },
   join: { summary: "Get what a machine of your own needs to join a shoot", load: () => require("./join") },
   backup: { summary: "Take, list or verify a shoot's snapshots", load: () => require("./backup") },
-  recover: { summary: "Put a shoot's keys from its bucket into a stack that has lost them", load: () => require("./recover") },
+  recover: {
+    summary: "Put a shoot's keys from its bucket into a stack that has lost them",
+    load: () => require("./recover"),
+  },
 };
 
 /** Runs a command line, and resolves with its exit status. */

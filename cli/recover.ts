@@ -2,7 +2,7 @@ import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import type { V1Namespace, V1Secret } from "@kubernetes/client-node";
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
-import { KEYS, nameAt } from "../agent/layout";
+import { isKeyCopy, KEYS, nameAt } from "../agent/layout";
 import { LATEST } from "../agent/settings";
 import { FOUNDED } from "../components/control-plane/etcd/loss";
 import { revisionOnSeed } from "../components/guards/stale-state";
@@ -21,22 +21,27 @@ function readOption(option: string, path: string): string {
     return legacyHookDecode(readFileSync(path), "utf-8");
   } catch (error) {
     // The value is not shown: it may be the key itself.
-    throw new InputError(`--${option}: cannot be read (${(error as NodeJS.ErrnoException).code}); give the path of a file`);
+    throw new InputError(
+      `--${option}: cannot be read (${(error as NodeJS.ErrnoException).code}); give the path of a file`,
+    );
   }
 }
 
 function identitiesIn(path: string | undefined): string[] {
-  if (!path) throw new InputError("--identity: is missing; give the file with the private half of one of the `recipients`");
+  if (!path)
+    throw new InputError("--identity: is missing; give the file with the private half of one of the `recipients`");
   const identities = readOption("identity", path).match(/^[ \t]*AGE-SECRET-KEY-[\w-]+/gm);
   if (!identities)
-    throw new InputError("--identity: has no line that begins with AGE-SECRET-KEY-; give a file as `age-keygen` writes it, not an encrypted one");
+    throw new InputError(
+      "--identity: has no line that begins with AGE-SECRET-KEY-; give a file as `age-keygen` writes it, not an encrypted one",
+    );
   return identities.map((line) => line.trim());
 }
 
 async function findCopy(shoot: ConfiguredShoot, file: string | undefined): Promise<{ source: string; sealed: string }> {
   if (file) return { source: file, sealed: readOption("keys", file) };
   const folder = folderFromHere(shoot, `download the newest ${KEYS}/*.age yourself and give it with --keys`);
-  const copies = (await folder.list(KEYS)).map(({ name }) => name).filter((name) => name.endsWith(".age"));
+  const copies = (await folder.list(KEYS)).filter(isKeyCopy).map(({ name }) => name);
   const newest = copies.sort().at(-1);
   if (newest) return { source: `${folder.path}${KEYS}/${newest}`, sealed: await folder.read(`${KEYS}/${newest}`) };
   throw new InputError(
@@ -49,10 +54,14 @@ async function openCopy(shoot: ConfiguredShoot, values: Invocation["values"], id
   const { source, sealed } = await findCopy(shoot, values.keys);
   const copy = await openKeyCopy(sealed, identities).catch(() => {
     // The library's reason may quote a mistyped key.
-    throw new InputError(`--identity: does not open ${source}; give the private half of a recipient that the shoot had`);
+    throw new InputError(
+      `--identity: does not open ${source}; give the private half of a recipient that the shoot had`,
+    );
   });
   if (copy.intent.namespace === shoot.namespace) return { source, copy };
-  throw new InputError(`shoots.${shoot.name}.namespace: is ${shoot.namespace}, but ${source} belongs to ${copy.intent.namespace}; set it to that`);
+  throw new InputError(
+    `shoots.${shoot.name}.namespace: is ${shoot.namespace}, but ${source} belongs to ${copy.intent.namespace}; set it to that`,
+  );
 }
 
 async function askSeed({ seed: spec, namespace }: ConfiguredShoot, copy: KeyCopy) {
@@ -67,20 +76,33 @@ async function askSeed({ seed: spec, namespace }: ConfiguredShoot, copy: KeyCopy
     ...[FOUNDED, PROGRESS].map((name) => seed.get(`${home}/configmaps/${name}`)),
   ]);
   const encryption = Buffer.from(secret?.data?.["encryption.yaml"] ?? "", "base64").toString();
-  const isKnown = Object.entries(copy.keys).some(([name, key]) => name.startsWith("encryption-key/") && encryption.includes(String(key)));
+  const isKnown = Object.entries(copy.keys).some(
+    ([name, key]) => name.startsWith("encryption-key/") && encryption.includes(String(key)),
+  );
   if (encryption && !isKnown)
-    throw new InputError(`--keys: the shoot in ${namespace} runs with other keys than this copy has; give the copy that is its own, or first destroy that shoot`);
+    throw new InputError(
+      `--keys: the shoot in ${namespace} runs with other keys than this copy has; give the copy that is its own, or first destroy that shoot`,
+    );
   return { identity: system.metadata?.uid ?? "", revision, isRunning: signsOfData.some(Boolean) };
 }
 
 /** Returns what the next run will restore. A block that was already there when the copy was made has had its turn. */
-async function askForRestore({ name, spec }: ConfiguredShoot, copy: KeyCopy, values: Invocation["values"]): Promise<string> {
+async function askForRestore(
+  { name, spec }: ConfiguredShoot,
+  copy: KeyCopy,
+  values: Invocation["values"],
+): Promise<string> {
   const { restore } = spec.etcd;
   if (restore && restore.id !== copy.restoreID) return restore.snapshot ?? restore.at ?? "";
-  const config = (...words: string[]) => pulumi(values.stack, ["config", ...words, "--path", ...configFileFlags(values)]);
+  const config = (...words: string[]) =>
+    pulumi(values.stack, ["config", ...words, "--path", ...configFileFlags(values)]);
   const path = `seedbed:shoots["${name}"].etcd.restore`;
   if (restore) await config("rm", path);
-  await config("set-all", `--plaintext=${path}.snapshot=${LATEST}`, `--plaintext=${path}.id=recovery-${nameAt(Date.now()).toLowerCase()}`);
+  await config(
+    "set-all",
+    `--plaintext=${path}.snapshot=${LATEST}`,
+    `--plaintext=${path}.id=recovery-${nameAt(Date.now()).toLowerCase()}`,
+  );
   return LATEST;
 }
 
@@ -92,7 +114,10 @@ export const command: Command = {
   example: "seedbed recover web --identity age.key --stack prod",
   options: {
     identity: { value: "FILE", description: "The private age key of one of etcd.backup.recipients" },
-    keys: { value: "FILE", description: "A copy of the keys that you have downloaded. Default: the newest in the bucket" },
+    keys: {
+      value: "FILE",
+      description: "A copy of the keys that you have downloaded. Default: the newest in the bucket",
+    },
     ...STACK_OPTIONS,
     ...CONFIG_FILE_OPTION,
     json: { description: 'Print {"shoot", "source", "running", "restore"} instead of text' },
@@ -103,8 +128,13 @@ export const command: Command = {
     const state = JSON.parse(await pulumi(values.stack, ["stack", "export"])) as State;
     const { resources = [], secrets_providers: secrets } = state.deployment ?? {};
     if (holdsKeysOf(resources, name))
-      throw new InputError(`the stack already has keys of shoot ${name}, which this would overwrite; recover into a new stack`);
-    if (!secrets) throw new Error("the stack's state names no secrets provider, so the keys could not be encrypted; make the stack with `pulumi stack init`");
+      throw new InputError(
+        `the stack already has keys of shoot ${name}, which this would overwrite; recover into a new stack`,
+      );
+    if (!secrets)
+      throw new Error(
+        "the stack's state names no secrets provider, so the keys could not be encrypted; make the stack with `pulumi stack init`",
+      );
     const { source, copy } = await openCopy(shoot, values, identities);
     const { identity, revision, isRunning } = await askSeed(shoot, copy);
     const restore = isRunning ? null : await askForRestore(shoot, copy, values);
@@ -112,7 +142,15 @@ export const command: Command = {
     // The old seed's machine controllers may still run, so such a move must be confirmed like any other.
     const seed = !isRunning && shoot.spec.cloud.provider !== "none" ? copy.seed : identity;
     const { name: project } = parse(readFileSync(projectFile() ?? "", "utf8")) as { name: string };
-    const recovered = withRecovered(resources, { ...copy, project, stack: shoot.stack, shoot: name, seed, revision, isRunning });
+    const recovered = withRecovered(resources, {
+      ...copy,
+      project,
+      stack: shoot.stack,
+      shoot: name,
+      seed,
+      revision,
+      isRunning,
+    });
     const changed = { ...state, deployment: { ...state.deployment, resources: recovered } };
     await pulumi(values.stack, ["stack", "import"], JSON.stringify(changed));
 

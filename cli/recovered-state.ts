@@ -44,7 +44,11 @@ export function withRecovered(resources: readonly Resource[], recovery: Recovery
       ...{ inputs: { input }, outputs: { input, output } },
     });
 
-  stash("seed/identity", add("seedbed:index:Seed", "seed", root), { identity: seed, fenced: false, awaitsFence: false });
+  stash("seed/identity", add("seedbed:index:Seed", "seed", root), {
+    identity: seed,
+    fenced: false,
+    awaitsFence: false,
+  });
   const owner = add("seedbed:index:Shoot", shoot, root);
   stash(`${shoot}/revision`, owner, { namespace: intent.namespace, revision });
   stash(`${shoot}/record`, add("seedbed:index:ShootRecord", shoot, owner), { ...intent, seed }, { recovered: true });

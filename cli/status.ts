@@ -42,7 +42,12 @@ export function describeShoot(shoot: ShootHealth, now: Date): string {
 
 function lossRows({ dataLoss }: ShootHealth): Row[] {
   const remedy = `run \`pulumi up --refresh\`, and then delete the shoot's ConfigMap kube-system/${LOSS_REPORT} to clear this`;
-  return dataLoss ? [["data loss", dataLoss], ["", remedy]] : [];
+  return dataLoss
+    ? [
+        ["data loss", dataLoss],
+        ["", remedy],
+      ]
+    : [];
 }
 
 function lastBackup({ backup, state }: ShootHealth, now: Date): string {
@@ -74,7 +79,11 @@ export const command: Command = {
     "Shows each shoot of a deployed stack: its version, components, nodes, next certificate expiry, last backup and rotations.\n" +
     "Exit status: 0 if all are healthy or hibernated, 1 if one is not, 3 if the state or the seed cannot be reached.",
   example: "seedbed status --stack prod",
-  options: { ...STACK_OPTIONS, ...CONFIG_FILE_OPTION, json: { description: 'Print {"shoots": {"<name>": {...}}} instead' } },
+  options: {
+    ...STACK_OPTIONS,
+    ...CONFIG_FILE_OPTION,
+    json: { description: 'Print {"shoots": {"<name>": {...}}} instead' },
+  },
   async run({ args: [name], values, switches }) {
     const deployed = await readShoots(values.stack);
     const waiting = name === undefined ? deployed : [shootNamed(deployed, name)];

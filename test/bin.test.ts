@@ -26,7 +26,7 @@ describe("the program's loader", () => {
     write(
       "index.ts",
       `import { readScript } from ${JSON.stringify(join(ROOT, "components/kubernetes/script"))};
-      export const value = readScript("control-plane/etcd/join.sh");`,
+      export const value = readScript("control-plane/etcd/start.sh");`,
     );
     assert.match((await succeeds(load())).stdout, /^exec etcd "\$@"$/m);
   });

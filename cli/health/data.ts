@@ -22,9 +22,13 @@ export async function missingMounts(seed: KubeApi, workloads: readonly DeployedW
   const users = new Map<string, { what: string; names: string[] }>();
   const collect = async ({ kind, namespace, name }: DeployedWorkload) => {
     const group = kind === "CronJob" ? "batch" : "apps";
-    const found = await seed.get<Workload & V1CronJob>(`/apis/${group}/v1/namespaces/${namespace}/${kind.toLowerCase()}s/${name}`);
+    const found = await seed.get<Workload & V1CronJob>(
+      `/apis/${group}/v1/namespaces/${namespace}/${kind.toLowerCase()}s/${name}`,
+    );
     const pod = (found?.spec?.template ?? found?.spec?.jobTemplate?.spec?.template)?.spec;
-    const variables = (pod?.containers ?? []).flatMap(({ env = [] }) => env.map(({ valueFrom }) => valueFrom?.secretKeyRef));
+    const variables = (pod?.containers ?? []).flatMap(({ env = [] }) =>
+      env.map(({ valueFrom }) => valueFrom?.secretKeyRef),
+    );
     const mounts = [
       ...(pod?.volumes ?? []).flatMap(({ secret, configMap }) => [
         { kind: "Secret", ...secret, name: secret?.secretName },
@@ -41,7 +45,9 @@ export async function missingMounts(seed: KubeApi, workloads: readonly DeployedW
   const problems = [...users].map(async ([path, { what, names }]) =>
     (await seed.get(path))
       ? []
-      : [`${what} is missing from the seed, and ${[...new Set(names)].sort().join(", ")} cannot start again without it; run \`pulumi up --refresh\``],
+      : [
+          `${what} is missing from the seed, and ${[...new Set(names)].sort().join(", ")} cannot start again without it; run \`pulumi up --refresh\``,
+        ],
   );
   return (await Promise.all(problems)).flat().sort();
 }

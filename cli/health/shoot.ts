@@ -97,7 +97,10 @@ async function askSeed(shoot: DeployedShoot, connect: Connect): Promise<Findings
       revisionOnSeed(api, shoot.namespace),
       Promise.all(running(shoot, "seed").map((workload) => componentHealth(api, workload))),
       shoot.workloads.some(({ name }) => name === BACKUP) ? askBackups(api, shoot.namespace) : { problems: [] },
-      missingMounts(api, shoot.workloads.filter(({ cluster }) => cluster === "seed")),
+      missingMounts(
+        api,
+        shoot.workloads.filter(({ cluster }) => cluster === "seed"),
+      ),
       lossNotice(api, shoot.namespace),
     ]);
     const isFinished =
@@ -105,7 +108,12 @@ async function askSeed(shoot: DeployedShoot, connect: Connect): Promise<Findings
       Object.entries(finished).every(([key, value]) => isDeepStrictEqual(value, shoot.facts[key as keyof Intent]));
     const stale = objectionsToRevision(shoot.name, shoot.namespace, revision, shoot.revision);
     const ofState = isFinished || stale.length > 0 ? stale : [UNFINISHED];
-    return { ...backup, finished, components, problems: [...ofState, ...backup.problems, ...missing, ...(loss ? [loss] : [])] };
+    return {
+      ...backup,
+      finished,
+      components,
+      problems: [...ofState, ...backup.problems, ...missing, ...(loss ? [loss] : [])],
+    };
   } catch (error) {
     return {
       isSilent: true,

@@ -59,7 +59,8 @@ export function guardShoot(
   const { probe, hasData } = probeNamespace(parent, shoot, mayBeMissing, namespaceUID);
   const cloud = guardCloud(parent, name, spec, seed.cluster, allOf(record, hasData));
   // A Stash's output stays what it was first given.
-  const wasRecovered = async () => (await valueOf(record.output as pulumi.Output<{ recovered?: boolean }>))?.recovered === true;
+  const wasRecovered = async () =>
+    (await valueOf(record.output as pulumi.Output<{ recovered?: boolean }>))?.recovered === true;
   return { passed: allOf(record, hasData, cloud), probe, wasRecovered };
 }
 

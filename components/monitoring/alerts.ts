@@ -61,13 +61,15 @@ export function earliest(dates: readonly string[]): string {
 
 function downAlerts(namespace: string, { job, alert, patience = "15m" }: Target): Alert[] {
   if (!alert) return [];
-  return [{
-    alert,
-    expr: `absent(up{job="${job}",namespace="${namespace}"} == 1)`,
-    for: patience,
-    severity: "critical",
-    description: `No pod of ${job} answers. See: kubectl --namespace ${namespace} get pods`,
-  }];
+  return [
+    {
+      alert,
+      expr: `absent(up{job="${job}",namespace="${namespace}"} == 1)`,
+      for: patience,
+      severity: "critical",
+      description: `No pod of ${job} answers. See: kubectl --namespace ${namespace} get pods`,
+    },
+  ];
 }
 
 /** By job. */

@@ -44,7 +44,12 @@ export const TARGETS = {
     job: RESCUE,
     metrics: ["seedbed_etcd_loss_timestamp_seconds", "seedbed_etcd_restored_to_timestamp_seconds"],
   },
-  log: { job: BACKUP_LOG, alert: "EtcdLogDown", patience: "5m", metrics: ["seedbed_etcd_log_stored_timestamp_seconds"] },
+  log: {
+    job: BACKUP_LOG,
+    alert: "EtcdLogDown",
+    patience: "5m",
+    metrics: ["seedbed_etcd_log_stored_timestamp_seconds"],
+  },
   apiServer: {
     job: "kube-apiserver",
     alert: "KubeAPIServerDown",

@@ -38,7 +38,11 @@ const s3Schema = z.strictObject({
 });
 
 const tier = (period: string) =>
-  z.int().min(0).optional().describe(`In how many ${period} the newest snapshot is kept. Those without one do not count.`);
+  z
+    .int()
+    .min(0)
+    .optional()
+    .describe(`In how many ${period} the newest snapshot is kept. Those without one do not count.`);
 
 const tiers = z
   .strictObject({
@@ -62,7 +66,10 @@ function isRecipient(value: string): boolean {
 // The value is not shown: it may be the private half.
 const recipient = z
   .string()
-  .refine(isRecipient, "is not an age recipient; paste the public key that `age-keygen -y FILE` prints, which begins with age1");
+  .refine(
+    isRecipient,
+    "is not an age recipient; paste the public key that `age-keygen -y FILE` prints, which begins with age1",
+  );
 
 export const backupSchema = z.strictObject({
   schedule: schedule.default("0 * * * *").describe("When a snapshot is taken, as a cron schedule in UTC."),
@@ -85,26 +92,25 @@ export const backupSchema = z.strictObject({
   ),
 });
 
-const moment = z.iso.datetime({ offset: true });
+/** Pulumi passes a moment that has no quotes as Go prints it: `2026-12-01 14:02:30 +0000 UTC`. */
+const inISO = (value: string) => value.replace(/^(\S+) (\S+) ([+-]\d\d)(\d\d) \S+$/, "$1T$2$3:$4");
+const isMoment = (value: string) => z.iso.datetime({ offset: true }).safeParse(inISO(value)).success;
 
-export const restoreSchema = z
-  .strictObject({
-    snapshot: text(
-      (value) => value === LATEST || TIME_NAME.test(value),
-      'is not a snapshot\'s name; write latest, or one such as "2026-12-01T03-00-00Z", without .db',
-    )
-      .optional()
-      .describe("The snapshot's name, or `latest` for the newest data, the continuous log included."),
-    at: text(
-      (value) => moment.safeParse(value).success,
-      'is not a moment; write one with seconds and a zone, such as "2026-12-01T14:02:30Z"',
-    )
-      .optional()
-      .describe("The moment to go back to, in place of `snapshot`. It needs `backup.continuous`."),
-    id: dnsLabel.describe("A name of your choice for this restore. Each id runs once."),
-  })
-  .refine(({ snapshot, at }) => snapshot ?? at, { path: ["snapshot"], error: "is missing; name one, write latest, or give a moment in `at`" })
-  .refine(({ snapshot, at }) => !snapshot || !at, { path: ["at"], error: "cannot stand beside `snapshot`; remove one of them" });
+const moment = text(
+  isMoment,
+  'is not a moment; write one with seconds and a zone, such as "2026-12-01T14:02:30Z"',
+).overwrite((value) => (isMoment(value) ? new Date(inISO(value)).toISOString().replace(".000", "") : value));
+
+export const restoreSchema = z.strictObject({
+  snapshot: text(
+    (value) => value === LATEST || TIME_NAME.test(value),
+    'is not a snapshot\'s name; write latest, or one such as "2026-12-01T03-00-00Z", without .db',
+  )
+    .optional()
+    .describe("The snapshot's name, or `latest` for the newest data, the continuous log included."),
+  at: moment.optional().describe("The moment to go back to, in place of `snapshot`. It needs `backup.continuous`."),
+  id: dnsLabel.describe("A name of your choice for this restore. Each id runs once."),
+});
 
 export type BackupSpec = z.output<typeof backupSchema>;
 export type RestoreSpec = z.output<typeof restoreSchema>;
@@ -113,7 +119,15 @@ export type RestoreSpec = z.output<typeof restoreSchema>;
 export const targetOf = ({ snapshot, at = "" }: RestoreSpec) => snapshot ?? at;
 
 const restoreRule: ShootRule = function* ({ etcd: { backup, restore } }, { path, error }) {
-  if (restore && !backup) {
+  if (restore && !restore.snapshot && !restore.at) {
+    yield error(
+      "etcd.restore.snapshot",
+      "is missing; name one, write latest, or give a moment in `at`",
+      "etcd.restore.at",
+    );
+  } else if (restore?.snapshot && restore.at) {
+    yield error("etcd.restore.at", "cannot stand beside `snapshot`; remove one of them", "etcd.restore.snapshot");
+  } else if (restore && !backup) {
     const message = `has no bucket to read ${show(targetOf(restore))} from; set ${path}.etcd.backup.s3`;
     yield error("etcd.restore", message, "etcd.backup");
   } else if (restore?.at && !backup?.continuous) {

@@ -5,7 +5,14 @@ import { activeGeneration } from "../pki/rotation";
 import type { Needs } from "./foundation";
 
 /** Comes once the API server runs, and every Secret is under the active key. */
-export function addSnapshotOfChanges({ name, spec, parent, seed, hosting, sequence }: Needs<"parent" | "seed" | "hosting">): void {
+export function addSnapshotOfChanges({
+  name,
+  spec,
+  parent,
+  seed,
+  hosting,
+  sequence,
+}: Needs<"parent" | "seed" | "hosting">): void {
   const { backup, restore, abandonLostData } = spec.etcd;
   if (!backup || spec.hibernated) return;
   const generation = activeGeneration(spec.rotation.encryptionKey);

@@ -20,8 +20,16 @@ export function addEtcd(
 
   // A copy that changed with each sleep would make waking depend on the bucket.
   const awake = { ...intent, hibernated: false, abandoned: false };
-  const origin = seed.identity.apply((identity) => ({ seed: identity, intent: awake, restoreID: config.restore?.id }));
-  const backupArgs = { ...hosting, pki, credentials, origin, pinned: config.restore?.snapshot, abandoned: intent.abandoned };
+  const origin = seed.identity.apply((identity) => ({ seed: identity, intent: awake }));
+  const backupArgs = {
+    ...hosting,
+    pki,
+    credentials,
+    origin,
+    restoreID: config.restore?.id,
+    pinned: config.restore?.snapshot,
+    abandoned: intent.abandoned,
+  };
   const [volumes, backup] = sequence.step(
     (after) =>
       [

@@ -30,7 +30,8 @@ function health(objects = {}, shoot = {}) {
     server: "https://api.example.com",
     get,
     list: async (path) => (await get(path)) ?? [],
-    text: async () => "",
+    text: async () => all["log"] ?? "",
+    send: async () => Promise.reject(all["write"] ?? new Error("409 already exists")),
   };
   const certificateExpiry = { admin: "2027-06-01T00:00:00.000Z", etcd: "2026-12-11T12:00:00.000Z" };
   const workloads = [workload("StatefulSet", "etcd"), workload("CronJob", "etcd-backup")];
@@ -62,6 +63,15 @@ describe("a shoot's status", () => {
     assert.deepEqual([shoot.state, exitStatusOf([shoot])], ["hibernated", 0]);
   });
 
+  it("tells of a loss that etcd has come back from, and of a snapshot that was not scheduled", async () => {
+    const annotations = { "seedbed.io/last-snapshot": "2026-12-01T11:55:00Z" };
+    const shoot = await health({
+      "seedbed-data-loss": { data: { message: "Writes after noon are lost" } },
+      "etcd-backup": { metadata: { annotations }, status: { lastScheduleTime: "2026-12-01T11:00:00Z" } },
+    });
+    assert.match(describeShoot(shoot, NOW), /^web: healthy[^]*5 minutes ago[^]*data loss +Writes after noon are lost/);
+  });
+
   it("is unknown when the seed is silent", async () => {
     const shoot = await health({ etcd: new Error("timed out") });
     assert.deepEqual([shoot.state, exitStatusOf([shoot])], ["unknown", 3]);
@@ -86,6 +96,18 @@ describe("a shoot's status", () => {
       { nodes: [], machinedeployments: [{ spec: { replicas: 2 } }] },
       {},
       /none of its 2 machines/,
+    ],
+    ["an etcd at its quota", { write: new Error("500 mvcc: database space exceeded") }, {}, /reached its quota/],
+    ["a member that waits for lost data", { log: "etcd-0 has lost its data. Put it back\n" }, {}, /Put it back/],
+    [
+      "a mounted Secret that is gone",
+      {
+        "etcd-backup": {
+          spec: { jobTemplate: { spec: { template: { spec: { volumes: [{ secret: { secretName: "login" } }] } } } } },
+        },
+      },
+      {},
+      /Secret login is missing from the seed, and etcd-backup cannot/,
     ],
     ["an API that does not answer", { nodes: new Error("refused") }, {}, /does not answer \(refused\)/],
     [

@@ -5,6 +5,11 @@ const backup = { keep: 7, s3: { endpoint: "https://s3.example.com", bucket: "etc
 const variablesOf = (...where: [any, string, string?]) =>
   Object.fromEntries(containerOf(...where).env.map(({ name, value }) => [name, value]));
 
+const KEYS = { s3AccessKeyID: "the-id", s3SecretAccessKey: "hunter2" };
+const settingsOf = (seed) => JSON.parse(one(seed, "ConfigMap", "etcd-backup").data["settings.json"]);
+const withBackup = (changes, credentials, seed = {}) =>
+  renderShoot({ workerless: true, etcd: { backup: { ...backup, ...changes } } }, seed, credentials);
+
 describe("etcd", () => {
   let plain, full;
 
@@ -22,16 +27,17 @@ describe("etcd", () => {
       backup,
       restore: { snapshot: "2026-12-01T03-00-00Z", id: "incident" },
     };
-    full = await renderShoot({ ...shoot, etcd }, {}, { s3AccessKeyID: "the-id", s3SecretAccessKey: "hunter2" });
+    full = await renderShoot({ ...shoot, etcd }, {}, KEYS);
   });
 
-  it("starts a lone member with no script or init container", () => {
-    assert.equal(podOf(plain, "etcd").spec.initContainers, undefined);
-    assert.equal(containerOf(plain, "etcd").command[0], "/usr/local/bin/etcd");
-    assert.equal(
-      flagsOf(plain, "etcd")["initial-cluster"],
-      "etcd-0=https://etcd-0.etcd-peer.shoot--prod--web.svc:2380",
+  it("gives a member without backups nothing beside it, and no way out of the seed", () => {
+    const { metadata, spec } = podOf(plain, "etcd");
+    assert.deepEqual(
+      [...spec.initContainers, ...spec.containers].map(({ name }) => name),
+      ["shell", "etcd"],
     );
+    assert.doesNotMatch(Object.keys(metadata.labels).join(), /networks/);
+    assert.equal(variablesOf(plain, "etcd").MEMBERS, "etcd-0=https://etcd-0.etcd-peer.shoot--prod--web.svc:2380");
   });
 
   it("is defragmented without backups", () => {
@@ -60,23 +66,48 @@ describe("etcd", () => {
   });
 
   it("backs up to a folder of the shoot's own, and spares the snapshot that a restore names", () => {
-    const { FOLDER, KEEP, PINNED } = variablesOf(full.seed, "etcd-backup");
-    assert.deepEqual([FOLDER, KEEP, PINNED], [":s3:etcd/eu/shoot--prod--web", "7", "2026-12-01T03-00-00Z"]);
+    const { folder, keep, pinned } = settingsOf(full.seed);
+    assert.deepEqual([folder, keep, pinned], [":s3:etcd/eu/shoot--prod--web", { last: 7 }, "2026-12-01T03-00-00Z"]);
   });
 
   it("has fingerprints that snapshots already in buckets can be matched with", () => {
-    assert.equal(
-      variablesOf(full.seed, "etcd-backup", "snapshot").FINGERPRINTS,
-      "key2:294192d79553d07b key1:68c54b5d2e7bee0a",
-    );
+    assert.deepEqual(settingsOf(full.seed).fingerprints, ["key2:294192d79553d07b", "key1:68c54b5d2e7bee0a"]);
   });
 
-  it("keeps the bucket's keys in a Secret, and etcd's from the container that talks to the bucket", () => {
-    assert.doesNotMatch(JSON.stringify(one(full.seed, "CronJob", "etcd-backup")), /the-id|hunter2/);
-    assert.deepEqual(
-      containerOf(full.seed, "etcd-backup").volumeMounts.map(({ name }) => name),
-      ["work", "etcd-backup-bucket"],
-    );
+  it("keeps the bucket's keys in a Secret, and the encryption keys from every pod that runs unattended", () => {
+    const others = full.seed.filter(({ kind }) => kind !== "Secret");
+    assert.doesNotMatch(JSON.stringify(others), /the-id|hunter2|etcd-backup-keys/);
+  });
+
+  it("restarts no member for another bucket or another key", async () => {
+    const memberWith = async (bucket, key) =>
+      podOf((await withBackup({ s3: { ...backup.s3, bucket } }, { ...KEYS, s3SecretAccessKey: key })).seed, "etcd");
+    assert.deepEqual(await memberWith("one", "a"), await memberWith("two", "b"));
+  });
+
+  for (const [endpoint, provider, region] of [
+    ["https://storage.googleapis.com", "GCS", undefined],
+    ["https://s3.eu-central-1.amazonaws.com", "Other", "eu-central-1"],
+    ["https://s3-fips.dualstack.us-gov-west-1.amazonaws.com", "Other", "us-gov-west-1"],
+    ["https://bucket.vpce-1a2b-3c4d.s3.eu-west-1.vpce.amazonaws.com", "Other", "eu-west-1"],
+    ["https://s3.eu-central-1.example.com", "Other", undefined],
+  ]) {
+    it(`tells rclone the provider and the region of ${endpoint}`, async () => {
+      const { rclone } = settingsOf((await withBackup({ s3: { endpoint, bucket: "etcd" } }, KEYS)).seed);
+      assert.deepEqual([rclone.RCLONE_S3_PROVIDER, rclone.RCLONE_S3_REGION], [provider, region]);
+    });
+  }
+
+  it("gives every pod that uses the bucket a workload identity, and a way around the proxy", async () => {
+    const serviceAccountAnnotations = { "eks.amazonaws.com/role-arn": "arn:aws:iam::123456789012:role/etcd" };
+    const proxy = { url: "http://proxy.example.com:3128" };
+    const { seed } = await withBackup({ continuous: true, serviceAccountAnnotations }, undefined, { proxy });
+    assert.deepEqual(one(seed, "ServiceAccount", "etcd-backup").metadata.annotations, serviceAccountAnnotations);
+    assert.equal(settingsOf(seed).rclone.RCLONE_S3_ENV_AUTH, "true");
+    for (const [workload, container] of [["etcd", "etcd-rescue"], ["etcd-backup"], ["etcd-log"]]) {
+      assert.equal(podOf(seed, workload).spec.serviceAccountName, "etcd-backup");
+      assert.equal(variablesOf(seed, workload, container).NO_PROXY, ".svc,.cluster.local");
+    }
   });
 
   it("shows a restore in the preview", () => {

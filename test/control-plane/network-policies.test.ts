@@ -86,7 +86,7 @@ describe("a shoot's network policies", () => {
   /** Everything that each can reach. Whatever is not listed must be closed. */
   const TABLE = {
     unlabelled: [],
-    etcd: [...DNS, "etcd:peer"],
+    etcd: [...DNS, ...PUBLIC, ...PRIVATE, "etcd:peer"],
     "etcd-backup": [...DNS, ...PUBLIC, ...PRIVATE, "etcd:client"],
     "kube-apiserver": [...DNS, ...PUBLIC, ...API, "etcd:client", "machine-controller-webhook:*"],
     "kube-controller-manager": [...DNS, ...API],
@@ -97,6 +97,7 @@ describe("a shoot's network policies", () => {
     prometheus: [
       ...API,
       "etcd:health",
+      "etcd:metrics",
       "kube-controller-manager:metrics",
       "kube-scheduler:metrics",
       "machine-controller:metrics",

@@ -82,7 +82,10 @@ describe("the backup agent, with a real etcd and a real S3 server", () => {
     const { snapshot, warnings } = await restoring(bucket, "latest");
     assert.equal(snapshot, good.name);
     assert.match(warnings.join(), new RegExp(`${bad.name} was passed over, as it is damaged`));
-    await assert.rejects(restoring(bucket, "2020-01-01T00-00-00Z"), new RegExp(`no such snapshot; the newest are ${bad.name}`));
+    await assert.rejects(
+      restoring(bucket, "2020-01-01T00-00-00Z"),
+      new RegExp(`no such snapshot; the newest are ${bad.name}`),
+    );
   });
 
   it("backs up and restores an etcd that has reached its quota, without its alarm", async () => {
@@ -93,7 +96,9 @@ describe("the backup agent, with a real etcd and a real S3 server", () => {
     await save(store.forAgent("quota"), [key1], full);
     await full.kill();
     const volume = processes.folder();
-    assert.ok((await restoring(store.forAgent("quota"), "latest", [key1], { folder: join(volume, "data") })).objects > 5);
+    assert.ok(
+      (await restoring(store.forAgent("quota"), "latest", [key1], { folder: join(volume, "data") })).objects > 5,
+    );
     const restored = await processes.started({ volume });
     assert.equal(await restored.etcdctl("put", "again", "x"), "OK");
     await assert.rejects(restored.etcdctl("get", "again", "--rev=1000000"), /has been compacted/);
@@ -102,7 +107,9 @@ describe("the backup agent, with a real etcd and a real S3 server", () => {
 
   it("gives a full bucket's own reason, and does not count or restore what the failed upload left", async () => {
     const good = await save(store.forAgent("full"));
-    const full = await faultyWayTo(store, ({ method, url }) => (method === "PUT" && url.includes(".db") ? [403, "QuotaExceeded"] : undefined));
+    const full = await faultyWayTo(store, ({ method, url }) =>
+      method === "PUT" && url.includes(".db") ? [403, "QuotaExceeded"] : undefined,
+    );
     await assert.rejects(save(store.forAgent("full", full)), /QuotaExceeded/);
     const bucket = store.forAgent("full");
     assert.equal((await restoring(bucket, "latest")).snapshot, good.name);
@@ -125,8 +132,20 @@ describe("the backup agent, with a real etcd and a real S3 server", () => {
     assert.deepEqual(await store.list("probed"), []);
     const wrongKey = store.forAgent("probed", {}, { RCLONE_S3_SECRET_ACCESS_KEY: "wrong" });
     await assert.rejects(probe(wrongKey, [key1]), /cannot write to the bucket.*SignatureDoesNotMatch/);
-    await assert.rejects(probe(store.forAgent("probed", { s3: { ...store.s3, bucket: "other" } }), [key1]), /NoSuchBucket/);
+    await assert.rejects(
+      probe(store.forAgent("probed", { s3: { ...store.s3, bucket: "other" } }), [key1]),
+      /NoSuchBucket/,
+    );
     assert.match((await probe(store.forAgent("kms"), [key3])).join(), /cannot restore the newest snapshot/);
+  });
+
+  it("neither buries another shoot's copy of its keys, nor goes back past its snapshots unasked", async () => {
+    const bucket = store.forAgent("shared");
+    await save(bucket);
+    await save(bucket, [key3]);
+    await bucket.write("keys/2026-12-01T03-00-00Z.age", "sealed");
+    await assert.rejects(probe(bucket, [key1], true), /run `seedbed recover`/);
+    await assert.rejects(restoring(bucket, "latest"), /needs encryption key key3.*name an older one/);
   });
 
   it("trades a pod's token for keys, as with IAM roles for service accounts", async () => {
@@ -143,7 +162,11 @@ describe("the backup agent, with a real etcd and a real S3 server", () => {
       AWS_ENDPOINT_URL_STS: `http://127.0.0.1:${(tokenService.address() as any).port}`,
       AWS_EC2_METADATA_DISABLED: "true",
     };
-    const bucket = store.forAgent("identity", { serviceAccountAnnotations: { "eks.amazonaws.com/role-arn": role } }, injected);
+    const bucket = store.forAgent(
+      "identity",
+      { serviceAccountAnnotations: { "eks.amazonaws.com/role-arn": role } },
+      injected,
+    );
     assert.deepEqual(await probe(bucket, [key1]), []);
   });
 });

@@ -74,10 +74,28 @@ describe("the continuous log, with a real etcd", () => {
   }
 
   const key = fc.integer({ min: 0, max: 11 });
-  const change = fc.record({ key, value: fc.option(fc.uint8Array({ maxLength: 40 })), lease: fc.constantFrom(0, 0, 1, 2) });
+  const change = fc.record({
+    key,
+    value: fc.option(fc.uint8Array({ maxLength: 40 })),
+    lease: fc.constantFrom(0, 0, 1, 2),
+  });
   const step = fc.oneof(
     { weight: 12, arbitrary: fc.uniqueArray(change, { selector: (one) => one.key, minLength: 1, maxLength: 4 }) },
-    { weight: 5, arbitrary: fc.constantFrom("revoke", "wipe", "large", "snapshot", "down", "lossy", "up", "crash", "gap", "restart") },
+    {
+      weight: 5,
+      arbitrary: fc.constantFrom(
+        "revoke",
+        "wipe",
+        "large",
+        "snapshot",
+        "down",
+        "lossy",
+        "up",
+        "crash",
+        "gap",
+        "restart",
+      ),
+    },
   );
 
   async function take(logged, action) {
@@ -104,7 +122,9 @@ describe("the continuous log, with a real etcd", () => {
     for (const ID of [1, 2]) await etcd.call("lease/grant", { ID, TTL: 3600 }).catch(String);
     await logged.write(
       action.map(({ key: number, value, lease }) =>
-        value ? { request_put: { key: keyOf(number), value: encode(value), lease } } : { request_delete_range: { key: keyOf(number) } },
+        value
+          ? { request_put: { key: keyOf(number), value: encode(value), lease } }
+          : { request_delete_range: { key: keyOf(number) } },
       ),
     );
   }

@@ -20,7 +20,9 @@ describe("the disasters of one shoot, with a real S3 server and a client that wr
     });
   };
   const pods = async () =>
-    (await seed.get("-n", namespace, "pods", "-l", "app in (etcd, kubernetes)")).items.map(({ metadata }) => metadata.uid);
+    (await seed.get("-n", namespace, "pods", "-l", "app in (etcd, kubernetes)")).items.map(
+      ({ metadata }) => metadata.uid,
+    );
   const exists = async (name) => (await shoot.text("get", "configmap", name, "--ignore-not-found")) !== "";
   const writeAfresh = async () => {
     await writer?.stop();
@@ -62,7 +64,8 @@ describe("the disasters of one shoot, with a real S3 server and a client that wr
     await etcdOf(namespace).replaceVolume("etcd-0");
     await writesGoOn(writer);
     console.log(`      ${await lostAtMost(writer, 30)}`);
-    const report = /etcd was found without its data at \S+, and restored itself from snapshot \S+\. Writes after \S+ are lost/;
+    const report =
+      /etcd was found without its data at \S+, and restored itself from snapshot \S+\. Writes after \S+ are lost/;
     assert.match(await eventsOf(namespace), report);
     assert.match((await stack.seedbed("status")).output, report);
   });
@@ -87,7 +90,10 @@ describe("the disasters of one shoot, with a real S3 server and a client that wr
       await writesGoOn(writer);
       await writer.stop();
       policy = ["--policy-pack=policy", `--policy-pack-config=${join(stack.folder, "policy.json")}`];
-      writeFileSync(join(stack.folder, "policy.json"), JSON.stringify({ "forbidden-operations": { operations: ["restore"] } }));
+      writeFileSync(
+        join(stack.folder, "policy.json"),
+        JSON.stringify({ "forbidden-operations": { operations: ["restore"] } }),
+      );
     });
 
     it("is not undone from a store that is away, and nothing is stopped", async () => {
@@ -101,7 +107,10 @@ describe("the disasters of one shoot, with a real S3 server and a client that wr
 
     it("still shows the restore then, lets policy forbid it, and does not carry it out in a refresh", async () => {
       const { output } = await stack.attempt("preview", ...policy);
-      assert.match(output, /\[mandatory\]\s+forbidden-operations[^[]*web\/operation\/restore: this run takes the API down/);
+      assert.match(
+        output,
+        /\[mandatory\]\s+forbidden-operations[^[]*web\/operation\/restore: this run takes the API down/,
+      );
       await succeeds(stack.attempt("refresh", "--run-program"));
       assert.equal(await exists("precious"), false);
     });
@@ -111,8 +120,14 @@ describe("the disasters of one shoot, with a real S3 server and a client that wr
       assert.match((await stack.up()).output, /restore: chose snapshot \S+, and has \d+ objects as they were at/);
       assert.ok(await exists("precious"));
       const { kept, lost } = await writer.survey();
-      assert.ok(kept.at(-1) < moment + 1000 && lost[0] > moment - 1000, `kept until ${kept.at(-1) - moment} ms after it`);
-      assert.deepEqual((await pods()).filter((uid) => before.includes(uid)), []);
+      assert.ok(
+        kept.at(-1) < moment + 1000 && lost[0] > moment - 1000,
+        `kept until ${kept.at(-1) - moment} ms after it`,
+      );
+      assert.deepEqual(
+        (await pods()).filter((uid) => before.includes(uid)),
+        [],
+      );
       const watch = `/api/v1/configmaps?watch=1&timeoutSeconds=5&resourceVersion=${resourceVersion}`;
       assert.match(await shoot.text("get", "--raw", watch), /"code":410/);
     });
@@ -122,7 +137,8 @@ describe("the disasters of one shoot, with a real S3 server and a client that wr
   });
 
   describe("a lost state", () => {
-    const recover = async () => JSON.parse((await succeeds(stack.seedbed("recover", "web", "--identity", key.file, "--json"))).stdout);
+    const recover = async () =>
+      JSON.parse((await succeeds(stack.seedbed("recover", "web", "--identity", key.file, "--json"))).stdout);
 
     it("is recovered by adopting the running shoot, with no write lost and no key in clear", async () => {
       await writeAfresh();

@@ -85,7 +85,7 @@ describe("the life of one shoot, with a node and a client that writes", () => {
       ...FOR_WORKERS,
       version: OLD,
       kubeAPIServer: AUDITED,
-      // A schedule that no test run meets, so that the only snapshot is the one taken here.
+      // A schedule that no test run meets, so that only runs and tests take snapshots.
       etcd: { backup: { schedule: "0 0 29 2 *", s3: bucket.s3 } },
     };
   });
@@ -311,6 +311,7 @@ describe("the life of one shoot, with a node and a client that writes", () => {
         summary,
         /upgrades Kubernetes from 1\.33\.4 to 1\.34\.3/,
         /restarts .*kube-apiserver/,
+        /takes a snapshot before the upgrade/,
         /cannot be undone/,
       );
       assert.doesNotMatch(summary, /takes the API down/);

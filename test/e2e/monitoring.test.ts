@@ -16,7 +16,11 @@ const backup = (metric) => `kube_cronjob_${metric}{cronjob="etcd-backup",namespa
 const always = (value) => `${value}+0x240`;
 const hourly = (offset) => [0, 1, 2, 3].map((hour) => `${hour * 3600 + offset}+0x59`).join(" ");
 
+const agent = (time) => `seedbed_etcd_${time}_timestamp_seconds{namespace="web",pod="a"}`;
+const LOSS = { [agent("loss")]: always(60), [agent("restored_to")]: always(50) };
+
 const HEALTHY = {
+  [agent("log_stored")]: "0+60x240",
   ...Object.fromEntries(Object.values(TARGETS).map(({ job }) => [up(job), always(1)])),
   [etcd("server_has_leader")]: always(1),
   [etcd("mvcc_db_total_size_in_bytes")]: always(79),
@@ -31,12 +35,14 @@ const HEALTHY = {
 /** What differs from a healthy shoot, the minute, and the alerts that fire then. */
 const CASES: [string, object, number, string[], { leaves?: number; authorities?: number }?][] = [
   ["a healthy shoot", {}, 200, []],
-  ...Object.values(TARGETS).map(({ job, alert }): any => [
-    `${job} down while another shoot's runs`,
-    { [up(job)]: always(0), [up(job, "a", "other")]: always(1) },
-    16,
-    [alert],
-  ]),
+  ...(Object.values(TARGETS) as any[])
+    .filter(({ alert }) => alert)
+    .map(({ job, alert }): any => [
+      `${job} down while another shoot's runs`,
+      { [up(job)]: always(0), [up(job, "a", "other")]: always(1) },
+      16,
+      [alert],
+    ]),
   ["a controller manager that is down for under 15 minutes", { [up("kube-controller-manager")]: always(0) }, 14, []],
   [
     "a controller manager with no pod",
@@ -47,6 +53,9 @@ const CASES: [string, object, number, string[], { leaves?: number; authorities?:
   ["one of two API servers down", { [up("kube-apiserver", "b")]: always(0) }, 30, []],
   ["one of several etcd members down", { [up("etcd", "b")]: always(0) }, 16, ["EtcdMemberDown"]],
   ["etcd without a leader", { [etcd("server_has_leader")]: always(0) }, 3, ["EtcdNoLeader"]],
+  ["a loss of data an hour ago", LOSS, 60, ["EtcdDataLost"]],
+  ["a loss of data over a day ago", { ...LOSS, [agent("loss")]: always(-DAY) }, 60, []],
+  ["a log that is no longer stored", { [agent("log_stored")]: always(0) }, 8, ["EtcdLogBehind"]],
   ["etcd at 81% of its quota", { [etcd("mvcc_db_total_size_in_bytes")]: always(81) }, 16, ["EtcdNearQuota"]],
   ["etcd at 96% of its quota", { [etcd("mvcc_db_total_size_in_bytes")]: always(96) }, 3, ["EtcdAtQuota"]],
   ["backups that began to fail", { [backup("status_last_successful_time")]: always(5) }, 125, ["EtcdBackupTooOld"]],

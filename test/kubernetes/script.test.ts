@@ -5,7 +5,7 @@ import { readScript } from "../../components/kubernetes/script";
 import { ROOT } from "../support/stack";
 
 describe("a script's text", () => {
-  const path = "control-plane/etcd/join.sh";
+  const path = "control-plane/etcd/start.sh";
   const isCommand = (line) => /^\s*[^\s#]/.test(line);
 
   it("has every command of its file", () => {

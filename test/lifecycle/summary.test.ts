@@ -43,8 +43,11 @@ describe("the summary of a run", () => {
   });
 
   it("names the next phase of each rotation that is under way", () => {
-    const { rotation } = intent({ rotation: { encryptionKey: { generation: 2, phase: "activate" } } });
-    assert.match(nextSteps(rotation).join("\n"), /^take a backup.*then set rotation\.encryptionKey\.phase: complete$/);
+    const { rotation } = intent({ rotation: { serviceAccountKey: { generation: 2, phase: "activate" } } });
+    assert.match(
+      nextSteps(rotation).join("\n"),
+      /^wait an hour.*then set rotation\.serviceAccountKey\.phase: complete$/,
+    );
     assert.deepEqual(nextSteps(intent().rotation), []);
   });
 });

@@ -17,7 +17,7 @@ describe("monitoring", () => {
       {
         cloud: { provider: "hetzner", network: "web" },
         workers: { default: { minimum: 1, maximum: 2, machine: { serverType: "cx33" } } },
-        etcd: { backup: { s3: { endpoint: "https://s3.example.com", bucket: "etcd" } } },
+        etcd: { backup: { continuous: true, s3: { endpoint: "https://s3.example.com", bucket: "etcd" } } },
         addons: { networkPlugin: "none" },
       },
       { monitoring: true },
@@ -45,7 +45,9 @@ describe("monitoring", () => {
     const pods = seed
       .map(({ spec }) => spec?.template)
       .filter((pod) => pod && selector.every(([key, value]) => pod.metadata.labels[key] === value));
-    const mainContainers = pods.map((pod) => pod.spec.containers[0]);
+    const mainContainers = pods.flatMap(({ spec }) =>
+      spec.containers.filter(({ name }, index) => index === 0 || name === "etcd-rescue"),
+    );
     assert.deepEqual(endpointsOf(seed).map(jobOf).sort(), mainContainers.map(({ name }) => name).sort());
     for (const endpoint of endpointsOf(seed)) {
       const job = jobOf(endpoint);
@@ -54,7 +56,7 @@ describe("monitoring", () => {
         job,
       );
       assert.ok(
-        rulesOf(seed).some(({ expr }) => expr.startsWith(`absent(up{job="${job}"`)),
+        job === "etcd-rescue" || rulesOf(seed).some(({ expr }) => expr.startsWith(`absent(up{job="${job}"`)),
         job,
       );
     }

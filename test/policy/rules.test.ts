@@ -145,7 +145,11 @@ const CASES: Record<string, [string, (resource) => unknown, RegExp?, object?][]>
     [CHART, inputs({ values: { extraEnv: [{ name: "API_KEY", value: PASSWORD }] } }), /variable API_KEY/],
   ],
   "secrets-have-checksums": [
-    [ETCD, (resource) => delete resource.inputs.spec.template.metadata.annotations, /checksum\/secret-etcd/],
+    [
+      ETCD,
+      (resource) => delete resource.inputs.spec.template.metadata.annotations["checksum/secret-etcd"],
+      /checksum\/secret-etcd/,
+    ],
     [DNS, container({ env: [{ name: "A", valueFrom: { secretKeyRef: { name: "read" } } }] }), /checksum\/secret-read/],
     [DNS, container({ envFrom: [{ secretRef: { name: "whole" } }] }), /checksum\/secret-whole/],
   ],

@@ -106,7 +106,12 @@ describe("etcd's scripts, on plain processes", () => {
     await succeeds(processes.script("mkdir -p data/old restored-one/new", volume));
     await succeeds(swap("one"));
     await succeeds(swap("one"));
-    assert.deepEqual(readdirSync(volume, { recursive: true }).sort(), ["data", "data/new", "replaced-one", "replaced-one/old"]);
+    assert.deepEqual(readdirSync(volume, { recursive: true }).sort(), [
+      "data",
+      "data/new",
+      "replaced-one",
+      "replaced-one/old",
+    ]);
     assert.match((await swap("never-unpacked")).output, /no longer on the volume/);
   });
 });

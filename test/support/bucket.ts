@@ -29,17 +29,18 @@ export async function startBucket(address, settings = {}) {
   }
   const credentials = { s3AccessKeyID: "seedbed", s3SecretAccessKey: `${randomBytes(12).toString("hex")}$(x)'` };
   const host = `${address}:${await freePort()}`;
-  const start = () => spawn(minio, ["server", join(folder, "data"), "--address", host, "--certs-dir", folder], {
-    stdio: "ignore",
-    env: {
-      HOME: folder,
-      MINIO_ROOT_USER: credentials.s3AccessKeyID,
-      MINIO_ROOT_PASSWORD: credentials.s3SecretAccessKey,
-      MINIO_BROWSER: "off",
-      MINIO_UPDATE: "off",
-      ...settings,
-    },
-  });
+  const start = () =>
+    spawn(minio, ["server", join(folder, "data"), "--address", host, "--certs-dir", folder], {
+      stdio: "ignore",
+      env: {
+        HOME: folder,
+        MINIO_ROOT_USER: credentials.s3AccessKeyID,
+        MINIO_ROOT_PASSWORD: credentials.s3SecretAccessKey,
+        MINIO_BROWSER: "off",
+        MINIO_UPDATE: "off",
+        ...settings,
+      },
+    });
   let child = start();
   const halt = async () => void (child.kill("SIGKILL") && (await once(child, "exit")));
   const env = {
@@ -69,7 +70,12 @@ export async function startBucket(address, settings = {}) {
       const given = "serviceAccountAnnotations" in backup ? {} : credentials;
       const { folder: root, rclone } = storeOf(backupSchema.parse({ s3: this.s3, ...backup }), namespace, given);
       const keys = Object.entries(CREDENTIAL_VARIABLES).map(([key, variable]) => [variable, given[key] ?? ""]);
-      return bucketAt(root, { ...rclone, ...Object.fromEntries(keys), RCLONE_CA_CERT: env.RCLONE_CA_CERT, ...variables });
+      return bucketAt(root, {
+        ...rclone,
+        ...Object.fromEntries(keys),
+        RCLONE_CA_CERT: env.RCLONE_CA_CERT,
+        ...variables,
+      });
     },
     async stop() {
       await halt();

@@ -18,7 +18,8 @@ export async function etcdProcesses() {
   // The agent's code, which tests call in this process, finds its programs there.
   const { PATH } = process.env;
   process.env.PATH = `${folder("programs")}:${PATH}`;
-  for (const name of ["etcd", "etcdctl", "etcdutl", "rclone"]) symlinkSync(join(bin, name), join(root, "programs", name));
+  for (const name of ["etcd", "etcdctl", "etcdutl", "rclone"])
+    symlinkSync(join(bin, name), join(root, "programs", name));
   const shell = (script) => ["-euo", "pipefail", "-c", script];
   const running = new Set<() => Promise<void>>();
 
@@ -71,7 +72,9 @@ export async function etcdProcesses() {
   async function started({ flags = [], volume = undefined } = {}) {
     const one = await member("etcd-0");
     one.volume = volume ?? one.volume;
-    one.start({ flags: [`--initial-cluster=etcd-0=${one.peer}`, "--heartbeat-interval=10", "--election-timeout=50", ...flags] });
+    one.start({
+      flags: [`--initial-cluster=etcd-0=${one.peer}`, "--heartbeat-interval=10", "--election-timeout=50", ...flags],
+    });
     await eventually(() => one.etcdctl("get", "health"));
     return one;
   }

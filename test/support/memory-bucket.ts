@@ -27,7 +27,9 @@ export function memoryBucket() {
         .map(([path, { length }]) => ({ path, name: path.split("/").at(-1), bytes: length }))
         .filter(({ path, name }) => path === join(folder, name)),
     ),
-    download: call((folder, names, into) => names.forEach((name) => writeFileSync(join(into, name), objects.get(join(folder, name))))),
+    download: call((folder, names, into) =>
+      names.forEach((name) => writeFileSync(join(into, name), objects.get(join(folder, name)))),
+    ),
     remove: call((folder, names) => names.forEach((name) => objects.delete(join(folder, name)))),
   };
   return bucket;

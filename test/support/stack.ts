@@ -132,7 +132,9 @@ export class TestStack {
 
   /** Forgets the whole state, and leaves a new stack of the same name with the same config. */
   async loseState() {
-    await succeeds(run("pulumi", ["stack", "rm", this.name, "--yes", "--force", "--preserve-config"], { cwd: this.folder }));
+    await succeeds(
+      run("pulumi", ["stack", "rm", this.name, "--yes", "--force", "--preserve-config"], { cwd: this.folder }),
+    );
     await succeeds(run("pulumi", ["stack", "init", this.name, "--no-select"], { cwd: this.folder }));
   }
 

@@ -13,7 +13,13 @@ const connect = (kubeconfigFile) => KubeApi.connect({ kubeconfig: readFileSync(k
 /** A client that writes numbered Secrets and reads, four times a second, until it is stopped. */
 export function startWriter(kubeconfigFile) {
   const label = { writer: Math.random().toString(36).slice(2) };
-  const counts = { acknowledged: [] as number[], times: [] as number[], failedWrites: 0, reads: 0, failedReads: [] as string[] };
+  const counts = {
+    acknowledged: [] as number[],
+    times: [] as number[],
+    failedWrites: 0,
+    reads: 0,
+    failedReads: [] as string[],
+  };
   let file = kubeconfigFile;
   let running = true;
   const finished = (async () => {
@@ -50,7 +56,8 @@ export function startWriter(kubeconfigFile) {
     /** When each acknowledged write was made, by whether it is still there. */
     async survey() {
       const numbers = await stored();
-      const timesOf = (isThere) => counts.times.filter((_, index) => numbers.has(counts.acknowledged[index]) === isThere);
+      const timesOf = (isThere) =>
+        counts.times.filter((_, index) => numbers.has(counts.acknowledged[index]) === isThere);
       return { kept: timesOf(true), lost: timesOf(false) };
     },
     /** Goes on with another credential. */

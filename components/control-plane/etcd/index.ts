@@ -89,14 +89,10 @@ export class Etcd extends Component {
           },
           allOf(statefulSet),
         );
-    const running = rolledOut(
-      this,
-      args,
-      statefulSet,
-      { kind: "StatefulSet", namespace, name: "etcd" },
-      replicas,
-      { after: unstuck, verdict: watchForLoss(namespace, { abandonLostData, hasBackups: args.rescuer !== undefined }) },
-    );
+    const running = rolledOut(this, args, statefulSet, { kind: "StatefulSet", namespace, name: "etcd" }, replicas, {
+      after: unstuck,
+      verdict: watchForLoss(namespace, { abandonLostData, hasBackups: args.rescuer !== undefined }),
+    });
     const founded = this.add(
       k8s.core.v1.ConfigMap,
       { metadata: { name: FOUNDED, namespace }, data: { founded: "true" } },

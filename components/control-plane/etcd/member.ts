@@ -26,7 +26,7 @@ const PAST = "/etc/etcd/past";
 const HEALTH_PORT = 2381;
 
 /** What a member's pod gains to restore lost data by itself. */
-export type Rescuer = Pick<ControlPlanePod, "containers" | "initContainers" | "network" | "spec">;
+export type Rescuer = Pick<ControlPlanePod, "containers" | "initContainers" | "network" | "annotations" | "spec">;
 
 export function membersOf(hosting: Hosting): string[] {
   return memberNames(isHighlyAvailable(hosting) ? MAX_MEMBERS : 1);
@@ -67,9 +67,15 @@ export function memberPod(hosting: Hosting, quotaBytes: number, secret: Content,
   return {
     selector: SELECTORS.etcd,
     priority: "gardener-system-500",
-    network: ["to-dns", "from-prometheus", ...(members.length > 1 ? ["to-etcd" as const] : []), ...(rescuer?.network ?? [])],
+    network: [
+      "to-dns",
+      "from-prometheus",
+      ...(members.length > 1 ? ["to-etcd" as const] : []),
+      ...(rescuer?.network ?? []),
+    ],
     initContainers: [lendShell(hosting), ...(rescuer?.initContainers ?? [])],
     containers: [etcd, ...(rescuer?.containers ?? [])],
+    annotations: rescuer?.annotations,
     spec: rescuer?.spec,
   };
 }

@@ -89,6 +89,8 @@ if ! has_data; then
       set -- "$@" --initial-cluster-state=existing --initial-cluster="$members"
       break
     else
+      # Another member may have got its data back, and a restore would make a second cluster.
+      rm -f "$NOTICES/wanted"
       told=
       echo "$POD_NAME has no data, and waits until a cluster with a quorum admits it"
     fi

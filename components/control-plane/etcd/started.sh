@@ -5,7 +5,7 @@
 # Run with -euo pipefail. Needs NOTICES and HEALTH_URL.
 
 for _ in $(seq 40); do
-  is_ready=$(wget -q -T 2 -O /dev/null "$HEALTH_URL" 2>/dev/null && echo true || true)
+  is_ready=$(timeout 2 wget -q -O /dev/null "$HEALTH_URL" 2>/dev/null && echo true || true)
   if mv "$NOTICES/event" "$NOTICES/told" 2>/dev/null; then
     cat "$NOTICES/told"
     exit 1

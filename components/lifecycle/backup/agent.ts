@@ -16,7 +16,7 @@ export function agentProgram(): string {
     ...{ entryPoints: [entry], absWorkingDir: dirname(entry), tsconfigRaw: {} },
     ...{ bundle: true, platform: "node", target: "node20", write: false },
     // The state holds it three times.
-    ...{ minify: true, lineLimit: 120 },
+    minify: true,
   });
   return (program = outputFiles[0]?.text ?? "");
 }
@@ -41,7 +41,11 @@ export function storeOf(config: BackupSpec, namespace: string, credentials: obje
   // rclone would create a missing bucket unless told not to look, which hides a misspelt name and needs a wider permission.
   if (usesIdentity && isGoogle(s3)) {
     // Google's S3 interface takes static keys only.
-    const own = { RCLONE_GCS_ENV_AUTH: "true", RCLONE_GCS_BUCKET_POLICY_ONLY: "true", RCLONE_GCS_NO_CHECK_BUCKET: "true" };
+    const own = {
+      RCLONE_GCS_ENV_AUTH: "true",
+      RCLONE_GCS_BUCKET_POLICY_ONLY: "true",
+      RCLONE_GCS_NO_CHECK_BUCKET: "true",
+    };
     return { folder: `:gcs:${path}`, rclone: { ...common, ...own } };
   }
   const own = {

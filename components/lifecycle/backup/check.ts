@@ -5,6 +5,7 @@ import { sha256 } from "../../runtime/component";
 import { valueOf } from "../../runtime/gate";
 import { BackupJobs, readCronJob } from "./jobs";
 import { type KeyCopy, sealKeyCopy } from "./key-copy";
+import { readLedger } from "./ledger";
 
 /** On the CronJob, a checksum of what the last check that passed was made with. */
 const CHECKED = "seedbed.io/bucket-checked";
@@ -14,12 +15,18 @@ interface Subject {
   readonly access: pulumi.Output<unknown>;
   readonly recipients: readonly string[];
   readonly copy: pulumi.Output<KeyCopy>;
+  readonly restoreID?: string;
 }
 
 /** Tries the bucket from the seed, and stores keys in it before any server uses them. */
-export function checkingBucket(shoot: string, hosting: Hosting, { access, recipients, copy }: Subject): Operation {
+export function checkingBucket(
+  shoot: string,
+  hosting: Hosting,
+  { access, recipients, copy, restoreID }: Subject,
+): Operation {
   const hasCopy = recipients.length > 0;
-  const checksum = () => valueOf(pulumi.output([access, hasCopy && [recipients, copy]]).apply((all) => sha256(sorted(all))));
+  const checksum = () =>
+    valueOf(pulumi.output([access, hasCopy && [recipients, copy]]).apply((all) => sha256(sorted(all))));
   return {
     shoot,
     name: "check-bucket",
@@ -31,11 +38,18 @@ export function checkingBucket(shoot: string, hosting: Hosting, { access, recipi
     async run(seed) {
       const jobs = new BackupJobs(seed, hosting.namespace, "up", rolloutSeconds(hosting));
       const [keys, checked] = await Promise.all([valueOf(copy), checksum()]);
-      if (!keys || !checked) return `shoots.${shoot}.etcd.backup: needs keys that this run leaves out; run a whole \`pulumi up\``;
+      if (!keys || !checked)
+        return `shoots.${shoot}.etcd.backup: needs keys that this run leaves out; run a whole \`pulumi up\``;
       const outcome = await jobs.task("check", { KEY_COPY: hasCopy ? await sealKeyCopy(keys, recipients) : undefined });
-      if (outcome.problem !== undefined)
-        return `shoots.${shoot}.etcd.backup.s3: ${outcome.problem}\nMend that block, or the keys in credentials.${shoot}; no backup is taken until then`;
-      for (const warning of outcome.result.warnings) await pulumi.log.warn(`shoots.${shoot}.etcd.backup.s3: ${warning}`);
+      if (outcome.problem !== undefined) {
+        const failure = `shoots.${shoot}.etcd.backup.s3: ${outcome.problem}\nMend that block, or the keys in credentials.${shoot}; no backup is taken until then`;
+        // A restore only reads, so a bucket that is full must not stand in its way.
+        const restores =
+          restoreID !== undefined && (await readLedger(seed, hosting.namespace))[restoreID]?.phase !== "done";
+        return restores ? void (await pulumi.log.warn(failure)) : failure;
+      }
+      for (const warning of outcome.result.warnings)
+        await pulumi.log.warn(`shoots.${shoot}.etcd.backup.s3: ${warning}`);
       await jobs.note(CHECKED, checked);
       return undefined;
     },

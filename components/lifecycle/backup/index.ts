@@ -5,7 +5,7 @@ import type { Settings } from "../../../agent/settings";
 import { BACKUP } from "../../kubernetes/etcd";
 import type { Hosting } from "../../kubernetes/hosting";
 import type { Pki } from "../../pki/pki";
-import { Component } from "../../runtime/component";
+import { Component, sha256 } from "../../runtime/component";
 import { allOf, type Gate } from "../../runtime/gate";
 import { addCronJob } from "../../runtime/job";
 import { BACKUP_CREDENTIALS, type BackupSpec, hasIdentity } from "../../spec/backup";
@@ -22,8 +22,10 @@ export interface BackupArgs extends Hosting {
   readonly credentials: Readonly<Record<string, pulumi.Input<string>>>;
   /** A snapshot that retention leaves alone, as a restore names it. */
   readonly pinned?: string;
+  /** Of the restore that the config names. */
+  readonly restoreID?: string;
   /** What a copy of the keys says beside them. */
-  readonly origin: pulumi.Output<Omit<KeyCopy, "keys">>;
+  readonly origin: pulumi.Output<Pick<KeyCopy, "seed" | "intent">>;
   /** The shoot is being given up, so its bucket need not work. */
   readonly abandoned: boolean;
 }
@@ -37,11 +39,16 @@ export class Backup extends Component {
   constructor(name: string, args: BackupArgs, opts?: pulumi.ComponentResourceOptions) {
     super("Backup", name, args.namespace, opts);
     const { config, pki } = args;
+    const { recipients = [], serviceAccountAnnotations } = config;
     const store = storeOf(config, this.namespace, args.credentials);
     const keys = pulumi.output(pki.encryptionKeys);
     const settings = pulumi.unsecret(keys.apply((all) => all.map(fingerprintOf))).apply((fingerprints) => {
       const keep = typeof config.keep === "number" ? { last: config.keep } : config.keep;
-      return JSON.stringify({ ...store, keep, pinned: args.pinned, fingerprints } satisfies Settings, undefined, 2);
+      return JSON.stringify(
+        { ...store, keep, pinned: args.pinned, copiesKeys: recipients.length > 0, fingerprints } satisfies Settings,
+        undefined,
+        2,
+      );
     });
     const credentials = Object.fromEntries(BACKUP_CREDENTIALS.map((key) => [key, args.credentials[key] ?? ""]));
     const authority = config.s3.caBundle ? { "ca.crt": config.s3.caBundle } : undefined;
@@ -51,24 +58,34 @@ export class Backup extends Component {
       settings: this.addConfigMap(BACKUP, { "settings.json": settings }),
       bucket: this.addSecret(`${BACKUP}-bucket`, { ...credentials, ...authority }, { salt: pki.checksumSalt() }),
       client: this.addLogin(pki),
-      serviceAccountName: account && BACKUP,
+      identity: account && sha256(serviceAccountAnnotations),
     };
     const secret = this.addSecret(KEYS_SECRET, { keys: keys.apply((all) => JSON.stringify(all)) });
-    const cronJob = addCronJob(this, args, { name: BACKUP, schedule: config.schedule, pod: backupPod(args, this.files) });
+    const cronJob = addCronJob(this, args, {
+      name: BACKUP,
+      schedule: config.schedule,
+      pod: backupPod(args, this.files),
+    });
 
-    const { recipients = [], serviceAccountAnnotations } = config;
-    const copy = pulumi.all([args.origin, pki.roots()]).apply(([origin, roots]) => ({ ...origin, keys: roots }));
+    const copy = pulumi
+      .all([args.origin, pki.roots()])
+      .apply(([origin, roots]) => ({ ...origin, restoreID: args.restoreID, keys: roots }));
     const check = checkingBucket(name, args, {
       access: pulumi.output([store, serviceAccountAnnotations, this.files.bucket.checksum, secret.checksum]),
       recipients,
       copy,
+      restoreID: args.restoreID,
     });
     const declared = allOf(cronJob, account);
     this.ready = args.abandoned ? declared : this.cluster.operation(this, check, declared);
   }
 
   private addLogin(pki: Pki) {
-    const { certificate, privateKey } = pki.issue(BACKUP, { authority: "etcd", commonName: BACKUP, usages: ["client"] });
+    const { certificate, privateKey } = pki.issue(BACKUP, {
+      authority: "etcd",
+      commonName: BACKUP,
+      usages: ["client"],
+    });
     return this.addSecret(`${BACKUP}-client`, {
       "ca.crt": pki.bundle("etcd"),
       "client.crt": certificate,

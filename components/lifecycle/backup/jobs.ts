@@ -8,7 +8,10 @@ import { runJobForMessage } from "../../runtime/job";
 
 /** The Secret with the shoot's encryption keys. Only the tasks that need them are given them. */
 export const KEYS_SECRET = `${BACKUP}-keys`;
-export const KEYS_VARIABLE = { name: "ENCRYPTION_KEYS", valueFrom: { secretKeyRef: { name: KEYS_SECRET, key: "keys" } } };
+export const KEYS_VARIABLE = {
+  name: "ENCRYPTION_KEYS",
+  valueFrom: { secretKeyRef: { name: KEYS_SECRET, key: "keys" } },
+};
 
 /** On the CronJob, whose status knows only the snapshots that were scheduled. */
 export const LAST_SNAPSHOT = "seedbed.io/last-snapshot";
@@ -35,9 +38,15 @@ export class BackupJobs {
     private readonly startSeconds?: number,
   ) {}
 
-  /** The CronJob's own job as it is, which may date from format 1 and then gives no result. */
-  async snapshot(): Promise<Outcome<Partial<ResultOf<"snapshot">>>> {
-    const outcome = await this.fromCronJob<ResultOf<"snapshot">>("snapshot", () => undefined);
+  /**
+   * The CronJob's own job, which may date from format 1 and then gives no result. A run keeps all, or its repeats could
+   * push out the snapshot from before its first try.
+   */
+  async snapshot({ keepAll = false } = {}): Promise<Outcome<Partial<ResultOf<"snapshot">>>> {
+    const outcome = await this.fromCronJob<ResultOf<"snapshot">>("snapshot", ({ template }) => {
+      if (keepAll) template.spec?.containers[0]?.env?.push({ name: "KEEP_ALL", value: "true" });
+      return undefined;
+    });
     if (outcome.problem === undefined) await this.note(LAST_SNAPSHOT, new Date().toISOString().replace(/\.\d+/, ""));
     return outcome;
   }
@@ -57,7 +66,9 @@ export class BackupJobs {
 
   async run<Result>(name: string, spec: V1JobSpec): Promise<Outcome<Result>> {
     const { problem, message } = await runJobForMessage(this.seed, this.namespace, name, spec, this.startSeconds);
-    return problem === undefined ? { result: JSON.parse(message.startsWith("{") ? message : "{}") as Result } : { problem };
+    return problem === undefined
+      ? { result: JSON.parse(message.startsWith("{") ? message : "{}") as Result }
+      : { problem };
   }
 
   /** The annotations of the CronJob are the memory of what has been done, and share its fate. */
@@ -65,7 +76,10 @@ export class BackupJobs {
     await this.seed.send("PATCH", pathOf(this.namespace), { metadata: { annotations: { [annotation]: value } } });
   }
 
-  private async fromCronJob<Result>(task: Task, adapt: (spec: V1JobSpec) => string | undefined): Promise<Outcome<Result>> {
+  private async fromCronJob<Result>(
+    task: Task,
+    adapt: (spec: V1JobSpec) => string | undefined,
+  ): Promise<Outcome<Result>> {
     const spec = (await readCronJob(this.seed, this.namespace))?.spec?.jobTemplate.spec;
     if (!spec) return { problem: `the seed has no CronJob ${BACKUP}; run \`pulumi up --refresh\`` };
     const problem = adapt(spec);

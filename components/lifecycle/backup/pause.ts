@@ -32,7 +32,8 @@ export class ControlPlaneSwitch {
     const stopped = await this.stopped("Deployment");
     const apiServer = stopped.find(({ metadata }) => metadata?.name === API_SERVER);
     const replicas = apiServer ? await this.start("Deployment", apiServer) : 0;
-    if (apiServer && replicas > 0) await waitForRollout(this.seed, this.refOf("Deployment", apiServer), replicas, { seconds: this.rolloutSeconds });
+    if (apiServer && replicas > 0)
+      await waitForRollout(this.seed, this.refOf("Deployment", apiServer), replicas, { seconds: this.rolloutSeconds });
     for (const workload of stopped) if (workload !== apiServer) await this.start("Deployment", workload);
   }
 

@@ -19,7 +19,7 @@ import {
 } from "../../kubernetes/etcd";
 import { type Hosting, proxyVariables } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
-import type { Container, Content, ControlPlanePod, Mount } from "../../kubernetes/pod";
+import { type Container, type Content, type ControlPlanePod, type Mount, probes } from "../../kubernetes/pod";
 import { readScript } from "../../kubernetes/script";
 import { agentCommand, KEYS_VARIABLE } from "./jobs";
 
@@ -28,7 +28,10 @@ export const SWAP_SCRIPT = readScript("lifecycle/backup/swap.sh");
 const TO_BUCKET = ["to-dns", "to-public-networks", "to-private-networks"] as const;
 const RESTORE = { selector: { app: "etcd-restore" }, priority: "gardener-system-500" } as const;
 const TOOLS_MOUNT = { [TOOLS]: { scratch: "tools" } };
-const METRICS = [{ name: "metrics", containerPort: METRICS_PORT }];
+const SERVING = {
+  ports: [{ name: "metrics", containerPort: METRICS_PORT }],
+  ...probes({ port: "metrics", live: "/livez", ready: "/readyz" }),
+};
 const SMALL = { requests: { cpu: "10m", memory: "16Mi" } };
 
 /** What a pod needs to run the agent. */
@@ -38,8 +41,8 @@ export interface AgentFiles {
   readonly bucket: Content;
   /** The login for etcd. */
   readonly client: Content;
-  /** For workload identity. */
-  readonly serviceAccountName?: string;
+  /** With workload identity, a checksum of the ServiceAccount's annotations, which take effect when a pod is made. */
+  readonly identity?: string;
 }
 
 /** The CronJob's. Other jobs are made from it, with another task. */
@@ -53,37 +56,31 @@ export function backupPod(hosting: Hosting, files: AgentFiles): ControlPlanePod 
 }
 
 export function logPod(hosting: Hosting, files: AgentFiles): ControlPlanePod {
-  const readinessProbe = { httpGet: { path: "/readyz", port: "metrics" }, periodSeconds: 3, timeoutSeconds: 15 };
   const container = withLogin(agent(hosting, files, BACKUP_LOG, "log"), files);
-  const pod = agentPod(hosting, files, { ...container, ports: METRICS, readinessProbe });
+  const { startupProbe } = probes({ port: "metrics", live: "/livez" });
   return {
-    ...pod,
+    // A store that is down must not restart it.
+    ...agentPod(hosting, files, { ...container, ...SERVING, startupProbe }),
     selector: { app: BACKUP_LOG },
     priority: "gardener-system-400",
     network: [...TO_BUCKET, "to-etcd", "from-prometheus"],
   };
 }
 
-/** For each member's pod. Its files are mounted without checksums: another bucket or key must not restart etcd. */
-export function rescuer(hosting: Hosting, files: AgentFiles) {
-  const container = agent(hosting, files, RESCUE, "standby", { ...founder(hosting), NOTICES });
-  const mounts = {
-    ...container.mounts,
-    ...Object.fromEntries(
-      (["program", "settings"] as const).map((file) => {
-        const { name } = files[file];
-        return [PLACES[file], { volume: { name, configMap: { name } }, readOnly: true }];
-      }),
-    ),
-    [PLACES.bucket]: {
-      volume: { name: files.bucket.name, secret: { secretName: files.bucket.name, defaultMode: 0o640 } },
-      readOnly: true,
-    },
-    [ETCD_VOLUME]: { volume: { name: "data" } },
+/** For each member's pod. It opens its files anew for each restore, so another bucket or key need not restart etcd. */
+export function rescuer(hosting: Hosting, all: AgentFiles) {
+  const unwatched = ({ name }: Content) => ({ name, checksum: "read at each use" });
+  const files = {
+    ...all,
+    program: unwatched(all.program),
+    settings: unwatched(all.settings),
+    bucket: unwatched(all.bucket),
   };
+  const container = agent(hosting, files, RESCUE, "standby", { ...founder(hosting), NOTICES });
+  const mounts = { ...container.mounts, [ETCD_VOLUME]: { volume: { name: "data" } } };
   const resources = { requests: { cpu: "5m", memory: "32Mi" } };
   return {
-    ...agentPod(hosting, files, { ...container, mounts, resources, ports: METRICS }),
+    ...agentPod(hosting, files, { ...container, ...SERVING, mounts, resources }),
     initContainers: lendPrograms(hosting),
     network: TO_BUCKET,
   };
@@ -124,11 +121,11 @@ function volumeOf(member: string): Mount {
   return { volume: { name: "data", persistentVolumeClaim: { claimName: claimOf(member) } } };
 }
 
-function agentPod(hosting: Hosting, { serviceAccountName }: AgentFiles, container: Container) {
+function agentPod(hosting: Hosting, { identity }: AgentFiles, container: Container) {
   return {
     initContainers: [lendShell(hosting), ...lendPrograms(hosting)],
     containers: [container],
-    spec: { serviceAccountName },
+    ...(identity && { annotations: { "checksum/identity": identity }, spec: { serviceAccountName: BACKUP } }),
   };
 }
 

@@ -83,18 +83,15 @@ export function resumed(
           describeRestore(await readLedger(seed, namespace), request);
         return isStopped ? "starts the API server and the controllers again after the restore" : undefined;
       },
-      run: (seed) => new ControlPlaneSwitch(seed, namespace, rolloutSeconds(hosting)).startClients().then(() => undefined),
+      run: (seed) =>
+        new ControlPlaneSwitch(seed, namespace, rolloutSeconds(hosting)).startClients().then(() => undefined),
     },
     after,
   );
 }
 
 /** Outlives the ledger, so that a forgotten block does not run again on an emptied seed. */
-function recordRequest(
-  scope: Component,
-  { id, snapshot }: Restore,
-  opts: pulumi.CustomResourceOptions,
-): pulumi.Stash {
+function recordRequest(scope: Component, { id, snapshot }: Restore, opts: pulumi.CustomResourceOptions): pulumi.Stash {
   const unknown = placeholder("namespace UID");
   const uid = pulumi.runtime.isDryRun()
     ? unknown

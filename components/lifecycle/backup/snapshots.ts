@@ -33,7 +33,8 @@ export class Snapshots {
         const upgrades = finished && (finished.version !== version || finished.etcdVersion !== etcdVersion);
         return upgrades && (await this.isPossible(seed)) ? "before the upgrade" : undefined;
       },
-      remedy: "nothing was upgraded. Mend the backups first, in a run with the old version",
+      remedy:
+        "this run has upgraded nothing. Mend the backups in a run of their own, or remove that block to upgrade without them",
     });
   }
 
@@ -61,7 +62,6 @@ export class Snapshots {
     return this.on({
       subject,
       why: async (seed) => (!cause || (await isDone(seed)) ? undefined : why),
-      remedy: "mend that, and run `pulumi up` again",
       mark: [annotation, value],
     });
   }
@@ -81,7 +81,7 @@ export class Snapshots {
       pending: async (seed) => (await why(seed))?.replace(/^/, "takes a snapshot "),
       async run(seed) {
         const jobs = new BackupJobs(seed, hosting.namespace, "up", rolloutSeconds(hosting));
-        const outcome = await jobs.snapshot();
+        const outcome = await jobs.snapshot({ keepAll: true });
         if (outcome.problem !== undefined) {
           const failure = `${path}: no snapshot could be taken: ${outcome.problem}`;
           return remedy ? `${failure}; ${remedy}` : void (await pulumi.log.warn(failure));
