@@ -5,12 +5,13 @@
 # Run with -euo pipefail. Needs NOTICES and HEALTH_URL.
 
 for _ in $(seq 40); do
-  is_ready=$(timeout 2 wget -q -O /dev/null "$HEALTH_URL" 2>/dev/null && echo true || true)
+  is_ready=true
+  timeout 2 wget -q -O /dev/null "$HEALTH_URL" 2>/dev/null || is_ready=false
   if mv "$NOTICES/event" "$NOTICES/told" 2>/dev/null; then
     cat "$NOTICES/told"
     exit 1
   fi
-  [ -z "$is_ready" ] || exit 0
+  [ $is_ready = false ] || exit 0
   sleep 0.25
 done
 echo "etcd is not ready yet"
