@@ -5,15 +5,18 @@ import { existsSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
 import { secretbox } from "@noble/ciphers/salsa.js";
+import { bucketAt } from "../../agent/bucket";
 import { decode, encode } from "../../agent/etcd";
 import { decrypt, fingerprintOf, retireKey } from "../../agent/keys";
-import { parseManifest, snapshotsIn } from "../../agent/layout";
+import { isKeyCopy, parseManifest, snapshotsIn } from "../../agent/layout";
 import { probe } from "../../agent/probe";
 import { restore } from "../../agent/restore";
 import { prune } from "../../agent/retention";
 import { takeSnapshot } from "../../agent/snapshot";
+import { openKeyCopy } from "../../components/lifecycle/backup/key-copy";
 import { faultyWayTo, startBucket } from "../support/bucket";
 import { etcdProcesses } from "../support/etcd-processes";
+import { unpack } from "../support/stored-data";
 
 const [key1, key2, key3] = [1, 2, 3].map((number) => ({ name: `key${number}`, secret: encode(randomBytes(32)) }));
 const SECRET = "/registry/secrets/default/a";
@@ -45,6 +48,22 @@ describe("the backup agent, with a real etcd and a real S3 server", () => {
     const { name } = await save(store.forAgent("kms"));
     const { snapshot, objects, decrypted } = await restoring(store.forAgent("kms"), "latest");
     assert.deepEqual([snapshot, objects, decrypted], [name, 1, true]);
+  });
+
+  it("opens the stored sample of a log, a retired key and a copy of the keys", async () => {
+    const root = processes.folder();
+    await unpack("continuous", "bucket", root);
+    const bucket = bucketAt(root, { RCLONE_CONFIG: "/dev/null" });
+    const { identity, at } = JSON.parse(String(await bucket.read("sample.json")));
+    const sealed = await bucket.read(`keys/${(await bucket.list("keys")).find(isKeyCopy).name}`);
+    const keys = [{ name: "key2", secret: (await openKeyCopy(String(sealed), [identity])).keys["encryption-key/2"] }];
+    const texts = [];
+    const finish = async (etcd) => {
+      for await (const stored of etcd.scan("/registry/secrets/"))
+        texts.push(Buffer.from(decrypt(stored, keys)).toString());
+    };
+    for (const target of [at, "latest"]) await restoring(bucket, target, keys, { finish });
+    assert.deepEqual(texts, ["in the snapshot", "in the log", "in the log"]);
   });
 
   it("gives two snapshots of the same second a name each", async () => {

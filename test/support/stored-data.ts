@@ -11,7 +11,7 @@ import { containerOf, flagsOf, one, secretData } from "./render";
 import { eventually, run, succeeds } from "./stack";
 import { DATA, SECRET } from "./stored-state";
 
-function unpack(recording, what: "bucket" | "volume", folder) {
+export function unpack(recording, what: "bucket" | "volume", folder) {
   return succeeds(run("tar", ["--no-same-owner", "-xzf", join(DATA, recording, `${what}.tar.gz`), "-C", folder]));
 }
 
