@@ -32,6 +32,8 @@ export const storage = { className: "local", provisioner: "sandbox.seedbed.io/di
 
 /** A LoadBalancer Service with this annotation reports its value as a host name, and no IP. */
 export const hostnameAnnotation = "sandbox.seedbed.io/hostname";
+/** Asks for a load balancer's address, as a cloud's annotation for a reserved one does. */
+export const addressAnnotation = "sandbox.seedbed.io/address";
 
 const state = join(checkout, ".sandbox");
 

@@ -168,7 +168,7 @@ export function addShootProvider(
 }
 
 function hostingOf(spec: ShootSpec, seed: SeedSpec, namespace: string): Hosting {
-  const { version, images, resources, highAvailability, hibernated, saveMemory, placement } = spec;
+  const { version, images, resources, highAvailability, hibernated, saveMemory, placement, etcd } = spec;
   const { zones, proxy, verticalPodAutoscaler, rolloutTimeout } = seed;
   return {
     namespace,
@@ -185,6 +185,8 @@ function hostingOf(spec: ShootSpec, seed: SeedSpec, namespace: string): Hosting 
     verticalPodAutoscaler,
     registry: seed.imageRegistry,
     pullSecrets: seed.imagePullSecrets,
+    // An empty etcd counts its revisions anew, which no running cache can follow, and only a starting API server fills it.
+    podAnnotations: etcd.abandonLostData ? { "seedbed.io/abandoned": etcd.abandonLostData } : undefined,
   };
 }
 

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { seedNode } from "../../sandbox/layout";
 import { startBucket } from "../support/bucket";
-import { ageKey, backup, eventsOf, lostAtMost, NEVER, writesGoOn } from "../support/disasters";
+import { ageKey, backup, eventsOf, LASTING_ENDPOINT, lostAtMost, NEVER, writesGoOn } from "../support/disasters";
 import { etcdOf } from "../support/etcd-members";
 import { eventually, sandbox, seed, succeeds, TestStack } from "../support/stack";
 import { startWriter } from "../support/writer";
@@ -15,7 +15,7 @@ describe("the disasters of one shoot, with a real S3 server and a client that wr
   const configure = ({ credentials = {}, ...etcd } = {}) => {
     const block = { schedule: NEVER, s3: bucket.s3, continuous: true, recipients: [key.recipient] };
     return stack.configure({
-      shoots: { web: { workerless: true, etcd: { backup: block, ...etcd } } },
+      shoots: { web: { workerless: true, endpoint: LASTING_ENDPOINT, etcd: { backup: block, ...etcd } } },
       credentials: { web: { ...bucket.credentials, ...credentials } },
     });
   };

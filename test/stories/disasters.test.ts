@@ -69,6 +69,7 @@ describe("while one shoot's store is down for ten minutes", () => {
       await web.writer.stop();
       await succeeds(web.configure({ etcd: { abandonLostData: loss, quota: "8Mi" } }).attempt("up"));
       assert.deepEqual((await eventually(() => web.writer.survey())).kept, []);
+      await web.shoot.get("clusterrole", "cluster-admin");
     });
 
     it("is not healthy while a Secret that a pod mounts is missing, or at its quota", async () => {

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { seedNode } from "../../sandbox/layout";
 import { startBucket } from "../support/bucket";
-import { ageKey, backup, NEVER } from "../support/disasters";
+import { ageKey, backup, LASTING_ENDPOINT, NEVER } from "../support/disasters";
 import { addWorker, FOR_WORKERS, tunnelWorks } from "../support/nodes";
 import { eventually, sandbox, seed, succeeds, TestStack } from "../support/stack";
 
@@ -16,6 +16,7 @@ describe("recovering a shoot with a node and a chart, after a rotation has begun
         web: {
           ...FOR_WORKERS,
           ...changes,
+          endpoint: LASTING_ENDPOINT,
           addons: {
             ...FOR_WORKERS.addons,
             charts: [{ name: "greeter", path: "test/fixtures/greeter", values: { greeting: "hi" } }],

@@ -2,10 +2,14 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { generateX25519Identity, identityToRecipient } from "age-encryption";
+import { addressAnnotation } from "../../sandbox/layout";
 import { eventually, seed, succeeds } from "./stack";
 
 /** A schedule that no test run meets. */
 export const NEVER = "0 0 29 2 *";
+
+/** Outlives the shoot's Service, as a DNS name or a reserved address does. */
+export const LASTING_ENDPOINT = { annotations: { [addressAnnotation]: "10.40.0.240" } };
 
 /** A private age key in a file, as `age-keygen` writes one, and its public half. */
 export async function ageKey(folder) {

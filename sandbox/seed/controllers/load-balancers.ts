@@ -1,7 +1,7 @@
 /** Gives LoadBalancer Services an address. kube-proxy then forwards it, as it does behind a cloud's load balancer. */
 import type { V1LoadBalancerIngress, V1Service } from "@kubernetes/client-node";
 import type { Family } from "../../../components/kubernetes/addresses";
-import { hostnameAnnotation, networks } from "../../layout";
+import { addressAnnotation, hostnameAnnotation, networks } from "../../layout";
 import { addressIn, inFamily, withTwin } from "../../support/addresses";
 
 const pool = Array.from({ length: 254 }, (_, index) => addressIn(networks.loadBalancers, index + 1));
@@ -22,7 +22,8 @@ export class AddressPool {
     return balanced.flatMap((service): Assignment[] => {
       const hostname = service.metadata?.annotations?.[hostnameAnnotation];
       if (hostname) return reported(service)?.hostname === hostname ? [] : [{ service, ingress: [{ hostname }] }];
-      const ip = reported(service)?.ip ? undefined : this.take(taken, service.spec?.loadBalancerIP);
+      const requested = service.metadata?.annotations?.[addressAnnotation] ?? service.spec?.loadBalancerIP;
+      const ip = reported(service)?.ip ? undefined : this.take(taken, requested);
       const families = (service.spec?.ipFamilies ?? ["IPv4"]) as Family[];
       return ip ? [{ service, ingress: families.map((family) => ({ ip: inFamily(family, ip) })) }] : [];
     });
