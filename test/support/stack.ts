@@ -152,7 +152,8 @@ export class TestStack {
     });
     await exited;
     await succeeds(this.attempt("cancel", "--yes"));
-    await succeeds(this.attempt("refresh", "--clear-pending-creates"));
+    // Ctrl-C is followed by a plain `up`, as a refresh fails while a restore has the shoot's API stopped.
+    if (signal !== "SIGINT") await succeeds(this.attempt("refresh", "--clear-pending-creates"));
   }
 
   /** Skips the preview to save time, unless `SEEDBED_TEST_PREVIEWS` is set, as it is for the stories. */
