@@ -1,6 +1,10 @@
 import { execFile, type ExecFileException } from "node:child_process";
 import { promisify } from "node:util";
 
+/** rclone's time stamp, and what its S3 client says before the reason, which would push that out of a line of `status`. */
+const NOISE =
+  /^[\d/ :]*(NOTICE|ERROR) ?: |exceeded maximum number of attempts, \d+, |https response error StatusCode: 0, .*request send failed, \w+ "[^"]*": /g;
+
 /** Returns what the program printed. Its complaint becomes the error, since the command line would say nothing. */
 export async function run(program: string, args: readonly string[], env = process.env): Promise<Buffer> {
   try {
@@ -10,7 +14,7 @@ export async function run(program: string, args: readonly string[], env = proces
     const lines = String(stderr).trim().split("\n");
     // rclone gives the store's reason first, and ends with a count of its failures.
     const complaint = lines.find((line) => line.includes(" ERROR : ")) ?? lines.at(-1);
-    throw new Error(complaint?.replace(/^[\d/ :]*(NOTICE|ERROR) ?: /, "") || `${program} ended with ${code ?? signal}`);
+    throw new Error(complaint?.replace(NOISE, "") || `${program} ended with ${code ?? signal}`);
   }
 }
 

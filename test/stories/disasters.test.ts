@@ -37,6 +37,12 @@ async function deploy(name, block, settings = {}) {
   return { stack, bucket, configure, shoot, namespace, writer, status, remove, etcd: etcdOf(namespace) };
 }
 
+/** The objects inside are no longer those that the state records, which the first run notices at its end. */
+async function upAndRefresh(stack) {
+  assert.match((await stack.attempt("up")).output, /its control plane works, .* run `pulumi up --refresh`/);
+  await succeeds(stack.attempt("up", "--refresh"));
+}
+
 // The other stories fill the ten minutes.
 describe("while one shoot's store is down for ten minutes", () => {
   let patient, outageBegan;
@@ -67,7 +73,7 @@ describe("while one shoot's store is down for ten minutes", () => {
 
     it("starts empty once that loss is named", async () => {
       await web.writer.stop();
-      await succeeds(web.configure({ etcd: { abandonLostData: loss, quota: "8Mi" } }).attempt("up"));
+      await upAndRefresh(web.configure({ etcd: { abandonLostData: loss, quota: "8Mi" } }));
       assert.deepEqual((await eventually(() => web.writer.survey())).kept, []);
       await web.shoot.get("clusterrole", "cluster-admin");
     });
@@ -141,7 +147,7 @@ describe("while one shoot's store is down for ten minutes", () => {
       ];
       const restore = { etcd: { restore: { snapshot: old.name, id: "back" } } };
       for (const reached of steps) await web.configure({ ...kept, ...restore }).interrupt(reached, "SIGINT");
-      await up(restore);
+      await upAndRefresh(web.configure((kept = { ...kept, ...restore })));
       assert.equal(await web.shoot.text("get", "configmap", "later", "--ignore-not-found"), "");
       assert.ok((await web.writer.survey()).kept.length > 0, "no Secret can be read");
     });
