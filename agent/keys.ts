@@ -81,11 +81,11 @@ export function decrypt(stored: KeyValue, keys: readonly EncryptionKey[]): Uint8
   throw new Error(`${String(decode(stored.key))} cannot be decrypted with any key of the shoot`);
 }
 
-/** Moves Secrets from retired keys to the active one, so that no API server has to trust a retired key again. */
+/** Moves objects from retired keys to the active one, so that no API server has to trust a retired key again. */
 export async function reencrypt(etcd: Etcd, retired: readonly EncryptionKey[], active: EncryptionKey): Promise<void> {
-  for await (const stored of etcd.scan(SECRETS)) {
+  for await (const stored of etcd.scan("/registry/")) {
     if (!retired.some(({ name }) => name === keyNameOf(stored))) continue;
     const value = Buffer.concat([Buffer.from(prefixOf(active.name)), seal(active, decrypt(stored, retired))]);
-    await etcd.call("kv/put", { key: stored.key, value: encode(value) });
+    await etcd.call("kv/put", { key: stored.key, value: encode(value), ignore_lease: true });
   }
 }

@@ -29,7 +29,7 @@ export interface Invocation {
 
 /** What `cli/<name>.ts` exports as `command`. The usage line is made from `arguments` and `options`. */
 export interface Command {
-  /** Such as `FILE`; one in brackets, such as `[SHOOT]`, may be left out. */
+  /** Such as `FILE`; one in brackets, such as `[SHOOT]`, may be left out, and the last may repeat, as `FILE...`. */
   readonly arguments: readonly string[];
   readonly description: string;
   readonly example: string;

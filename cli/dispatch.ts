@@ -7,10 +7,11 @@ import { type Command, EXIT, InputError, type Invocation } from "./command";
 const COMMANDS: Readonly<Record<string, { readonly summary: string; load(): { command: Command } }>> = {
   render: { summary: "Print the objects that a stack file would create", load: () => require("./render") },
   check: { summary: "Judge a stack file, then run the policies on what it renders", load: () => require("./check") },
+  images: { summary: "List the images that stack files have pulled", load: () => require("./images") },
   preflight: { summary: "Ask the seed whether a stack file can work there", load: () => require("./preflight") },
   status: { summary: "Show the health of a deployed stack's shoots", load: () => require("./status") },
   kubeconfig: {
-    summary: "Get a short-lived administrator's kubeconfig for a shoot",
+    summary: "Get a short-lived kubeconfig for a shoot",
     load: () => require("./kubeconfig"),
   },
   join: { summary: "Get what a machine of your own needs to join a shoot", load: () => require("./join") },
@@ -71,7 +72,7 @@ export function invocationOf(name: string, command: Command, words: readonly str
   }
   const missing = command.arguments.filter((argument) => !argument.startsWith("["))[positionals.length];
   if (missing) throw wrong(`${missing} is missing`);
-  if (positionals.length > command.arguments.length)
+  if (positionals.length > command.arguments.length && !command.arguments.at(-1)?.endsWith("..."))
     throw wrong(`"${positionals[command.arguments.length]}" is one argument too many`);
   return { args: positionals, values, switches };
 }

@@ -2,13 +2,15 @@ import { randomUUID } from "node:crypto";
 import { lstatSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { parse } from "yaml";
-import { ADMIN_GROUP } from "../components/kubernetes/names";
+import { ROLES } from "../components/kubernetes/names";
 import { expiryOf } from "../components/pki/certificates";
 import { kubeconfig } from "../components/pki/kubeconfig";
 import { KubeApi } from "../components/runtime/api";
+import { didYouMean, show } from "../components/spec/wording";
 import { type Command, EXIT, InputError, secondsOfTTL } from "./command";
 import { clusterIn } from "./connection";
 import { adminOf, readShoots, shootNamed } from "./deployed";
+import { oidcKubeconfig } from "./oidc-kubeconfig";
 import { STACK_OPTIONS } from "./pulumi";
 import { requestCertificate } from "./signing-request";
 import type { DeployedShoot } from "./state";
@@ -16,12 +18,12 @@ import type { DeployedShoot } from "./state";
 /** Kubernetes signs for no less, and the controller manager is set to sign for no more. */
 const [SHORTEST, LONGEST] = [600, 720 * 3600];
 
-async function shortLived(shoot: DeployedShoot, seconds: number): Promise<string> {
+async function shortLived(shoot: DeployedShoot, role: keyof typeof ROLES, seconds: number): Promise<string> {
   const admin = adminOf(shoot);
   if (shoot.facts.hibernated)
     throw new Error(`shoot ${shoot.name} is hibernated, so nothing can sign a credential; wake it, or use --permanent`);
   const api = await KubeApi.connect(admin);
-  const request = { user: `seedbed:admin:${localUser()}`, group: ADMIN_GROUP, seconds };
+  const request = { user: `seedbed:${role}:${localUser()}`, group: ROLES[role].group, seconds };
   const client = await requestCertificate(api, request).catch((error: Error) => {
     throw new Error(
       `shoot ${shoot.name} issued no credential: ${error.message}; see \`seedbed status\`, or use --permanent`,
@@ -76,13 +78,16 @@ export function writePrivately(path: string, content: string): void {
 
 export const command: Command = {
   arguments: ["SHOOT"],
-  description:
-    `Prints a kubeconfig with a new, short-lived certificate in the group ${ADMIN_GROUP}, which is bound to cluster-admin.\n` +
-    "The key is made here, and the shoot signs it.",
+  description: "Prints a kubeconfig with a new, short-lived certificate. The key is made here, and the shoot signs it.",
   example: "seedbed kubeconfig web --stack prod --ttl 1h --output web.kubeconfig",
   options: {
     ...STACK_OPTIONS,
     ttl: { value: "DURATION", description: "How long the credential is valid, from 10m to 720h. Default: 8h" },
+    role: { value: "ROLE", description: "admin, edit or view. Default: admin" },
+    oidc: {
+      description: "Give one with no secret, which logs in through the shoot's identity provider with kubelogin",
+    },
+    issuer: { value: "URL", description: "With --oidc, which provider. Default: the first" },
     output: { value: "FILE", short: "o", description: "Write it to a file with mode 0600 instead" },
     permanent: {
       description:
@@ -90,13 +95,24 @@ export const command: Command = {
     },
   },
   async run({ args: [name = ""], values, switches }) {
-    if (switches.has("permanent") && values.ttl)
-      throw new InputError("--ttl: has no effect with --permanent; remove one of them");
+    const [way, other = ["ttl", "role"].find((option) => values[option])] = ["permanent", "oidc"].filter((one) =>
+      switches.has(one),
+    );
+    if (way && other) throw new InputError(`--${other}: has no effect with --${way}; remove one of them`);
+    if (values.issuer && way !== "oidc") throw new InputError("--issuer: has no effect without --oidc; add that");
+    const role = (values.role ?? "admin") as keyof typeof ROLES;
+    if (!Object.hasOwn(ROLES, role))
+      throw new InputError(`--role: ${show(role)} is not a role; ${didYouMean(role, Object.keys(ROLES))}`);
     const allowed = "between 10m and 720h; use h and m, such as 30m or 8h";
     const seconds = Math.round(secondsOfTTL(values.ttl ?? "8h", SHORTEST, LONGEST, allowed));
     if (values.output) refuseForeignFile(values.output, name);
     const shoot = shootNamed(await readShoots(values.stack), name);
-    const content = switches.has("permanent") ? adminOf(shoot).kubeconfig : await shortLived(shoot, seconds);
+    const content =
+      way === "oidc"
+        ? oidcKubeconfig(shoot, values.issuer)
+        : way
+          ? adminOf(shoot).kubeconfig
+          : await shortLived(shoot, role, seconds);
     if (values.output) writePrivately(values.output, content);
     else process.stdout.write(content);
     return EXIT.ok;

@@ -1,10 +1,11 @@
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import { readFileSync } from "node:fs";
-import { basename } from "node:path";
+import { basename, dirname, isAbsolute, join } from "node:path";
 import { isPrintableKey } from "../components/spec/credentials";
-import { LIMITS } from "../components/spec/limits";
+import { LIMITS, structureProblem } from "../components/spec/limits";
 import type { StackConfig } from "../components/spec/parse";
 import { dotted, type Problem, SpecError, warning } from "../components/spec/problems";
+import { descend } from "../components/spec/references";
 import { stackConfigOf } from "../components/spec/stack-config";
 import { isMap, mapValues } from "../components/spec/values";
 import { didYouMean } from "../components/spec/wording";
@@ -56,9 +57,30 @@ export function readStackText(text: string, path: string): Omit<StackFile, "stac
     const message = "config from Pulumi ESC is not read here; only `pulumi preview` shows its effect";
     problems.push(warning("environment", message));
   }
-  const { credentials, ...rest } = stackConfigOf((file.config ?? {}) as Record<string, unknown>);
+  const whole = stackConfigOf((file.config ?? {}) as Record<string, unknown>);
+  // Aliases, and blocks that are JSON text, have only now shown their size.
+  const excess = structureProblem("", whole);
+  if (excess) throw new SpecError([excess]);
+  const { credentials, ...rest } = whole;
   const config = mapValues(rest, (block, key) => withStandIns(block, dotted("", key), problems));
+  locateManifests(config.shoots, dirname(path));
   return { config: { ...config, credentials: pendingCredentials(credentials, problems) }, problems };
+}
+
+/** Makes the paths of manifests' files start at the stack file's folder. */
+function locateManifests(shoots: unknown, folder: string): void {
+  for (const [keys, entry] of descend(shoots)) {
+    const isEntry = /^[^/]+\/addons\/(deferredM|m)anifests\/\d+$/.test(keys.join("/"));
+    if (
+      isEntry &&
+      isMap(entry) &&
+      !entry.kind &&
+      typeof entry.file === "string" &&
+      entry.file &&
+      !isAbsolute(entry.file)
+    )
+      entry.file = join(folder, entry.file);
+  }
 }
 
 function refusal(path: string, message: string): SpecError {

@@ -1,6 +1,8 @@
+import { parse } from "yaml";
 import type { Intent } from "../components/guards/intent";
 import { expiryOf, type KeyPair } from "../components/pki/certificates";
 import type { Connection } from "../components/runtime/kubeconfig";
+import type { Authenticator } from "../components/spec/authentication";
 import { isMap, mapValues } from "../components/spec/values";
 import { connectionFrom } from "./connection";
 
@@ -47,6 +49,8 @@ export interface DeployedShoot {
   /** In ISO 8601, by certificate. */
   readonly certificateExpiry: Readonly<Record<string, string>>;
   readonly workloads: readonly DeployedWorkload[];
+  /** The identity providers whose tokens it accepts. */
+  readonly providers: readonly Authenticator[];
 }
 
 /** From the resources, not the outputs: those are missing after a failed first run, and a library caller's are its own. */
@@ -84,9 +88,12 @@ function shootOf(
   const workloads = own
     .filter(({ type }) => /^kubernetes:(apps\/v1:(Deployment|StatefulSet|DaemonSet)|batch\/v1:CronJob)$/.test(type))
     .map((resource) => workloadOf(resource, isInside(resource) ? "shoot" : "seed"));
+  const config = own.find((resource) => nameOf(resource) === `${name}/kube-apiserver-config`);
+  const files = reveal(config?.inputs?.data) as Partial<Record<string, string>> | undefined;
   return {
     name,
     facts,
+    providers: (parse(files?.["authentication.yaml"] ?? "{}") as { jwt?: Authenticator[] }).jwt ?? [],
     revision: (named("revision")?.inputs?.input as { revision?: string } | undefined)?.revision,
     workloads,
     namespace: facts.namespace,

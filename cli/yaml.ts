@@ -4,6 +4,7 @@ import {
   isAlias,
   isCollection,
   isMap,
+  isPair,
   isScalar,
   isSeq,
   LineCounter,
@@ -17,6 +18,13 @@ import { sortedEntries } from "../components/kubernetes/flags";
 import { LIMITS } from "../components/spec/limits";
 import { type Problem, SpecError } from "../components/spec/problems";
 import { isMap as isPlainMap } from "../components/spec/values";
+import { INVISIBLE, shortenedNumber } from "../components/spec/wording";
+
+const PASTED =
+  "this line has a no-break space or an invisible character, as text pasted from a web page does; type it anew";
+
+/** Keys below which no schema knows whether a value is a number. */
+const PASSED_ON = ["values", "manifests", "deferredManifests", "extraArgs"];
 
 const TOO_DEEP = `it is nested more than ${LIMITS.depth} levels deep; flatten it`;
 
@@ -72,10 +80,10 @@ export function readYaml(source: string, file: string): { value: unknown; warnin
   if (second) refuse(second.range[0], "a second document begins here, and Pulumi would ignore it; remove the ---");
   if (!first) return { value: null, warnings: [] };
 
-  const warnings = inspect(first, (node, message) => refuse(node.range?.[0], message)).map((date) => ({
-    path: place(date.range?.[0]),
+  const warnings = inspect(first, (node, message) => refuse(node.range?.[0], message)).map(([node, message]) => ({
+    path: place(node.range?.[0]),
+    message,
     warning: true,
-    message: 'Pulumi rewrites an unquoted date, as "2026-12-01 00:00:00 +0000 UTC"; put it in quotes',
   }));
   try {
     return { value: first.toJS({ maxAliasCount: LIMITS.values, reviver: sorted }), warnings };
@@ -85,25 +93,30 @@ export function readYaml(source: string, file: string): { value: unknown; warnin
 }
 
 function syntaxMessage(code: ErrorCode, line = ""): string {
-  if (line.includes("\u00a0"))
-    return "this line has a no-break space, as text pasted from a web page does; type a plain one";
+  if (INVISIBLE.test(line)) return PASTED;
   if (/[:-] +\*(?![\w-])/.test(line)) return "a value that begins with * is an alias; put it in quotes";
   return SYNTAX[code] ?? "this is not valid YAML; check its quotes, brackets and indentation";
 }
 
-/** Refuses what the library would let through or refuse with no line. Returns the unquoted dates. */
-function inspect(document: Document, refuse: (node: Node, message: string) => void): Scalar[] {
+/** Refuses what the library would let through or refuse with no line. Returns the doubtful values, each with its warning. */
+function inspect(document: Document, refuse: (node: Node, message: string) => void): [Scalar, string][] {
   const anchors = new Map<string, Node>();
-  const dates: Scalar[] = [];
+  const doubts: [Scalar, string][] = [];
   visit(document, {
     Value(key, node, path) {
       if (node.anchor) anchors.set(node.anchor, node);
       if (path.filter(isCollection).length > LIMITS.depth) refuse(node, TOO_DEEP);
-      if (!isScalar(node) || node.type !== "PLAIN" || node.tag || key === "key") return;
+      if (!isScalar(node) || node.type !== "PLAIN" || node.tag) return;
+      if (INVISIBLE.test(node.source ?? "")) doubts.push([node, PASTED]);
+      if (key === "key") return;
+      const isPassedOn = path.some((one) => isPair(one) && PASSED_ON.includes(String(one.key)));
+      const shortened = isPassedOn && shortenedNumber(node.value, node.source);
+      if (shortened) doubts.push([node, shortened]);
       if (typeof node.value === "number" && !Number.isFinite(node.value))
         refuse(node, "Pulumi cannot pass on an infinite or undefined number; put it in quotes");
       const [, day, time = "00:00:00", rest = "Z"] = DATE.exec(node.source ?? "") ?? [];
-      if (day) dates.push(node);
+      if (day)
+        doubts.push([node, 'Pulumi rewrites an unquoted date, as "2026-12-01 00:00:00 +0000 UTC"; put it in quotes']);
       // So that a setting which Pulumi would spoil is refused here too.
       if (day) node.value = `${day} ${time}${rest === "Z" ? " +0000 UTC" : rest}`;
     },
@@ -124,7 +137,7 @@ function inspect(document: Document, refuse: (node: Node, message: string) => vo
         refuse(key, "<< takes a map or a list of maps; give it an alias of one");
     },
   });
-  return dates;
+  return doubts;
 }
 
 /** Pulumi hands a program its config with the keys sorted. */

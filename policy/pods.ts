@@ -1,4 +1,5 @@
 import type {
+  V1ConfigMap,
   V1Container,
   V1CronJob,
   V1Deployment,
@@ -6,7 +7,8 @@ import type {
   V1PodSpec,
   V1PodTemplateSpec,
 } from "@kubernetes/client-node";
-import { objectOf, type Resource } from "./resource";
+import { parse } from "yaml";
+import { blueprintOf, objectOf, type Resource, UNKNOWN } from "./resource";
 
 export interface Pod {
   readonly template: V1PodTemplateSpec;
@@ -98,4 +100,22 @@ export function programsOf(resource: Resource, ...names: (keyof typeof CONFIG_KE
   return names.flatMap((name) =>
     containers.filter((container) => container.name === name).map((container) => new Program(name, container)),
   );
+}
+
+/** Each image with the place that names it. Charts take a reference whole, or as registry, repository and tag. */
+export function* imagesOf(resource: Resource): Generator<[string, string]> {
+  for (const { name, image } of podOf(resource)?.containers ?? []) if (image) yield [`container ${name}`, image];
+  for (const [path, { image, registry, repository, tag, digest }] of blueprintOf(resource)) {
+    const named = [repository, image].find((value) => typeof value === "string" && value !== "");
+    if (!named || (named === repository && !tag && !/image$/i.test(path))) continue;
+    const reference = `${registry ? `${registry}/` : ""}${named}${tag ? `:${tag}` : ""}${digest ? `@${digest}` : ""}`;
+    if (!reference.includes(UNKNOWN)) yield [path, reference];
+  }
+}
+
+/** One of the API server's config files, if this is their ConfigMap and its content is known. */
+export function apiServerFile(resource: Resource, name: string): unknown {
+  const config = objectOf<V1ConfigMap>(resource, "ConfigMap");
+  const text = config?.metadata?.name === "kube-apiserver-config" ? config.data?.[name] : undefined;
+  return !text || text === UNKNOWN ? undefined : parse(text);
 }

@@ -42,6 +42,11 @@ export const alibaba = defineCloud({
     internetMaxBandwidthOut: number.default("10").describe("In Mbit/s, quoted."),
     labels: labels.optional().describe("Accepted by machine-controller, which does not apply them."),
   }),
+  zones: {
+    machine: (zoneID) => ({ zoneID }),
+    of: (cloud, machine) => machine.zoneID ?? cloud.zoneID,
+    needs: "vSwitchID",
+  },
   machineProvider: "alibaba",
   // The region is part of the host's name.
   loginFields: { regionID: "name" },

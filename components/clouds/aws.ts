@@ -4,6 +4,7 @@ import { gigabytes, labels, settingsOf, word, words } from "./fields";
 import { ini } from "./formats";
 import { perMinor } from "./images";
 import { CSI_ENDPOINT, FILES } from "./parts";
+import { badTag } from "./tags";
 
 // Checked against kubernetes/cloud-provider-aws at each tag below up to 1.36, and kubernetes-sigs/aws-ebs-csi-driver v1.63.1 with its chart.
 const CONTROLLER_MANAGER = perMinor("registry.k8s.io/provider-aws/cloud-controller-manager", {
@@ -70,7 +71,14 @@ export const aws = defineCloud({
       .describe("With `isSpotInstance`."),
     tags: labels.optional().describe("Tags of the instances."),
   }),
-  mismatches: ({ region }, { availabilityZone, diskType, diskIops }) => ({
+  mismatches: ({ region }, { availabilityZone, diskType, diskIops, tags }) => ({
+    diskType:
+      ["sc1", "st1"].includes(diskType) && `EC2 cannot boot from ${diskType}, and this is the root disk; use gp3`,
+    tags: badTag(tags, {
+      name: /^(?!aws:).{1,128}$/is,
+      value: /^.{0,256}$/s,
+      advice: "at most 128 characters that do not begin with aws:, and 256 in a value",
+    }),
     availabilityZone:
       !availabilityZone.startsWith(region) && `${availabilityZone} is not in cloud.region; choose a zone of ${region}`,
     diskIops:
@@ -78,6 +86,11 @@ export const aws = defineCloud({
         ? diskType === "io1" && "is missing, and diskType io1 needs it; set one such as 3000"
         : diskType === "gp3" && diskIops < 3000 && `${diskIops} is too few for diskType gp3; set 3000 or more`,
   }),
+  zones: {
+    machine: (availabilityZone) => ({ availabilityZone }),
+    of: (_, machine) => machine.availabilityZone,
+    needs: "subnetId",
+  },
   machineProvider: "aws",
   // The region is part of the host's name.
   loginFields: { region: "name", assumeRoleARN: "unset" },

@@ -4,6 +4,7 @@ import { byMinor, minorOf } from "../kubernetes/versions";
 import { type Credentials, defineCloud } from "./cloud";
 import { gigabytes, labels, settingsOf, word, words } from "./fields";
 import { CSI_ENDPOINT, FILES, KUBECONFIG } from "./parts";
+import { badTag } from "./tags";
 
 // Checked against kubernetes-sigs/cloud-provider-azure at each tag below up to 1.36, and kubernetes-sigs/azuredisk-csi-driver v1.34.4.
 const MANAGER_TAGS = { 32: "v1.32.18", 33: "v1.33.16", 34: "v1.34.13", 35: "v1.35.8", 36: "v1.36.4", 37: "v1.37.0" };
@@ -85,6 +86,17 @@ export const azure = defineCloud({
     enableBootDiagnostics: z.boolean().optional().describe("Default: false."),
     tags: labels.optional().describe("Tags of the machines."),
   }),
+  mismatches: (_, { zones, availabilitySet, osDiskSKU = "", tags }) => ({
+    availabilitySet:
+      Boolean(zones?.length) && availabilitySet && "cannot be combined with a zone; remove one of the two",
+    osDiskSKU: /^(UltraSSD|PremiumV2)/.test(osDiskSKU) && `Azure cannot boot from ${osDiskSKU}; use Premium_LRS`,
+    tags: badTag(tags, {
+      name: /^[^<>%&\\?/]{1,512}$/,
+      value: /^.{0,256}$/s,
+      advice: "none of < > % & \\ ? / in a name, and at most 256 characters in a value",
+    }),
+  }),
+  zones: { machine: (zone) => ({ zones: [zone] }), of: (_, machine) => [machine.zones].flat()[0] },
   machineProvider: "azure",
   // The tenant is resolved as a URL, against the login address.
   loginFields: { tenantID: "unset", clientID: "unset", subscriptionID: "unset" },

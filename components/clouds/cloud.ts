@@ -45,6 +45,15 @@ export interface Cloud<Settings = CloudSettings, Machine = Fields> extends Accou
   readonly settings: z.ZodType<Settings>;
   /** A pool's `machine`, in machine-controller's own field names. */
   readonly machine: z.ZodType<Machine>;
+  /** Without it, a pool's `zones` must each bring the fields that place a machine. */
+  readonly zones?: {
+    /** The fields of a `machine` that put it into a zone. */
+    machine(zone: string): Fields;
+    /** The zone of a `machine` as it was written, if it has one. */
+    of(settings: Settings, machine: Fields): unknown;
+    /** A field of `machine` that must differ from zone to zone. */
+    readonly needs?: string;
+  };
   /** machine-controller's `cloudProvider`. */
   readonly machineProvider: string;
   /** The fields of `cloudProviderSpec`, by dotted path, with which a machine could send the credential elsewhere or carry it. */
@@ -61,7 +70,7 @@ export interface Cloud<Settings = CloudSettings, Machine = Fields> extends Accou
   readonly storage: Storage<Settings>;
   /** What is allowed but probably not meant, by field of the `cloud` block. */
   doubts?(settings: Settings): Objections;
-  /** What machine-controller would refuse, by field of a pool's `machine`. */
+  /** What machine-controller or the cloud would refuse, by field of a pool's `machine`. */
   mismatches?(settings: Settings, machine: Machine): Objections;
   /** The fields of the `cloud` block that say where the controllers look for machines. After a change they would find none. */
   readonly home?: readonly string[];

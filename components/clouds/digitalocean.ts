@@ -2,6 +2,7 @@ import { z } from "zod";
 import { defineCloud } from "./cloud";
 import { settingsOf, word, words } from "./fields";
 import { CSI_ENDPOINT } from "./parts";
+import { badTag } from "./tags";
 
 // Checked against digitalocean/digitalocean-cloud-controller-manager v0.1.67 and digitalocean/csi-digitalocean v4.16.0.
 const CONTROLLER_MANAGER = "docker.io/digitalocean/digitalocean-cloud-controller-manager:v0.1.67";
@@ -18,6 +19,12 @@ export const digitalocean = defineCloud({
     ipv6: z.boolean().optional().describe("Default: false."),
     monitoring: z.boolean().optional().describe("Install the cloud's metrics agent. Default: false."),
     tags: words.optional().describe("Tags of the droplets."),
+  }),
+  mismatches: (_, { tags }) => ({
+    tags: badTag(tags, {
+      name: /^[-\w:]{1,255}$/,
+      advice: "at most 255 letters, digits, colons, dashes and underscores",
+    }),
   }),
   machineProvider: "digitalocean",
   loginFields: {},

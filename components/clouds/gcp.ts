@@ -5,6 +5,7 @@ import { gigabytes, labels, settingsOf, word, words } from "./fields";
 import { decoded, ini } from "./formats";
 import { perMinor } from "./images";
 import { CSI_ENDPOINT, FILES } from "./parts";
+import { badTag } from "./tags";
 
 // Checked against kubernetes/cloud-provider-gcp at each tag below up to 1.36, and kubernetes-sigs/gcp-compute-persistent-disk-csi-driver v1.26.0.
 const CONTROLLER_MANAGER = perMinor("registry.k8s.io/cloud-provider-gcp/cloud-controller-manager", {
@@ -68,11 +69,21 @@ export const gcp = defineCloud({
     labels: labels.optional().describe("Labels of the instances."),
     tags: words.optional().describe("More network tags."),
   }),
-  mismatches: (cloud, { zone = cloud.zone }) => ({
+  mismatches: (cloud, { zone = cloud.zone, labels: own, tags }) => ({
+    labels: badTag(own, {
+      name: /^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$/u,
+      value: /^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$/u,
+      advice: "at most 63 lower-case letters, digits, dashes and underscores, in names and values",
+    }),
+    tags: badTag(tags, {
+      name: /^[a-z]([-a-z0-9]{0,61}[a-z0-9])?$/,
+      advice: "at most 63 lower-case letters, digits and inner dashes, after a letter",
+    }),
     zone:
       regionOf(zone) !== regionOf(cloud.zone) &&
       `${zone} is not in the region of cloud.zone; choose a zone of ${regionOf(cloud.zone)}`,
   }),
+  zones: { machine: (zone) => ({ zone }), of: (cloud, machine) => machine.zone ?? cloud.zone },
   machineProvider: "gce",
   // A key file can name a local file to send, and where to.
   loginFields: { serviceAccount: "unset", disableMachineServiceAccount: "true" },

@@ -2,6 +2,7 @@ import { z } from "zod";
 import { defineCloud } from "./cloud";
 import { labels, settingsOf, word, words } from "./fields";
 import { CSI_ENDPOINT } from "./parts";
+import { badTag } from "./tags";
 
 // Checked against hetznercloud/hcloud-cloud-controller-manager v1.34.0 and hetznercloud/csi-driver v2.21.2.
 const CONTROLLER_MANAGER = "docker.io/hetznercloud/hcloud-cloud-controller-manager:v1.34.0";
@@ -33,7 +34,12 @@ export const hetzner = defineCloud({
     assignPublicIPv6: z.boolean().optional().describe("Default: true."),
     labels: labels.optional().describe("Labels of the servers."),
   }),
-  mismatches: ({ network }, { networks, assignPublicIPv4, assignPublicIPv6 }) => ({
+  mismatches: ({ network }, { networks, assignPublicIPv4, assignPublicIPv6, labels: own }) => ({
+    labels: badTag(own, {
+      name: /^(?!hetzner\.cloud\/)([a-z0-9][a-z0-9.-]*\/)?[a-z0-9]([-\w.]{0,61}[a-z0-9])?$/i,
+      value: /^([a-z0-9]([-\w.]{0,61}[a-z0-9])?)?$/i,
+      advice: "names and values as in Kubernetes' labels, outside hetzner.cloud/",
+    }),
     assignPublicIPv4:
       assignPublicIPv4 === false &&
       assignPublicIPv6 === false &&
@@ -41,6 +47,7 @@ export const hetzner = defineCloud({
       !networks?.length &&
       "false leaves the servers with no address at all; set cloud.network, or keep a public address",
   }),
+  zones: { machine: (location) => ({ location }), of: (cloud, machine) => machine.location ?? cloud.location },
   machineProvider: "hetzner",
   loginFields: {},
   operatingSystems: ["ubuntu", "rockylinux"],

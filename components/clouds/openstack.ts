@@ -4,6 +4,7 @@ import { gigabytes, httpURL, labels, settingsOf, word, words } from "./fields";
 import { ini } from "./formats";
 import { perMinor } from "./images";
 import { CSI_ENDPOINT, FILES } from "./parts";
+import { badTag } from "./tags";
 
 // Checked against kubernetes/cloud-provider-openstack at each tag below.
 const TAGS = { 32: "v1.32.1", 33: "v1.33.1", 34: "v1.34.1", 35: "v1.35.0", 36: "v1.36.0" };
@@ -84,6 +85,14 @@ export const openstack = defineCloud({
     configDrive: z.boolean().optional().describe("Pass user data on a drive. Default: false."),
     tags: labels.optional().describe("Metadata of the machines."),
   }),
+  mismatches: (_, { tags }) => ({
+    tags: badTag(tags, {
+      name: /^[-\w:. ]{1,255}$/,
+      value: /^.{0,255}$/s,
+      advice: "at most 255 letters, digits, spaces and - _ : . in a name, and 255 characters in a value",
+    }),
+  }),
+  zones: { machine: (availabilityZone) => ({ availabilityZone }), of: (_, machine) => machine.availabilityZone },
   machineProvider: "openstack",
   loginFields: { identityEndpoint: "unset" },
   operatingSystems: ["ubuntu", "flatcar", "rhel", "rockylinux"],

@@ -2,8 +2,9 @@ import { rangeList } from "../kubernetes/addresses";
 import { etcdVersionOf } from "../kubernetes/etcd";
 import { isHighlyAvailable } from "../kubernetes/hosting";
 import { imageFor } from "../kubernetes/images";
-import { minorOf } from "../kubernetes/versions";
+import { minorInTag, minorOf } from "../kubernetes/versions";
 import type { Rotations } from "../pki/rotation";
+import { encryptedBesideSecrets, issuersOf } from "../spec/control-plane";
 import { podEncapsulation } from "../spec/core-addons";
 import { nodeMasks } from "../spec/networks";
 import type { ShootSpec } from "../spec/shoot";
@@ -31,10 +32,21 @@ export interface Intent {
   readonly hibernated: boolean;
   /** The shoot is being given up, so its run waits for nothing and proves nothing. */
   readonly abandoned: boolean;
+  /** With `encryptedResources`. A restore may bring back objects in clear, so its id is part of this. */
+  readonly encryption?: { readonly resources: readonly string[]; readonly restore: string };
+  /** Of service-account tokens, if there are others than Seedbed's own. The first signs. */
+  readonly issuers?: readonly string[];
+  /** The minor in the tag of `images.kubeAPIServer`. */
+  readonly apiServerMinor?: number;
 }
 
 export function intentOf(spec: ShootSpec, namespace: string): Intent {
   const kubelets = Object.values(spec.workers).map(({ version }) => minorOf(version ?? spec.version));
+  const [resources, issuers] = [
+    encryptedBesideSecrets(spec.kubeAPIServer),
+    issuersOf(spec.kubeAPIServer, spec.clusterDomain),
+  ];
+  const apiServerMinor = minorInTag(spec.images.kubeAPIServer);
   return {
     namespace,
     pods: rangeList(spec.networks.pods),
@@ -54,5 +66,8 @@ export function intentOf(spec: ShootSpec, namespace: string): Intent {
     rotation: spec.rotation,
     hibernated: spec.hibernated,
     abandoned: spec.hibernated && spec.teardown.abandon,
+    ...(resources.length > 0 && { encryption: { resources, restore: spec.etcd.restore?.id ?? "" } }),
+    ...(issuers.length > 1 && { issuers }),
+    ...(apiServerMinor !== undefined && { apiServerMinor }),
   };
 }

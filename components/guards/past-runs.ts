@@ -1,6 +1,6 @@
 import type { V1ConfigMap, V1Deployment, V1PersistentVolumeClaim, V1Pod } from "@kubernetes/client-node";
 import { PROGRESS, SELECTORS, VERSION_LABEL } from "../kubernetes/names";
-import { minorOf } from "../kubernetes/versions";
+import { minorInTag, minorOf } from "../kubernetes/versions";
 import type { KubeApi } from "../runtime/api";
 import { podsOf, type Workload, workloadPath } from "../runtime/rollout";
 import type { Intent } from "./intent";
@@ -30,12 +30,15 @@ export async function readPastRuns(api: KubeApi, tried: Intent): Promise<PastRun
   );
   const [claim] = claims;
   const hasFinished = finished !== undefined;
+  const pods = deployment ? await podsOf(api, deployment) : [];
+  const serving = pods.flatMap(({ spec, status }) =>
+    status?.containerStatuses?.every(({ ready }) => ready) ? (minorInTag(spec?.containers[0]?.image) ?? []) : [],
+  );
   return {
     tried,
     finished,
-    triedMayHaveServed: deployment
-      ? mayHaveServed(tried.version, deployment, await podsOf(api, deployment), hasFinished)
-      : hasFinished,
+    triedMayHaveServed: deployment ? mayHaveServed(tried.version, deployment, pods, hasFinished) : hasFinished,
+    servingMinor: serving.length > 0 ? Math.max(...serving) : undefined,
     triedEtcdNeverRan: neverRan(
       tried.etcdVersion,
       await api.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, SELECTORS.etcd),

@@ -3,6 +3,7 @@ import parseVersion from "semver/functions/parse";
 import { amountOf } from "../kubernetes/units";
 import { MAX_KUBELET_SKEW, minorOf, SUGGESTED_PATCHES } from "../kubernetes/versions";
 import { nextRotation, ROTATED, type Rotation } from "../pki/rotation";
+import { ownIssuer } from "../spec/control-plane";
 import type { Problem } from "../spec/problems";
 import type { Intent } from "./intent";
 
@@ -14,6 +15,8 @@ export interface PastRuns {
   readonly finished: Intent | undefined;
   /** False only when the seed proves that no API server of the tried version can have written. */
   readonly triedMayHaveServed: boolean;
+  /** The newest minor among the images of the API servers that are ready. */
+  readonly servingMinor?: number;
   /** True when the seed proves that no etcd member of the tried version has started. */
   readonly triedEtcdNeverRan?: boolean;
   /** The first of the etcd members' claims that the seed has, and whether any of them has a volume. */
@@ -26,7 +29,14 @@ export function objectionsTo(now: Intent, past: PastRuns): Problem[] {
   return [
     ...storageObjections(now, past),
     ...(holdsData
-      ? [...networkObjections(now, past.tried), ...versionObjections(now, past), ...etcdObjections(now, past)]
+      ? [
+          ...networkObjections(now, past.tried),
+          ...versionObjections(now, past),
+          ...imageObjections(now, past),
+          ...etcdObjections(now, past),
+          ...encryptionObjections(now, past),
+          ...issuerObjections(now, past),
+        ]
       : []),
     ...rotationObjections(now, past),
     ...sleepObjections(now, past),
@@ -117,6 +127,33 @@ function versionObjections(now: Intent, { tried, finished, triedMayHaveServed }:
   return [];
 }
 
+/** An override of the image, or its removal, must not take a step that `version` may not. */
+function imageObjections(now: Intent, { servingMinor, tried, finished }: PastRuns): Problem[] {
+  const wanted = now.apiServerMinor ?? minorOf(now.version);
+  const running = servingMinor ?? finished?.apiServerMinor ?? minorOf((finished ?? tried).version);
+  const isPinned = now.apiServerMinor !== undefined || finished?.apiServerMinor !== undefined;
+  if (!isPinned || wanted === running || wanted === running + 1) return [];
+  const message = `would take the API server from 1.${running} to 1.${wanted}, and it can only go up, one minor at a time; use an image of 1.${running} or 1.${running + 1}`;
+  return [{ path: "images.kubeAPIServer", message }];
+}
+
+/** Until that run has finished, the shoot may not have noted that a later rotation must rewrite these too. */
+function encryptionObjections(now: Intent, { tried, finished }: PastRuns): Problem[] {
+  const known = [now, finished].flatMap((intent) => intent?.encryption?.resources ?? []);
+  const dropped = tried.encryption?.resources.filter((resource) => !known.includes(resource)) ?? [];
+  const message = `cannot lose ${dropped.join(", ")} before a run with it has finished; put it back, and run \`pulumi up\` until it succeeds`;
+  return dropped.length > 0 ? [{ path: "kubeAPIServer.encryptedResources", message }] : [];
+}
+
+function issuerObjections(now: Intent, { finished }: PastRuns): Problem[] {
+  const [signing] = finished?.issuers ?? [];
+  if (!signing || signing === ownIssuer(now.clusterDomain) || now.issuers?.includes(signing)) return [];
+  const message =
+    `would lose ${signing}, which has signed the tokens that pods hold; list it after the new issuer, or after ` +
+    `${ownIssuer(now.clusterDomain)}, and take it off an hour later`;
+  return [{ path: "kubeAPIServer.serviceAccountIssuers", message }];
+}
+
 function etcdObjections(now: Intent, { tried, finished, triedEtcdNeverRan }: PastRuns): Problem[] {
   const [wanted, written, settled] = [now, (triedEtcdNeverRan && finished) || tried, finished ?? tried].map(
     ({ etcdVersion }) => parseVersion(etcdVersion),
@@ -164,7 +201,8 @@ function sleepObjections(now: Intent, { tried, finished }: PastRuns): Problem[] 
     ];
   const pending = (["version", "etcdVersion", "etcdMembers", "rotation"] as const).filter(
     (key) => !isDeepStrictEqual(now[key], awake[key]),
-  );
+  ) as string[];
+  if (!isDeepStrictEqual(now.encryption?.resources, awake.encryption?.resources)) pending.push("encryptedResources");
   if (pending.length === 0) return [];
   return [
     {

@@ -63,6 +63,11 @@ export function rangeList(ranges: Ranges): string[] {
   return typeof ranges === "string" ? [ranges] : [...ranges];
 }
 
+/** All ranges of a `networks` block. */
+export function rangesOf(networks: Readonly<Record<string, Ranges | undefined>>): string[] {
+  return Object.values(networks).flatMap((ranges) => ranges ?? []);
+}
+
 export function overlaps(a: Range, b: Range): boolean {
   return a.family === b.family && a.first <= b.last && b.first <= a.last;
 }

@@ -1,5 +1,7 @@
-/** Flag values by name, without dashes. An undefined value leaves the flag out. */
-export type Flags = Readonly<Record<string, string | number | boolean | undefined>>;
+type FlagValue = string | number | boolean;
+
+/** Flag values by name, without dashes. A list repeats the flag, and an undefined value leaves it out. */
+export type Flags = Readonly<Record<string, FlagValue | readonly FlagValue[] | undefined>>;
 
 /** Forward-secret AEAD suites for both key types. TLS 1.3 suites are not configurable. */
 export const TLS_CIPHER_SUITES = ["ECDSA", "RSA"].flatMap((key) =>
@@ -15,11 +17,11 @@ export function sortedEntries<T>(record: Readonly<Record<string, T>>): [string, 
   return Object.entries(record).sort(([a], [b]) => (a < b ? -1 : 1));
 }
 
-/** `--name=value` for each flag. A user's extra flag takes the place of ours, so no flag appears twice. */
+/** `--name=value` for each flag. A user's extra flag takes the place of ours. */
 export function renderFlags(flags: Flags, extra: Flags = {}): string[] {
-  return Object.entries({ ...flags, ...Object.fromEntries(sortedEntries(extra)) })
-    .filter(([, value]) => value !== undefined)
-    .map(([name, value]) => `--${name}=${literal(String(value))}`);
+  return Object.entries({ ...flags, ...Object.fromEntries(sortedEntries(extra)) }).flatMap(([name, values = []]) =>
+    [values].flat().map((value) => `--${name}=${literal(String(value))}`),
+  );
 }
 
 /** The value of `--feature-gates`, sorted; undefined when there are none. */

@@ -34,6 +34,12 @@ export interface Hosting extends PodSettings {
   readonly zones?: readonly string[];
   /** Which of the seed's nodes the pods run on. Default: any without a taint. */
   readonly placement?: Placement;
+  /** Put on its workloads and pods, beside their own. */
+  readonly labels?: Readonly<Record<string, string>>;
+  /** Likewise. */
+  readonly annotations?: Readonly<Record<string, string>>;
+  /** How many pods a Deployment runs while the shoot is awake, by its name. */
+  readonly replicaCounts?: Readonly<Partial<Record<string, number>>>;
   /** How long a pod that is merely slow may take to turn ready. Default `10m`. */
   readonly rolloutTimeout?: string;
   /** Scales every workload to zero. Default false. */
@@ -58,9 +64,9 @@ export function isHighlyAvailable(hosting: Pick<Hosting, "highAvailability">): b
 }
 
 /** How many pods a stateless component runs. */
-export function replicasOf(hosting: Hosting): number {
+export function replicasOf(hosting: Hosting, name = ""): number {
   if (hosting.hibernated) return 0;
-  return isHighlyAvailable(hosting) ? 2 : 1;
+  return hosting.replicaCounts?.[name] ?? (isHighlyAvailable(hosting) ? 2 : 1);
 }
 
 /**

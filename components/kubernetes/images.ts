@@ -11,12 +11,17 @@ const IMAGES = { ...CONTROL_PLANE_IMAGES, ...CORE_ADDON_IMAGES, ...MACHINE_IMAGE
 export type ImageName = keyof typeof IMAGES;
 export const IMAGE_NAMES = Object.keys(IMAGES) as ImageName[];
 
-/** What decides an image's reference. */
-export interface ImageSettings {
-  /** The shoot's Kubernetes version. */
-  readonly version: string;
+export interface Mirrors {
   /** Replaces the registry host of every image, overrides included. */
   readonly registry?: string;
+  /** For each registry host, what replaces it. Wins over `registry`. */
+  readonly mirrors?: Readonly<Record<string, string>>;
+}
+
+/** What decides an image's reference. */
+export interface ImageSettings extends Mirrors {
+  /** The shoot's Kubernetes version. */
+  readonly version: string;
   /** Whole references by image name. */
   readonly images?: Readonly<Partial<Record<string, string>>>;
 }
@@ -29,12 +34,14 @@ export function imageFor(name: ImageName, settings: ImageSettings): string {
 export function resolveImage(name: string, pinned: PinnedImage, settings: ImageSettings): string {
   const version = normalizeVersion(settings.version) ?? settings.version;
   const reference = settings.images?.[name] ?? (typeof pinned === "string" ? pinned : pinned(version));
-  return withRegistry(reference, settings.registry);
+  return mirrored(reference, settings);
 }
 
-export function withRegistry(reference: string, registry: string | undefined): string {
-  if (!registry || reference.startsWith(`${registry}/`)) return reference;
-  return `${registry}/${splitRegistry(reference).path}`;
+export function mirrored(reference: string, { registry, mirrors = {} }: Mirrors): string {
+  const { host, path } = splitRegistry(reference);
+  const target = mirrors[host] ?? registry;
+  const isMirrored = [registry, ...Object.values(mirrors)].some((one) => one && reference.startsWith(`${one}/`));
+  return !target || isMirrored ? reference : `${target}/${path}`;
 }
 
 /** Splits as container runtimes do: the first part is a host only if it has a dot or a port, or is `localhost`. */

@@ -66,8 +66,12 @@ export const KUBELET_CLIENT_USER = "system:kube-apiserver:kubelet";
 /** On API server pods, the Kubernetes version that they run. */
 export const VERSION_LABEL = "app.kubernetes.io/version";
 
-/** The group of the credentials that `seedbed kubeconfig` hands out. */
-export const ADMIN_GROUP = "seedbed:admins";
+/** For each role of `seedbed kubeconfig`: its key under `access`, and the group of its credentials, which also names the binding. */
+export const ROLES = {
+  admin: { holders: "admins", group: "seedbed:admins", clusterRole: "cluster-admin" },
+  edit: { holders: "editors", group: "seedbed:editors", clusterRole: "edit" },
+  view: { holders: "viewers", group: "seedbed:viewers", clusterRole: "view" },
+} as const;
 
 /** The group of the stack's own kubeconfig. Kubernetes authorizes it for everything, and signs no certificate for it. */
 export const OWNER_GROUP = "system:masters";

@@ -7,6 +7,7 @@ export const OPERATIONS = [
   "replace-stuck-pods",
   "apply-quota",
   "rewrite-secrets",
+  "encrypt-resources",
   "resize-pool",
   "stop-disk-users",
   "remove-machines",

@@ -103,7 +103,14 @@ export function hardenedPod(settings: PodSettings, pod: Pod): types.input.core.v
 export function controlPlanePod(hosting: Hosting, pod: ControlPlanePod): types.input.core.v1.PodTemplateSpec {
   return hardenedPod(hosting, {
     ...pod,
-    labels: { ...pod.selector, ...CONTROL_PLANE_ROLE, ...networkLabels(...pod.network), ...pod.labels },
+    labels: {
+      ...hosting.labels,
+      ...pod.selector,
+      ...CONTROL_PLANE_ROLE,
+      ...networkLabels(...pod.network),
+      ...pod.labels,
+    },
+    annotations: { ...hosting.annotations, ...pod.annotations },
     spec: {
       priorityClassName: pod.priority,
       nodeSelector: hosting.placement?.nodeSelector,

@@ -35,3 +35,9 @@ export function byMinor<T>(table: Readonly<Record<number, T>>, version: string):
   const reached = minors.filter((minor) => minor <= minorOf(version));
   return table[reached.length > 0 ? Math.max(...reached) : Math.min(...minors)] as T;
 }
+
+/** 34 for an image whose tag is `v1.34.3`, with or without a suffix. Undefined for any other tag. */
+export function minorInTag(image = ""): number | undefined {
+  const minor = /:v?1\.(\d+)\.\d+[^:/]*(@.*)?$/.exec(image)?.[1];
+  return minor === undefined ? undefined : Number(minor);
+}

@@ -5,6 +5,7 @@ import { Component, sha256 } from "../runtime/component";
 import { allOf, type Gate, valueOf } from "../runtime/gate";
 import { failure } from "../runtime/mode";
 import { guardsCredential } from "../spec/credential-guard";
+import { manifestsOf } from "../spec/manifests";
 import type { ShootSpec } from "../spec/shoot";
 
 const NAME = "seedbed-receipt";
@@ -12,6 +13,7 @@ const NAME = "seedbed-receipt";
 /** Settings that may have to change while the API is down, and that no object inside the shoot follows from. */
 const SEED_ONLY: readonly string[] = [
   ...(["deletionProtection", "teardown", "hibernated", "endpoint", "etcd", "placement", "saveMemory"] as const),
+  ...(["labels", "annotations", "replicas", "podSecurity", "autoscaler"] as const),
   ...(["highAvailability", "kubeAPIServer", "kubeControllerManager", "kubeScheduler"] as const),
 ] satisfies (keyof ShootSpec)[];
 
@@ -32,8 +34,11 @@ export class Delivery extends Component {
     super("Receipt", name, "kube-system", opts);
     // A setting counts unless it is known not to, so that a new one cannot be forgotten.
     const settings = Object.entries(spec).filter(([key]) => !SEED_ONLY.includes(key));
+    const { manifests, deferredManifests } = spec.addons;
+    const hasFiles = [...manifests, ...deferredManifests].some((entry) => !("kind" in entry));
+    const filed = hasFiles ? [sha256(manifestsOf(spec.addons, "manifests", "deferredManifests"))] : [];
     const checksum = pulumi
-      .output([settings, surroundings, spec.kubeAPIServer.verifyKubelets, guardsCredential(spec)])
+      .output([settings, surroundings, spec.kubeAPIServer.verifyKubelets, guardsCredential(spec), ...filed])
       .apply(sha256);
     const receipt = this.add(k8s.core.v1.ConfigMap, {
       metadata: { name: NAME, namespace: this.namespace },

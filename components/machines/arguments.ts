@@ -1,7 +1,7 @@
 /** Checked against machine-controller v1.14.4 and v1.62.1 to v1.66.2, and operating-system-manager v1.7.6 to v1.11.3. */
 import satisfies from "semver/functions/satisfies";
 import { z } from "zod";
-import { literal } from "../kubernetes/flags";
+import { literal, sortedEntries } from "../kubernetes/flags";
 import { ipAddress, text } from "../spec/fields";
 import { parseBlock } from "../spec/parse";
 import { type NodeSettings, nodeSettingsSchema } from "../spec/workers-fields";
@@ -88,6 +88,9 @@ export function machineControllerArgs(settings: MachineControllerSettings): stri
 
 export function operatingSystemManagerArgs(config: NodeConfig): string[] {
   const { clusterDNS, nodeSettings, externalCloudProvider } = parseBlock("", nodeConfigSchema, config);
+  const mirrors = sortedEntries(nodeSettings.registryMirrors ?? {}).flatMap(([host, urls]) =>
+    urls.flatMap((url) => goFlags({ "node-containerd-registry-mirrors": `${host}=${url}` })),
+  );
   return goFlags({
     kubeconfig: KUBECONFIG,
     namespace: MACHINE_NAMESPACE,
@@ -99,5 +102,5 @@ export function operatingSystemManagerArgs(config: NodeConfig): string[] {
       nodeSettings.noProxy.length > 0 && [...new Set([...ALWAYS_DIRECT, ...nodeSettings.noProxy])].join(","),
     "pause-image": nodeSettings.pauseImage,
     "external-cloud-provider": externalCloudProvider,
-  });
+  }).concat(mirrors);
 }

@@ -4,6 +4,7 @@ import { imageFor } from "../kubernetes/images";
 import { probes } from "../kubernetes/pod";
 import { Component } from "../runtime/component";
 import type { Gate } from "../runtime/gate";
+import type { AutoscalerSpec } from "../spec/autoscaler";
 import { AUTOSCALER, KUBECONFIG, MACHINE_GROUP, MACHINE_NAMESPACE } from "./names";
 import { addShootController, type ShootControllerArgs } from "./shoot-controller";
 
@@ -13,7 +14,11 @@ const PORT = 8085;
 export class ClusterAutoscaler extends Component {
   readonly ready: Gate;
 
-  constructor(name: string, args: ShootControllerArgs, opts?: pulumi.ComponentResourceOptions) {
+  constructor(
+    name: string,
+    args: ShootControllerArgs & { readonly config: AutoscalerSpec },
+    opts?: pulumi.ComponentResourceOptions,
+  ) {
     super("ClusterAutoscaler", name, args.namespace, opts);
     const flags = {
       kubeconfig: KUBECONFIG,
@@ -25,10 +30,12 @@ export class ClusterAutoscaler extends Component {
       // Addons spread over the nodes and would pin each of them; their disruption budgets still count.
       "skip-nodes-with-system-pods": false,
     };
+    const flagOf = (key: string) => key.replaceAll(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`);
+    const tuning = Object.entries(args.config).map(([key, value]) => [flagOf(key), value] as const);
     this.ready = addShootController(this, args, {
       name: AUTOSCALER,
       image: imageFor("clusterAutoscaler", args),
-      command: ["/cluster-autoscaler", ...renderFlags(flags)],
+      command: ["/cluster-autoscaler", ...renderFlags(flags, Object.fromEntries(tuning))],
       // It also names the group in the annotations that it looks for.
       env: [{ name: "CAPI_GROUP", value: MACHINE_GROUP }],
       ports: [{ name: "metrics", containerPort: PORT }],

@@ -33,7 +33,12 @@ export function addCronJob(
   { name, schedule, pod }: { name: string; schedule: string; pod: ControlPlanePod },
 ): k8s.batch.v1.CronJob {
   return scope.add(k8s.batch.v1.CronJob, {
-    metadata: { name, namespace: scope.namespace, labels: { ...pod.selector, ...CONTROL_PLANE_ROLE } },
+    metadata: {
+      name,
+      namespace: scope.namespace,
+      labels: { ...hosting.labels, ...pod.selector, ...CONTROL_PLANE_ROLE },
+      annotations: hosting.annotations,
+    },
     spec: {
       schedule,
       timeZone: "Etc/UTC",

@@ -35,11 +35,11 @@ export function addDeployment(
   args: DeploymentArgs,
   opts?: pulumi.CustomResourceOptions,
 ): Deployed {
-  const { name, pod, replicas = replicasOf(hosting) } = args;
+  const { name, pod, replicas = replicasOf(hosting, name) } = args;
   const deployment = scope.add(
     k8s.apps.v1.Deployment,
     {
-      metadata: workloadMetadata(scope, name, pod.selector, args.annotations),
+      metadata: workloadMetadata(scope, hosting, name, pod.selector, args.annotations),
       spec: {
         replicas,
         revisionHistoryLimit: 1,
@@ -50,7 +50,8 @@ export function addDeployment(
     },
     { ...workloadTimeouts(hosting), ...opts },
   );
-  if (isHighlyAvailable(hosting)) addDisruptionBudget(scope, name, pod.selector);
+  if (isHighlyAvailable(hosting) || (hosting.replicaCounts?.[name] ?? 1) > 1)
+    addDisruptionBudget(scope, name, pod.selector);
   if (hosting.verticalPodAutoscaler && args.minAllowed) addAutoscaler(scope, args);
   return {
     deployment,
@@ -65,11 +66,12 @@ export function workloadTimeouts(hosting: Hosting): pulumi.CustomResourceOptions
 }
 
 /** The provider's own wait can return before the new pods exist and never shows why one fails, so ours replaces it. */
-export function workloadMetadata(scope: Component, name: string, selector: Labels, annotations?: Labels) {
+export function workloadMetadata(scope: Component, hosting: Hosting, name: string, selector: Labels, own?: Labels) {
+  const annotations = hosting.annotations ? { ...hosting.annotations, ...own } : own;
   return {
     name,
     namespace: scope.namespace,
-    labels: { ...selector, ...CONTROL_PLANE_ROLE },
+    labels: { ...hosting.labels, ...selector, ...CONTROL_PLANE_ROLE },
     annotations: scope.provider instanceof ClusterProvider ? { ...NO_WAIT, ...annotations } : annotations,
   };
 }

@@ -15,6 +15,7 @@ export interface ShootNamespaceArgs {
   readonly pullSecrets: Readonly<Record<string, pulumi.Input<string>>>;
   readonly revision: pulumi.Output<string>;
   readonly labels: Labels;
+  readonly annotations?: Labels;
 }
 
 /** A shoot's place on the seed. Deleting it deletes the control plane and its volumes. */
@@ -25,7 +26,7 @@ export class ShootNamespace extends Component {
 
   constructor(
     name: string,
-    { namespace, deletionProtection, pullSecrets, revision, labels: asked }: ShootNamespaceArgs,
+    { namespace, deletionProtection, pullSecrets, revision, labels: asked, annotations: notes }: ShootNamespaceArgs,
     opts?: pulumi.ComponentResourceOptions,
   ) {
     super("ShootNamespace", name, namespace, opts);
@@ -35,7 +36,7 @@ export class ShootNamespace extends Component {
       "seedbed.io/shoot": name,
       "pod-security.kubernetes.io/enforce": "restricted",
     };
-    const annotations = this.cluster.isLive ? { [REVISION]: revision } : undefined;
+    const annotations = this.cluster.isLive ? { ...notes, [REVISION]: revision } : notes;
     this.resource = this.add(
       k8s.core.v1.Namespace,
       { metadata: { name: namespace, labels, annotations } },

@@ -8,7 +8,7 @@ import { Component, NO_WAIT } from "../runtime/component";
 import { allOf, type Gate } from "../runtime/gate";
 import { Judged } from "../runtime/judged";
 import { parseBlock } from "../spec/parse";
-import { reserveReplicas, type SeedConfig, seedSchema, type SeedSpec } from "../spec/seed";
+import { mirrorsOf, reserveReplicas, type SeedConfig, seedSchema, type SeedSpec } from "../spec/seed";
 import { holderName, holdSeedSystem, ownersOf } from "./priority-classes";
 
 /** The `seed` block of the stack config. */
@@ -58,9 +58,9 @@ export class SeedSystem extends Component {
   }
 
   private reserveExcessCapacity(spec: SeedSpec, dependsOn: Gate): void {
-    const { system, imageRegistry, imagePullSecrets } = spec;
+    const { system, imagePullSecrets } = spec;
     const { configs, image } = system.reserveExcessCapacity;
-    const settings = { version: "", registry: imageRegistry, images: { pause: image }, pullSecrets: imagePullSecrets };
+    const settings = { version: "", ...mirrorsOf(spec), images: { pause: image }, pullSecrets: imagePullSecrets };
     configs.forEach(({ resources, nodeSelector, tolerations }, index) => {
       const labels = { app: "kubernetes", role: "reserve-excess-capacity" };
       const selector = { ...labels, "seedbed.io/reserve": String(index) };

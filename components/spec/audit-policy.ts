@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { isDNSName, text } from "./fields";
 
 const list = (description: string) => z.array(z.string()).optional().describe(description);
 
@@ -22,15 +23,28 @@ const rule = z
     namespaces: list("Namespaces that the rule is for."),
     resources: z
       .array(
-        z.strictObject({
-          group: z.string().optional().describe("The API group; empty for the core group."),
-          resources: list("Resources of that group."),
-          resourceNames: list("Names of single objects."),
-        }),
+        z
+          .strictObject({
+            group: text(
+              (group) => group === "" || isDNSName(group),
+              "is not an API group; write it with no version or wildcard, such as apps",
+            )
+              .optional()
+              .describe("The API group; empty for the core group."),
+            resources: list("Resources of that group."),
+            resourceNames: list("Names of single objects."),
+          })
+          .refine(
+            ({ resources, resourceNames }) => !resourceNames?.length || resources?.length,
+            "has resourceNames alone; add the resources that they belong to",
+          ),
       )
       .optional()
       .describe("Resources that the rule is for."),
-    nonResourceURLs: list("Paths, such as `/healthz*`, that the rule is for."),
+    nonResourceURLs: z
+      .array(text(/^(\/[^*]*\*?|\*)$/, "is not a path; begin it with /, and use * only at its end"))
+      .optional()
+      .describe("Paths, such as `/healthz*`, that the rule is for."),
     ...omissions,
   })
   .refine(

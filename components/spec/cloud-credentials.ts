@@ -1,6 +1,8 @@
 import { accountOf, ACCOUNTS, cloudOf } from "../clouds";
 import { howToSet, isPrintableKey } from "./credentials";
 import { BACKUP_CREDENTIALS } from "./backup";
+import { credentialsOfAddons } from "./optional-addons-own";
+import { referencesIn } from "./references";
 import { dotted, type Problem } from "./problems";
 import type { ShootRule } from "./rule";
 import { nearest } from "./wording";
@@ -77,23 +79,29 @@ function* storageProblems(
   }
 }
 
-export const credentialsRule: ShootRule = ({ cloud: settings, workerless, addons }, context) => {
+export const credentialsRule: ShootRule = ({ cloud: settings, workerless, addons, kubeAPIServer }, context) => {
   const cloud = cloudOf(settings);
   // The cloud block itself is refused then.
   if (cloud && workerless) return [];
   const path = dotted("credentials", context.name);
   const own = cloud?.credentials.flat() ?? [];
   const storageKeys = cloud?.storage.credentials ?? [];
-  const chartKeys = addons.charts.flatMap(({ secretValues }) => Object.values(secretValues));
-  // Only those that exist may be suggested: a chart's key is where a password gets written by mistake.
-  const forCharts = chartKeys.filter((key) => !own.includes(key) && Object.hasOwn(context.credentials, key));
+  const referred = [...credentialsOfAddons(addons), ...referencesIn(kubeAPIServer)];
+  // Only those that exist may be suggested: a reference is where a password gets written by mistake.
+  const existing = referred.filter((key) => !own.includes(key) && Object.hasOwn(context.credentials, key));
   const wantsStorage = settings.provider !== "none" && settings.storage.enabled;
-  const others = [...storageKeys, ...BACKUP_CREDENTIALS, ...forCharts];
+  const others = [...storageKeys, ...BACKUP_CREDENTIALS, ...existing];
   const message =
-    "is the cloud's credential, and a chart's secretValues would store it inside the shoot; give the chart a key of its own";
+    "is the cloud's credential, and the chart, object or webhook that refers to it would be handed it; give that a key of its own";
   return [
     ...credentialProblems(settings.provider, context.credentials, path, others),
     ...(wantsStorage ? storageProblems(storageKeys, own, context.credentials, path) : []),
-    ...chartKeys.filter((key) => own.includes(key)).map((key) => ({ path: dotted(path, key), message })),
-  ].map((problem) => ({ ...problem, reads: [`${context.path}.cloud.provider`, `${context.path}.addons.charts`] }));
+    ...referred.filter((key) => own.includes(key)).map((key) => ({ path: dotted(path, key), message })),
+  ].map((problem) => ({
+    ...problem,
+    reads: [
+      `${context.path}.cloud.provider`,
+      ...["addons.charts", "addons.manifests", "kubeAPIServer"].map((key) => `${context.path}.${key}`),
+    ],
+  }));
 };

@@ -3,9 +3,12 @@ import { cloudOf, CLOUDS, type CloudSettings } from "../clouds";
 import { credentialsRule } from "./cloud-credentials";
 import { usesCloudRoutes } from "./core-addons";
 import { credentialGuardRule } from "./credential-guard";
+import { identityOf, type Manifest, manifestsOf } from "./manifests";
+import { listParts } from "./pools";
 import { dotted, type Problem } from "./problems";
 import type { ShootRule } from "./rule";
 import { salvage } from "./salvage";
+import type { ShootSpec } from "./shoot";
 import { didYouMean, show } from "./wording";
 
 const PROVIDERS = Object.keys(CLOUDS);
@@ -51,17 +54,34 @@ export function defaultClassProblems(
     : [{ path, message: `${show(name)} is not one of this cloud's classes; ${didYouMean(name, names)}` }];
 }
 
-const defaultClassRule: ShootRule = ({ cloud }, { path }) => {
-  if (cloud.provider === "none") return [];
-  const classes = cloudOf(cloud)?.storage.classes(cloud) ?? [];
-  return defaultClassProblems(`${path}.cloud.storage.defaultClass`, cloud.storage.defaultClass, classes);
+export const DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class";
+
+export function ownStorageClasses(addons: ShootSpec["addons"]): Manifest[] {
+  return manifestsOf(addons, "manifests").filter((object) =>
+    identityOf(object).startsWith("storageclass.storage.k8s.io/"),
+  );
+}
+
+const defaultClassRule: ShootRule = function* ({ cloud, addons }, { path, warning }) {
+  if (cloud.provider === "none") return;
+  const [key, own] = ["cloud.storage.defaultClass", ownStorageClasses(addons).map(({ metadata }) => metadata)];
+  const classes = [...(cloudOf(cloud)?.storage.classes(cloud) ?? []), ...own];
+  for (const problem of defaultClassProblems(`${path}.${key}`, cloud.storage.defaultClass, classes))
+    yield { ...problem, reads: [`${path}.addons.manifests`] };
+  const { enabled, defaultClass = classes[0]?.name } = cloud.storage;
+  for (const { name } of own.filter(({ annotations }) => annotations?.[DEFAULT_CLASS] === "true")) {
+    const message = `${defaultClass} is the default, and so is your own ${name}, so the newer of the two wins; set this to ${name}`;
+    if (enabled && name !== defaultClass) yield warning(key, message);
+  }
 };
 
-const machineRule: ShootRule = function* ({ cloud: settings, workers }, { path }) {
-  const cloud = cloudOf(settings);
+const machineRule: ShootRule = function* (shoot, { path }) {
+  const cloud = cloudOf(shoot.cloud);
   if (!cloud) return;
-  for (const [pool, { machine }] of Object.entries(workers))
-    yield* salvage(dotted(path, "workers", pool, "machine"), cloud.machine, machine).problems;
+  for (const [name, { machine, pool = name }] of listParts(shoot)) {
+    const { problems } = salvage(dotted(path, "workers", pool, "machine"), cloud.machine, machine);
+    yield* problems.map((problem) => ({ ...problem, reads: [dotted(path, "workers", pool, "zones")] }));
+  }
 };
 
 const routesRule: ShootRule = (shoot, { error, warning }) => {

@@ -1,7 +1,12 @@
 import { secondsOf } from "../kubernetes/units";
-import { minorOf } from "../kubernetes/versions";
+import { minorInTag, minorOf } from "../kubernetes/versions";
+import { serversOf } from "./control-plane";
+import { valueFault } from "./flag-values";
 import { admissionPluginProblems, featureGateProblems, unknownFlagProblems } from "./known";
+import { EXTRA_FILES } from "./managed-flags";
+import { danglingReferences, NO_SUCH_CREDENTIAL } from "./references";
 import type { ShootRule } from "./rule";
+import { didYouMean } from "./wording";
 
 const PROGRAMS = {
   kubeAPIServer: "kube-apiserver",
@@ -33,19 +38,25 @@ const CHECKED_KEYS: Readonly<Record<string, string>> = {
   "disable-admission-plugins": "admissionPlugins.disable",
 };
 
-const flagsAreSound: ShootRule = function* (shoot, { path, warning }) {
+const flagsAreSound: ShootRule = function* (shoot, { path, error, warning }) {
   for (const block of BLOCKS) {
     const names = Object.keys(shoot[block].extraArgs);
     yield* unknownFlagProblems(`${path}.${block}.extraArgs`, names, PROGRAMS[block], shoot.version);
     for (const name of names) {
-      const key = `${block}.extraArgs.${name}`;
-      if (Object.hasOwn(CHECKED_KEYS, name))
+      const [key, value] = [`${block}.extraArgs.${name}`, shoot[block].extraArgs[name]];
+      const fault = valueFault(PROGRAMS[block], name, value);
+      const isMounted = block === "kubeAPIServer" && shoot[block].files && String(value).startsWith(EXTRA_FILES);
+      if (fault) yield error(key, fault);
+      else if (Object.hasOwn(CHECKED_KEYS, name))
         yield warning(
           key,
           `replaces Seedbed's own list and is not checked; set ${block}.${CHECKED_KEYS[name]} instead`,
         );
-      else if (name.endsWith("-file"))
-        yield warning(key, "names a file that Seedbed does not mount; remove it, unless your own image holds the file");
+      else if (name.endsWith("-file") && !isMounted)
+        yield warning(
+          key,
+          `names a file that Seedbed does not mount; ${block === "kubeAPIServer" ? `put it in kubeAPIServer.files, and name it below ${EXTRA_FILES}` : "remove it"}, unless your own image holds the file`,
+        );
     }
   }
 };
@@ -75,11 +86,44 @@ const pluginsAreSound: ShootRule = function* ({ kubeAPIServer, version, workerle
     yield error(`${at}.disable`, `${name} is also in ${path}.${at}.enable; remove it from one of them`);
 };
 
-const loginsAreApart: ShootRule = function* ({ kubeAPIServer: { oidc } }, { warning }) {
+const MOST_FILE_BYTES = 2 ** 20;
+
+const filesFit: ShootRule = function* ({ kubeAPIServer }, { error, credentials }) {
+  const { files = {}, extraArgs } = kubeAPIServer;
+  for (const [flag, value] of Object.entries(extraArgs)) {
+    for (const [, name = ""] of String(value).matchAll(new RegExp(`${EXTRA_FILES}/([\\w.-]+)`, "g"))) {
+      const message = `names ${name}, which is not in kubeAPIServer.files; ${didYouMean(name, Object.keys(files), "add it")}`;
+      // Without that key, the file may be in an image of the user's own.
+      if (kubeAPIServer.files && !Object.hasOwn(files, name))
+        yield error(`kubeAPIServer.extraArgs.${flag}`, message, "kubeAPIServer.files");
+    }
+  }
+  if (Buffer.byteLength(Object.values(files).join("")) > MOST_FILE_BYTES)
+    yield error("kubeAPIServer.files", "hold more than the 1 MiB that one volume takes; shorten them");
+  for (const place of danglingReferences(kubeAPIServer, credentials))
+    yield error(`kubeAPIServer.${place}`, NO_SUCH_CREDENTIAL);
+};
+
+const kubeletsBypassProxy: ShootRule = function* ({ kubeAPIServer, networks, workerless }, { seed, warning }) {
   const message =
-    "is empty, so whoever names users or groups at the provider can pass for built-in ones such as system:masters; set a prefix";
-  if (oidc?.usernamePrefix === "") yield warning("kubeAPIServer.oidc.usernamePrefix", message);
-  if (oidc?.groupsPrefix === "" && oidc.groupsClaim) yield warning("kubeAPIServer.oidc.groupsPrefix", message);
+    "is not set, so the API server may send `kubectl logs` and `exec` to seed.proxy; give the nodes' range";
+  if (seed.proxy?.url && serversOf(kubeAPIServer).length > 0 && !workerless && !networks.nodes)
+    yield warning("networks.nodes", message);
+};
+
+/** By how many minors each may lag behind the API server. */
+const SKEW = { kubeAPIServer: 0, kubeControllerManager: 1, kubeScheduler: 1, kubeProxy: 3 };
+
+/** A guard judges the step from the image that runs. */
+const imagesKeepSkew: ShootRule = function* ({ images, version }, { warning }) {
+  for (const [name, lag] of Object.entries(SKEW)) {
+    const minor = minorInTag(images[name]);
+    if (minor === undefined || (minor <= minorOf(version) && minorOf(version) - minor <= lag)) continue;
+    const message =
+      `runs Kubernetes 1.${minor} with the flags and files of ${version}, outside Kubernetes' version skew policy, and an upgrade ` +
+      "leaves it behind; give it that version's tag, or mirror the images with seed.imageMirrors";
+    yield warning(`images.${name}`, message, "version");
+  }
 };
 
 const KUBELET_HEARTBEAT_SECONDS = 10;
@@ -97,6 +141,8 @@ export const controlPlaneRules: readonly ShootRule[] = [
   gatesKeepLogins,
   flagsAreSound,
   pluginsAreSound,
-  loginsAreApart,
+  filesFit,
+  kubeletsBypassProxy,
+  imagesKeepSkew,
   graceOutlastsHeartbeat,
 ];

@@ -1,46 +1,43 @@
 import { z } from "zod";
+import { CORE_RESOURCES } from "../kubernetes/kinds";
 import { parseDuration } from "../kubernetes/units";
 import { auditPolicySchema } from "./audit-policy";
-import { certificateBundle, duration, featureGates, setOf, subjectName, text } from "./fields";
-import { extraArgsOf } from "./managed-flags";
+import { authenticationSchema, authenticatorsOf, issuerURL, oidcSchema } from "./authentication";
+import { distinct, duration, featureGates, isDNSName, setOf, subjectName, text } from "./fields";
+import { EXTRA_FILES, extraArgsOf } from "./managed-flags";
+import { reference } from "./references";
+import { auditWebhookSchema, authorizationSchema } from "./webhooks";
 
-function isIssuer(value: string): boolean {
-  return /^https:\/\/[^\s@?#/][^\s@?#]*$/.test(value) && URL.canParse(value);
-}
-
-const prefix = text(
-  (value) => !value.startsWith("system:"),
-  "would let a login pass for one of Kubernetes' own; choose another prefix, such as oidc:",
-);
 const period = text(
   (value) => (parseDuration(value) ?? 0) >= 1,
   "is not a duration of at least 1s; use h, m and s, such as 90s or 5m",
 );
 const pluginName = text(/^[A-Za-z0-9]+$/, "is not the name of one plugin; give each its own entry");
 
-const oidc = z.strictObject({
-  issuerURL: text(isIssuer, "is not an issuer; write an https:// URL with no user, query or fragment").describe(
-    "The provider's issuer, over HTTPS.",
-  ),
-  clientID: z.string().min(1).describe("The audience that tokens must have."),
-  usernameClaim: z.string().min(1).default("sub").describe("The claim that names the user."),
-  usernamePrefix: prefix.default("oidc:").describe("Put before user names, so that none can pass for a built-in one."),
-  groupsClaim: z.string().min(1).optional().describe("The claim that lists the user's groups."),
-  groupsPrefix: prefix.default("oidc:").describe("Put before group names."),
-  requiredClaims: z
-    .record(z.string().min(1), z.string())
-    .default({})
-    .describe("Claims that tokens must have, with their values."),
-  caBundle: certificateBundle
-    .optional()
-    .describe("Certificates, in PEM, that verify the provider. Default: the public authorities."),
-});
+const encryptedResource = text(
+  (name) =>
+    CORE_RESOURCES.includes(name) ||
+    (name.includes(".") && isDNSName(name) && !/\.(events\.k8s\.io|extensions)$/.test(name)),
+  "is not a resource; write its plural in lower case, with its group unless that is the core one, such as configmaps or deployments.apps",
+);
+const fileName = text(/^\w[\w.-]{0,252}$/, "is not a file's name; write one such as tracing.yaml, with no folder");
 
 export const apiServerSchema = z.strictObject({
   extraSANs: setOf(subjectName).default([]).describe("More names and addresses for the serving certificate."),
   featureGates,
   extraArgs: extraArgsOf("kube-apiserver"),
-  oidc: oidc.optional().describe("Lets users log in through an OpenID Connect provider."),
+  files: z
+    .record(fileName, z.union([z.string(), reference]))
+    .optional()
+    .describe(`Files for \`extraArgs\` to name, mounted at \`${EXTRA_FILES}/<name>\`.`),
+  oidc: oidcSchema.optional().describe("Lets users log in through one OpenID Connect provider."),
+  authentication: authenticationSchema.optional().describe("Upstream's AuthenticationConfiguration."),
+  authorization: authorizationSchema.optional(),
+  serviceAccountIssuers: distinct(issuerURL)
+    .optional()
+    .describe("Issuers of service-account tokens. The first signs; the others and Seedbed's own still verify."),
+  encryptedResources: setOf(encryptedResource).optional().describe("What is encrypted in etcd, beside Secrets."),
+  auditWebhook: auditWebhookSchema.optional().describe("Gets the audit events, in place of the standard output."),
   auditPolicy: auditPolicySchema
     .optional()
     .describe("An `audit.k8s.io/v1` Policy. Events go to the API server's standard output."),
@@ -94,3 +91,22 @@ export type ApiServerSpec = z.output<typeof apiServerSchema>;
 export type ControllerManagerConfig = z.input<typeof controllerManagerSchema>;
 export type ControllerManagerSpec = z.output<typeof controllerManagerSchema>;
 export type SchedulerSpec = z.output<typeof schedulerSchema>;
+
+export const ownIssuer = (clusterDomain: string) => `https://kubernetes.default.svc.${clusterDomain}`;
+
+/** The first signs. Seedbed's own always stays, or every token that pods hold would stop working. */
+export function issuersOf({ extraArgs, serviceAccountIssuers = [] }: ApiServerSpec, clusterDomain: string): string[] {
+  const flagged = [extraArgs["service-account-issuer"] ?? []].flat().map(String);
+  return [...new Set([...serviceAccountIssuers, ...flagged, ownIssuer(clusterDomain)])];
+}
+
+/** The URLs that the config has the API server call. */
+export function serversOf(config: ApiServerSpec): string[] {
+  const providers = authenticatorsOf(config).map(({ issuer }) => issuer.discoveryURL ?? issuer.url);
+  const webhooks = [config.auditWebhook ?? [], config.authorization?.webhooks ?? []].flat();
+  return [...new Set([...providers, ...webhooks.map(({ url }) => url)])];
+}
+
+export function encryptedBesideSecrets({ encryptedResources = [] }: ApiServerSpec): string[] {
+  return encryptedResources.filter((resource) => resource !== "secrets");
+}

@@ -1,11 +1,16 @@
 import { z } from "zod";
-import { primaryFamily, rangeList, rangeOf } from "../kubernetes/addresses";
+import { BITS, primaryFamily, rangeList, rangeOf } from "../kubernetes/addresses";
 import { minorOf } from "../kubernetes/versions";
 import { featureGates, objectName, ranges, version } from "./fields";
+import { kubeletProblems, kubeletSchema } from "./kubelet";
 import type { Problem } from "./problems";
 import { type Verdicts, verdictsOn } from "./rule";
 
 export const kubeProxySchema = z.strictObject({
+  enabled: z
+    .boolean()
+    .optional()
+    .describe("With false, a network plugin of your own must serve Services. Default: true."),
   mode: z.enum(["iptables", "ipvs", "nftables"]).default("iptables").describe("How kube-proxy programs the nodes."),
   featureGates,
   conntrackMaxPerCore: z
@@ -62,6 +67,7 @@ export const coreAddonsSchema = z.strictObject({
   clusterDomain: objectName.default("cluster.local"),
   cloud: z.object({ provider: z.string(), network: z.unknown().optional() }).default({ provider: "none" }),
   kubeProxy: kubeProxySchema.prefault({}),
+  kubelet: kubeletSchema.optional(),
   addons: z.strictObject(coreAddonFields).prefault({}),
 });
 
@@ -127,7 +133,49 @@ const nodeLocalDNSRule: Rule = function* ({ addons, kubeProxy, networks }, { err
     yield error("addons.nodeLocalDNS.enabled", message, "networks.services");
 };
 
-export const coreAddonRules = [proxyModeRule, encapsulationRule, coreDNSRule, nodeLocalDNSRule].map(
-  (rule) =>
-    (shoot: CoreAddonsSpec, { path }: Pick<Verdicts, "path">): Problem[] => [...rule(shoot, verdictsOn(path))],
-);
+const servicesRule: Rule = function* ({ addons, kubeProxy }, { error }) {
+  if (kubeProxy.enabled !== false) return;
+  if (addons.networkPlugin === "calico") {
+    const message =
+      "false leaves nothing to serve Services, which Calico needs to start; set addons.networkPlugin: none, and bring a plugin that replaces kube-proxy";
+    yield error("kubeProxy.enabled", message, "addons.networkPlugin");
+  }
+  if (addons.nodeLocalDNS.enabled)
+    yield error(
+      "addons.nodeLocalDNS.enabled",
+      "takes its traffic from kube-proxy, which is off; turn it off too",
+      "kubeProxy.enabled",
+    );
+};
+
+/** Calico hands out addresses in blocks of 64. */
+const BLOCK_BITS = 6;
+
+const blockRule: Rule = function* (shoot, { error }) {
+  if ((podEncapsulation(shoot) ?? "none") === "none") return;
+  for (const cidr of rangeList(shoot.networks.pods)) {
+    const { family, prefix } = rangeOf(cidr);
+    const longest = BITS[family] - BLOCK_BITS;
+    if (prefix > longest)
+      yield error(
+        "networks.pods",
+        `${cidr} is smaller than one of Calico's blocks; use a /${longest} or a larger range`,
+        "addons",
+      );
+  }
+};
+
+const kubeletRule: Rule = ({ kubelet = {}, version: kubernetes }, verdicts) =>
+  kubeletProblems("kubelet", kubelet, kubernetes, verdicts);
+
+export const coreAddonRules = [
+  proxyModeRule,
+  servicesRule,
+  encapsulationRule,
+  blockRule,
+  coreDNSRule,
+  nodeLocalDNSRule,
+  kubeletRule,
+].map((rule) => (shoot: CoreAddonsSpec, { path }: Pick<Verdicts, "path">): Problem[] => [
+  ...rule(shoot, verdictsOn(path)),
+]);

@@ -24,13 +24,30 @@ export function isSchedule(text: string): boolean {
   );
 }
 
-function isRange(range: string, { least, most, names = [] }: Field): boolean {
-  const match = /^(?:[*?]|(\w+)(?:-(\w+))?)(?:\/[1-9]\d{0,3})?$/.exec(range);
-  if (!match) return false;
-  const [, first = String(least), last = String(most)] = match;
+function isRange(range: string, field: Field): boolean {
+  return valuesIn(range, field).length > 0;
+}
+
+/** None if it is not a range. */
+function valuesIn(range: string, { least, most, names = [] }: Field): number[] {
+  const match = /^(?:[*?]|(\w+)(?:-(\w+))?)(?:\/([1-9]\d{0,3}))?$/.exec(range);
+  if (!match) return [];
+  const [, first = String(least), last = match[1] && !match[3] ? first : String(most), step = "1"] = match;
   const valueOf = (word: string) =>
     names.includes(word) ? least + names.indexOf(word) : /^\d+$/.test(word) ? Number(word) : NaN;
-  return least <= valueOf(first) && valueOf(first) <= valueOf(last) && valueOf(last) <= most;
+  const [from, to] = [valueOf(first), valueOf(last)];
+  if (!(least <= from && from <= to && to <= most)) return [];
+  return Array.from({ length: Math.floor((to - from) / Number(step)) + 1 }, (_, index) => from + index * Number(step));
+}
+
+/** Whether a schedule names only days that its months lack. With a weekday too, either one is enough. */
+export function neverComes(text: string): boolean {
+  const parts = text.toLowerCase().split(/ +/);
+  const [, , days = [], months = []] = FIELDS.map((field, index) =>
+    parts[index]?.split(",").flatMap((range) => valuesIn(range, field)),
+  );
+  const longest = Math.max(...months.map((month) => new Date(2024, month, 0).getDate()));
+  return /^[*?]$/.test(parts[4] ?? "") && Math.min(...days) > longest;
 }
 
 export const schedule = text(

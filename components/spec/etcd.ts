@@ -3,7 +3,7 @@ import { z } from "zod";
 import { etcdVersionOf } from "../kubernetes/etcd";
 import { amountOf } from "../kubernetes/units";
 import { backupRules, backupSchema, restoreSchema } from "./backup";
-import { schedule } from "./etcd-schedule";
+import { neverComes, schedule } from "./etcd-schedule";
 import { objectName, quantity } from "./fields";
 import type { ShootRule } from "./rule";
 
@@ -72,4 +72,15 @@ const imageRule: ShootRule = function* ({ images: { etcd: image } }, { error }) 
   }
 };
 
-export const etcdRules: readonly ShootRule[] = [quotaRule, ...backupRules, imageRule];
+const scheduleRule: ShootRule = function* ({ etcd }, { warning }) {
+  for (const block of ["backup", "defragmentation"] as const) {
+    const given = etcd[block]?.schedule ?? "";
+    if (neverComes(given))
+      yield warning(
+        `etcd.${block}.schedule`,
+        `"${given}" never comes, as those months have no such day; choose another`,
+      );
+  }
+};
+
+export const etcdRules: readonly ShootRule[] = [quotaRule, scheduleRule, ...backupRules, imageRule];

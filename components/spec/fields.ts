@@ -18,7 +18,7 @@ export function isDNSLabel(text: string): boolean {
   return DNS_LABEL.test(text);
 }
 
-function isDNSName(text: string): boolean {
+export function isDNSName(text: string): boolean {
   return text.length <= 253 && text.split(".").every(isDNSLabel);
 }
 
@@ -44,6 +44,19 @@ export function text(test: Test, remedy: string | ((value: string) => string)): 
 /** A list whose order and repeats mean nothing. */
 export function setOf(item: z.ZodType<string, string>) {
   return z.array(item).overwrite((items) => [...new Set(items)].sort());
+}
+
+/** A list whose order counts, and in which no two entries may have the same `key`. */
+export function distinct<Item extends z.ZodType>(
+  item: Item,
+  key: (entry: z.output<Item>) => unknown = (entry) => entry,
+) {
+  return z.array(item).superRefine((entries, context) => {
+    const keys = entries.map(key);
+    const index = keys.findIndex((one, place) => keys.indexOf(one) < place);
+    if (index >= 0)
+      context.addIssue({ code: "custom", path: [index], message: "repeats an earlier entry; keep one of them" });
+  });
 }
 
 function suggestedVersion(typed: string): string {
@@ -102,6 +115,10 @@ export const registry = text(
   (value) => value.length < 256 && REGISTRY.test(value) && /^([^/]*[.:]|localhost(\/|$))/.test(value),
   "is not a registry; write a host and an optional path, with no scheme or closing slash, such as mirror.example.com:5000/k8s",
 );
+export const registryHost = text(
+  (value) => registry.safeParse(value).success && !value.includes("/"),
+  "is not a registry's host; write one such as docker.io or registry.k8s.io",
+);
 export const url = text(
   (value) => /^https?:\/\/\S+$/.test(value) && URL.canParse(value),
   "is not a URL; write one such as https://host.example.com",
@@ -121,8 +138,9 @@ const flagName = text(/^[a-z][a-z0-9]*(-[a-z0-9]+)*$/, (name) => {
     .replaceAll("_", "-");
   return `is not a flag's name; write it with no leading dashes and its value after a colon${/^[a-z0-9-]+$/.test(bare) ? `, as ${bare}: VALUE` : ""}`;
 });
+const flagValue = [z.string(), z.number(), z.boolean()] as const;
 export const extraArgs = z
-  .record(flagName, z.union([z.string(), z.number(), z.boolean()]))
+  .record(flagName, z.union([...flagValue, z.array(z.union(flagValue)).min(1)]))
   .default({})
   .describe("More flags, by name without dashes. One that Seedbed also sets is replaced.");
 
@@ -173,15 +191,15 @@ const resourceName = text(
 );
 
 /** `cpu: 2` is how everyone writes it, so a number is read as its text. */
-export const resourceList = z
-  .record(resourceName, z.union([z.string(), z.number()]).transform(String).pipe(quantity))
-  .superRefine((list, context) => {
-    for (const name of ["memory", "ephemeral-storage"]) {
-      const amount = parseQuantity(list[name] ?? "") ?? 0;
-      const message = `${show(list[name])} is ${amount} bytes; give a unit, such as 512Mi`;
-      if (amount > 0 && amount < 1e6) context.addIssue({ code: "custom", path: [name], message });
-    }
-  });
+export const resourceAmount = z.union([z.string(), z.number()]).transform(String).pipe(quantity);
+
+export const resourceList = z.record(resourceName, resourceAmount).superRefine((list, context) => {
+  for (const name of ["memory", "ephemeral-storage"]) {
+    const amount = parseQuantity(list[name] ?? "") ?? 0;
+    const message = `${show(list[name])} is ${amount} bytes; give a unit, such as 512Mi`;
+    if (amount > 0 && amount < 1e6) context.addIssue({ code: "custom", path: [name], message });
+  }
+});
 
 export const resources = z
   .strictObject({

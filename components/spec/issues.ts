@@ -65,9 +65,13 @@ function explain(issue: Issue, parent: Path, knownKeys: ReadonlyMap<readonly str
   if (issue.message !== OURS) return [{ path, message: issue.message }];
   if (issue.code === "invalid_key" || issue.code === "invalid_element") return inner(issue.issues);
   if (issue.code === "invalid_union") {
-    const fitting = issue.errors.find(
-      (issues) => !issues.some((cause) => cause.code === "invalid_type" && cause.path.length === 0),
-    );
+    const atRoot = (code: string) => (issues: Issue[]) =>
+      issues.some((cause) => cause.code === code && cause.path.length === 0);
+    const candidates = issue.errors.filter((issues) => !atRoot("invalid_type")(issues));
+    // Of several kinds of map, the one that is meant has the fewest faults among those that know all its keys.
+    const [fitting = candidates[0]] = candidates
+      .filter((issues) => !atRoot("unrecognized_keys")(issues))
+      .sort((a, b) => a.length - b.length);
     if (fitting) return inner(fitting);
   }
   const expected = issue.code === "invalid_type" && issue.input === null ? TYPES[issue.expected] : undefined;

@@ -7,6 +7,12 @@ import type { Program } from "./known";
  */
 type Managed = Readonly<Record<string, string>>;
 
+/** Where the API server finds `kubeAPIServer.files`. */
+export const EXTRA_FILES = "/etc/kubernetes/extra";
+
+/** Values that ask for what is so already, or that do no harm. */
+const HARMLESS = ["bind-address=0.0.0.0", "bind-address=::", "audit-log-path=-", "leader-elect=true"];
+
 const KEYS = "names a file that Seedbed makes and mounts; remove it";
 
 const EVERY_PROGRAM: Managed = {
@@ -31,11 +37,11 @@ const MANAGED: Readonly<Record<Program, Managed>> = {
     "requestheader-allowed-names": "must match the certificate that Seedbed issues for aggregated APIs; remove it",
     "kubelet-certificate-authority": `${KEYS}, and set kubeAPIServer.verifyKubelets`,
     "oidc-.*|authentication-config":
-      "cannot be combined with the authentication file that Seedbed writes; set kubeAPIServer.oidc instead",
+      "cannot be combined with the authentication file that Seedbed writes; set kubeAPIServer.oidc or kubeAPIServer.authentication instead",
     "anonymous-auth":
       "is settled by the authentication file that Seedbed writes for kubeAPIServer.oidc, probes and joining nodes; remove it",
     "authorization-config":
-      "names a file that is not mounted, or one that Seedbed writes; use authorization-mode instead",
+      "names a file that is not mounted, or one that Seedbed writes; set kubeAPIServer.authorization instead",
     "admission-control(-config-file)?":
       "clashes with the admission settings that Seedbed writes; set kubeAPIServer.admissionPlugins or allowPrivilegedContainers instead",
     "audit-(policy-file|log-path)":
@@ -68,12 +74,13 @@ const MANAGED: Readonly<Record<Program, Managed>> = {
 export function extraArgsOf(program: Program) {
   return extraArgs
     .superRefine((flags, context) => {
-      for (const name of Object.keys(flags)) {
+      for (const [name, value] of Object.entries(flags)) {
+        if (HARMLESS.includes(`${name}=${String(value)}`)) continue;
         const reason = Object.entries(MANAGED[program]).find(([names]) => name.match(`^(${names})$`))?.[1];
         if (reason) context.addIssue({ code: "custom", path: [name], message: `--${name} ${reason}` });
       }
     })
     .describe(
-      "More flags, by name without dashes. One that Seedbed also sets is replaced, unless it names a file or an address that Seedbed manages.",
+      "More flags, by name without dashes. A list repeats the flag. One that Seedbed also sets is replaced, unless it names a file or an address that Seedbed manages.",
     );
 }

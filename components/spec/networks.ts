@@ -146,7 +146,7 @@ const masksFit: ShootRule = function* (shoot, { path, error }) {
 /** The control plane reaches the shoot through the tunnel, so an overlap with the seed hurts only where nodes dial the seed's own addresses. */
 const apartFromSeed: ShootRule = function* ({ networks, endpoint, workerless }, { path, seed }) {
   if (workerless) return;
-  const { pods, services } = networksOf(path, networks);
+  const { pods, services, nodes } = networksOf(path, networks);
   const dialled =
     !endpoint.address && { NodePort: "nodes", ClusterIP: "services", LoadBalancer: "" }[endpoint.serviceType];
   for (const [key, ofSeed] of Object.entries(networksOf("seed", seed.networks))) {
@@ -155,7 +155,8 @@ const apartFromSeed: ShootRule = function* ({ networks, endpoint, workerless }, 
         ? `with ${endpoint.serviceType}, nodes reach the API at those addresses`
         : "the shoot's pods cannot reach those addresses";
     const reads = [ofSeed.path, `${path}.endpoint`, `${path}.workerless`];
-    for (const network of [pods, services])
+    // Sharing a subnet with the seed's nodes is usual, but no node routes its own subnet to a cluster IP.
+    for (const network of [pods, services, ...(key === "services" && key === dialled ? [nodes] : [])])
       for (const problem of overlapProblems(network, ofSeed, `${effect}, so choose ranges that do not overlap`))
         yield { ...problem, reads, warning: key !== dialled };
   }

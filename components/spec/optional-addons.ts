@@ -2,7 +2,9 @@ import { z } from "zod";
 import { ADDONS } from "../addons/catalog";
 import { type Addon, type AddonCluster, settingsOf } from "../addons/catalog/addon";
 import { minorOf } from "../kubernetes/versions";
-import { chartRepository, type Manifest, ownAddonFields, ownAddonProblems, under } from "./optional-addons-own";
+import { wakingRule } from "./manifest-rules";
+import type { Manifest } from "./manifests";
+import { chartRepository, ownAddonFields, ownAddonProblems, under } from "./optional-addons-own";
 import type { Problem } from "./problems";
 import type { ShootRule } from "./rule";
 
@@ -51,6 +53,7 @@ export const optionalAddonRules: readonly ShootRule[] = [
       { addons, version, cloud: cloud.provider, networkPlugin: addons.networkPlugin, workerless, credentials },
       path,
     ),
+  wakingRule,
 ];
 
 export function enabledAddons(addons: OptionalAddonsSpec): Addon[] {
@@ -70,11 +73,12 @@ export function deferredByAddons(shoot: AddonShoot): Manifest[] {
 
 /** `path` is the shoot's, and begins that of each problem. */
 export function optionalAddonProblems(shoot: AddonShoot, path: string): Problem[] {
-  const { addons, credentials, workerless } = shoot;
+  const { addons, credentials, workerless, version } = shoot;
   const running = enabledAddons(addons);
   const own = ownAddonProblems(addons, {
     credentials,
     workerless,
+    version,
     releases: running.flatMap(({ chart }) => chart?.release ?? []),
     deferred: deferredByAddons(shoot),
   });

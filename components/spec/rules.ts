@@ -3,8 +3,11 @@ import { controlPlaneRules } from "./control-plane-rules";
 import { coreAddonRules } from "./core-addons";
 import { endpointRules } from "./endpoint";
 import { etcdRules } from "./etcd";
+import { loginRules } from "./login-rules";
+import { neededPartRules } from "./needed-parts";
 import { networkRules } from "./networks";
 import { optionalAddonRules } from "./optional-addons";
+import { podSecurityRule } from "./pod-security";
 import { rotationRule } from "./rotation";
 import type { ShootRule } from "./rule";
 import { shootRules } from "./shoot-rules";
@@ -15,6 +18,9 @@ export const RULES: readonly ShootRule[] = [
   ...networkRules,
   ...endpointRules,
   ...controlPlaneRules,
+  ...loginRules,
+  ...neededPartRules,
+  podSecurityRule,
   rotationRule,
   ...etcdRules,
   ...coreAddonRules,

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { ROLLOUT_TIMEOUT } from "../kubernetes/hosting";
+import type { Mirrors } from "../kubernetes/images";
 import {
   dnsLabel,
   duration,
@@ -9,6 +10,7 @@ import {
   objectName,
   ranges,
   registry,
+  registryHost,
   resourceList,
   setOf,
   text,
@@ -64,6 +66,10 @@ export const seedSchema = z.strictObject({
     .default({})
     .describe("The seed's own ranges."),
   imageRegistry: registry.optional().describe("Replaces the registry host of every image."),
+  imageMirrors: z
+    .record(registryHost, registry)
+    .optional()
+    .describe("For each registry host, what replaces it. Wins over `imageRegistry`."),
   imagePullSecrets: setOf(objectName)
     .default([])
     .describe(
@@ -115,6 +121,10 @@ export const seedSchema = z.strictObject({
 
 export type SeedConfig = z.input<typeof seedSchema>;
 export type SeedSpec = z.output<typeof seedSchema>;
+
+export function mirrorsOf({ imageRegistry, imageMirrors }: SeedSpec): Mirrors {
+  return { registry: imageRegistry, mirrors: imageMirrors };
+}
 
 export function reserveReplicas({ system, zones }: SeedSpec): number {
   return system.reserveExcessCapacity.replicas ?? (zones.length > 1 ? zones.length : 2);

@@ -1,11 +1,26 @@
 import { z } from "zod";
 import { parseDuration } from "../kubernetes/units";
+import { accessSchema } from "./access";
 import { cloudSchema } from "./cloud";
 import { apiServerSchema, controllerManagerSchema, schedulerSchema } from "./control-plane";
 import { coreAddonFields, kubeProxySchema } from "./core-addons";
 import { endpointSchema } from "./endpoint";
 import { etcdSchema } from "./etcd";
-import { dnsLabel, image, labels, objectName, resources, setOf, text, toleration, version } from "./fields";
+import { kubeletSchema } from "./kubelet";
+import { podSecuritySchema } from "./pod-security";
+import {
+  dnsLabel,
+  image,
+  labelKey,
+  labels,
+  labelValue,
+  objectName,
+  resources,
+  setOf,
+  text,
+  toleration,
+  version,
+} from "./fields";
 import { networksSchema } from "./networks";
 import { optionalAddonFields } from "./optional-addons";
 import { rotationSchema } from "./rotation";
@@ -16,6 +31,17 @@ const validity = text((value) => {
   const seconds = parseDuration(value) ?? 0;
   return seconds >= 60 && seconds <= 87_600 * 3600;
 }, "is not a duration between 1m and 87600h; use h, m and s, such as 2160h for 90 days");
+
+/** Selectors, network policies, Pod Security and rollouts rest on these. */
+const RESERVED_KEY =
+  /^(app|role|pod-template-hash|controller-revision-hash|app\.kubernetes\.io\/version|kubernetes\.io\/metadata\.name|(checksum|pulumi\.com|seedbed\.io|(networking\.)?gardener\.cloud|(pod-security|batch|statefulset)\.kubernetes\.io)\/.*)$/;
+const ownKey = labelKey.refine(
+  (key) => !RESERVED_KEY.test(key),
+  "is a key that Seedbed or Kubernetes sets; choose another",
+);
+
+const replicas = (program: string) =>
+  z.int().min(1).max(32).optional().describe(`Pods of the ${program}. Default: 1, or 2 with high availability.`);
 
 export const shootSchema = z.strictObject({
   version: version.describe("The Kubernetes version, in full and quoted."),
@@ -41,6 +67,21 @@ export const shootSchema = z.strictObject({
     })
     .default({})
     .describe("The seed's nodes that the control plane and its jobs run on."),
+  labels: z.record(ownKey, labelValue).optional().describe("Labels of its namespace, workloads and pods on the seed."),
+  annotations: z.record(ownKey, z.string()).optional().describe("Annotations of the same."),
+  replicas: z
+    .strictObject({
+      "kube-apiserver": replicas("API server"),
+      "kube-controller-manager": replicas("controller manager"),
+      "kube-scheduler": replicas("scheduler"),
+      etcd: z
+        .never({ error: "follows highAvailability, which gives it three members; set that instead" })
+        .optional()
+        .describe("Refused: use `highAvailability`."),
+    })
+    .optional(),
+  access: accessSchema.optional().describe("Who may do what, by the names that the API server sees."),
+  podSecurity: podSecuritySchema.optional().describe("Pod Security in namespaces that have no label for it."),
   hibernated: z
     .boolean()
     .default(false)
@@ -63,6 +104,7 @@ export const shootSchema = z.strictObject({
   kubeControllerManager: controllerManagerSchema.prefault({}).describe("Settings of the controller manager."),
   kubeScheduler: schedulerSchema.prefault({}).describe("Settings of the scheduler."),
   kubeProxy: kubeProxySchema.prefault({}).describe("Settings of kube-proxy."),
+  kubelet: kubeletSchema.optional().describe("Settings of the kubelets, on your own machines and in pools."),
   images: z.record(z.string(), image).default({}).describe("Whole image references, by image name."),
   imagePullSecrets: setOf(objectName)
     .default([])

@@ -4,6 +4,9 @@ import { isPending } from "./values";
 const LONGEST_VALUE = 80;
 const LONGEST_LIST = 12;
 
+/** What comes along when text is pasted from a web page or a chat. */
+export const INVISIBLE = /[\u00a0\u2007\u200b\u202f\u2060\ufeff]/;
+
 /** A value as a message may quote it: on one line, cut short, and without a URL's password. */
 export function show(value: unknown): string {
   if (isPending(value)) return "an Output";
@@ -13,7 +16,15 @@ export function show(value: unknown): string {
   // Text of several lines is a pasted file, as often as not a key or a kubeconfig.
   if (value.trim().includes("\n")) return "a text of several lines";
   const masked = value.replace(/^((?:[^/]*\/\/)?[^:/@]*):(?!\/\/).*@(?!sha256:)/s, "$1:***@");
-  return JSON.stringify(masked.length > LONGEST_VALUE ? `${masked.slice(0, LONGEST_VALUE)}…` : masked);
+  const shown = JSON.stringify(masked.length > LONGEST_VALUE ? `${masked.slice(0, LONGEST_VALUE)}…` : masked);
+  return INVISIBLE.test(value) ? `${shown}, which holds a no-break space or an invisible character,` : shown;
+}
+
+/** The warning for a number such as 1.30, whose last zero is lost. `source` is how the file has it. */
+export function shortenedNumber(value: unknown, source = ""): string | undefined {
+  return typeof value === "number" && /^[1-9]\d*\.\d+0$/.test(source)
+    ? `YAML reads ${source} as ${value}; put it in quotes if it is a version`
+    : undefined;
 }
 
 const fold = (text: string) =>

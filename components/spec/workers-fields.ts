@@ -1,6 +1,8 @@
 import { z } from "zod";
+import { autoscalerSchema } from "./autoscaler";
 import {
   annotations,
+  distinct,
   dnsLabel,
   duration,
   image,
@@ -9,11 +11,13 @@ import {
   labelValue,
   objectName,
   quantity,
+  registryHost,
   setOf,
   text,
   url,
   version,
 } from "./fields";
+import { kubeletSchema } from "./kubelet";
 
 const listEntry = text(/^[^\s,"']+$/, "is not a single host, domain or range; make each one a list entry of its own");
 const count = z.int().min(0);
@@ -40,9 +44,35 @@ export const nodeSettingsSchema = z.strictObject({
     .optional()
     .describe("The proxy through which nodes reach the internet."),
   noProxy: z.array(listEntry).default([]).describe("Hosts, domains and ranges that nodes reach directly."),
+  registryMirrors: z
+    .record(
+      registryHost,
+      z.array(url.refine((value) => !value.includes("@"), "holds a login, which would be in clear; remove it")).min(1),
+    )
+    .optional()
+    .describe("For each registry host, the URLs that containerd tries first."),
   pauseImage: image.optional().describe("The image of pod sandboxes. Default: the container runtime's."),
   hyperkubeImage: image.optional().describe("The kubelet's image. Only machine-controller v1.14 reads it."),
 });
+
+const zoneName = text(/^[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?$/, "is not a zone's name; write one such as eu-central-1a");
+const zone = z.union([
+  zoneName,
+  z.strictObject({
+    name: zoneName.describe("The zone."),
+    machine: z.looseObject({}).default({}).describe("Fields of the pool's `machine` that differ there."),
+  }),
+]);
+
+const operatingSystemSpec = z
+  .strictObject({
+    distUpgradeOnBoot: z.boolean().describe("Upgrade all packages at the first boot. Not on Flatcar."),
+    disableAutoUpdate: z.boolean().describe("On Flatcar: neither update nor reboot."),
+    disableLocksmithD: z.boolean().describe("On Flatcar: do not reboot for an update."),
+    disableUpdateEngine: z.boolean().describe("On Flatcar: do not update."),
+    provisioningUtility: z.enum(["ignition", "cloud-init"]).describe("On Flatcar: what reads the user data."),
+  })
+  .partial();
 
 export const poolSchema = z.strictObject({
   minimum: count.default(1).describe("The least number of machines."),
@@ -56,19 +86,26 @@ export const poolSchema = z.strictObject({
   operatingSystemProfile: objectName
     .optional()
     .describe("Your own OperatingSystemProfile in `kube-system`. Default: `osp-<operatingSystem>`."),
+  operatingSystemSpec: operatingSystemSpec.optional(),
+  zones: distinct(zone, (entry) => (typeof entry === "string" ? entry : entry.name))
+    .min(1)
+    .optional()
+    .describe("Spreads the pool over these. `minimum` and `maximum` are totals, and earlier zones get the remainder."),
+  kubelet: kubeletSchema.optional().describe("Each key replaces the shoot's."),
   sshPublicKeys: setOf(sshPublicKey).default([]).describe("Keys that may log in to the machines."),
   labels: labels.default({}).describe("Labels of the nodes."),
   annotations: annotations.default({}).describe("Annotations of the nodes."),
-  taints: z
-    .array(
-      z.strictObject({
-        key: labelKey.describe("The taint's key."),
-        value: labelValue.optional().describe("Its value."),
-        effect: z
-          .enum(["NoSchedule", "PreferNoSchedule", "NoExecute"])
-          .describe("What it does to pods that do not tolerate it."),
-      }),
-    )
+  taints: distinct(
+    z.strictObject({
+      key: labelKey.describe("The taint's key."),
+      value: labelValue.optional().describe("Its value."),
+      effect: z
+        .enum(["NoSchedule", "PreferNoSchedule", "NoExecute"])
+        .describe("What it does to pods that do not tolerate it."),
+    }),
+    // A node's taints must differ in key or effect.
+    ({ key, effect }) => `${key}:${effect}`,
+  )
     .default([])
     .describe("Taints of the nodes."),
   maxSurge: countOrPercent
@@ -103,6 +140,7 @@ const teardownSchema = z.strictObject({
 export const workerFields = {
   workers: z.record(dnsLabel, poolSchema).default({}).describe("Pools of machines in the shoot's cloud, by name."),
   nodeSettings: nodeSettingsSchema.prefault({}),
+  autoscaler: autoscalerSchema.optional(),
   teardown: teardownSchema.prefault({}),
 };
 

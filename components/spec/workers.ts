@@ -2,7 +2,9 @@ import isNewer from "semver/functions/gt";
 import { cloudOf } from "../clouds";
 import { formatRange } from "../kubernetes/addresses";
 import { MAX_KUBELET_SKEW, minorOf } from "../kubernetes/versions";
+import { kubeletProblems, uncarriedProblems } from "./kubelet";
 import { nodeMasks } from "./networks";
+import { listParts, partsOf, zonesOf } from "./pools";
 import type { Problem } from "./problems";
 import type { ShootRule, Verdicts } from "./rule";
 import type { ShootSpec } from "./shoot";
@@ -16,17 +18,19 @@ function* poolProblems(at: string, pool: PoolSpec, shoot: ShootSpec, { error }: 
   const { minimum, maximum, maxSurge, maxUnavailable, version, operatingSystem, operatingSystemProfile } = pool;
   if (maximumOf(pool) < minimum)
     yield error(`${at}.maximum`, `${maximum} is below the minimum of ${minimum}; set ${minimum} or more`);
-  if (minimum === 0 && isAutoscaled(pool) && !pool.capacity) {
-    const message =
-      'is missing, and the autoscaler cannot size an empty pool; set one such as {cpu: "4", memory: 8Gi}, or minimum: 1';
-    yield error(`${at}.capacity`, message);
-  }
   if ([maxSurge, maxUnavailable].every((amount) => parseInt(String(amount), 10) === 0)) {
     const message = `${maxSurge} with maxUnavailable ${maxUnavailable} lets no machine be replaced; raise one of them`;
     yield error(`${at}.maxSurge`, message);
   }
   const skew = version && skewOf(version, shoot.version);
   if (skew) yield error(`${at}.version`, `${version} ${skew}`, "version");
+  for (const key of Object.keys(pool.operatingSystemSpec ?? {}))
+    if ((key === "distUpgradeOnBoot") === (operatingSystem === "flatcar"))
+      yield error(
+        `${at}.operatingSystemSpec.${key}`,
+        `has no effect on ${operatingSystem ?? "ubuntu"}; remove it`,
+        `${at}.operatingSystem`,
+      );
 
   if (operatingSystemProfile) return;
   const supported = cloudOf(shoot.cloud)?.operatingSystems;
@@ -54,21 +58,57 @@ const eachPool: ShootRule = function* (shoot, context) {
     yield* poolProblems(`workers.${name}`, pool, shoot, context);
 };
 
-const machinesFitCloud: ShootRule = function* ({ cloud: settings, workers }, { error }) {
-  const cloud = cloudOf(settings);
-  for (const [name, pool] of Object.entries(workers)) {
+const machinesFitCloud: ShootRule = function* (shoot, { error }) {
+  const cloud = cloudOf(shoot.cloud);
+  for (const [name, { pool = name, ...part }] of listParts(shoot)) {
     // A block that does not parse is reported by the cloud's own rules.
-    const machine = cloud?.machine.safeParse(pool.machine).data;
-    for (const [field, mismatch] of Object.entries((machine && cloud?.mismatches?.(settings, machine)) ?? {}))
-      if (mismatch) yield error(`workers.${name}.machine.${field}`, mismatch, "cloud");
+    const machine = cloud?.machine.safeParse(part.machine).data;
+    for (const [field, mismatch] of Object.entries((machine && cloud?.mismatches?.(shoot.cloud, machine)) ?? {}))
+      if (mismatch) yield error(`workers.${pool}.machine.${field}`, mismatch, "cloud");
   }
 };
 
-const names: ShootRule = function* ({ workers }, { name, error }) {
-  for (const pool of Object.keys(workers)) {
-    const stem = machineDeploymentName(name, pool);
+const eachPart: ShootRule = function* (shoot, { name: owner, error }) {
+  const seen = new Set<string>();
+  for (const [name, { pool = name, ...part }] of listParts(shoot)) {
+    const stem = machineDeploymentName(owner, name);
     const message = `${stem} is too long to begin the machines' host names; shorten the names to ${LONGEST_NAME} characters in all`;
     if (stem.length > LONGEST_NAME) yield error(`workers.${pool}`, message);
+    if (seen.has(name))
+      yield error(`workers.${pool}`, `${stem} would name the machines of two pools or zones; rename one`);
+    seen.add(name);
+    if (part.minimum === 0 && isAutoscaled(part) && !part.capacity) {
+      const least = part.zones?.length ?? 1;
+      const remedy = `set one such as {cpu: "4", memory: 8Gi}, or minimum: ${least}`;
+      yield error(`workers.${pool}.capacity`, `is missing, and the autoscaler cannot size an empty pool; ${remedy}`);
+    }
+  }
+};
+
+const zonesFitCloud: ShootRule = function* ({ cloud: settings, workers }, { error, warning }) {
+  const cloud = cloudOf(settings);
+  for (const [name, pool] of cloud ? Object.entries(workers) : []) {
+    const [at, zones, field] = [`workers.${name}.zones`, zonesOf(pool), cloud?.zones?.needs];
+    if (!cloud?.zones && zones.some(({ machine }) => Object.keys(machine).length === 0))
+      yield error(
+        at,
+        `${settings.provider} has no field for a zone; write each as {name, machine}, with the fields that place it`,
+        "cloud",
+      );
+    if (field && new Set(zones.map(({ machine }) => machine[field])).size < zones.length)
+      yield warning(
+        at,
+        `share one ${field}, which lies in one zone, so the others get no machine; write each as {name, machine: {${field}: …}}`,
+      );
+  }
+};
+
+const kubeletsFitPools: ShootRule = function* ({ workers, kubelet: shared = {}, version }, context) {
+  if (Object.keys(workers).length > 0) yield* uncarriedProblems("kubelet", shared, version, context);
+  for (const [name, { kubelet }] of Object.entries(workers)) {
+    if (!kubelet) continue;
+    yield* uncarriedProblems(`workers.${name}.kubelet`, kubelet, version, context);
+    yield* kubeletProblems(`workers.${name}.kubelet`, { ...shared, ...kubelet }, version, context);
   }
 };
 
@@ -88,7 +128,7 @@ function surgeOf(pool: PoolSpec): number {
 }
 
 const podRangeHoldsNodes: ShootRule = function* (shoot, { error, warning }) {
-  const pools = Object.values(shoot.workers).filter((pool) => maximumOf(pool) > 0);
+  const pools = Object.values(partsOf(shoot)).filter((pool) => maximumOf(pool) > 0);
   const nodes = pools.reduce((sum, pool) => sum + maximumOf(pool), 0);
   const peak = pools.reduce((sum, pool) => sum + surgeOf(pool), nodes);
   const key = "kubeControllerManager.nodeCIDRMaskSize";
@@ -120,8 +160,10 @@ const warnings: ShootRule = function* ({ cloud, nodeSettings, teardown }, { seed
 
 export const workerRules: readonly ShootRule[] = [
   somewhereToRun,
-  names,
+  eachPart,
   eachPool,
+  zonesFitCloud,
+  kubeletsFitPools,
   machinesFitCloud,
   podRangeHoldsNodes,
   warnings,

@@ -4,6 +4,7 @@ import { cloudOf } from "../clouds";
 import { rangeList } from "../kubernetes/addresses";
 import { CloudControllerManager, CloudControllerManagerAccess } from "../machines/cloud/controller-manager";
 import { CSIController } from "../machines/cloud/csi-controller";
+import { ownStorageClasses } from "../spec/cloud";
 import { usesCloudRoutes } from "../spec/core-addons";
 import type { Needs } from "./foundation";
 
@@ -30,12 +31,13 @@ export function addCloud({
     Object.fromEntries(Object.entries(credentials).filter(([key]) => keys.includes(key)));
   const storageKeys = storage.credentials ?? [];
   const hasStorage = settings.storage.enabled && storageKeys.every((key) => key in credentials);
+  const otherClasses = ownStorageClasses(spec.addons).map(({ metadata }) => metadata.name);
 
   sequence.step((after) => [
     new CloudControllerManagerAccess(name, manager, inside(after)),
     ...(hasStorage
       ? [
-          new StorageClasses(name, { cloud: settings }, inside(after)),
+          new StorageClasses(name, { cloud: settings, otherClasses }, inside(after)),
           new CSIDriver(
             name,
             {

@@ -5,9 +5,9 @@ import { KubeAPIServer } from "../control-plane/api-server";
 import { KubeControllerManager } from "../control-plane/controller-manager";
 import { ControllerManagerKeys } from "../control-plane/controller-manager/secrets";
 import { KubeScheduler } from "../control-plane/scheduler";
-import { primaryFamily } from "../kubernetes/addresses";
+import { primaryFamily, rangesOf } from "../kubernetes/addresses";
 import { Delivery } from "../lifecycle/delivery";
-import { rewriting } from "../lifecycle/rewrite-secrets";
+import { encrypting, rewriting } from "../lifecycle/encryption";
 import { type KubeApi, waitUntil } from "../runtime/api";
 import { failure } from "../runtime/mode";
 import { guardsCredential } from "../spec/credential-guard";
@@ -20,6 +20,8 @@ export function addAPIServer(
   {
     name,
     spec,
+    intent,
+    credentials,
     parent,
     seed,
     hosting,
@@ -28,7 +30,7 @@ export function addAPIServer(
     admin,
     sequence,
     onSeed,
-  }: Needs<"parent" | "seed" | "hosting" | "pki" | "endpoint" | "admin" | "onSeed">,
+  }: Needs<"intent" | "credentials" | "parent" | "seed" | "hosting" | "pki" | "endpoint" | "admin" | "onSeed">,
   etcdURL: string,
 ): void {
   sequence.step((after) => [
@@ -39,6 +41,9 @@ export function addAPIServer(
         pki,
         endpoint,
         etcdURL,
+        credentials,
+        ranges: rangesOf(spec.networks),
+        podSecurity: spec.podSecurity,
         config: spec.kubeAPIServer,
         services: spec.networks.services,
         clusterDomain: spec.clusterDomain,
@@ -53,8 +58,10 @@ export function addAPIServer(
   ]);
   if (spec.hibernated) return;
   sequence.wait((after) => admin.cluster.gate(after, (api) => waitForEndpoint(api, name, endpoint)));
+  if (intent.encryption)
+    sequence.wait((after) => admin.cluster.operation(parent, encrypting(name, seed.cluster, intent), after));
   if (spec.rotation.encryptionKey.phase === "activate")
-    sequence.wait((after) => admin.cluster.operation(parent, rewriting(name, seed.cluster, hosting.namespace), after));
+    sequence.wait((after) => admin.cluster.operation(parent, rewriting(name, seed.cluster, intent), after));
 }
 
 /** A ready pod does not prove the path to it, and the Kubernetes provider gives up on a cluster after one failed call. */
@@ -110,7 +117,7 @@ export function addAccess({
 }: Needs<"podSettings" | "endpoint" | "inside">): void {
   sequence.step((after) => [
     new Delivery(name, { spec, surroundings: { location, podSettings } }, inside(after)),
-    new Admins(name, inside(after)),
+    new Admins(name, spec, inside(after)),
     ...(spec.workerless
       ? []
       : [new ApiEndpoints(name, { location, family: primaryFamily(spec.networks.services) }, inside(after))]),

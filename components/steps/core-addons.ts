@@ -12,7 +12,7 @@ export function addCoreAddons({
   inside,
 }: Needs<"podSettings" | "pki" | "endpoint" | "inside">): void {
   if (spec.workerless) return;
-  const { networks, clusterDomain, cloud, kubeProxy } = spec;
+  const { networks, clusterDomain, cloud, kubeProxy, kubelet } = spec;
   sequence.step((after) => [
     new CoreAddons(
       name,
@@ -22,6 +22,7 @@ export function addCoreAddons({
         clusterDomain,
         cloud,
         kubeProxy,
+        kubelet,
         addons: Object.fromEntries(Object.entries(spec.addons).filter(([key]) => key in coreAddonFields)),
         api: {
           host: location.host,

@@ -21,7 +21,7 @@ import { Sequence } from "../runtime/sequence";
 import type { Seed } from "../seed/seed";
 import { ShootNamespace } from "../seed/shoot-namespace";
 import type { JudgedShoot } from "../shoot-args";
-import type { SeedSpec } from "../spec/seed";
+import { mirrorsOf, type SeedSpec } from "../spec/seed";
 import type { ShootSpec } from "../spec/shoot";
 import { announce } from "../summary/announcements";
 
@@ -92,7 +92,14 @@ export function addFoundation(
   const dependsOn = allOf(announced, stack?.cleared(announced));
   const home = new ShootNamespace(
     name,
-    { namespace, deletionProtection, pullSecrets, revision, labels: namespaceLabelsFor(spec.endpoint.annotations) },
+    {
+      namespace,
+      deletionProtection,
+      pullSecrets,
+      revision,
+      labels: { ...spec.labels, ...namespaceLabelsFor(spec.endpoint.annotations) },
+      annotations: spec.annotations,
+    },
     { parent, providers, dependsOn },
   );
   setNamespaceUID(home.resource.id.apply(() => home.resource.metadata.uid));
@@ -183,7 +190,10 @@ function hostingOf(spec: ShootSpec, seed: SeedSpec, namespace: string): Hosting 
     zones,
     proxy,
     verticalPodAutoscaler,
-    registry: seed.imageRegistry,
+    ...mirrorsOf(seed),
+    labels: spec.labels,
+    annotations: spec.annotations,
+    replicaCounts: spec.replicas,
     pullSecrets: seed.imagePullSecrets,
     // An empty etcd counts its revisions anew, which no running cache can follow, and only a starting API server fills it.
     podAnnotations: etcd.abandonLostData ? { "seedbed.io/abandoned": etcd.abandonLostData } : undefined,
@@ -200,7 +210,7 @@ function podSettingsOf(
     version,
     images,
     resources,
-    registry: seed.imageRegistry,
+    ...mirrorsOf(seed),
     pullSecrets: imagePullSecrets,
     podAnnotations: { "seedbed.io/trust": trust },
   };

@@ -1,4 +1,5 @@
 import { NetworkPolicies } from "../control-plane/network-policies";
+import { serversOf } from "../spec/control-plane";
 import type { Needs } from "./foundation";
 
 export function addIsolation({
@@ -10,7 +11,7 @@ export function addIsolation({
   onSeed,
 }: Needs<"seed" | "hosting" | "onSeed">): void {
   if (!seed.networkPolicies) return;
-  const { oidc } = spec.kubeAPIServer;
+  const called = serversOf(spec.kubeAPIServer);
   sequence.step((after) => [
     new NetworkPolicies(
       name,
@@ -18,8 +19,8 @@ export function addIsolation({
         namespace: hosting.namespace,
         seedNetworks: seed.networks,
         proxy: seed.proxy?.url,
-        servers: [oidc?.issuerURL, spec.etcd.backup?.s3.endpoint].filter((url) => url !== undefined),
-        apiServerUsesProxy: oidc !== undefined,
+        servers: [...called, spec.etcd.backup?.s3.endpoint].filter((url) => url !== undefined),
+        apiServerUsesProxy: called.length > 0,
         webhooks: spec.cloud.provider !== "none",
         monitoring: seed.monitoring,
       },

@@ -1,8 +1,8 @@
 import * as pulumi from "@pulumi/pulumi";
 import { type Cloud, cloudOf } from "../clouds";
-import { NODE_LOCAL_DNS_ADDRESS, rangeList, rangeOf } from "../kubernetes/addresses";
+import { NODE_LOCAL_DNS_ADDRESS, rangeList, rangeOf, rangesOf } from "../kubernetes/addresses";
 import { kubeletDNSAddress } from "../kubernetes/cluster-dns";
-import { imageFor, withRegistry } from "../kubernetes/images";
+import { imageFor, mirrored } from "../kubernetes/images";
 import { MachineApi } from "../machines/api";
 import type { NodeConfig } from "../machines/arguments";
 import { ClusterAutoscaler } from "../machines/autoscaler";
@@ -17,6 +17,7 @@ import { activeGeneration } from "../pki/rotation";
 import { sha256 } from "../runtime/component";
 import { allOf, type Gate } from "../runtime/gate";
 import { guardedCloud } from "../spec/credential-guard";
+import { partsOf } from "../spec/pools";
 import { isAutoscaled } from "../spec/workers-fields";
 import type { Needs } from "./foundation";
 
@@ -48,10 +49,12 @@ export function addMachines(step: Step): void {
   ]);
   addControllers(step, nodes);
   addPools(step, cloud, nodes);
+  const hasZones = Object.values(spec.workers).some(({ zones }) => zones);
+  const config = { balanceSimilarNodeGroups: hasZones || undefined, ...spec.autoscaler };
   // Last, so that it is the first to stop when the shoot falls asleep, and cannot refill a pool.
   if (autoscaler)
     sequence.step((after) => [
-      new ClusterAutoscaler(name, { ...hosting, pki, internalURL, replicas: replicasOf(step) }, onSeed(after)),
+      new ClusterAutoscaler(name, { ...hosting, pki, internalURL, config, replicas: replicasOf(step) }, onSeed(after)),
     ]);
 }
 
@@ -67,14 +70,17 @@ function replicasOf(step: Step): number | undefined {
 function nodeConfigOf({ spec, hosting }: Step, { externalCloudProvider }: Cloud): NodeConfig {
   const { services } = spec.networks;
   // The container runtime's own default would bypass the mirror.
-  const { pauseImage = hosting.registry && imageFor("pause", hosting) } = spec.nodeSettings;
+  const { pauseImage = (hosting.registry ?? hosting.mirrors) && imageFor("pause", hosting), httpProxy } =
+    spec.nodeSettings;
+  // The container runtime hands its proxy to the network plugin, which dials the API at a Service's address.
+  const noProxy = [...spec.nodeSettings.noProxy, ...(httpProxy ? rangesOf(spec.networks) : [])];
   return {
     clusterDNS: kubeletDNSAddress({
       services,
       nodeLocalDNS: spec.addons.nodeLocalDNS.enabled,
       proxyMode: spec.kubeProxy.mode,
     }),
-    nodeSettings: { ...spec.nodeSettings, pauseImage: pauseImage && withRegistry(pauseImage, hosting.registry) },
+    nodeSettings: { ...spec.nodeSettings, noProxy, pauseImage: pauseImage && mirrored(pauseImage, hosting) },
     externalCloudProvider,
   };
 }
@@ -143,7 +149,7 @@ function addPools(step: Step, cloud: Cloud, nodes: NodeConfig): void {
     const pools = new WorkerPools(
       name,
       {
-        pools: spec.workers,
+        pools: partsOf(spec),
         shared,
         userData: pulumi.unsecret(userData),
         state: frozen ? "frozen" : spec.hibernated ? "empty" : "running",

@@ -23,6 +23,7 @@ export function addOptionalAddons({
         credentials,
         addons: optionalAddonsSchema.strip().parse(spec.addons),
         cloud: spec.cloud.provider,
+        defaultStorageClass: spec.cloud.provider === "none" ? undefined : spec.cloud.storage.defaultClass,
         region: spec.cloud.provider === "aws" ? spec.cloud.region : undefined,
         networkPlugin: spec.addons.networkPlugin,
         priorityClassName: "gardener-shoot-system-600",

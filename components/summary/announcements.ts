@@ -10,6 +10,7 @@ import type { KubeApi } from "../runtime/api";
 import type { Operation } from "../runtime/cluster";
 import { allOf, type Gate } from "../runtime/gate";
 import { runsDeployment } from "../runtime/rollout";
+import { partsOf } from "../spec/pools";
 import { rotatedKeys } from "./lines";
 
 /** Operations for what ordinary objects carry out, so that a preview names it and policy can forbid it before any of it begins. */
@@ -43,6 +44,6 @@ async function removedPools(seed: KubeApi, shoot: GuardedShoot): Promise<string 
   // No refusal, as this may be the run that mends the API.
   if (!deployments) return "deletes any pool that has left the config; the API does not answer, so none can be named";
   const pools = deployments.flatMap(({ metadata }) => metadata.labels?.[POOL_LABEL] ?? []);
-  const removed = pools.filter((pool) => !Object.hasOwn(spec.workers, pool));
+  const removed = pools.filter((pool) => !Object.hasOwn(partsOf(spec), pool));
   return removed.length > 0 ? `drains and deletes every machine of pool ${listed(removed)}, for good` : undefined;
 }

@@ -1,6 +1,7 @@
 import type { V1ClusterRole, V1ClusterRoleBinding, V1Service } from "@kubernetes/client-node";
 import { z } from "zod";
 import { parseRange } from "../../components/kubernetes/addresses";
+import { ROLES } from "../../components/kubernetes/names";
 import { blueprintOf, objectOf, type Resource } from "../resource";
 import { defineRule } from "../rule";
 
@@ -26,7 +27,8 @@ const administrator = z.strictObject({
 
 export const noClusterAdmin = defineRule({
   name: "no-cluster-admin",
-  description: "Only the listed administrators are bound to cluster-admin, and only inside a shoot.",
+  description:
+    "Only the listed administrators and `access.admins` are bound to cluster-admin, and only inside a shoot.",
   settings: {
     administrators: z.array(administrator).default([
       {
@@ -35,11 +37,16 @@ export const noClusterAdmin = defineRule({
         reason: "The group of short-lived administrators' certificates; deleting the binding revokes them.",
       },
     ]),
+    trustAccess: z.boolean().default(true),
   },
-  *check(resource, { administrators }) {
+  *check(resource, { administrators, trustAccess }) {
     const binding = objectOf<V1ClusterRoleBinding>(resource, "RoleBinding", "ClusterRoleBinding");
     if (binding?.roleRef?.name !== "cluster-admin") return;
+    // Manifests have other resource names, so only a shoot's `access.admins` adds to this binding.
+    const isAccess =
+      trustAccess && resource.cluster === "shoot" && /^ClusterRoleBinding [^/]+\/seedbed:admins$/.test(resource.id);
     for (const { kind, name } of binding.subjects ?? []) {
+      if (isAccess && kind !== "ServiceAccount" && name !== ROLES.admin.group && !name.startsWith("system:")) continue;
       if (resource.cluster === "shoot" && administrators.some((known) => known.kind === kind && known.name === name))
         continue;
       yield `${kind} ${name} becomes cluster-admin; bind a role with only the rights that it needs`;

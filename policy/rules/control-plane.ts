@@ -1,9 +1,8 @@
-import type { V1ClusterRoleBinding, V1ConfigMap } from "@kubernetes/client-node";
-import { parse } from "yaml";
+import type { V1ClusterRoleBinding } from "@kubernetes/client-node";
 import { z } from "zod";
 import { TLS_CIPHER_SUITES } from "../../components/kubernetes/flags";
-import { type Program, programsOf } from "../pods";
-import { objectOf, type Resource, UNKNOWN } from "../resource";
+import { apiServerFile, type Program, programsOf } from "../pods";
+import { objectOf, type Resource } from "../resource";
 import { defineRule } from "../rule";
 
 /** Seedbed's own flags pass, so a violation comes from an override. */
@@ -12,13 +11,6 @@ const undo = ({ name, extraArgs }: Program, flag: string): string =>
 
 function* missingFlags(program: Program, ...flags: string[]): Generator<string> {
   for (const flag of flags) if (!program.value(flag)) yield `${program.name} has no --${flag}; ${undo(program, flag)}`;
-}
-
-/** One of the API server's config files, if this is their ConfigMap and its content is known. */
-function apiServerFile(resource: Resource, name: string): unknown {
-  const config = objectOf<V1ConfigMap>(resource, "ConfigMap");
-  const text = config?.metadata?.name === "kube-apiserver-config" ? config.data?.[name] : undefined;
-  return !text || text === UNKNOWN ? undefined : parse(text);
 }
 
 const authorizationFile = z.object({ authorizers: z.array(z.object({ type: z.string() })) }).optional();

@@ -1,19 +1,8 @@
 import { z } from "zod";
 import { splitRegistry } from "../../components/kubernetes/images";
-import { podOf } from "../pods";
-import { blueprintOf, type ChartInputs, objectOf, type Resource, UNKNOWN } from "../resource";
+import { imagesOf } from "../pods";
+import { type ChartInputs, objectOf } from "../resource";
 import { defineRule } from "../rule";
-
-/** Each image with the place that names it. Charts take a reference whole, or as registry, repository and tag. */
-function* imagesOf(resource: Resource): Generator<[string, string]> {
-  for (const { name, image } of podOf(resource)?.containers ?? []) if (image) yield [`container ${name}`, image];
-  for (const [path, { image, registry, repository, tag, digest }] of blueprintOf(resource)) {
-    const named = [repository, image].find((value) => typeof value === "string" && value !== "");
-    if (!named || (named === repository && !tag && !/image$/i.test(path))) continue;
-    const reference = `${registry ? `${registry}/` : ""}${named}${tag ? `:${tag}` : ""}${digest ? `@${digest}` : ""}`;
-    if (!reference.includes(UNKNOWN)) yield [path, reference];
-  }
-}
 
 export const imagesPinned = defineRule({
   name: "images-pinned",

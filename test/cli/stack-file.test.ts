@@ -87,6 +87,11 @@ describe("reading a stack file", () => {
     ["deep brackets", "[".repeat(50) + "]".repeat(50), /nested more than 40/],
     ["deep indentation", `${"- ".repeat(50)}x`, /nested more than 40/],
     ["shoots outside config", "seedbed:shoots: {}\n", /^seedbed:shoots: .*indent it under config/],
+    [
+      "JSON text nested thousands deep",
+      `config:\n  seedbed:shoots: '${"[".repeat(9000)}${"]".repeat(9000)}'\n`,
+      /nested more than 40/,
+    ],
     ["a project file", "name: seedbed\nruntime: nodejs\n", /^FILE: is a project file/],
   ];
   for (const [what, text, expected] of refusals) it(`refuses ${what}`, () => assertLines(lines(text), expected));
@@ -102,6 +107,15 @@ describe("reading a stack file", () => {
     assert.deepEqual(
       warnings.map(({ path }) => path),
       ["FILE:1", "FILE:3"],
+    );
+  });
+
+  it("warns of a no-break space that is valid YAML, and of a zero that a chart would lose", () => {
+    const { warnings } = readYaml("\u00a0a: 1.30\nvalues: {b: 1.30, c: 0.50, d: '1.30'}\n", "FILE");
+    assertLines(
+      warnings.map(({ path, message }) => `${path} ${message}`),
+      /:1 .*no-break space/,
+      /:2 YAML reads 1.30 as 1.3/,
     );
   });
 

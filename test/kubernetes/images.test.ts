@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import isAtLeast from "semver/functions/gte";
 import { etcdVersionOf } from "../../components/kubernetes/etcd";
-import { IMAGE_NAMES, imageFor, withRegistry } from "../../components/kubernetes/images";
+import { IMAGE_NAMES, imageFor, mirrored } from "../../components/kubernetes/images";
 
 describe("images", () => {
   for (const [reference, expected] of [
@@ -11,7 +11,8 @@ describe("images", () => {
     ["busybox:1.37", "mirror:5000/k8s/library/busybox:1.37"],
     ["mirror:5000/k8s/own:1", "mirror:5000/k8s/own:1"],
   ]) {
-    it(`mirrors ${reference} as ${expected}`, () => assert.equal(withRegistry(reference, "mirror:5000/k8s"), expected));
+    it(`mirrors ${reference} as ${expected}`, () =>
+      assert.equal(mirrored(reference, { registry: "mirror:5000/k8s" }), expected));
   }
 
   it("takes the controller manager from hyperkube before 1.17", () => {

@@ -4,7 +4,7 @@ import { objectionsTo } from "../../components/guards/transitions";
 import { mayHaveServed, neverRan } from "../../components/guards/past-runs";
 import { expiryWarning } from "../../components/lifecycle/expiry";
 import { objectionsToLoss } from "../../components/guards/lost-data";
-import { waitForOldServers } from "../../components/lifecycle/rewrite-secrets";
+import { waitForOldServers } from "../../components/lifecycle/encryption";
 import { objectionsToCloud, placeOf } from "../../components/guards/cloud";
 import { objectionsToMove } from "../../components/guards/seed-identity";
 import { shootSchema } from "../../components/spec/shoot";
@@ -28,9 +28,30 @@ const failed = (tried, triedMayHaveServed, finished: any = {}) => ({
 const keys = (generation, phase) => ({ rotation: { encryptionKey: { generation, phase } } });
 const etcd = (tag) => ({ images: { etcd: `registry.k8s.io/etcd:${tag}-0` } });
 
+const image = (tag) => ({ images: { kubeAPIServer: `example.com/api:v${tag}` } });
+const issuers = (...serviceAccountIssuers) => ({ kubeAPIServer: { serviceAccountIssuers } });
+const ENCRYPTED = { kubeAPIServer: { encryptedResources: ["configmaps"] } };
+
 describe("guards", () => {
   for (const [title, history, now, expected] of [
     ["allow the next minor", settled(), { version: "1.34.3" }],
+    [
+      "refuse an image that goes back a minor",
+      { ...settled(), servingMinor: 33 },
+      image("1.32.0"),
+      /^images.kubeAPIServer: .*from 1.33 to 1.32/,
+    ],
+    ["allow the older image that runs already", { ...settled(), servingMinor: 32 }, image("1.32.0")],
+    ["refuse dropping a newer image", settled(image("1.34.0")), {}, /^images.kubeAPIServer: .*from 1.34 to 1.33/],
+    [
+      "refuse dropping the issuer that signs",
+      settled(issuers("https://a")),
+      issuers("https://b"),
+      /would lose https:\/\/a/,
+    ],
+    ["allow dropping one that only verifies", settled(issuers("https://b", "https://a")), issuers("https://b")],
+    ["allow taking a resource off the encrypted ones", settled(ENCRYPTED), {}],
+    ["refuse that before its run has finished", failed(ENCRYPTED, true), {}, /cannot lose configmaps/],
     ["allow an older patch", settled(), { version: "1.33.1" }],
     ["refuse a skipped minor, naming the next", settled(), { version: "1.35.0" }, /^version: .*go to 1\.34/],
     [

@@ -32,6 +32,7 @@ const inputs = (fields) => (resource) => Object.assign(resource.inputs, fields);
 const fact = (fields) => (resource) => Object.assign(resource.inputs.input, fields);
 const ranges = (list) => (resource) => (resource.inputs.spec.loadBalancerSourceRanges = list);
 const authentication = (text) => inputs({ data: { "authentication.yaml": text } });
+const auditing = (...rules) => inputs({ data: { "audit-policy.yaml": JSON.stringify({ rules }) } });
 const operation = (ignoreChanges = []) =>
   resourceOf({
     type: "pulumi:index:Stash",
@@ -214,6 +215,24 @@ const CASES: Record<string, [string, (resource) => unknown, RegExp?, object?][]>
     [BINDING, inputs({ subjects: [{ kind: "ServiceAccount", name: "seedbed:admins" }] }), /ServiceAccount/],
     [BINDING, (resource) => (resource.cluster = "seed"), /seedbed:admins/],
     [BINDING, unchanged, /seedbed:admins/, { administrators: [] }],
+    [BINDING, inputs({ subjects: [{ kind: "Group", name: "oidc:platform" }] })],
+    [
+      BINDING,
+      inputs({ subjects: [{ kind: "Group", name: "oidc:platform" }] }),
+      /oidc:platform/,
+      { trustAccess: false },
+    ],
+    [
+      BINDING,
+      (resource) => Object.assign(resource, { id: `${BINDING}-too` }).inputs.subjects.push({ kind: "User", name: "a" }),
+      /User a/,
+    ],
+  ],
+  "audit-spares-secrets": [
+    [CONFIG, auditing({ level: "RequestResponse" }), /rules.0 logs Secrets/],
+    [CONFIG, auditing({ level: "None", users: ["a"] }, { level: "Request", resources: [{ group: "" }] }), /rules.1/],
+    [CONFIG, auditing({ level: "Metadata", resources: [{ resources: ["secrets"] }] }, { level: "Request" })],
+    [CONFIG, auditing({ level: "Request", verbs: ["get"] }, { level: "Request", resources: [{ group: "apps" }] })],
   ],
   "load-balancers-restricted": [
     [SERVICE, ranges(undefined), /the world; .* endpoint.sourceRanges/],

@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { mkdtempSync, openSync, readFileSync, rmSync, writeFileSync } from "node:fs";
@@ -9,7 +10,8 @@ import { kubeconfig } from "../../components/pki/kubeconfig";
 import { KubeApi } from "../../components/runtime/api";
 import { eventually, run, sandbox, succeeds } from "./stack";
 
-export const tool = async (name) => (await sandbox("tool", name)).stdout.trim();
+const tools = {};
+export const tool = async (name) => (tools[name] ??= (await sandbox("tool", name)).stdout.trim());
 
 export async function freePort(): Promise<number> {
   const server = createServer().listen(0, "127.0.0.1");
@@ -25,6 +27,7 @@ export async function startApiServer({
   services = "100.64.0.0/13",
   flags = [],
   authorization = "--authorization-mode=RBAC",
+  seconds = 180,
 } = {}) {
   const [etcd, apiServer, kubectl] = [
     await tool("etcd"),
@@ -77,7 +80,7 @@ export async function startApiServer({
         `--tls-cert-file=${file("server.crt", server.certificate)}`,
         `--tls-private-key-file=${file("server.key", server.privateKey)}`,
         `--client-ca-file=${file("ca.crt", authority.certificate)}`,
-        authorization,
+        ...(authorization ? [authorization] : []),
         "--allow-privileged=true",
         "--service-account-issuer=https://test",
         `--service-account-key-file=${key}`,
@@ -96,7 +99,11 @@ export async function startApiServer({
     rmSync(folder, { recursive: true, force: true });
   };
   const api = await KubeApi.connect({ kubeconfig: config });
-  await eventually(() => api.text("/readyz"), 180).catch(async (error) => {
+  const hasExited = () => processes[1].exitCode !== null;
+  const started = eventually(() => hasExited() || api.text("/readyz"), seconds).then(() =>
+    assert.ok(!hasExited(), "it exited"),
+  );
+  await started.catch(async (error) => {
     const tail = readFileSync(join(folder, "log"), "utf8").slice(-2000);
     await stop();
     throw new Error(`the API server did not start: ${error.message}\n${tail}`);

@@ -1,7 +1,7 @@
 import type * as pulumi from "@pulumi/pulumi";
 import type { z } from "zod";
 import type { PinnedImage } from "../../kubernetes/images";
-import type { Manifest } from "../../spec/optional-addons-own";
+import type { Manifest } from "../../spec/manifests";
 import type { Problem } from "../../spec/problems";
 import type { PinnedChart } from "../helm";
 import type { AddonScope } from "../optional/scope";

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { minorOf } from "../../kubernetes/versions";
 import { objectName, text } from "../../spec/fields";
-import type { Manifest } from "../../spec/optional-addons-own";
+import type { Manifest } from "../../spec/manifests";
 import type { Problem } from "../../spec/problems";
 import { type AddonCluster, defineAddon, type Settings, settingsOf } from "./addon";
 import { gateway, HTTP_GATEWAY } from "./gateway";

@@ -24,7 +24,7 @@ import { addTunnelAgents } from "./tunnel";
 
 export type { NodeEndpoint };
 
-/** `networks`, `clusterDomain`, `cloud`, `kubeProxy` and `addons` are a shoot's blocks of those names. */
+/** `networks`, `clusterDomain`, `cloud`, `kubeProxy`, `kubelet` and `addons` are a shoot's blocks of those names. */
 export interface CoreAddonsArgs extends Omit<CoreAddonsConfig, "version">, PodSettings {
   readonly api: NodeEndpoint;
   /** The certificates, in PEM, that verify kubelets. With them, joining kubelets ask for a serving certificate. Default: none is verified. */
@@ -36,13 +36,13 @@ export interface CoreAddonsArgs extends Omit<CoreAddonsConfig, "version">, PodSe
 /** What turns a control plane into a cluster that nodes can join and run pods in. It waits for no pod. */
 export class CoreAddons extends Component {
   constructor(name: string, args: CoreAddonsArgs, opts?: pulumi.ComponentResourceOptions) {
-    const settings: Settings = { ...args, ...judge(name, args) };
+    const settings: Settings = { ...args, kubelet: undefined, ...judge(name, args) };
     super("CoreAddons", name, "kube-system", opts);
     const { addons, api } = settings;
 
     addJoining(this, settings);
     if (api.tunnelPort !== undefined) addTunnelAgents(this, settings, api.tunnelPort);
-    addKubeProxy(this, settings);
+    if (settings.kubeProxy.enabled !== false) addKubeProxy(this, settings);
     const encapsulation = podEncapsulation(settings);
     if (encapsulation) addCalico(this, settings, encapsulation);
     addCoreDNS(this, settings);
@@ -68,9 +68,17 @@ export class CoreAddons extends Component {
 
 function judge(
   path: string,
-  { version, networks, clusterDomain, cloud, kubeProxy, addons }: CoreAddonsConfig,
+  { version, networks, clusterDomain, cloud, kubeProxy, kubelet, addons }: CoreAddonsConfig,
 ): CoreAddonsSpec {
-  const spec = parseBlock(path, coreAddonsSchema, { version, networks, clusterDomain, cloud, kubeProxy, addons });
+  const spec = parseBlock(path, coreAddonsSchema, {
+    version,
+    networks,
+    clusterDomain,
+    cloud,
+    kubeProxy,
+    kubelet,
+    addons,
+  });
   refuseErrors(coreAddonRules.flatMap((rule) => rule(spec, { path })));
   return spec;
 }

@@ -60,7 +60,14 @@ function clusterConfiguration({ version, networks, clusterDomain }: Settings, se
   };
 }
 
-function kubeletConfiguration({ networks, clusterDomain, addons, kubeProxy, kubeletAuthorities }: Settings): object {
+function kubeletConfiguration({
+  networks,
+  clusterDomain,
+  addons,
+  kubeProxy,
+  kubelet,
+  kubeletAuthorities,
+}: Settings): object {
   return {
     apiVersion: "kubelet.config.k8s.io/v1beta1",
     kind: "KubeletConfiguration",
@@ -81,5 +88,6 @@ function kubeletConfiguration({ networks, clusterDomain, addons, kubeProxy, kube
     clusterDomain,
     rotateCertificates: true,
     serverTLSBootstrap: kubeletAuthorities !== undefined,
+    ...kubelet,
   };
 }

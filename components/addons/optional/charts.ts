@@ -3,6 +3,7 @@ import { createHash } from "node:crypto";
 import { readdirSync, readFileSync, statSync } from "node:fs";
 import { isAbsolute, join, normalize, sep } from "node:path";
 import type { ChartSpec } from "../../spec/optional-addons-own";
+import { referencesIn, resolveReferences } from "../../spec/references";
 import { isMap } from "../../spec/values";
 import type { ChartArgs } from "../helm";
 import type { AddonContext } from "./scope";
@@ -14,10 +15,10 @@ export function chartArgs(entry: ChartSpec, credentials: AddonContext["credentia
   const secrets = Object.entries(secretValues);
   const merged = secrets.reduce(
     (all, [place, key]) => withValue(all, place.split("."), credentials[key]),
-    entry.values,
+    resolveReferences(entry.values, (key) => credentials[key]) as Values,
   );
   // Secret as a whole: the provider loses track of a nested secret in a map that has `kind: Secret`.
-  const values = secrets.length > 0 ? pulumi.secret(merged) : merged;
+  const values = secrets.length + referencesIn(entry.values).length > 0 ? pulumi.secret(merged) : merged;
   return { name, namespace, hooks, createNamespace: true, source: sourceOf(entry), values };
 }
 

@@ -4,7 +4,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { imageFor } from "../../kubernetes/images";
 import type { Component } from "../../runtime/component";
 import { grant, type Rule, rule, serviceAccount } from "../../runtime/rbac";
-import { groupOf, identityOf, type Manifest } from "../../spec/optional-addons-own";
+import { groupOf, identityOf, type Manifest } from "../../spec/manifests";
 import { type AddonContext, AddonScope } from "./scope";
 
 const NAMESPACE = "kube-system";

@@ -30,8 +30,10 @@ export interface OptionalAddonsArgs extends PodSettings {
   readonly clusterDomain?: string;
   /** A priority class that exists in the cluster, for the addons' pods. Default: none. */
   readonly priorityClassName?: string;
-  /** What the charts' `secretValues` refer to. */
+  /** What `secretValues` and `{fromCredentials: KEY}` refer to. */
   readonly credentials?: Readonly<Record<string, pulumi.Input<string>>>;
+  /** If `manifests` has a StorageClass of this name, it is marked as the default. */
+  readonly defaultStorageClass?: string;
   /** The cluster will never run a pod. Default false. */
   readonly workerless?: boolean;
   /** The cluster's API may be down. Default false. */

@@ -1,9 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
 import { isClaimed, typeOf } from "../../runtime/claims";
-import { Component, NO_WAIT } from "../../runtime/component";
+import { base64, Component, NO_WAIT } from "../../runtime/component";
 import { ClusterProvider } from "../../runtime/provider";
 import { enabledAddons } from "../../spec/optional-addons";
-import { groupOf, identityOf, type Manifest } from "../../spec/optional-addons-own";
+import { DEFAULT_CLASS } from "../../spec/cloud";
+import { needsWebhook, withoutIdleNamespace } from "../../spec/manifest-rules";
+import { identityOf, type Manifest, manifestsOf, readManifests } from "../../spec/manifests";
+import { referencesIn, resolveReferences } from "../../spec/references";
+import { mapValues } from "../../spec/values";
 import type { Problem } from "../../spec/problems";
 import { addChart } from "../helm";
 import { chartArgs } from "./charts";
@@ -25,10 +29,15 @@ const isNeededByCharts = (object: Manifest) =>
  * what they come after.
  */
 export function addOwn(parent: Component, context: AddonContext, releases: pulumi.Resource[]) {
-  const { charts, manifests, deferredManifests } = context.addons;
-  const needsWebhook = (object: Manifest) => groupOf(object) === "cert-manager.io" && !context.workerless;
-  const direct = manifests.filter((object) => !needsWebhook(object));
-  const deferred = [...deferredManifests, ...manifests.filter(needsWebhook)];
+  const { charts } = context.addons;
+  const [manifests, deferredManifests] = [
+    manifestsOf(context.addons, "manifests"),
+    manifestsOf(context.addons, "deferredManifests"),
+  ];
+  const direct = manifests
+    .filter((object) => !needsWebhook(object, context))
+    .map((object) => completed(object, context));
+  const deferred = [...deferredManifests, ...manifests.filter((object) => needsWebhook(object, context))];
   const used = namespacesInUse(context.addons);
   // A plain provider refuses to take over what exists, and in a sleeping shoot nothing can be created or deleted.
   const adopts = parent.getProvider("kubernetes:core/v1:Namespace") instanceof ClusterProvider;
@@ -55,21 +64,36 @@ export function addOwn(parent: Component, context: AddonContext, releases: pulum
 }
 
 function namespacesInUse(addons: AddonContext["addons"]): string[] {
-  const objects = [...addons.manifests, ...addons.deferredManifests].map(({ metadata }) => metadata);
+  const objects = manifestsOf(addons, "manifests", "deferredManifests").map(({ metadata }) => metadata);
   const names = [...enabledAddons(addons), ...addons.charts, ...objects].flatMap(({ namespace }) => namespace ?? []);
   return [...new Set(names)].filter((name) => !PERMANENT.includes(name));
 }
 
 /** Two resources for one object would overwrite each other, and removing the user's would delete Seedbed's. */
 export function collisions(cluster: pulumi.ProviderResource, path: string, addons: AddonContext["addons"]): Problem[] {
-  return (["manifests", "deferredManifests"] as const).flatMap((list) =>
-    addons[list].flatMap((object, index) => {
-      const message = `${object.kind} ${object.metadata.name} is one of Seedbed's own objects; change it through its addon's settings, or switch that addon off`;
-      return isClaimed(cluster, typeOf(object), object.metadata)
-        ? [{ path: `${path}.addons.${list}.${index}`, message }]
-        : [];
-    }),
-  );
+  const listed = (["manifests", "deferredManifests"] as const).flatMap((list) => readManifests(addons, list).listed);
+  return listed.flatMap(({ path: place, object }) => {
+    const message = `${object.kind} ${object.metadata.name} is one of Seedbed's own objects; change it through its addon's settings, or switch that addon off`;
+    return isClaimed(cluster, typeOf(object), withoutIdleNamespace(object, []).metadata)
+      ? [{ path: `${path}.addons.${place}`, message }]
+      : [];
+  });
+}
+
+/** With its credentials filled in, and with the mark of the default storage class if it is that. */
+function completed(object: Manifest, { credentials, defaultStorageClass }: AddonContext): Manifest {
+  const fields = mapValues<unknown, unknown>(object, (value, field) => {
+    if (referencesIn(value).length === 0) return value;
+    const inBase64 = object.apiVersion === "v1" && field === (object.kind === "Secret" ? "data" : "binaryData");
+    const resolve = (key: string) =>
+      pulumi.output(credentials[key]).apply((text = "") => (inBase64 ? base64(text) : text));
+    return pulumi.secret(resolveReferences(value, resolve));
+  });
+  const { metadata } = object;
+  const isDefault =
+    identityOf(object).startsWith("storageclass.storage.k8s.io/") && metadata.name === defaultStorageClass;
+  const marked = { ...metadata, annotations: { ...metadata.annotations, [DEFAULT_CLASS]: "true" } };
+  return { ...object, ...fields, metadata: isDefault ? marked : metadata };
 }
 
 /** An object of any kind. The SDK's own class for this cannot name the core group. */

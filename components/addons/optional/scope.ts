@@ -7,7 +7,7 @@ import { Component, NO_WAIT } from "../../runtime/component";
 import { addServiceAccount, grant, rule, serviceAccount } from "../../runtime/rbac";
 import { addService, type ServiceArgs } from "../../runtime/workload";
 import type { AddonShoot } from "../../spec/optional-addons";
-import type { Manifest } from "../../spec/optional-addons-own";
+import type { Manifest } from "../../spec/manifests";
 import type { Addon, AddonCluster } from "../catalog/addon";
 import { type ImageParts, imageParts } from "../helm";
 import { addonPod, addWorkload, type Workload } from "../workload";
@@ -27,6 +27,7 @@ interface Surroundings extends PodSettings, AddonCluster {
 export interface AddonContext extends Omit<Surroundings, "addons">, AddonShoot {
   readonly credentials: Readonly<Record<string, pulumi.Input<string>>>;
   readonly hibernated: boolean;
+  readonly defaultStorageClass?: string;
 }
 
 /** Holds one addon's objects, and is its way to Pulumi's SDK. Nothing here awaits a pod, as the shoot may have no nodes yet. */

@@ -4,18 +4,20 @@ import { z } from "zod";
 import { type Cloud, cloudOf, CLOUDS, type CloudSettings } from "../../clouds";
 import { storageSchema } from "../../clouds/fields";
 import { Component } from "../../runtime/component";
-import { defaultClassProblems } from "../../spec/cloud";
+import { DEFAULT_CLASS, defaultClassProblems } from "../../spec/cloud";
 import { parseBlock } from "../../spec/parse";
 import { SpecError } from "../../spec/problems";
 
 export interface StorageClassesArgs {
   /** A shoot's `cloud` block, of which only `provider` is required. */
   readonly cloud: CloudSettings;
+  /** Names of classes that something else makes. If `storage.defaultClass` is one of them, none of these is the default. */
+  readonly otherClasses?: readonly string[];
 }
 
 const IMMUTABLE = ["provisioner", "parameters", "reclaimPolicy", "volumeBindingMode"];
 
-/** A cloud's storage classes, exactly one of them the default. They provision nothing until the cloud's CSI driver runs. */
+/** A cloud's storage classes, one of them the default. They provision nothing until the cloud's CSI driver runs. */
 export class StorageClasses extends Component {
   /** The class of claims that name none. */
   readonly defaultClass: string | undefined;
@@ -31,8 +33,7 @@ export class StorageClasses extends Component {
         {
           metadata: {
             name: className,
-            annotations:
-              className === defaultClass ? { "storageclass.kubernetes.io/is-default-class": "true" } : undefined,
+            annotations: className === defaultClass ? { [DEFAULT_CLASS]: "true" } : undefined,
           },
           provisioner: driver,
           parameters: given.length > 0 ? Object.fromEntries(given) : undefined,
@@ -47,7 +48,7 @@ export class StorageClasses extends Component {
   }
 }
 
-function judge({ cloud: block }: StorageClassesArgs) {
+function judge({ cloud: block, otherClasses = [] }: StorageClassesArgs) {
   const { provider, storage } = parseBlock(
     "cloud",
     z.object({ provider: z.enum(Object.keys(CLOUDS)), storage: storageSchema }),
@@ -57,7 +58,10 @@ function judge({ cloud: block }: StorageClassesArgs) {
   const classes = cloud.storage.classes(
     parseBlock("cloud", (cloud.settings as z.ZodType as z.ZodObject).partial(), block),
   );
-  const problems = defaultClassProblems("cloud.storage.defaultClass", storage.defaultClass, classes);
+  const problems = defaultClassProblems("cloud.storage.defaultClass", storage.defaultClass, [
+    ...classes,
+    ...otherClasses.map((name) => ({ name })),
+  ]);
   if (problems.length > 0) throw new SpecError(problems);
   return { driver: cloud.storage.driver, classes, defaultClass: storage.defaultClass ?? classes[0]?.name };
 }

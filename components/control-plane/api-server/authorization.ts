@@ -1,6 +1,9 @@
 import { CREDENTIAL_GUARD, OWNER_GROUP } from "../../kubernetes/names";
 import { minorOf } from "../../kubernetes/versions";
 import { yaml } from "../../kubernetes/yaml";
+import type { ApiServerSpec } from "../../spec/control-plane";
+import type { Authorizer, WebhookServer } from "../../spec/webhooks";
+import { authorizerFile, WEBHOOKS } from "./webhooks";
 
 export const AUTHORIZATION_FILE = "authorization.yaml";
 const REFUSAL_FILE = "refusal.kubeconfig";
@@ -22,34 +25,72 @@ const CHANGES_GUARD = [
 ].join(" && ");
 
 /**
- * Node and RBAC, after a step that refuses what would lift the credential guard. RBAC cannot deny, and a webhook that never answers
- * is the only way to do so without running a server. Kubernetes lets the stack's own group pass before any of these.
+ * Refuses what would lift the credential guard. RBAC cannot deny, and a webhook that never answers is the only way to do so
+ * without running a server. Kubernetes lets the stack's own group pass before any authorizer.
  */
-export function authorizationFiles(version: string, folder: string): Record<string, string> {
-  const refusal = {
+const refusal = (folder: string) =>
+  webhook(CREDENTIAL_GUARD, `${folder}/${REFUSAL_FILE}`, {
+    timeout: "1s",
+    failurePolicy: "Deny",
+    subjectAccessReviewVersion: "v1",
+    matchConditions: [{ expression: `has(request.resourceAttributes) && (${BECOMES_OWNER} || ${CHANGES_GUARD})` }],
+  });
+
+type Settings = Omit<Authorizer, keyof WebhookServer | "name" | "beforeRBAC">;
+
+function webhook(name: string, kubeConfigFile: string, settings: Settings): object {
+  const { timeout, failurePolicy, subjectAccessReviewVersion, authorizedTTL, unauthorizedTTL, matchConditions } =
+    settings;
+  return {
     type: "Webhook",
-    name: CREDENTIAL_GUARD,
+    name,
     webhook: {
-      timeout: "1s",
-      failurePolicy: "Deny",
-      subjectAccessReviewVersion: "v1",
+      ...{ timeout, failurePolicy, subjectAccessReviewVersion, authorizedTTL, unauthorizedTTL },
       matchConditionSubjectAccessReviewVersion: "v1",
-      connectionInfo: { type: "KubeConfigFile", kubeConfigFile: `${folder}/${REFUSAL_FILE}` },
-      matchConditions: [{ expression: `has(request.resourceAttributes) && (${BECOMES_OWNER} || ${CHANGES_GUARD})` }],
+      connectionInfo: { type: "KubeConfigFile", kubeConfigFile },
+      matchConditions,
     },
   };
+}
+
+export interface AuthorizationSettings {
+  readonly version: string;
+  readonly config: ApiServerSpec;
+  /** Only the stack may change the policy that guards the cloud's credential. */
+  readonly guardCredential: boolean;
+}
+
+/** Without it, a flag names Node and RBAC. */
+export function hasAuthorizationFile({ config, guardCredential }: AuthorizationSettings): boolean {
+  return guardCredential || Boolean(config.authorization?.webhooks.length);
+}
+
+export function authorizationFiles(
+  { version, config, guardCredential }: AuthorizationSettings,
+  folder: string,
+): Record<string, string> {
+  const outside = (first: boolean) =>
+    (config.authorization?.webhooks ?? [])
+      .filter(({ beforeRBAC }) => beforeRBAC === first)
+      .map((one) => webhook(one.name, `${WEBHOOKS}/${authorizerFile(one.name)}`, one));
+  const builtIn = [
+    { type: "Node", name: "node" },
+    { type: "RBAC", name: "rbac" },
+  ];
   return {
     [AUTHORIZATION_FILE]: yaml({
       apiVersion: `apiserver.config.k8s.io/${minorOf(version) < 32 ? "v1beta1" : "v1"}`,
       kind: "AuthorizationConfiguration",
-      authorizers: [refusal, { type: "Node", name: "node" }, { type: "RBAC", name: "rbac" }],
+      authorizers: [...(guardCredential ? [refusal(folder)] : []), ...outside(true), ...builtIn, ...outside(false)],
     }),
-    [REFUSAL_FILE]: yaml({
-      apiVersion: "v1",
-      kind: "Config",
-      clusters: [{ name: "nowhere", cluster: { server: NOWHERE } }],
-      contexts: [{ name: "nowhere", context: { cluster: "nowhere" } }],
-      "current-context": "nowhere",
+    ...(guardCredential && {
+      [REFUSAL_FILE]: yaml({
+        apiVersion: "v1",
+        kind: "Config",
+        clusters: [{ name: "nowhere", cluster: { server: NOWHERE } }],
+        contexts: [{ name: "nowhere", context: { cluster: "nowhere" } }],
+        "current-context": "nowhere",
+      }),
     }),
   };
 }

@@ -1,7 +1,7 @@
-import { sortedEntries } from "../../kubernetes/flags";
 import { minorOf } from "../../kubernetes/versions";
 import { yaml } from "../../kubernetes/yaml";
-import { authorizationFiles } from "./authorization";
+import { authenticatorsOf } from "../../spec/authentication";
+import { authorizationFiles, hasAuthorizationFile } from "./authorization";
 import { type ApiServerSettings, CONFIG } from "./flags";
 
 export const TUNNEL_SOCKET = "/run/konnectivity/socket";
@@ -9,13 +9,16 @@ export const TUNNEL_SOCKET = "/run/konnectivity/socket";
 /** Probes, and the one object that a joining node reads before it has credentials. */
 const ANONYMOUS_PATHS = ["/healthz", "/livez", "/readyz", "/api/v1/namespaces/kube-public/configmaps/cluster-info"];
 
+/** For a webhook without a policy, which would get no event. */
+const DEFAULT_AUDIT_POLICY = { omitStages: ["RequestReceived"], rules: [{ level: "Metadata" }] };
+
 /** The API server's config files that hold no secret, by name. */
 export function configFiles(settings: ApiServerSettings): Record<string, string> {
-  const { auditPolicy } = settings.config;
+  const { auditWebhook, auditPolicy = auditWebhook && DEFAULT_AUDIT_POLICY } = settings.config;
   return {
     "authentication.yaml": yaml(authentication(settings)),
     "admission.yaml": yaml(admission(settings)),
-    ...(settings.guardCredential && authorizationFiles(settings.version, CONFIG)),
+    ...(hasAuthorizationFile(settings) && authorizationFiles(settings, CONFIG)),
     ...(!settings.workerless && { "egress.yaml": yaml(EGRESS) }),
     ...(auditPolicy && {
       "audit-policy.yaml": yaml({ apiVersion: "audit.k8s.io/v1", kind: "Policy", ...auditPolicy }),
@@ -23,42 +26,39 @@ export function configFiles(settings: ApiServerSettings): Record<string, string>
   };
 }
 
-/** The first key encrypts. With no `identity` provider, a Secret that someone wrote to etcd in clear is not served. */
-export function encryptionFile(keys: readonly { name: string; secret: string }[]): string {
+/**
+ * The first key encrypts. Secrets have no `identity` provider, so one that someone wrote to etcd in clear is not served.
+ * Every other resource can be read either way, so it can join `resources` or leave it, and any snapshot can be restored.
+ */
+export function encryptionFile(
+  keys: readonly { name: string; secret: string }[],
+  resources: readonly string[] = [],
+): string {
+  const [encrypted, clear] = [{ secretbox: { keys } }, { identity: {} }];
   return yaml({
     apiVersion: "apiserver.config.k8s.io/v1",
     kind: "EncryptionConfiguration",
-    resources: [{ resources: ["secrets"], providers: [{ secretbox: { keys } }] }],
+    resources: [
+      { resources: ["secrets"], providers: [encrypted] },
+      ...(resources.length > 0 ? [{ resources, providers: [encrypted, clear] }] : []),
+      { resources: ["*.*"], providers: [clear, encrypted] },
+    ],
   });
 }
 
-function authentication({ version, config: { oidc } }: ApiServerSettings): object {
+function authentication({ version, config }: ApiServerSettings): object {
   return {
     apiVersion: `apiserver.config.k8s.io/${minorOf(version) < 34 ? "v1beta1" : "v1"}`,
     kind: "AuthenticationConfiguration",
     // Before 1.32 anonymous access cannot be limited by path; RBAC then limits it to much the same.
     anonymous:
       minorOf(version) < 32 ? undefined : { enabled: true, conditions: ANONYMOUS_PATHS.map((path) => ({ path })) },
-    jwt: oidc
-      ? [
-          {
-            issuer: { url: oidc.issuerURL, audiences: [oidc.clientID], certificateAuthority: oidc.caBundle },
-            claimMappings: {
-              username: { claim: oidc.usernameClaim, prefix: oidc.usernamePrefix },
-              groups: oidc.groupsClaim && { claim: oidc.groupsClaim, prefix: oidc.groupsPrefix },
-            },
-            claimValidationRules: sortedEntries(oidc.requiredClaims).map(([claim, requiredValue]) => ({
-              claim,
-              requiredValue,
-            })),
-          },
-        ]
-      : [],
+    jwt: authenticatorsOf(config),
   };
 }
 
-function admission({ allowPrivilegedContainers }: ApiServerSettings): object {
-  const level = allowPrivilegedContainers ? "privileged" : "baseline";
+function admission({ allowPrivilegedContainers, podSecurity }: ApiServerSettings): object {
+  const { enforce = allowPrivilegedContainers ? "privileged" : "baseline", warn = enforce, audit } = podSecurity ?? {};
   return {
     apiVersion: "apiserver.config.k8s.io/v1",
     kind: "AdmissionConfiguration",
@@ -68,8 +68,8 @@ function admission({ allowPrivilegedContainers }: ApiServerSettings): object {
         configuration: {
           apiVersion: "pod-security.admission.config.k8s.io/v1",
           kind: "PodSecurityConfiguration",
-          defaults: { enforce: level, warn: level },
-          exemptions: { namespaces: ["kube-system"] },
+          defaults: { enforce, warn, audit },
+          exemptions: { namespaces: [...new Set(["kube-system", ...(podSecurity?.exemptNamespaces ?? [])])] },
         },
       },
     ],

@@ -1,22 +1,22 @@
 import { rangeList, type Ranges } from "../../kubernetes/addresses";
 import { featureGatesValue, type Flags, TLS_CIPHER_SUITES } from "../../kubernetes/flags";
 import { secondsOf } from "../../kubernetes/units";
-import type { ApiServerSpec } from "../../spec/control-plane";
-import { AUTHORIZATION_FILE } from "./authorization";
+import { issuersOf, ownIssuer } from "../../spec/control-plane";
+import type { PodSecuritySpec } from "../../spec/pod-security";
+import { AUTHORIZATION_FILE, type AuthorizationSettings, hasAuthorizationFile } from "./authorization";
+import { runtimeConfig } from "./gated-apis";
+import { AUDIT_FILE, WEBHOOKS } from "./webhooks";
 
 export const KEYS = "/srv/kubernetes/apiserver";
 export const CONFIG = "/etc/kubernetes/apiserver";
 
-export interface ApiServerSettings {
-  readonly version: string;
-  readonly config: ApiServerSpec;
+export interface ApiServerSettings extends AuthorizationSettings {
   readonly services: Ranges;
   readonly clusterDomain: string;
   readonly etcdURL: string;
   readonly workerless: boolean;
   readonly allowPrivilegedContainers: boolean;
-  /** Only the stack may change the policy that guards the cloud's credential. */
-  readonly guardCredential: boolean;
+  readonly podSecurity?: PodSecuritySpec;
   /** The controller manager's old setting, which takes effect through the API server's default tolerations. */
   readonly podEvictionTimeout: string;
 }
@@ -24,7 +24,7 @@ export interface ApiServerSettings {
 /** Every flag but those that come from the endpoint. */
 export function apiServerFlags(settings: ApiServerSettings): Flags {
   const { config } = settings;
-  const issuer = `https://kubernetes.default.svc.${settings.clusterDomain}`;
+  const issuer = ownIssuer(settings.clusterDomain);
   return {
     "etcd-servers": settings.etcdURL,
     "etcd-cafile": `${KEYS}/etcd-ca.crt`,
@@ -42,7 +42,7 @@ export function apiServerFlags(settings: ApiServerSettings): Flags {
     "client-ca-file": `${KEYS}/client-ca.crt`,
     "authentication-config": `${CONFIG}/authentication.yaml`,
     "enable-bootstrap-token-auth": true,
-    ...(settings.guardCredential
+    ...(hasAuthorizationFile(settings)
       ? { "authorization-config": `${CONFIG}/${AUTHORIZATION_FILE}` }
       : { "authorization-mode": "Node,RBAC" }),
     "enable-admission-plugins": [...new Set(["NodeRestriction", ...config.admissionPlugins.enable])].join(","),
@@ -50,7 +50,9 @@ export function apiServerFlags(settings: ApiServerSettings): Flags {
     "admission-control-config-file": `${CONFIG}/admission.yaml`,
     // Pod Security Admission decides who may use this; the node agents in kube-system must.
     "allow-privileged": true,
-    ...(config.auditPolicy && { "audit-policy-file": `${CONFIG}/audit-policy.yaml`, "audit-log-path": "-" }),
+    "audit-policy-file": (config.auditPolicy ?? config.auditWebhook) && `${CONFIG}/audit-policy.yaml`,
+    "audit-log-path": config.auditPolicy && !config.auditWebhook ? "-" : undefined,
+    "audit-webhook-config-file": config.auditWebhook && `${WEBHOOKS}/${AUDIT_FILE}`,
 
     "service-account-issuer": issuer,
     "api-audiences": issuer,
@@ -72,6 +74,18 @@ export function apiServerFlags(settings: ApiServerSettings): Flags {
     "livez-grace-period": "1m",
     "feature-gates": featureGatesValue(config.featureGates),
     ...nodeFlags(settings),
+  };
+}
+
+/** The user's flags, with what must stay added to them. They take the place of Seedbed's. */
+export function extraFlags({ config, clusterDomain, version }: ApiServerSettings): Flags {
+  const audiences = [config.extraArgs["api-audiences"] ?? []].flat().flatMap((list) => String(list).split(","));
+  return {
+    ...config.extraArgs,
+    "service-account-issuer": issuersOf(config, clusterDomain),
+    // Every token that pods hold has this audience.
+    "api-audiences": [...new Set([...audiences, ownIssuer(clusterDomain)])].join(","),
+    "runtime-config": runtimeConfig(config, version),
   };
 }
 

@@ -11,15 +11,27 @@ import {
   serviceNames,
   VERSION_LABEL,
 } from "../../kubernetes/names";
-import { type Container, CONTAINER_SECURITY, type Content, POD_SECURITY, probes } from "../../kubernetes/pod";
+import {
+  type Container,
+  CONTAINER_SECURITY,
+  type Content,
+  type Mount,
+  POD_SECURITY,
+  probes,
+} from "../../kubernetes/pod";
 import type { Certificate, Pki } from "../../pki/pki";
 import { Component } from "../../runtime/component";
 import type { Gate } from "../../runtime/gate";
 import { addDeployment } from "../../runtime/workload";
 import { type Endpoint } from "../endpoint";
+import { encryptedBesideSecrets, serversOf } from "../../spec/control-plane";
+import { EXTRA_FILES } from "../../spec/managed-flags";
+import { isReference } from "../../spec/references";
+import { mapValues } from "../../spec/values";
 import { configFiles, encryptionFile } from "./files";
-import { apiServerFlags, type ApiServerSettings, CONFIG, KEYS } from "./flags";
+import { apiServerFlags, type ApiServerSettings, CONFIG, extraFlags, KEYS } from "./flags";
 import { SOCKET_MOUNT, tunnelSidecar } from "./tunnel";
+import { webhookFiles, WEBHOOKS } from "./webhooks";
 
 const NAME = "kube-apiserver";
 const DIRECT_HOSTS = ["etcd-client", ".svc", ".cluster.local", "localhost", "127.0.0.1", "::1"];
@@ -27,6 +39,10 @@ const DIRECT_HOSTS = ["etcd-client", ".svc", ".cluster.local", "localhost", "127
 export interface KubeAPIServerArgs extends Hosting, ApiServerSettings {
   readonly pki: Pki;
   readonly endpoint: Endpoint;
+  /** What references in `config` name. */
+  readonly credentials: Readonly<Record<string, pulumi.Input<string>>>;
+  /** The shoot's own ranges, which the tunnel reaches and no proxy does. */
+  readonly ranges: readonly string[];
 }
 
 export class KubeAPIServer extends Component {
@@ -43,7 +59,7 @@ export class KubeAPIServer extends Component {
     // Webhooks given by URL are dialled from the seed. A shoot's users can add those, so private networks stay closed to them.
     const outside: NetworkPath[] = [
       "to-public-networks",
-      ...(args.config.oidc ? ["to-private-networks" as const] : []),
+      ...(serversOf(args.config).length > 0 ? ["to-private-networks" as const] : []),
     ];
     this.ready = addDeployment(this, args, {
       name: NAME,
@@ -65,15 +81,16 @@ export class KubeAPIServer extends Component {
 
   private server(args: KubeAPIServerArgs, secret: Content): Container {
     const { endpoint, workerless } = args;
+    const proxy = serversOf(args.config).length > 0 ? args.proxy : undefined;
     return {
       name: NAME,
       image: imageFor("kubeAPIServer", args),
       command: [
         "/usr/local/bin/kube-apiserver",
-        ...renderFlags({ "secure-port": endpoint.port, ...apiServerFlags(args) }, args.config.extraArgs),
+        ...renderFlags({ "secure-port": endpoint.port, ...apiServerFlags(args) }, extraFlags(args)),
         ...(workerless ? [] : [pulumi.interpolate`--advertise-address=${endpoint.location.address}`]),
       ],
-      env: [...heapVariables(args, "apiServer"), ...(args.config.oidc ? proxyVariables(args.proxy, DIRECT_HOSTS) : [])],
+      env: [...heapVariables(args, "apiServer"), ...proxyVariables(proxy, [...DIRECT_HOSTS, ...args.ranges])],
       ports: [{ name: "https", containerPort: endpoint.port }],
       ...probes({ port: "https", scheme: "HTTPS", live: "/livez?exclude=etcd", ready: "/readyz" }),
       // The image's binary carries this capability, and cannot be executed where it is dropped.
@@ -83,7 +100,25 @@ export class KubeAPIServer extends Component {
         [KEYS]: { secret },
         [CONFIG]: { configMap: this.addConfigMap(`${NAME}-config`, configFiles(args)) },
         ...(!workerless && SOCKET_MOUNT),
+        ...this.addUsersFiles(args),
       },
+    };
+  }
+
+  private addUsersFiles({ config, credentials, pki }: KubeAPIServerArgs): Record<string, Mount> {
+    const [webhooks, given] = [webhookFiles(config, credentials), config.files ?? {}];
+    const files = mapValues(given, (file) => (isReference(file) ? (credentials[file.fromCredentials] ?? "") : file));
+    const secret = (name: string, data: typeof files) => ({
+      secret: this.addSecret(`${NAME}-${name}`, data, { salt: pki.checksumSalt() }),
+    });
+    return {
+      ...(Object.keys(webhooks).length > 0 && { [WEBHOOKS]: secret("webhooks", webhooks) }),
+      ...(Object.keys(files).length > 0 && {
+        // Where none is secret, a change can show in the diff.
+        [EXTRA_FILES]: Object.values(given).some(isReference)
+          ? secret("files", files)
+          : { configMap: this.addConfigMap(`${NAME}-files`, files) },
+      }),
     };
   }
 
@@ -118,7 +153,9 @@ export class KubeAPIServer extends Component {
       "front-proxy-ca.crt": pki.bundle("front-proxy"),
       "service-account.key": pki.serviceAccountKey.privateKey,
       "service-account.pub": pki.serviceAccountKey.publicKeys,
-      "encryption.yaml": pulumi.output(pki.encryptionKeys).apply(encryptionFile),
+      "encryption.yaml": pulumi
+        .output(pki.encryptionKeys)
+        .apply((keys) => encryptionFile(keys, encryptedBesideSecrets(args.config))),
     });
   }
 }

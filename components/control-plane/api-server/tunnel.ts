@@ -3,7 +3,7 @@ import { dirname } from "node:path/posix";
 import { renderFlags, TLS_CIPHER_SUITES } from "../../kubernetes/flags";
 import { type Hosting, replicasOf } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
-import { TUNNEL } from "../../kubernetes/names";
+import { API_SERVER, TUNNEL } from "../../kubernetes/names";
 import { type Container, type Mount, probes } from "../../kubernetes/pod";
 import type { Pki } from "../../pki/pki";
 import type { Component } from "../../runtime/component";
@@ -66,7 +66,7 @@ export function tunnelSidecar(scope: Component, args: TunnelArgs): Container {
         "agent-service-account": TUNNEL.agentServiceAccount,
         "authentication-audience": TUNNEL.audience,
         // Agents keep dialling the load balancer until they have reached this many different servers.
-        "server-count": replicasOf({ ...args, hibernated: false }),
+        "server-count": replicasOf({ ...args, hibernated: false }, API_SERVER),
         // Its default logs every connection.
         v: 1,
       }),

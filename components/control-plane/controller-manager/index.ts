@@ -48,7 +48,7 @@ export class KubeControllerManager extends Component {
     const container = containerOf(args);
     judge(name, args);
     super("KubeControllerManager", name, args.namespace, opts);
-    const { replicas = replicasOf(args), shootKubeconfig } = args;
+    const { replicas = replicasOf(args, NAME), shootKubeconfig } = args;
     const selector = SELECTORS.controllerManager;
     addService(this, { name: NAME, selector, ports: { metrics: PORT }, spec: { clusterIP: "None" } });
     const { ready } = addDeployment(this, args, {

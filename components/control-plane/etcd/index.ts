@@ -57,7 +57,7 @@ export class Etcd extends Component {
     const statefulSet = this.add(
       k8s.apps.v1.StatefulSet,
       {
-        metadata: workloadMetadata(this, "etcd", selector),
+        metadata: workloadMetadata(this, args, "etcd", selector),
         spec: {
           replicas,
           serviceName: "etcd-peer",

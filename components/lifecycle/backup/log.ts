@@ -20,7 +20,7 @@ export class BackupLog extends Component {
     const pod = logPod(args, args.files);
     const replicas = args.hibernated ? 0 : 1;
     const deployment = this.add(k8s.apps.v1.Deployment, {
-      metadata: workloadMetadata(this, BACKUP_LOG, pod.selector),
+      metadata: workloadMetadata(this, args, BACKUP_LOG, pod.selector),
       spec: {
         replicas,
         revisionHistoryLimit: 1,

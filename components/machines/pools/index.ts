@@ -5,7 +5,8 @@ import { type KubeApi, waitUntil } from "../../runtime/api";
 import { Component } from "../../runtime/component";
 import { allOf, type Gate } from "../../runtime/gate";
 import { failure } from "../../runtime/mode";
-import { isAutoscaled, machineDeploymentName, maximumOf, type PoolSpec } from "../../spec/workers-fields";
+import type { PoolPart } from "../../spec/pools";
+import { isAutoscaled, machineDeploymentName, maximumOf } from "../../spec/workers-fields";
 import { MACHINE_API_VERSION, MACHINE_CONTROLLER, MACHINE_NAMESPACE, machinePath, OSM } from "../names";
 import { emptying, keptInCloud } from "./emptying";
 import { type ControlPlaneHome, whileAwake } from "./hibernation";
@@ -18,7 +19,7 @@ import { checkUserData } from "./user-data";
 const API_SECONDS = 20;
 
 export interface WorkerPoolsArgs {
-  readonly pools: Readonly<Record<string, PoolSpec>>;
+  readonly pools: Readonly<Record<string, PoolPart>>;
   readonly shared: SharedSettings;
   /** A checksum of all that goes into new machines' user data. operating-system-manager writes it again when this changes. */
   readonly userData: pulumi.Input<string>;
@@ -34,7 +35,7 @@ export interface WorkerPoolsArgs {
   readonly seed: ControlPlaneHome;
 }
 
-/** A MachineDeployment for each pool. While they have machines, give this no `deletedWith`: their finalizers must run. */
+/** A MachineDeployment for each pool, or for each of its zones. While they have machines, give this no `deletedWith`: their finalizers must run. */
 export class WorkerPools extends Component {
   /** Opens when every pool is rolled out or, if they are to be empty, when no machine is left. */
   readonly ready: Gate;
@@ -61,7 +62,7 @@ export class WorkerPools extends Component {
     this.ready = args.state === "empty" ? this.emptied(pools) : pools;
   }
 
-  private addPool(name: string, pool: PoolSpec, after: pulumi.Resource | undefined): pulumi.CustomResource {
+  private addPool(name: string, pool: PoolPart, after: pulumi.Resource | undefined): pulumi.CustomResource {
     const { shared, state, userData, deletionProtection, timeout } = this.args;
     const { maxSurge, maxUnavailable } = pool;
     // Forced, since whoever scaled it last owns the replicas.
@@ -98,7 +99,7 @@ export class WorkerPools extends Component {
     );
   }
 
-  private userDataWritten(name: string, pool: PoolSpec, deployment: pulumi.CustomResource): Gate {
+  private userDataWritten(name: string, pool: PoolPart, deployment: pulumi.CustomResource): Gate {
     return this.cluster.gate([deployment], async (api) => {
       const missing = await waitUntil(
         secondsOf(pool.readyTimeout),
@@ -106,13 +107,13 @@ export class WorkerPools extends Component {
       );
       if (!missing) return;
       throw failure(
-        `shoots.${this.label}.workers.${name}: cannot grow: ${missing}\n${this.advice(`workers.${name}.readyTimeout`, OSM)}`,
+        `shoots.${this.label}.workers.${pool.pool ?? name}: cannot grow: ${missing}\n${this.advice(`workers.${pool.pool ?? name}.readyTimeout`, OSM)}`,
         deployment,
       );
     });
   }
 
-  private rolledOut(name: string, pool: PoolSpec, deployment: pulumi.CustomResource, sized: Gate): Gate {
+  private rolledOut(name: string, pool: PoolPart, deployment: pulumi.CustomResource, sized: Gate): Gate {
     const { expectReady } = this.args;
     const target = {
       name: machineDeploymentName(this.label, name),
@@ -131,7 +132,7 @@ export class WorkerPools extends Component {
             pending: (api) => describeResize(api, target),
             run: async (api) => {
               const problem = await waitUntil(API_SECONDS, () => resize(api, target));
-              return problem && `shoots.${this.label}.workers.${name}: cannot be resized: ${problem}`;
+              return problem && `shoots.${this.label}.workers.${pool.pool ?? name}: cannot be resized: ${problem}`;
             },
           },
           sized,
@@ -143,7 +144,7 @@ export class WorkerPools extends Component {
       );
       if (!missing) return;
       throw failure(
-        `shoots.${this.label}.workers.${name}: not rolled out: ${missing}\n${this.advice(`workers.${name}.readyTimeout`)}`,
+        `shoots.${this.label}.workers.${pool.pool ?? name}: not rolled out: ${missing}\n${this.advice(`workers.${pool.pool ?? name}.readyTimeout`)}`,
         deployment,
       );
     });

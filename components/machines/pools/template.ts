@@ -3,8 +3,11 @@ import type { Family } from "../../kubernetes/addresses";
 import { sortedEntries } from "../../kubernetes/flags";
 import { POOL_LABEL } from "../../kubernetes/names";
 import { unlessEmpty } from "../../kubernetes/pod";
+import { sha256 } from "../../runtime/component";
+import type { PoolPart } from "../../spec/pools";
 import { isAutoscaled, maximumOf, type PoolSpec } from "../../spec/workers-fields";
 import { MACHINE_GROUP } from "../names";
+import { kubeletAnnotations } from "./kubelet";
 
 const CAPACITY = "capacity.cluster-autoscaler.kubernetes.io";
 
@@ -43,7 +46,13 @@ export function machineTemplate(name: string, pool: PoolSpec, shared: SharedSett
     "seedbed.io/authorities": authorityGeneration,
     "seedbed.io/service-account-key": tokenGeneration,
   }).flatMap(([key, generation]) => (generation > 1 ? [[key, String(generation)] as const] : []));
-  const annotations = rotated.length > 0 ? Object.fromEntries(rotated) : undefined;
+  // They too are read only at boot, but from the MachineDeployment's own annotations.
+  const kubelet = Object.entries(kubeletAnnotations(pool.kubelet));
+  const reasons = [
+    ...rotated,
+    ...(kubelet.length > 0 ? [["seedbed.io/kubelet", sha256(kubelet).slice(0, 16)] as const] : []),
+  ];
+  const annotations = reasons.length > 0 ? Object.fromEntries(reasons) : undefined;
   return {
     metadata: { labels: selectorOf(name), annotations },
     spec: {
@@ -58,6 +67,11 @@ export function machineTemplate(name: string, pool: PoolSpec, shared: SharedSett
           cloudProvider: cloud.machineProvider,
           cloudProviderSpec: cloudProviderSpec(cloud, settings, pool.machine, clusterID),
           operatingSystem: operatingSystemOf(pool, shared),
+          operatingSystemSpec: pool.operatingSystemSpec && {
+            // The webhook's own default applies only to a pool without this block.
+            ...(pool.operatingSystem === "flatcar" && { provisioningUtility: "ignition" }),
+            ...pool.operatingSystemSpec,
+          },
           network: families.includes("IPv6") ? { ipFamily: families.join("+") } : undefined,
           sshPublicKeys: unlessEmpty(pool.sshPublicKeys),
         },
@@ -66,8 +80,8 @@ export function machineTemplate(name: string, pool: PoolSpec, shared: SharedSett
   };
 }
 
-function nodeLabels(name: string, pool: PoolSpec): Record<string, string> {
-  return { ...pool.labels, ...selectorOf(name) };
+function nodeLabels(name: string, part: PoolPart): Record<string, string> {
+  return { ...part.labels, ...selectorOf(part.pool ?? name) };
 }
 
 /** What operating-system-manager and the autoscaler read from a MachineDeployment. A change replaces no machine. */
@@ -79,6 +93,7 @@ export function poolAnnotations(
   const size = `${MACHINE_GROUP}/cluster-api-autoscaler-node-group`;
   return {
     "k8c.io/operating-system-profile": pool.operatingSystemProfile ?? `osp-${operatingSystemOf(pool, shared)}`,
+    ...kubeletAnnotations(pool.kubelet),
     ...(isAutoscaled(pool) && {
       [`${size}-min-size`]: String(pool.minimum),
       [`${size}-max-size`]: String(maximumOf(pool)),

@@ -52,7 +52,8 @@ export class TeardownJob extends Component {
       startingDeadlineSeconds: 120,
       jobTemplate: { spec: { backoffLimit: 0, activeDeadlineSeconds: 1200, template } },
     };
-    const job = this.add(k8s.batch.v1.CronJob, { metadata: { ...metadata, labels: selector }, spec }, lasting);
+    const marks = { labels: { ...args.labels, ...selector }, annotations: args.annotations };
+    const job = this.add(k8s.batch.v1.CronJob, { metadata: { ...metadata, ...marks }, spec }, lasting);
     // Deleting a patch takes its fields away again.
     const suspension = { metadata: { ...metadata, annotations: SOLE_OWNER }, spec: { suspend: true } };
     this.add(k8s.batch.v1.CronJobPatch, suspension, { dependsOn: [job] });
