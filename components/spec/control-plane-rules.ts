@@ -61,6 +61,21 @@ const flagsAreSound: ShootRule = function* (shoot, { path, error, warning }) {
   }
 };
 
+/** Flags that stop a program unless another setting comes with them. */
+const flagsHaveCompanions: ShootRule = function* (shoot, { error }) {
+  for (const block of BLOCKS) {
+    const { extraArgs, featureGates } = shoot[block];
+    const hasAlphaLogs = (featureGates.LoggingAlphaOptions ?? featureGates.AllAlpha) || extraArgs["feature-gates"];
+    for (const name of Object.keys(extraArgs).filter((flag) => !/^(0|f|false)$/i.test(String(extraArgs[flag])))) {
+      const needs = (what: string) =>
+        error(`${block}.extraArgs.${name}`, `stops the program without ${what}; set that too`);
+      if (/^log-(json|text)-/.test(name) && !hasAlphaLogs) yield needs("the feature gate LoggingAlphaOptions");
+      if (name.endsWith("emulation-forward-compatible") && !extraArgs["emulated-version"])
+        yield needs("the flag emulated-version");
+    }
+  }
+};
+
 const NEEDS_FILE = "needs settings in the admission file, which Seedbed writes; remove it";
 const CANNOT: Readonly<Record<"enable" | "disable", Readonly<Record<string, string>>>> = {
   enable: {
@@ -140,6 +155,7 @@ export const controlPlaneRules: readonly ShootRule[] = [
   gatesExist,
   gatesKeepLogins,
   flagsAreSound,
+  flagsHaveCompanions,
   pluginsAreSound,
   filesFit,
   kubeletsBypassProxy,

@@ -14,6 +14,15 @@ const FORMS: Readonly<Record<string, readonly [RegExp, string]>> = {
 
 /** What the programs check beyond the type, by a pattern for the flag's name. */
 const CHECKS: Readonly<Record<string, readonly [RegExp, string]>> = {
+  "max-(mutating-)?requests-inflight|audit-log-max(age|backup|size)|min-request-timeout|livez-grace-period|shutdown-.*-(duration|period)|storage-initialization-timeout":
+    [/^[^-]/, "a value that is not negative"],
+  "request-timeout|log-flush-frequency|etcd-(health|ready)check-timeout|coordinated-leadership-.*|audit-.*-batch-(buffer-size|max-size)":
+    [/^[^-]*[1-9]/, "a value above zero"],
+  "service-account-max-token-expiration": [
+    /^(0s?|[1-9][\d.]*h.*|([6-9]\d|\d{3,})m.*|(3[6-9]\d\d|[4-9]\d{3}|\d{5,})s)$/,
+    "1h or more",
+  ],
+  "kubernetes-service-node-port": [/^(0|\d{2,5})$/, "a port of the node port range"],
   "tls-min-version": [/^VersionTLS1[0-3]$/, "one such as VersionTLS13"],
   "tls-cipher-suites": [
     /^TLS_[A-Z0-9_]+(,TLS_[A-Z0-9_]+)*$/,
@@ -37,9 +46,6 @@ const CHECKS: Readonly<Record<string, readonly [RegExp, string]>> = {
   ],
 };
 
-/** The API server refuses a negative value for these. */
-const NOT_NEGATIVE = /^$/;
-
 const RANGES: Readonly<Record<string, number>> = { int32: 2 ** 31, uint32: 2 ** 32 };
 
 /** Why the program would exit, if that is known. */
@@ -56,8 +62,6 @@ export function valueFault(program: Program, name: string, given: unknown): stri
     if (form) return `${show(value)} would stop ${program}; write ${form}`;
     if (Math.abs(Number(value)) >= (RANGES[type] ?? Infinity))
       return `${show(value)} is too large for ${program}; lower it`;
-    if (program === "kube-apiserver" && NOT_NEGATIVE.test(name) && String(value).startsWith("-"))
-      return `${show(value)} would stop ${program}; give a value that is not negative`;
   }
   return undefined;
 }

@@ -84,7 +84,7 @@ spec:
   });
 
   it("runs its pods and jobs on a tainted seed, with its labels and replicas", async () => {
-    await runCronJob(namespace, "etcd-defragmentation");
+    await runCronJob(namespace, "etcd-defragment");
     const { items } = await seed.get("-n", namespace, "pods,deployments,statefulsets,cronjobs");
     for (const { metadata } of [...items, await seed.get("namespace", namespace)])
       assert.deepEqual(

@@ -4,7 +4,7 @@ import types from "../../components/spec/flag-types.json";
 import { provesToStart } from "../support/oracle";
 import { shootLines } from "../support/problems";
 
-const ROUNDS = Number(process.env.SEEDBED_ORACLE_ROUNDS ?? 3);
+const ROUNDS = 12;
 /** On loopback, where nothing listens. */
 const url = fc.constantFrom(
   "https://127.0.0.1:1",
@@ -15,7 +15,18 @@ const url = fc.constantFrom(
 );
 const one = fc.constantFrom;
 const few = (item) => fc.array(item, { minLength: 1, maxLength: 2 });
-const some = (fields, requiredKeys = []) => fc.record(fields, { requiredKeys, noNullPrototype: true });
+/** Each other field is there one time in three, or hardly a sample would be free of faults. */
+const some = (fields, required = []) =>
+  fc
+    .record(
+      Object.fromEntries(
+        Object.entries<any>(fields).map(([key, value]) => [
+          key,
+          required.includes(key) ? value : fc.oneof(value, one(undefined), one(undefined)),
+        ]),
+      ),
+    )
+    .map((record) => JSON.parse(JSON.stringify(record)));
 
 const value = one("claims.sub", "'a:' + claims.email", "claims.", "user.username", "claims.?groups.orValue([])");
 const condition = one(
@@ -76,8 +87,8 @@ const webhook = some(
   ["name", "url"],
 );
 
-/** The API server needs these to agree with each other, or with what lies outside it. */
-const INTERTWINED = /^(coordinated-leadership|audit-.*-(batch|truncate)|etcd-|.*-(timeout|inflight)$|v$)/;
+/** These must agree with other flags, which Seedbed does not judge. */
+const INTERTWINED = /^(coordinated-leadership|audit-.*-(batch-throttle|truncate)|kubernetes-service-node-port|v$)/;
 const flag = one(
   ...Object.entries(types["kube-apiserver"])
     .filter(([name, type]) => !INTERTWINED.test(name) && !["string", "bool"].includes(type))
@@ -103,7 +114,14 @@ const SETTINGS = {
     ),
   ),
   featureGates: fc.dictionary(
-    one("MutatingAdmissionPolicy", "MultiCIDRServiceAllocator", "StorageVersionAPI", "WatchList", "APIServerIdentity"),
+    one(
+      "MutatingAdmissionPolicy",
+      "MultiCIDRServiceAllocator",
+      "StorageVersionAPI",
+      "CoordinatedLeaderElection",
+      "PodCertificateRequest",
+      "APIServerIdentity",
+    ),
     fc.boolean(),
   ),
   extraArgs: fc.dictionary(flag, one(-1, 0, 10, 0.01, "1h", "0s", "-1s", "1d", true, [1, 2]), { maxKeys: 3 }),
@@ -113,7 +131,7 @@ const SETTINGS = {
 function acceptedConfig(version, seed) {
   let config = {};
   for (const [key, values] of Object.entries(SETTINGS)) {
-    for (const sample of fc.sample(values as any, { seed, numRuns: 150 })) {
+    for (const sample of fc.sample(values as any, { seed, numRuns: key === "authentication" ? 2000 : 150 })) {
       const tried = { ...config, [key]: key === "extraArgs" ? { ...(sample as any), ...config[key] } : sample };
       if (shootLines({ version, workerless: true, kubeAPIServer: tried }).length === 0) config = tried;
     }
@@ -126,7 +144,7 @@ describe("whatever Seedbed accepts, the real API server starts with", () => {
     const version = round % 3 === 1 ? "1.33.4" : round % 6 === 5 ? "1.30.3" : "1.34.3";
     it(`holds for seed ${round} on ${version}`, async () => {
       const kubeAPIServer = acceptedConfig(version, round);
-      assert.ok(Object.keys(kubeAPIServer).length >= 7, "too little was accepted to prove anything");
+      assert.deepEqual(Object.keys(kubeAPIServer), Object.keys(SETTINGS), "too little was accepted to prove anything");
       await provesToStart({ version, kubeAPIServer }).catch((error) =>
         assert.fail(`${JSON.stringify(kubeAPIServer)}\n${error.message}`),
       );
