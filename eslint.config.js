@@ -106,7 +106,7 @@ module.exports = typescript.config(
   },
   // These load other files late, and `import()` would need the names of the compiled ones.
   {
-    files: ["**/*.js", "cli/{dispatch,render}.ts"],
+    files: ["**/*.js", "cli/{dispatch,render}.ts", "components/spec/cel.ts"],
     rules: { "@typescript-eslint/no-require-imports": "off" },
   },
   {

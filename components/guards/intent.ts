@@ -32,7 +32,7 @@ export interface Intent {
   readonly hibernated: boolean;
   /** The shoot is being given up, so its run waits for nothing and proves nothing. */
   readonly abandoned: boolean;
-  /** With `encryptedResources`. A restore may bring back objects in clear, so its id is part of this. */
+  /** With `encryptedResources`. A restore may bring back objects in clear, or take the shoot's note of them, so its id is part of this. */
   readonly encryption?: { readonly resources: readonly string[]; readonly restore: string };
   /** Of service-account tokens, if there are others than Seedbed's own. The first signs. */
   readonly issuers?: readonly string[];
@@ -66,7 +66,9 @@ export function intentOf(spec: ShootSpec, namespace: string): Intent {
     rotation: spec.rotation,
     hibernated: spec.hibernated,
     abandoned: spec.hibernated && spec.teardown.abandon,
-    ...(resources.length > 0 && { encryption: { resources, restore: spec.etcd.restore?.id ?? "" } }),
+    ...(resources.length > 0 && {
+      encryption: { resources, restore: [spec.etcd.restore?.id, spec.etcd.abandonLostData].join(" ") },
+    }),
     ...(issuers.length > 1 && { issuers }),
     ...(apiServerMinor !== undefined && { apiServerMinor }),
   };

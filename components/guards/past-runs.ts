@@ -34,11 +34,12 @@ export async function readPastRuns(api: KubeApi, tried: Intent): Promise<PastRun
   const serving = pods.flatMap(({ spec, status }) =>
     status?.containerStatuses?.every(({ ready }) => ready) ? (minorInTag(spec?.containers[0]?.image) ?? []) : [],
   );
+  const resting = deployment?.spec?.replicas === 0 ? deployment.spec : undefined;
   return {
     tried,
     finished,
     triedMayHaveServed: deployment ? mayHaveServed(tried.version, deployment, pods, hasFinished) : hasFinished,
-    servingMinor: serving.length > 0 ? Math.max(...serving) : undefined,
+    servingMinor: serving.length > 0 ? Math.max(...serving) : minorInTag(resting?.template.spec?.containers[0]?.image),
     triedEtcdNeverRan: neverRan(
       tried.etcdVersion,
       await api.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, SELECTORS.etcd),

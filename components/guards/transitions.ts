@@ -15,7 +15,7 @@ export interface PastRuns {
   readonly finished: Intent | undefined;
   /** False only when the seed proves that no API server of the tried version can have written. */
   readonly triedMayHaveServed: boolean;
-  /** The newest minor among the images of the API servers that are ready. */
+  /** The newest minor among the images of the API servers that are ready, or that a sleeping shoot would start. */
   readonly servingMinor?: number;
   /** True when the seed proves that no etcd member of the tried version has started. */
   readonly triedEtcdNeverRan?: boolean;
@@ -132,8 +132,8 @@ function imageObjections(now: Intent, { servingMinor, tried, finished }: PastRun
   const wanted = now.apiServerMinor ?? minorOf(now.version);
   const running = servingMinor ?? finished?.apiServerMinor ?? minorOf((finished ?? tried).version);
   const isPinned = now.apiServerMinor !== undefined || finished?.apiServerMinor !== undefined;
-  if (!isPinned || wanted === running || wanted === running + 1) return [];
-  const message = `would take the API server from 1.${running} to 1.${wanted}, and it can only go up, one minor at a time; use an image of 1.${running} or 1.${running + 1}`;
+  if (!isPinned || wanted === running || (wanted === running + 1 && !now.hibernated)) return [];
+  const message = `would take the API server from 1.${running} to 1.${wanted}, and it can only go up, one minor at a time and awake; use an image of 1.${running} or 1.${running + 1}`;
   return [{ path: "images.kubeAPIServer", message }];
 }
 
@@ -145,11 +145,12 @@ function encryptionObjections(now: Intent, { tried, finished }: PastRuns): Probl
   return dropped.length > 0 ? [{ path: "kubeAPIServer.encryptedResources", message }] : [];
 }
 
-function issuerObjections(now: Intent, { finished }: PastRuns): Problem[] {
-  const [signing] = finished?.issuers ?? [];
-  if (!signing || signing === ownIssuer(now.clusterDomain) || now.issuers?.includes(signing)) return [];
+function issuerObjections(now: Intent, { tried, finished }: PastRuns): Problem[] {
+  const kept = [ownIssuer(now.clusterDomain), ...(now.issuers ?? [])];
+  const signing = [finished, tried].flatMap((run) => run?.issuers?.[0] ?? []).find((issuer) => !kept.includes(issuer));
+  if (!signing) return [];
   const message =
-    `would lose ${signing}, which has signed the tokens that pods hold; list it after the new issuer, or after ` +
+    `would lose ${signing}, which may have signed the tokens that pods hold; list it after the new issuer, or after ` +
     `${ownIssuer(now.clusterDomain)}, and take it off an hour later`;
   return [{ path: "kubeAPIServer.serviceAccountIssuers", message }];
 }

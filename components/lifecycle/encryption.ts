@@ -18,16 +18,20 @@ const SHUTDOWN_SECONDS = 120;
  */
 const LEDGER = { folder: "/api/v1/namespaces/kube-system/configmaps", name: "seedbed-encrypted-resources" };
 
+async function readLedger(shoot: Shoot): Promise<string[]> {
+  return Object.keys((await shoot.get<V1ConfigMap>(`${LEDGER.folder}/${LEDGER.name}`))?.data ?? {});
+}
+
 /** Due on every run of the phase `activate`, since a restore may have brought back Secrets under the old key. */
-export function rewriting(shoot: string, seed: Cluster, { namespace }: Intent): Operation {
+export function rewriting(shoot: string, seed: Cluster, { namespace, encryption }: Intent): Operation {
   return {
     shoot,
     name: "rewrite-secrets",
     pending: async () => "stores every Secret again, so that the new key encrypts it",
     run: (api) =>
       onceOldServersStop(seed, namespace, `shoots.${shoot}.rotation.encryptionKey`, async () => {
-        const ledger = await api.get<V1ConfigMap>(`${LEDGER.folder}/${LEDGER.name}`);
-        for (const resource of ["secrets", ...Object.keys(ledger?.data ?? {})]) await rewrite(api, resource);
+        for (const resource of new Set(["secrets", ...(encryption?.resources ?? []), ...(await readLedger(api))]))
+          await rewrite(api, resource);
       }),
   };
 }
@@ -38,10 +42,12 @@ export function encrypting(shoot: string, seed: Cluster, { namespace, encryption
   return {
     shoot,
     name: "encrypt-resources",
-    async pending() {
+    async pending(api) {
       const home = await seed.api();
       const finished = home && (await finishedIntent(home, namespace));
-      return isDeepStrictEqual(finished?.encryption, encryption)
+      // etcd may have gone back to older data by itself. A preview must work while the API is down.
+      const noted = await readLedger(api).catch(() => resources);
+      return isDeepStrictEqual(finished?.encryption, encryption) && resources.every((name) => noted.includes(name))
         ? undefined
         : `stores all ${listed(resources)} again, so that they are encrypted`;
     },
@@ -84,12 +90,15 @@ export async function waitForOldServers(
   if (left) throw new Error(left);
 }
 
-/** The path of an API version that serves the resource. Undefined while its CRD is not installed. */
+/** The path of an API version that serves the resource. Undefined while its CRD is not installed, or if etcd does not hold it. */
 async function versionPath(shoot: Shoot, plural: string, group: string): Promise<string | undefined> {
   if (!group) return "/api/v1";
   for (const { groupVersion } of (await shoot.get<V1APIGroup>(`/apis/${group}`))?.versions ?? []) {
     const served = await shoot.get<V1APIResourceList>(`/apis/${groupVersion}`);
-    if (served?.resources.some(({ name }) => name === plural)) return `/apis/${groupVersion}`;
+    if (
+      served?.resources.some(({ name, verbs }) => name === plural && verbs.includes("list") && verbs.includes("update"))
+    )
+      return `/apis/${groupVersion}`;
   }
   return undefined;
 }

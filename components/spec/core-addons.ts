@@ -89,7 +89,7 @@ export function usesCloudRoutes(shoot: PodNetwork): boolean {
 }
 
 /** A ShootRule that needs no more of a shoot than the core addons do, so that `CoreAddons` can apply it too. */
-type Rule = (shoot: CoreAddonsSpec, verdicts: Verdicts) => Iterable<Problem>;
+type Rule = (shoot: CoreAddonsSpec & { readonly workerless?: boolean }, verdicts: Verdicts) => Iterable<Problem>;
 
 const NFTABLES_SINCE = 31;
 const IPVS_DEPRECATED_SINCE = 35;
@@ -133,8 +133,8 @@ const nodeLocalDNSRule: Rule = function* ({ addons, kubeProxy, networks }, { err
     yield error("addons.nodeLocalDNS.enabled", message, "networks.services");
 };
 
-const servicesRule: Rule = function* ({ addons, kubeProxy }, { error }) {
-  if (kubeProxy.enabled !== false) return;
+const servicesRule: Rule = function* ({ addons, kubeProxy, workerless }, { error }) {
+  if (workerless || kubeProxy.enabled !== false) return;
   if (addons.networkPlugin === "calico") {
     const message =
       "false leaves nothing to serve Services, which Calico needs to start; set addons.networkPlugin: none, and bring a plugin that replaces kube-proxy";
@@ -152,7 +152,7 @@ const servicesRule: Rule = function* ({ addons, kubeProxy }, { error }) {
 const BLOCK_BITS = 6;
 
 const blockRule: Rule = function* (shoot, { error }) {
-  if ((podEncapsulation(shoot) ?? "none") === "none") return;
+  if (shoot.workerless || (podEncapsulation(shoot) ?? "none") === "none") return;
   for (const cidr of rangeList(shoot.networks.pods)) {
     const { family, prefix } = rangeOf(cidr);
     const longest = BITS[family] - BLOCK_BITS;

@@ -46,8 +46,8 @@ export function neverComes(text: string): boolean {
   const [, , days = [], months = []] = FIELDS.map((field, index) =>
     parts[index]?.split(",").flatMap((range) => valuesIn(range, field)),
   );
-  const longest = Math.max(...months.map((month) => new Date(2024, month, 0).getDate()));
-  return /^[*?]$/.test(parts[4] ?? "") && Math.min(...days) > longest;
+  const longest = Math.max(...[...new Set(months)].map((month) => new Date(2024, month, 0).getDate()));
+  return /^[*?]$/.test(parts[4] ?? "") && days.every((day) => day > longest);
 }
 
 export const schedule = text(

@@ -8,8 +8,8 @@ const FORMS: Readonly<Record<string, readonly [RegExp, string]>> = {
   bool: [/^([01tfTF]|true|True|TRUE|false|False|FALSE)$/, "true or false"],
   int: [/^[-+]?(\d{1,18}|0[xX][\da-fA-F]+|0[oO][0-7]+|0[bB][01]+)$/, "a whole number"],
   uint: [/^\d{1,19}$/, "a whole number that is not negative"],
-  float: [/^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$/, "a number"],
-  duration: [/^[-+]?(0|((\d+\.?\d*|\.\d+)(ns|us|µs|ms|s|m|h))+)$/, "a duration in h, m and s, such as 90m"],
+  float: [/^[-+]?(\d+(\.\d*)?|\.\d+)([eE][-+]?\d+)?$/, "a number"],
+  duration: [/^[-+]?(0|((\d+(\.\d*)?|\.\d+)(ns|us|µs|ms|s|m|h))+)$/, "a duration in h, m and s, such as 90m"],
 };
 
 /** What the programs check beyond the type, by a pattern for the flag's name. */
@@ -17,7 +17,7 @@ const CHECKS: Readonly<Record<string, readonly [RegExp, string]>> = {
   "max-(mutating-)?requests-inflight|audit-log-max(age|backup|size)|min-request-timeout|livez-grace-period|shutdown-.*-(duration|period)|storage-initialization-timeout":
     [/^[^-]/, "a value that is not negative"],
   "request-timeout|log-flush-frequency|etcd-(health|ready)check-timeout|coordinated-leadership-.*|audit-.*-batch-(buffer-size|max-size)":
-    [/^[^-]*[1-9]/, "a value above zero"],
+    [/^(?!-).*[1-9]/, "a value above zero"],
   "service-account-max-token-expiration": [
     /^(0s?|[1-9][\d.]*h.*|([6-9]\d|\d{3,})m.*|(3[6-9]\d\d|[4-9]\d{3}|\d{5,})s)$/,
     "1h or more",
@@ -40,10 +40,7 @@ const CHECKS: Readonly<Record<string, readonly [RegExp, string]>> = {
     /^((\w+=)?v?1\.\d\d(,|$))*$/,
     'a minor in quotes, such as "1.30", since YAML reads 1.30 as 1.3',
   ],
-  "runtime-config": [
-    /^(\s*[a-z0-9./-]*\s*(=\s*\w*\s*)?(,|$))+$/,
-    "pairs such as batch/v1=true, with commas between them",
-  ],
+  "runtime-config": [/^[\w./=,\s-]*$/, "pairs such as batch/v1=true, with commas between them"],
 };
 
 const RANGES: Readonly<Record<string, number>> = { int32: 2 ** 31, uint32: 2 ** 32 };

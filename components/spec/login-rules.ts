@@ -5,6 +5,8 @@ import type { ShootRule } from "./rule";
 const UNPREFIXED =
   "is empty, so whoever names users or groups at the provider can pass for built-in ones such as system:masters; set a prefix";
 
+const DASH = '"-" puts no dash before a name, and ';
+
 /** By the OpenID Connect standard. A required value is compared only with text. */
 const NOT_TEXT = ["email_verified", "phone_number_verified", "exp", "iat", "auth_time", "amr", "address", "updated_at"];
 
@@ -32,7 +34,10 @@ const providersAreSound: ShootRule = function* ({ kubeAPIServer: config, cluster
       );
     for (const key of ["username", "groups"] as const)
       if (claimMappings[key]?.prefix === "")
-        yield warning(at(`${key}Prefix`, `claimMappings.${key}.prefix`), UNPREFIXED);
+        yield warning(
+          at(`${key}Prefix`, `claimMappings.${key}.prefix`),
+          isShort && key === "username" && config.oidc?.usernamePrefix ? DASH + UNPREFIXED : UNPREFIXED,
+        );
     for (const { claim = "" } of claimValidationRules.filter((rule) => NOT_TEXT.includes(rule.claim ?? ""))) {
       const message =
         `${claim} is not text in a standard token, so every login would fail; ` +

@@ -49,6 +49,13 @@ describe("guards", () => {
       issuers("https://b"),
       /would lose https:\/\/a/,
     ],
+    ["refuse that after a failed run too", failed(issuers("https://a"), true), {}, /would lose https:\/\/a/],
+    [
+      "refuse a newer image in sleep",
+      settled(),
+      { ...image("1.34.0"), hibernated: true },
+      /^images.kubeAPIServer: .*awake/,
+    ],
     ["allow dropping one that only verifies", settled(issuers("https://b", "https://a")), issuers("https://b")],
     ["allow taking a resource off the encrypted ones", settled(ENCRYPTED), {}],
     ["refuse that before its run has finished", failed(ENCRYPTED, true), {}, /cannot lose configmaps/],

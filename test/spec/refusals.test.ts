@@ -46,7 +46,11 @@ const CASES: [string, object, RegExp?, object?][] = [
     oidc({ issuerURL: "https://kubernetes.default.svc.cluster.local" }),
     /^kubeAPIServer.oidc.issuerURL: .*service-account/,
   ],
-  ["a dash as prefix", oidc({ usernamePrefix: "-" }), /^warning: kubeAPIServer.oidc.usernamePrefix: is empty/],
+  [
+    "a dash as prefix",
+    oidc({ usernamePrefix: "-" }),
+    /^warning: kubeAPIServer.oidc.usernamePrefix: "-" puts no dash .* is empty/,
+  ],
   [
     "a required claim that is no text",
     oidc({ requiredClaims: { email_verified: "true" } }),
@@ -182,6 +186,9 @@ const CASES: [string, object, RegExp?, object?][] = [
     /Calico's blocks/,
   ],
   ["a day that never comes", defragmenting("0 0 31 2,apr *"), /^warning: .*never comes/],
+  ["that range without nodes", { workerless: true, networks: { pods: "10.0.0.0/27" } }],
+  ["a long schedule", defragmenting(`0 0 ${"*,".repeat(9000)}* * *`)],
+  ["a long duration that ends wrongly", flags({ "event-ttl": `${"11s".repeat(9000)}x` }), /write a duration/],
   ["a day that comes in leap years", defragmenting("0 0 29 2 *")],
   ["a day that its weekday stands in for", defragmenting("0 0 31 2 mon")],
   ["a no-break space in a value", { clusterDomain: "cluster.local\u00a0" }, /holds a no-break space/],

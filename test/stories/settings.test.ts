@@ -10,13 +10,15 @@ import { eventually, kubectl, run, sandbox, seed, succeeds, TestStack } from "..
 
 const [FIRST, SECOND] = ["tuned", "proxyless"];
 const ISSUER = "https://oidc.example.com/web";
-const credentials = { web: { password: "canary-password", auditToken: "canary-token" } };
 
 describe("a shoot with production settings", () => {
   let stack, shoot, namespace, config, endpoint, staff, robots, audit, authorizer, firstToken;
   const configure = (changes = {}, api = {}) => {
     config = { ...config, ...changes, kubeAPIServer: { ...config?.kubeAPIServer, ...api } };
     const imageMirrors = { "registry.k8s.io": process.env.SEEDBED_SANDBOX_REGISTRY };
+    const credentials = {
+      web: { password: "canary-password", auditToken: config.kubeAPIServer.auditWebhook && "canary-token" },
+    };
     return stack.configure({ seed: { imageMirrors }, shoots: { web: config }, credentials });
   };
   const as = (token, ...args) =>
