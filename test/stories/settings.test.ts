@@ -174,7 +174,7 @@ spec:
         auditWebhook: { ...audit.server, token: { fromCredentials: "auditToken" } },
         encryptedResources: ["configmaps", "widgets.example.com", "missing.example.org"],
         serviceAccountIssuers: [ISSUER],
-        files: { "tracing.yaml": "{apiVersion: apiserver.config.k8s.io/v1beta1, kind: TracingConfiguration}" },
+        files: { "tracing.yaml": "apiVersion: apiserver.config.k8s.io/v1\nkind: TracingConfiguration\n" },
         extraArgs: {
           "tracing-config-file": "/etc/kubernetes/extra/tracing.yaml",
           "audit-webhook-batch-max-wait": "1s",
