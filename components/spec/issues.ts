@@ -29,6 +29,11 @@ const UNITS: Readonly<Record<string, string>> = { string: "characters", array: "
 /** Marks an issue whose schema has no message of its own. */
 const OURS = "\0";
 
+type KeyedSchema = z.ZodObject | z.ZodRecord<z.ZodEnum>;
+
+const keysOf = (schema: KeyedSchema) =>
+  "shape" in schema ? Object.keys(schema.shape) : schema.keyType.options.map(String);
+
 export function refusalsOf<Schema extends z.ZodType>(
   schema: Schema,
   input: unknown,
@@ -38,7 +43,7 @@ export function refusalsOf<Schema extends z.ZodType>(
   const result = schema.safeParse(input, {
     reportInput: true,
     error(issue) {
-      if (issue.code === "unrecognized_keys") knownKeys.set(issue.keys, Object.keys((issue.inst as z.ZodObject).shape));
+      if (issue.code === "unrecognized_keys") knownKeys.set(issue.keys, keysOf(issue.inst as KeyedSchema));
       const meaning =
         issue.code === "invalid_type" && issue.input === undefined
           ? (issue.inst as z.ZodType | undefined)?.description

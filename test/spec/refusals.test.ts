@@ -153,6 +153,11 @@ const CASES: [string, object, RegExp?, object?][] = [
     manifests(object("batch/v1beta1", "CronJob")),
     /^addons.manifests.0: .*write it for batch\/v1/,
   ],
+  [
+    "a misspelt eviction signal",
+    { kubelet: { evictionHard: { "memory.availble": "1Gi" } } },
+    /did you mean memory.available/,
+  ],
   ["a kind in the wrong group", manifests(object("extensions/v1beta1", "Ingress")), /networking.k8s.io\/v1/],
   ["another group's kind of the same name", manifests(object("serving.knative.dev/v1", "Service"))],
   [

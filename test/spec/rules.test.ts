@@ -179,8 +179,8 @@ const CASES: Record<string, [string, object, ...RegExp[]][]> = {
     ],
     [
       "refuses a plugin on both lists",
-      api({ admissionPlugins: { enable: ["Priority"], disable: ["Priority"] } }),
-      /disable: Priority is also in/,
+      api({ admissionPlugins: { enable: ["LimitRanger"], disable: ["LimitRanger"] } }),
+      /disable: LimitRanger is also in/,
     ],
   ],
   "extra flags": [

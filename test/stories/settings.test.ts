@@ -208,7 +208,8 @@ spec:
   });
 
   it("hands out kubeconfigs for a viewer, an editor and a provider", async () => {
-    const issue = async (...flags) => (await succeeds(stack.seedbed("kubeconfig", "web", ...flags))).stdout;
+    const issue = async (...flags) =>
+      (await succeeds(run("node", ["bin/seedbed.js", "kubeconfig", "web", "--stack", stack.name, ...flags]))).stdout;
     const [viewer, editor] = ["view", "edit"].map((role) => kubectl(join(stack.folder, role)));
     for (const role of ["view", "edit"]) await issue("--role", role, "--output", join(stack.folder, role));
     await viewer.get("configmap", "early");
