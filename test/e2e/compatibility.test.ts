@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { parse } from "yaml";
 import { renderConfig } from "../../cli/render";
 import { etcdProcesses } from "../support/etcd-processes";
 import { named } from "../support/render";
@@ -25,6 +26,9 @@ const isPrecious = (urn) => PRECIOUS.some((type) => urn.includes(`:${type}::`)) 
 
 /** The files in the seed's Secrets that come straight from an authority or a key. */
 const KEY_FILE = /ca\.(crt|key)$|^service-account\.|^id_rsa$|^encryption\.yaml$/;
+
+/** The file's other entries hold the same keys. */
+const forSecrets = (content) => JSON.stringify(parse(atob(content)).resources[0]);
 
 const HOLDER = "seedbed:seed-system:seedbed:stored";
 const isSeedObject = ({ type, provider }) => provider?.includes("::seed/seed::") && !type.endsWith("Patch");
@@ -135,7 +139,10 @@ function describeState(name) {
           named(objects, "Secret").flatMap(({ metadata, data }) =>
             Object.entries(data)
               .filter(([file]) => KEY_FILE.test(file))
-              .map(([file, content]) => [`${metadata.name}/${file}`, content]),
+              .map(([file, content]) => [
+                `${metadata.name}/${file}`,
+                file === "encryption.yaml" ? forSecrets(content) : content,
+              ]),
           ),
         );
       const [stored, planned] = [keyFiles(preview.stored), keyFiles(preview.planned)];

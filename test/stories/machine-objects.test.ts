@@ -31,6 +31,9 @@ for (const version of ["1.30.3", "1.31.4", "1.34.3"]) {
         default: pool(0, {
           maximum: 3,
           capacity: { cpu: "4", memory: "8Gi" },
+          zones: ["fsn1", "nbg1"],
+          kubelet: { maxPods: 60, systemReserved: { cpu: 1 } },
+          operatingSystemSpec: { distUpgradeOnBoot: true },
           taints: [{ key: "gpu", effect: "NoSchedule" }],
         }),
       };
