@@ -15,6 +15,8 @@ export function policyOf(rule: Rule): ResourceValidationPolicy {
     enforcementLevel: rule.level,
     configSchema: { properties } as PolicyConfigSchema,
     validateResource({ type, name, provider, opts, props, getConfig }, report) {
+      // The engine shows a new resource that the run leaves out, as with `--exclude`, without its inputs.
+      if (/^(kubernetes:|pulumi:index:Stash)/.test(type) && Object.keys(props).length === 0) return;
       check ??= rule.configure(getConfig());
       const { protect, ignoreChanges } = opts;
       const registration = { type, name, provider: provider?.name, protect, ignoreChanges, inputs: props };

@@ -35,6 +35,13 @@ function validate(name, container, { config = {}, spec = {}, annotations = {}, p
 }
 
 describe("the policy pack", () => {
+  it("passes a new resource that the run leaves out, which comes without inputs", () => {
+    for (const type of ["pulumi:index:Stash", "kubernetes:apps/v1:Deployment"]) {
+      const args = { type, name: "web/operation/restore", opts: {}, props: {}, getConfig: () => ({}) };
+      for (const rule of RULES) (policyOf(rule).validateResource as any)(args, assert.fail);
+    }
+  });
+
   it("judges the flags beside one that a preview does not know", () => {
     assert.match(
       validate("no-profiling", { command: [unknown, "--profiling=true"] }).join(),
