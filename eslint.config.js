@@ -25,10 +25,11 @@ const LAYERS = {
   ],
   "components/addons/catalog": ["components/kubernetes", "components/spec/fields", "components/addons/eviction"],
   "components/addons/eviction.ts": [],
+  "components/config": ["components/kubernetes", "components/spec"],
   "components/runtime": ["components/kubernetes"],
   "components/pki": ["components/kubernetes", "components/runtime"],
   ...Object.fromEntries(
-    ["control-plane", "machines", "addons", "monitoring"].map((part) => [`components/${part}`, SHARED]),
+    ["control-plane", "machines", "addons", "monitoring", "reconciler"].map((part) => [`components/${part}`, SHARED]),
   ),
   "components/guards": [...SHARED, "components/control-plane", "components/machines"],
   "components/seed": [...SHARED, "components/guards"],
@@ -88,7 +89,7 @@ module.exports = typescript.config(
     },
   },
   {
-    files: ["components/{kubernetes,clouds,spec,addons/catalog}/**", "components/addons/eviction.ts"],
+    files: ["components/{kubernetes,clouds,spec,config,addons/catalog}/**", "components/addons/eviction.ts"],
     rules: {
       "@typescript-eslint/no-restricted-imports": [
         "error",

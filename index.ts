@@ -1,4 +1,4 @@
 import * as pulumi from "@pulumi/pulumi";
-import { buildStack, stackConfigOf } from "./components";
+import { runStack, stackConfigOf } from "./components";
 
-export const { shoots, kubeconfigs } = buildStack(stackConfigOf(pulumi.runtime.allConfig()));
+export const main = () => runStack(stackConfigOf(pulumi.runtime.allConfig()));

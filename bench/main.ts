@@ -2,14 +2,14 @@ import { parseArgs } from "node:util";
 import { backups } from "./backups";
 import { create, dayTwo, fleet } from "./deploying";
 import { footprint } from "./footprint";
-import { render } from "./rendering";
+import { check, render } from "./rendering";
 import { formatRow, HEADER, isMet, type Row } from "./report";
 import { Stack } from "./stack";
 import { unchanged } from "./unchanged";
 
 type Part = (runs: number) => Promise<Row[]>;
 
-const PARTS: Record<string, Part> = { create, unchanged, render, footprint, "day-two": dayTwo, fleet, backups };
+const PARTS: Record<string, Part> = { create, unchanged, render, check, footprint, "day-two": dayTwo, fleet, backups };
 
 async function main(): Promise<number> {
   const { values, positionals } = parseArgs({

@@ -19,6 +19,35 @@ async function renderShoots(count: number, memory = false): Promise<Run> {
   }
 }
 
+async function checkStacks(count: number): Promise<Run> {
+  const folder = mkdtempSync(join(tmpdir(), "seedbed-bench-"));
+  const write = (name: string, config: object) => {
+    writeFileSync(join(folder, name), JSON.stringify({ config }));
+    return join(folder, name);
+  };
+  write("base.yaml", { seed: { context: "seed" }, shootDefaults: { version: kubernetesVersion } });
+  const files = Array.from({ length: count }, (_, index) =>
+    write(`Pulumi.s${index}.yaml`, {
+      extends: ["base.yaml"],
+      seed: { system: { enabled: index === 0 } },
+      shoots: { web: {} },
+    }),
+  );
+  try {
+    return await run(["node", "bin/seedbed.js", "check", ...files]);
+  } finally {
+    rmSync(folder, { recursive: true });
+  }
+}
+
+export async function check(runs: number): Promise<Row[]> {
+  const results = await times(runs, async () => ({
+    ten: (await checkStacks(10)).seconds,
+    hundred: (await checkStacks(100)).seconds,
+  }));
+  return [{ work: "`seedbed check` of 100 stacks, against 10", ...inSeconds(results, "hundred", "ten"), target: 10 }];
+}
+
 export async function render(runs: number): Promise<Row[]> {
   const results = await times(runs, async () => {
     const [one, ten, hundred] = [await renderShoots(1), await renderShoots(10), await renderShoots(100, true)];

@@ -9,14 +9,14 @@ import { RULES } from "../policy/rules";
 import { InputError } from "./command";
 
 /** The content of a settings file; `production` is the one that comes with the pack. */
-export function readSettings(file: string | undefined): unknown {
+export function readSettings(file: string | undefined, field = "--policy-config"): unknown {
   if (file === undefined) return {};
   if (file === "production") return production;
   try {
     return JSON.parse(readFileSync(file, "utf8"));
   } catch (error) {
     throw new InputError(
-      `--policy-config: cannot read ${file} (${(error as Error).message}); give a JSON file, or the word production`,
+      `${field}: cannot read ${file} (${(error as Error).message}); give a JSON file, or the word production`,
     );
   }
 }

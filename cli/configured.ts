@@ -6,9 +6,9 @@ import { resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import type { StoredObject } from "../agent/layout";
 import { reasonOf } from "../agent/programs";
+import { judgeStack } from "../components/config";
 import { folderOf, regionOf } from "../components/kubernetes/s3";
 import { BACKUP_CREDENTIALS } from "../components/spec/backup";
-import { parseStack } from "../components/spec/parse";
 import type { SeedSpec } from "../components/spec/seed";
 import type { ShootSpec } from "../components/spec/shoot";
 import { stackConfigOf } from "../components/spec/stack-config";
@@ -16,7 +16,7 @@ import { namespaceOf } from "../components/spec/stack-rules";
 import { mapValues } from "../components/spec/values";
 import { didYouMean } from "../components/spec/wording";
 import { InputError, type Invocation } from "./command";
-import { pulumi } from "./pulumi";
+import { projectFolder, pulumi, selectedStack } from "./pulumi";
 
 export interface ConfiguredShoot {
   readonly name: string;
@@ -36,11 +36,12 @@ export function configFileFlags({ "config-file": file }: Invocation["values"]): 
 export async function configuredShoot(name: string, values: Invocation["values"]): Promise<ConfiguredShoot> {
   const [all, fullName] = await Promise.all([
     pulumi(values.stack, ["config", "--json", "--show-secrets", ...configFileFlags(values)]),
-    values.stack ?? pulumi(undefined, ["stack", "--show-name"]),
+    values.stack ?? selectedStack(),
   ]);
-  const stack = fullName.trim().replace(/.*\//, "");
+  const stack = fullName.replace(/.*\//, "");
   const texts = mapValues(JSON.parse(all) as Record<string, unknown>, (entry) => (entry as { value: string }).value);
-  const { shoots, seed, credentials } = parseStack(stackConfigOf(texts), stack).spec;
+  const where = { project: projectFolder(), stackFile: values["config-file"], kubeconfigFolder: projectFolder() };
+  const { shoots, seed, credentials } = judgeStack(stackConfigOf(texts), stack, where).spec;
   const spec = Object.hasOwn(shoots, name) ? shoots[name] : undefined;
   if (!spec) {
     const remedy = didYouMean(name, Object.keys(shoots), "put its settings under seedbed:shoots, as they were");

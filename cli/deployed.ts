@@ -3,8 +3,12 @@ import { InputError } from "./command";
 import { projectFolder, pulumi } from "./pulumi";
 import { type DeployedShoot, shootsIn, type State } from "./state";
 
+export async function readState(stack: string | undefined): Promise<State> {
+  return JSON.parse(await pulumi(stack, ["stack", "export", "--show-secrets"])) as State;
+}
+
 export async function readShoots(stack: string | undefined): Promise<DeployedShoot[]> {
-  return shootsIn(JSON.parse(await pulumi(stack, ["stack", "export", "--show-secrets"])) as State, projectFolder());
+  return shootsIn(await readState(stack), projectFolder());
 }
 
 export function shootNamed(shoots: readonly DeployedShoot[], name: string): DeployedShoot {

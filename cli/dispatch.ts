@@ -2,14 +2,20 @@ import { createRequire } from "node:module";
 import { parseArgs } from "node:util";
 import { didYouMean } from "../components/spec/wording";
 import { type Command, EXIT, InputError, type Invocation } from "./command";
+import { table } from "./table";
 
 /** Each is loaded only when it is run: Pulumi's SDK alone takes half a second. */
 const COMMANDS: Readonly<Record<string, { readonly summary: string; load(): { command: Command } }>> = {
   render: { summary: "Print the objects that a stack file would create", load: () => require("./render") },
-  check: { summary: "Judge a stack file, then run the policies on what it renders", load: () => require("./check") },
+  config: { summary: "Print a stack's merged config, and where each value came from", load: () => require("./config") },
+  check: { summary: "Judge stack files, then run the policies on what they render", load: () => require("./check") },
   images: { summary: "List the images that stack files have pulled", load: () => require("./images") },
   preflight: { summary: "Ask the seed whether a stack file can work there", load: () => require("./preflight") },
   status: { summary: "Show the health of a deployed stack's shoots", load: () => require("./status") },
+  reconcile: {
+    summary: "Renew, repair and follow schedules, with nobody watching",
+    load: () => require("./reconcile"),
+  },
   kubeconfig: {
     summary: "Get a short-lived kubeconfig for a shoot",
     load: () => require("./kubeconfig"),
@@ -104,6 +110,5 @@ function overview(): string {
 }
 
 function columns(rows: readonly (readonly [string, string])[]): string {
-  const width = Math.max(...rows.map(([left]) => left.length));
-  return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`).join("\n");
+  return table(rows, "  ");
 }

@@ -1,12 +1,12 @@
 import { imageFor, mirrored } from "../components/kubernetes/images";
-import { parseStack, type StackSpec } from "../components/spec/parse";
+import type { StackSpec } from "../components/spec/parse";
 import { warning } from "../components/spec/problems";
 import { mirrorsOf } from "../components/spec/seed";
 import { imagesOf } from "../policy/pods";
 import { resourceOf } from "../policy/resource";
 import { captureStack } from "./capture-stack";
 import { type Command, EXIT, printJSON, printProblems } from "./command";
-import { readStackFile } from "./stack-file";
+import { judgeStackFile } from "./stack-file";
 
 async function imagesIn(spec: StackSpec, stack: string): Promise<string[]> {
   const resources = (await captureStack(spec, stack)).map(resourceOf);
@@ -43,8 +43,7 @@ export const command: Command = {
   async run({ args: files, switches }) {
     const found = new Map<string, string>();
     for (const file of files) {
-      const { stack, config, problems } = readStackFile(file);
-      const { spec, warnings } = parseStack(config, stack, problems);
+      const { stack, spec, warnings } = judgeStackFile(file);
       const withCharts = Object.entries(spec.shoots).filter(([, { addons }]) => addons.charts.length > 0);
       printProblems([...warnings, ...withCharts.map(([name]) => warning(`shoots.${name}.addons.charts`, OWN_CHARTS))]);
       for (const { source, image } of await sourcesOf(spec, stack)) found.set(image, source);

@@ -48,9 +48,11 @@ function merge(base: unknown, patch: unknown): unknown {
   return { ...base, ...mapValues(patch, (value, key) => merge(base[key], value)) };
 }
 
-function withoutSecrets(object: RenderedObject): RenderedObject {
+export const HIDDEN = "<secret>";
+
+export function withoutSecrets<Manifest extends Record<string, unknown>>(object: Manifest): Manifest {
   if (object.kind !== "Secret") return object;
-  const hide = (data: unknown) => (isMap(data) ? mapValues(data, () => "<secret>") : undefined);
+  const hide = (data: unknown) => (isMap(data) ? mapValues(data, () => HIDDEN) : undefined);
   return { ...object, data: hide(object.data), stringData: hide(object.stringData) };
 }
 

@@ -6,12 +6,11 @@ import lessThan from "semver/functions/lt";
 import { KubeApi } from "../components/runtime/api";
 import { demandOf } from "../components/guards/preflight/check";
 import { findingsOn } from "../components/guards/preflight/findings";
-import { parseStack } from "../components/spec/parse";
 import { hasErrors, type Problem } from "../components/spec/problems";
 import type { SeedSpec } from "../components/spec/seed";
 import { type Command, EXIT, InputError, printJSON, printProblems } from "./command";
 import { connectionFrom } from "./connection";
-import { readStackFile } from "./stack-file";
+import { judgeStackFile } from "./stack-file";
 
 /** Also in Pulumi.yaml, where a Pulumi that is this old does not look yet. */
 export const OLDEST_PULUMI = "3.208.0";
@@ -56,8 +55,7 @@ export const command: Command = {
     json: { description: 'Print {"ok": ..., "findings": [{"path", "message", "warning"}]} instead of text' },
   },
   async run({ args: [file = ""], values, switches }) {
-    const { stack, config, problems } = readStackFile(file);
-    const { spec, warnings } = parseStack(config, stack, problems);
+    const { stack, spec, warnings } = judgeStackFile(file);
     printProblems(warnings);
     const kubeconfig = values.kubeconfig ? resolve(values.kubeconfig) : spec.seed.kubeconfig;
     const seed = await connect({ ...spec.seed, kubeconfig }, file);

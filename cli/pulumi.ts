@@ -1,8 +1,8 @@
 /** The Pulumi CLI, which alone holds the way to a stack's state and the key to its secrets. */
 import { execFile, type ExecFileException } from "node:child_process";
-import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { promisify } from "node:util";
+import { projectFile } from "../components/config/project";
 import { InputError, type Option } from "./command";
 
 /** The options of every command that reads a deployed stack. */
@@ -33,9 +33,19 @@ function explainFailure({ code, stderr }: ExecFileException): never {
   throw new Error(`the stack cannot be read: ${reason}`);
 }
 
-export function projectFile(folder = process.cwd()): string | undefined {
-  const file = ["yaml", "yml", "json"].map((extension) => join(folder, `Pulumi.${extension}`)).find(existsSync);
-  return file ?? (dirname(folder) === folder ? undefined : projectFile(dirname(folder)));
+export function refuseOneAmongAll(switches: ReadonlySet<string>, ...choices: (string | undefined)[]): void {
+  if (switches.has("all") && choices.some(Boolean))
+    throw new InputError("--all: takes every stack, so it goes with no shoot, --stack or --config-file; leave one out");
+}
+
+/** The names of the project's stacks in the backend. */
+export async function stackNames(): Promise<string[]> {
+  const stacks = JSON.parse(await pulumi(undefined, ["stack", "ls", "--json"])) as { name: string }[];
+  return stacks.map(({ name }) => name).sort();
+}
+
+export async function selectedStack(): Promise<string> {
+  return (await pulumi(undefined, ["stack", "--show-name"])).trim();
 }
 
 /** Pulumi runs a program in its project's folder, so that is where a relative `seed.kubeconfig` starts. */

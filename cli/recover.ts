@@ -1,3 +1,4 @@
+import { projectFile } from "../components/config/project";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
 import type { V1Namespace, V1Secret } from "@kubernetes/client-node";
 import { readFileSync } from "node:fs";
@@ -12,7 +13,7 @@ import { KubeApi } from "../components/runtime/api";
 import { type Command, EXIT, InputError, type Invocation, printJSON } from "./command";
 import { configFileFlags, type ConfiguredShoot, configuredShoot, folderFromHere } from "./configured";
 import { connectionFrom } from "./connection";
-import { CONFIG_FILE_OPTION, projectFile, projectFolder, pulumi, STACK_OPTIONS } from "./pulumi";
+import { CONFIG_FILE_OPTION, projectFolder, pulumi, STACK_OPTIONS } from "./pulumi";
 import { holdsKeysOf, withRecovered } from "./recovered-state";
 import type { State } from "./state";
 

@@ -1,11 +1,14 @@
 import { stringify } from "yaml";
-import { parseStack, type StackConfig, type StackSpec } from "../components/spec/parse";
+import { z } from "zod";
+import { type Parsed, parseStack, type StackConfig, type StackSpec } from "../components/spec/parse";
 import type { Problem } from "../components/spec/problems";
+import { sleepsAt } from "../components/spec/schedules";
 import { mapValues } from "../components/spec/values";
+import { show } from "../components/spec/wording";
 import type { Captured } from "./capture";
-import { type Command, EXIT, printJSON, printProblems } from "./command";
+import { type Command, EXIT, InputError, printJSON, printProblems } from "./command";
 import { objectsOf, type RenderedObject } from "./objects";
-import { readStackFile } from "./stack-file";
+import { judgeStackFile } from "./stack-file";
 
 /** What goes to the seed, and what goes inside each shoot. */
 export interface Rendered {
@@ -23,17 +26,24 @@ export interface Rendering {
 
 /** Throws a SpecError. */
 export function renderFile(path: string): Promise<Rendering> {
-  const { stack, config, problems } = readStackFile(path);
-  return renderConfig(config, stack, problems);
+  return renderStack(judgeStackFile(path));
 }
 
-/** Runs the real components with no engine. `found` are the problems known so far, to report with the rest. Throws a SpecError. */
+/** `found` are the problems known so far, to report with the rest. Throws a SpecError. */
 export async function renderConfig(
   config: StackConfig,
   stack: string,
   found: readonly Problem[] = [],
 ): Promise<Rendering> {
-  const { spec, warnings } = parseStack(config, stack, found);
+  return renderStack({ stack, ...parseStack(config, stack, found) });
+}
+
+/** Runs the real components with no engine. */
+export async function renderStack({
+  stack,
+  spec,
+  warnings,
+}: Parsed<StackSpec> & { stack: string }): Promise<Rendering> {
   // Loaded only now, so that a wrong file is refused at once.
   const { captureStack } = require("./capture-stack") as typeof import("./capture-stack");
   const resources = await captureStack(spec, stack);
@@ -53,15 +63,30 @@ export function toYAML({ seed, shoots }: Rendered): string {
   return [...documents("seed", seed), ...inside].join("");
 }
 
+function momentOf(text: string): Date {
+  const forms = [z.iso.datetime({ offset: true }), z.iso.datetime({ offset: true, precision: -1 })];
+  if (z.union(forms).safeParse(text).success) return new Date(text);
+  throw new InputError(`--at: ${show(text)} is not a time with its zone; write one such as 2026-12-01T22:00:00Z`);
+}
+
 export const command: Command = {
   arguments: ["FILE"],
   description:
     "Prints the objects that a stack file would create, on the seed and inside each shoot. Needs no cluster, network,\n" +
     "Pulumi CLI or passphrase: secrets and generated values are placeholders.",
   example: "seedbed render Pulumi.prod.yaml --json | jq '.seed[].kind'",
-  options: { json: { description: 'Print {"seed": [...], "shoots": {"<name>": [...]}} instead of YAML' } },
-  async run({ args: [file = ""], switches }) {
-    const { objects, warnings } = await renderFile(file);
+  options: {
+    at: {
+      value: "TIME",
+      description: "As at that moment, such as 2026-12-01T22:00:00Z. Without it, schedules are ignored",
+    },
+    json: { description: 'Print {"seed": [...], "shoots": {"<name>": [...]}} instead of YAML' },
+  },
+  async run({ args: [file = ""], values, switches }) {
+    const time = values.at === undefined ? undefined : momentOf(values.at);
+    const judged = judgeStackFile(file);
+    const shoots = mapValues(judged.spec.shoots, (shoot) => ({ ...shoot, hibernated: sleepsAt(shoot, time) }));
+    const { objects, warnings } = await renderStack({ ...judged, spec: { ...judged.spec, shoots } });
     printProblems(warnings);
     if (switches.has("json")) printJSON(objects);
     else process.stdout.write(toYAML(objects));

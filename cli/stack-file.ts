@@ -1,115 +1,74 @@
-import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import { readFileSync } from "node:fs";
-import { basename, dirname, isAbsolute, join } from "node:path";
+import { basename, dirname } from "node:path";
+import { judgeMerged, withProfiles } from "../components/config";
+import { type ConfigFile, isEncrypted, type Layer, layerOf } from "../components/config/file";
+import { partsOf, readConfigFile, refusal } from "../components/config/file";
+import type { Merged } from "../components/config/merge";
+import { projectFile, projectLayer } from "../components/config/project";
+import { readYaml } from "../components/config/yaml";
 import { isPrintableKey } from "../components/spec/credentials";
-import { LIMITS, structureProblem } from "../components/spec/limits";
-import type { StackConfig } from "../components/spec/parse";
-import { dotted, type Problem, SpecError, warning } from "../components/spec/problems";
-import { descend } from "../components/spec/references";
-import { stackConfigOf } from "../components/spec/stack-config";
+import type { Parsed, StackSpec } from "../components/spec/parse";
+import { dotted, type Problem, warning } from "../components/spec/problems";
 import { isMap, mapValues } from "../components/spec/values";
 import { didYouMean } from "../components/spec/wording";
-import { readYaml } from "./yaml";
 
-export interface StackFile {
+/** Its `problems` are what is wrong or doubtful in the files, short of the config being unreadable. */
+export interface StackFile extends Merged {
   readonly stack: string;
-  readonly config: StackConfig;
-  /** What is wrong or doubtful in the file, short of its config being unreadable. */
-  readonly problems: readonly Problem[];
+}
+
+export interface JudgedFile extends Parsed<StackSpec>, Pick<StackFile, "stack" | "locate"> {
+  readonly path: string;
 }
 
 const FILE_KEYS = ["config", "encryptionsalt", "secretsprovider", "encryptedkey", "environment"];
 
-const UNREADABLE: Readonly<Partial<Record<string, string>>> = {
-  ENOENT: "does not exist; give the path of a Pulumi.<stack>.yaml",
-  EISDIR: "is a folder; give the path of a Pulumi.<stack>.yaml",
-};
+/** Stands in for an encrypted setting. */
+export const ENCRYPTED = "encrypted";
 
-/** Throws a SpecError. */
+/** With its project's config and its profiles. A file that lies in no project belongs to the working folder's. Throws a SpecError. */
 export function readStackFile(path: string): StackFile {
   const stack = /^Pulumi\.(.+)\.(?:ya?ml|json)$/.exec(basename(path))?.[1] ?? "dev";
-  return { stack, ...readStackText(readText(path), path) };
+  const file = readConfigFile(path);
+  const project = projectFile(dirname(path)) ?? projectFile(".");
+  return { stack, ...configIn(file, project ? projectLayer(readConfigFile(project)) : {}) };
+}
+
+/** Throws a SpecError. */
+export function judgeStackFile(path: string): JudgedFile {
+  const file = readStackFile(path);
+  return { path, stack: file.stack, locate: file.locate, ...judgeMerged(file, file.stack) };
 }
 
 /** `path` is for messages. Throws a SpecError. */
-export function readStackText(text: string, path: string): Omit<StackFile, "stack"> {
-  const { value, warnings: problems } = readYaml(text, path);
-  const file = value ?? {};
-  if (!isMap(file) || !isMap(file.config ?? {})) {
-    throw refusal(
-      path,
-      "is not a stack file; begin it with `config:`, and put seedbed:seed and seedbed:shoots under that",
-    );
-  }
-  if ("runtime" in file) throw refusal(path, "is a project file; give the path of a Pulumi.<stack>.yaml");
-  for (const key of Object.keys(file).filter((name) => !FILE_KEYS.includes(name))) {
-    const remedy = /^(seedbed:|seed$|shoots$|credentials$)/.test(key)
+export function readStackText(text: string, path: string): Merged {
+  return configIn({ path, bytes: Buffer.byteLength(text), ...readYaml(text, path) }, {});
+}
+
+function configIn(file: ConfigFile, ofProject: Layer): Merged {
+  const own = { ...ofProject, ...layerOf(file) };
+  const merged = withProfiles(own, dirname(file.path));
+  const problems = [...file.warnings, ...topLevelProblems(file), ...merged.problems];
+  const { credentials, ...rest } = merged.config;
+  const config = mapValues(rest, (block, key) => withStandIns(block, dotted("", key), problems));
+  return { ...merged, config: { ...config, credentials: pendingCredentials(credentials, problems) }, problems };
+}
+
+function* topLevelProblems(file: ConfigFile): Generator<Problem> {
+  const { top } = partsOf(file);
+  for (const key of Object.keys(top).filter((name) => !FILE_KEYS.includes(name))) {
+    const remedy = /^(seedbed:|seed$|shoots$|credentials$|extends$|shootDefaults$)/.test(key)
       ? "indent it under config"
       : didYouMean(key, FILE_KEYS);
-    problems.push({
-      path: key.startsWith("seedbed:") || isPrintableKey(key, file[key]) ? dotted("", key) : path,
+    yield {
+      path: key.startsWith("seedbed:") || isPrintableKey(key, top[key]) ? dotted("", key) : file.path,
       message: `Pulumi ignores this top-level key; ${remedy}`,
-    });
+      place: `${file.path}:${file.find([key]).line}`,
+    };
   }
-  if (Object.keys(file).length === 0)
-    problems.push(warning(path, "is empty, so deploying it would remove every shoot; see docs/config.md"));
-  if (file.environment) {
-    const message = "config from Pulumi ESC is not read here; only `pulumi preview` shows its effect";
-    problems.push(warning("environment", message));
-  }
-  const whole = stackConfigOf((file.config ?? {}) as Record<string, unknown>);
-  // Aliases, and blocks that are JSON text, have only now shown their size.
-  const excess = structureProblem("", whole);
-  if (excess) throw new SpecError([excess]);
-  const { credentials, ...rest } = whole;
-  const config = mapValues(rest, (block, key) => withStandIns(block, dotted("", key), problems));
-  locateManifests(config.shoots, dirname(path));
-  return { config: { ...config, credentials: pendingCredentials(credentials, problems) }, problems };
-}
-
-/** Makes the paths of manifests' files start at the stack file's folder. */
-function locateManifests(shoots: unknown, folder: string): void {
-  for (const [keys, entry] of descend(shoots)) {
-    const isEntry = /^[^/]+\/addons\/(deferredM|m)anifests\/\d+$/.test(keys.join("/"));
-    if (
-      isEntry &&
-      isMap(entry) &&
-      !entry.kind &&
-      typeof entry.file === "string" &&
-      entry.file &&
-      !isAbsolute(entry.file)
-    )
-      entry.file = join(folder, entry.file);
-  }
-}
-
-function refusal(path: string, message: string): SpecError {
-  return new SpecError([{ path, message }]);
-}
-
-function readText(path: string): string {
-  let bytes: Buffer;
-  try {
-    bytes = readFileSync(path);
-  } catch (error) {
-    const { code = "" } = error as NodeJS.ErrnoException;
-    throw refusal(path, UNREADABLE[code] ?? `cannot be read (${code}); check the path and its permissions`);
-  }
-  if (bytes.length > LIMITS.fileBytes) {
-    throw refusal(
-      path,
-      `is larger than ${LIMITS.fileBytes / 2 ** 20} MiB; share settings with anchors, or split the stack`,
-    );
-  }
-  // The web's standard decoding, which like Pulumi heeds a byte-order mark. It marks bad bytes with U+FFFD.
-  const text = legacyHookDecode(bytes, "utf-8");
-  if (/\ufffd|[^\P{Cc}\t\n\r\x85]/u.test(text))
-    throw refusal(path, "is not UTF-8 text, or holds control characters; save it as UTF-8");
-  return text;
-}
-
-function isEncrypted(value: unknown): boolean {
-  return isMap(value) && Object.keys(value).length === 1 && typeof value.secure === "string";
+  if (Object.keys(top).length === 0)
+    yield warning(file.path, "is empty, so deploying it would remove every shoot; see docs/config.md");
+  if (top.environment)
+    yield warning("environment", "config from Pulumi ESC is not read here; only `pulumi preview` shows its effect");
 }
 
 /** There is no passphrase here, so an encrypted setting gets a value of the kind that its key suggests. */
@@ -120,7 +79,7 @@ function withStandIns(value: unknown, path: string, problems: Problem[]): unknow
   const message =
     "is encrypted, so a stand-in is rendered; once deployed it is in the state and on the seed in clear, since only credentials stay secret";
   if (path !== "seed.kubeconfig") problems.push(warning(path, message));
-  return /(url|proxy|endpoint)$/i.test(path) ? "https://encrypted.invalid" : "encrypted";
+  return /(url|proxy|endpoint)$/i.test(path) ? "https://encrypted.invalid" : ENCRYPTED;
 }
 
 /** An encrypted credential is there, but cannot be judged. */

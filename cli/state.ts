@@ -21,7 +21,13 @@ export interface Resource {
 
 /** What `pulumi stack export --show-secrets` prints. */
 export interface State {
-  readonly deployment?: { readonly resources?: readonly Resource[]; readonly secrets_providers?: object };
+  readonly deployment?: {
+    readonly resources?: readonly Resource[];
+    readonly secrets_providers?: object;
+    readonly manifest?: { readonly time?: string };
+    /** What a killed run had begun. */
+    readonly pending_operations?: readonly unknown[];
+  };
 }
 
 export interface DeployedWorkload {
@@ -118,7 +124,7 @@ function expiryIn(resource: Resource): [string, string][] {
   return certificate ? [[leaf ?? `authorities (generation ${generation})`, expiryOf(certificate).toISOString()]] : [];
 }
 
-function nameOf({ urn }: Resource): string {
+export function nameOf({ urn }: Pick<Resource, "urn">): string {
   return urn.split("::").slice(3).join("::");
 }
 

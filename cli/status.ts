@@ -1,12 +1,12 @@
+import pLimit from "p-limit";
 import { LOSS_REPORT } from "../agent/settings";
 import { type Command, EXIT, printJSON } from "./command";
 import { readShoots, shootNamed } from "./deployed";
-import { CONFIG_FILE_OPTION, STACK_OPTIONS } from "./pulumi";
+import { CONFIG_FILE_OPTION, refuseOneAmongAll, STACK_OPTIONS, stackNames } from "./pulumi";
 import type { ComponentHealth } from "./health/components";
+import { fleetHealth, SHOOTS_AT_ONCE, type StackHealth } from "./health/fleet";
 import { shootHealth, type ShootHealth } from "./health/shoot";
-
-/** Each asks the seed a dozen things at once. */
-const SHOOTS_AT_ONCE = 8;
+import { table } from "./table";
 
 type Row = [label: string, text: string];
 
@@ -25,6 +25,7 @@ export function describeShoot(shoot: ShootHealth, now: Date): string {
     ["nodes", nodes ? `${nodes.ready} of ${nodes.total} ready` : shoot.state === "hibernated" ? "none" : "unknown"],
     ["next expiry", nextExpiry ? `${when(nextExpiry.at, now)}, certificate ${nextExpiry.certificate}` : "unknown"],
     ["last backup", lastBackup(shoot, now)],
+    ...unattendedRows(shoot, now),
     ...lossRows(shoot),
     ...shoot.rotations.map(({ key, generation, phase }): Row => [
       "rotation",
@@ -34,10 +35,43 @@ export function describeShoot(shoot: ShootHealth, now: Date): string {
     ...shoot.components.flatMap(componentRows),
     ...shoot.problems.map((problem): Row => ["problem", problem]),
   ];
-  const width = Math.max(...rows.map(([label]) => label.length));
-  // Logs and node names come from the cluster, and must not steer the terminal.
-  const lines = rows.map(([label, text]) => `  ${label.padEnd(width)}  ${text}`.replace(/\p{Cc}/gu, " "));
-  return [`${shoot.name}: ${shoot.state}`, ...lines, ""].join("\n");
+  return `${shoot.name}: ${shoot.state}\n${table(rows, "  ")}\n`;
+}
+
+export function describeFleet(stacks: Readonly<Record<string, StackHealth>>, now: Date): string {
+  const rows = Object.entries(stacks).flatMap(([stack, { shoots, error }]) => [
+    ...(error ? [[stack, "-", "-", "unknown", "-", "-", "-", error.split("\n")[0] ?? ""]] : []),
+    ...Object.values(shoots).map(({ name, version, state, nodes, nextExpiry, backup, ...shoot }) => [
+      ...[stack, name, version.running ?? version.wanted, state],
+      nodes ? `${nodes.ready}/${nodes.total}` : "-",
+      nextExpiry ? relative(nextExpiry.at, now) : "-",
+      backup?.last ? relative(backup.last, now) : backup ? "none yet" : state === "unknown" ? "-" : "off",
+      noteOn(shoot, now),
+    ]),
+  ]);
+  const head = ["STACK", "SHOOT", "VERSION", "HEALTH", "NODES", "NEXT EXPIRY", "LAST BACKUP", "NOTE"];
+  return `${table([head, ...rows])}\n`;
+}
+
+/** The first thing that its own status would draw the eye to. */
+function noteOn(shoot: Pick<ShootHealth, "problems" | "components" | "reconciled" | "nextChange">, now: Date): string {
+  const failing = shoot.components.find(({ healthy }) => !healthy);
+  const notes = [failing && `${failing.name}: ${failing.reason}`, ...shoot.problems, shoot.reconciled?.note];
+  return notes.find(Boolean)?.slice(0, 160) ?? describeChange(shoot.nextChange, now, relative);
+}
+
+function describeChange(change: ShootHealth["nextChange"], now: Date, word = when): string {
+  if (!change) return "";
+  return `${change.hibernated ? "sleeps" : "wakes"} ${new Date(change.at) > now ? word(change.at, now) : "with the next run"}`;
+}
+
+function unattendedRows({ nextChange, reconciled }: ShootHealth, now: Date): Row[] {
+  const rows: Row[] = [
+    ["next change", describeChange(nextChange, now)],
+    ["reconciled", !reconciled ? "" : reconciled.lastSuccess ? when(reconciled.lastSuccess, now) : "never"],
+    ["", reconciled?.note ?? ""],
+  ];
+  return rows.filter(([, text]) => text);
 }
 
 function lossRows({ dataLoss }: ShootHealth): Row[] {
@@ -66,11 +100,23 @@ function componentRows({ name, ready, wanted, healthy, reason, cause, pod, log =
 
 const MINUTES = { day: 1440, hour: 60, minute: 1 };
 
-function when(time: string, now: Date): string {
+function relative(time: string, now: Date): string {
   const minutes = (new Date(time).getTime() - now.getTime()) / 60_000;
   const unit = (["day", "hour"] as const).find((name) => Math.abs(minutes) >= 2 * MINUTES[name]) ?? "minute";
-  const relative = new Intl.RelativeTimeFormat("en").format(Math.trunc(minutes / MINUTES[unit]), unit);
-  return `${time.replace(/\.\d+Z$/, "Z")} (${relative})`;
+  return new Intl.RelativeTimeFormat("en").format(Math.trunc(minutes / MINUTES[unit]), unit);
+}
+
+function when(time: string, now: Date): string {
+  return `${time.replace(/\.\d+Z$/, "Z")} (${relative(time, now)})`;
+}
+
+async function showFleet(asJSON: boolean): Promise<number> {
+  const now = new Date();
+  const stacks = await fleetHealth(await stackNames(), readShoots, now);
+  if (asJSON) printJSON({ stacks });
+  else process.stdout.write(describeFleet(stacks, now));
+  const status = exitStatusOf(Object.values(stacks).flatMap(({ shoots }) => Object.values(shoots)));
+  return status === EXIT.ok && Object.values(stacks).some(({ error }) => error) ? EXIT.unavailable : status;
 }
 
 export const command: Command = {
@@ -80,17 +126,20 @@ export const command: Command = {
     "Exit status: 0 if all are healthy or hibernated, 1 if one is not, 3 if the state or the seed cannot be reached.",
   example: "seedbed status --stack prod",
   options: {
+    all: { description: "One line for each shoot of every stack of the project" },
     ...STACK_OPTIONS,
     ...CONFIG_FILE_OPTION,
-    json: { description: 'Print {"shoots": {"<name>": {...}}} instead' },
+    json: {
+      description: 'Print {"shoots": {"<name>": {...}}} instead; with --all, that for each stack under "stacks"',
+    },
   },
   async run({ args: [name], values, switches }) {
+    refuseOneAmongAll(switches, name, values.stack, values["config-file"]);
+    if (switches.has("all")) return showFleet(switches.has("json"));
     const deployed = await readShoots(values.stack);
     const waiting = name === undefined ? deployed : [shootNamed(deployed, name)];
     const now = new Date();
-    const shoots: ShootHealth[] = [];
-    while (waiting.length > 0)
-      shoots.push(...(await Promise.all(waiting.splice(0, SHOOTS_AT_ONCE).map((shoot) => shootHealth(shoot, now)))));
+    const shoots = await pLimit(SHOOTS_AT_ONCE).map(waiting, (shoot) => shootHealth(shoot, now));
     if (switches.has("json")) printJSON({ shoots: Object.fromEntries(shoots.map((shoot) => [shoot.name, shoot])) });
     else if (shoots.length === 0) process.stdout.write("The stack has no shoots.\n");
     else process.stdout.write(shoots.map((shoot) => describeShoot(shoot, now)).join("\n"));

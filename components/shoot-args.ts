@@ -1,9 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
+import type { SleepSchedule } from "./kubernetes/schedules";
 import type { Gate } from "./runtime/gate";
+import { isOffline } from "./runtime/mode";
+import { timeOfRun } from "./runtime/pass";
 import { Seed } from "./seed/seed";
 import { endpointSchema } from "./spec/endpoint";
 import { parseBlock, parseShoot } from "./spec/parse";
 import { formatProblem, type Problem, SpecError, withoutGuesses } from "./spec/problems";
+import { schedulesInForce, sleepsAt } from "./spec/schedules";
 import type { ShootConfig, ShootSpec } from "./spec/shoot";
 import { Claims } from "./spec/stack-rules";
 import { isMap, isPending } from "./spec/values";
@@ -24,6 +28,8 @@ export interface ShootArgs extends Omit<ShootConfig, "endpoint"> {
 
 export interface JudgedShoot {
   readonly spec: ShootSpec;
+  /** Those that have decided `spec.hibernated`. */
+  readonly schedules?: readonly SleepSchedule[];
   readonly seed: Seed;
   readonly credentials: NonNullable<ShootArgs["credentials"]>;
   /** Take the place of the spec's, and may come from other resources. */
@@ -58,7 +64,13 @@ export function judgeShootArgs(name: string, { seed, credentials = {}, ...config
   // The rules saw the endpoint without the addresses that are still to come.
   const pending = Object.keys(addresses).map((key) => `shoots.${name}.endpoint.${key}`);
   warnOf(withoutGuesses(warnings, pending), seed);
-  return { spec, seed, credentials, addresses };
+  return { ...asDue(spec), seed, credentials, addresses };
+}
+
+/** A shoot with `hibernated` as this run is to leave it. Offline the clock is not read, so that a rendering stays the same. */
+export function asDue(spec: ShootSpec, staysAwake = false): Pick<JudgedShoot, "spec" | "schedules"> {
+  const hibernated = !staysAwake && sleepsAt(spec, isOffline() ? undefined : timeOfRun());
+  return { spec: { ...spec, hibernated }, schedules: schedulesInForce(spec) };
 }
 
 /** Offline, the command that renders reports them itself. */

@@ -40,7 +40,7 @@ export class Shoot extends pulumi.ComponentResource {
     const summary = new Summary(name, judged.seed.cluster);
     super("seedbed:index:Shoot", name, {}, pulumi.mergeOptions(opts, { transformations: summary.transformations }));
     this.namespace = namespaceOf(name, judged.spec, pulumi.getStack());
-    const shoot = { ...judged, name, intent: intentOf(judged.spec, this.namespace) };
+    const shoot = { ...judged, name, intent: intentOf(judged.spec, this.namespace, judged.schedules) };
 
     const foundation = addFoundation(this, shoot);
     addIsolation(foundation);

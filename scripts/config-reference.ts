@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { ALL_IMAGE_NAMES, CONTAINER_NAMES } from "../components/spec/override-names";
+import { reconcileSchema } from "../components/spec/schedules";
 import { seedSchema } from "../components/spec/seed";
 import { shootSchema } from "../components/spec/shoot";
 import { isMap } from "../components/spec/values";
@@ -8,9 +9,14 @@ type Schema = z.core.JSONSchema.JSONSchema;
 
 const encrypted = z.strictObject({ secure: z.string().describe("Written by `pulumi config set --secret`.") });
 
+const SHOOT = "#/properties/config/properties/seedbed:shoots/additionalProperties";
+
 const stackFile = z.looseObject({
   config: z
     .looseObject({
+      "seedbed:extends": z.array(z.string()).optional().describe("Profiles to inherit from. Later ones win."),
+      "seedbed:shootDefaults": z.unknown().meta({ $ref: SHOOT }).optional().describe("Merged under every shoot."),
+      "seedbed:reconcile": reconcileSchema.optional().describe("How `seedbed reconcile` treats this stack."),
       "seedbed:seed": seedSchema.optional().describe("The cluster that hosts the control planes."),
       "seedbed:shoots": z.record(z.string(), shootSchema).optional().describe("The clusters to run, by name."),
       "seedbed:credentials": z
@@ -21,12 +27,14 @@ const stackFile = z.looseObject({
     .optional(),
 });
 
-/** For editors: what may be written in a `Pulumi.<stack>.yaml`. Rules across fields are beyond it. */
-export function jsonSchema(): Schema {
+/** For editors: what may be written in a `Pulumi.<stack>.yaml`. Rules across fields are beyond it. Unless `isWhole`, a profile may give any key. */
+export function jsonSchema(isWhole = false): Schema {
   const schema = z.toJSONSchema(stackFile, {
     io: "input",
     target: "draft-7",
-    override({ jsonSchema: node }) {
+    override({ jsonSchema: node, path }) {
+      if (!isWhole && !path.includes("items"))
+        Object.assign(node, { required: undefined, oneOf: undefined, anyOf: node.oneOf ?? node.anyOf });
       // These bounds are JavaScript's, and say nothing to a user.
       if (node.maximum === Number.MAX_SAFE_INTEGER) delete node.maximum;
       if (node.minimum === Number.MIN_SAFE_INTEGER) delete node.minimum;
@@ -92,7 +100,7 @@ function* fieldsOf(node: Schema, prefix = ""): Generator<Field> {
 }
 
 export function sections(): Record<"seed" | "shoot", Field[]> {
-  const keys = asSchema(jsonSchema().properties?.config).properties ?? {};
+  const keys = asSchema(jsonSchema(true).properties?.config).properties ?? {};
   const shoot = asSchema(keys["seedbed:shoots"]).additionalProperties;
   return { seed: [...fieldsOf(asSchema(keys["seedbed:seed"]))], shoot: [...fieldsOf(asSchema(shoot))] };
 }

@@ -6,7 +6,9 @@ import type { Intent } from "../../components/guards/intent";
 import { nodesToRejoin } from "../../components/guards/old-nodes";
 import { finishedIntent } from "../../components/guards/past-runs";
 import { objectionsToRevision, revisionOnSeed } from "../../components/guards/stale-state";
+import { isAsleepAt, nextChange } from "../../components/kubernetes/schedules";
 import { KubeApi } from "../../components/runtime/api";
+import { type PassRecord, readRecord } from "../reconcile/record";
 import type { DeployedShoot, DeployedWorkload } from "../state";
 import { componentHealth, type ComponentHealth } from "./components";
 import { askBackups, fullEtcd, missingMounts, reportedLoss } from "./data";
@@ -28,6 +30,10 @@ export interface ShootHealth {
   /** What etcd has said of a loss from which it restored itself, until a person clears it. */
   readonly dataLoss: string | null;
   readonly rotations: readonly { readonly key: string; readonly generation: number; readonly phase: string }[];
+  /** What its schedules ask for next, which the first run after that carries out. */
+  readonly nextChange: { readonly hibernated: boolean; readonly at: string } | null;
+  /** Null if `seedbed reconcile` has never run it. */
+  readonly reconciled: Pick<PassRecord, "lastSuccess" | "note"> | null;
   /** What a person must do before a rotation's next phase. */
   readonly next: readonly string[];
   /** What is wrong, beside the components. */
@@ -68,12 +74,23 @@ export async function shootHealth(
     rotations: Object.entries(facts.rotation)
       .map(([key, rotation]) => ({ key, ...rotation }))
       .filter(({ phase }) => phase !== "complete"),
+    nextChange: nextChangeOf(facts, now),
+    reconciled: seed.reconciled ?? null,
     next: inside.rejoin ? [inside.rejoin] : [],
     problems,
   };
 }
 
-interface Findings extends Partial<Pick<ShootHealth, "components" | "backup" | "nodes" | "endpoint" | "dataLoss">> {
+function nextChangeOf({ schedules, hibernated }: Intent, now: Date): ShootHealth["nextChange"] {
+  if (!schedules) return null;
+  const isOverdue = isAsleepAt(schedules, now) !== hibernated;
+  const next = isOverdue ? { hibernated: !hibernated, at: now } : nextChange(schedules, now);
+  return next ? { ...next, at: next.at.toISOString() } : null;
+}
+
+interface Findings extends Partial<
+  Pick<ShootHealth, "components" | "reconciled" | "backup" | "nodes" | "endpoint" | "dataLoss">
+> {
   readonly problems: readonly string[];
   readonly finished?: Intent;
   readonly isSilent?: boolean;
@@ -92,7 +109,7 @@ async function askSeed(shoot: DeployedShoot, connect: Connect): Promise<Findings
   if (!shoot.seed) return { problems: [UNFINISHED] };
   try {
     const api = await connect(shoot.seed);
-    const [finished, revision, components, backup, missing, loss] = await Promise.all([
+    const [finished, revision, components, backup, missing, loss, pass] = await Promise.all([
       finishedIntent(api, shoot.namespace),
       revisionOnSeed(api, shoot.namespace),
       Promise.all(running(shoot, "seed").map((workload) => componentHealth(api, workload))),
@@ -102,6 +119,8 @@ async function askSeed(shoot: DeployedShoot, connect: Connect): Promise<Findings
         shoot.workloads.filter(({ cluster }) => cluster === "seed"),
       ),
       lossNotice(api, shoot.namespace),
+      // Only a seed that runs `reconcile` need allow this.
+      readRecord(api, shoot.namespace).catch(() => undefined),
     ]);
     const isFinished =
       finished &&
@@ -112,6 +131,7 @@ async function askSeed(shoot: DeployedShoot, connect: Connect): Promise<Findings
       ...backup,
       finished,
       components,
+      reconciled: pass && { lastSuccess: pass.lastSuccess, note: pass.note },
       problems: [...ofState, ...backup.problems, ...missing, ...(loss ? [loss] : [])],
     };
   } catch (error) {

@@ -6,7 +6,7 @@ import type { AccessSpec } from "../spec/access";
 
 export interface AdminsArgs {
   readonly access?: AccessSpec;
-  readonly hibernated: boolean;
+  readonly hibernated?: boolean;
 }
 
 /** The rights of short-lived credentials, and of those whom `access` names. Unlike those of `system:masters`, they can be taken away. */

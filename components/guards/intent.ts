@@ -2,6 +2,7 @@ import { rangeList } from "../kubernetes/addresses";
 import { etcdVersionOf } from "../kubernetes/etcd";
 import { isHighlyAvailable } from "../kubernetes/hosting";
 import { imageFor } from "../kubernetes/images";
+import type { MaintenanceWindow, SleepSchedule } from "../kubernetes/schedules";
 import { minorInTag, minorOf } from "../kubernetes/versions";
 import type { Rotations } from "../pki/rotation";
 import { encryptedBesideSecrets, issuersOf } from "../spec/control-plane";
@@ -38,9 +39,14 @@ export interface Intent {
   readonly issuers?: readonly string[];
   /** The minor in the tag of `images.kubeAPIServer`. */
   readonly apiServerMinor?: number;
+  /** Those that `hibernated` follows from. For `seedbed status`. */
+  readonly schedules?: readonly SleepSchedule[];
+  /** For `seedbed reconcile`. */
+  readonly maintenance?: MaintenanceWindow;
 }
 
-export function intentOf(spec: ShootSpec, namespace: string): Intent {
+export function intentOf(spec: ShootSpec, namespace: string, schedules: readonly SleepSchedule[] = []): Intent {
+  const { hibernated = false, maintenance } = spec;
   const kubelets = Object.values(spec.workers).map(({ version }) => minorOf(version ?? spec.version));
   const [resources, issuers] = [
     encryptedBesideSecrets(spec.kubeAPIServer),
@@ -64,12 +70,14 @@ export function intentOf(spec: ShootSpec, namespace: string): Intent {
     version: spec.version,
     oldestKubelet: kubelets.length > 0 ? Math.min(...kubelets) : 0,
     rotation: spec.rotation,
-    hibernated: spec.hibernated,
-    abandoned: spec.hibernated && spec.teardown.abandon,
+    hibernated,
+    abandoned: hibernated && spec.teardown.abandon,
     ...(resources.length > 0 && {
       encryption: { resources, restore: [spec.etcd.restore?.id, spec.etcd.abandonLostData].join(" ") },
     }),
     ...(issuers.length > 1 && { issuers }),
     ...(apiServerMinor !== undefined && { apiServerMinor }),
+    ...(schedules.length > 0 && { schedules }),
+    ...(maintenance && { maintenance }),
   };
 }

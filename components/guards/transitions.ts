@@ -189,7 +189,7 @@ function rotationObjections(now: Intent, { tried, finished }: PastRuns): Problem
   });
 }
 
-function sleepObjections(now: Intent, { tried, finished }: PastRuns): Problem[] {
+export function sleepObjections(now: Intent, { tried, finished }: Pick<PastRuns, "tried" | "finished">): Problem[] {
   if (!now.hibernated) return [];
   // An abandoning run proves nothing, so what it records must not pass for a step that was taken.
   const awake = now.abandoned ? tried : finished;

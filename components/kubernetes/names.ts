@@ -102,3 +102,8 @@ export function listed(names: readonly string[]): string {
     (names.length > NAMES_SHOWN ? ` and ${names.length - NAMES_SHOWN} more` : "")
   );
 }
+
+/** The Lease in a shoot's namespace that each pass of `seedbed reconcile` renews. */
+export const RECONCILED = "seedbed-reconciled";
+/** The variable that tells a pass in a Reconciler where its pods are. */
+export const RECONCILER_NAMESPACE = "SEEDBED_RECONCILER_NAMESPACE";

@@ -4,6 +4,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { Component, sha256 } from "../runtime/component";
 import { allOf, type Gate, valueOf } from "../runtime/gate";
 import { failure } from "../runtime/mode";
+import { currentPass } from "../runtime/pass";
 import { guardsCredential } from "../spec/credential-guard";
 import { manifestsOf } from "../spec/manifests";
 import type { ShootSpec } from "../spec/shoot";
@@ -13,7 +14,7 @@ const NAME = "seedbed-receipt";
 /** Settings that may have to change while the API is down, and that no object inside the shoot follows from. */
 const SEED_ONLY: readonly string[] = [
   ...(["deletionProtection", "teardown", "hibernated", "endpoint", "etcd", "placement", "saveMemory"] as const),
-  ...(["labels", "annotations", "replicas", "podSecurity", "autoscaler"] as const),
+  ...(["labels", "annotations", "replicas", "podSecurity", "autoscaler", "hibernation", "maintenance"] as const),
   ...(["highAvailability", "kubeAPIServer", "kubeControllerManager", "kubeScheduler"] as const),
 ] satisfies (keyof ShootSpec)[];
 
@@ -44,16 +45,17 @@ export class Delivery extends Component {
       metadata: { name: NAME, namespace: this.namespace },
       data: { checksum },
     });
-    this.ready = spec.hibernated
-      ? allOf(receipt)
-      : this.cluster.gate([receipt], async (api) => {
-          const live = await api.get<V1ConfigMap>(`/api/v1/namespaces/${this.namespace}/configmaps/${NAME}`);
-          if (live?.data?.checksum === (await valueOf(checksum))) return;
-          throw failure(
-            `shoots.${name}: its control plane works, but the objects inside it are not the ones that the state records, as after a restore ` +
-              "or a run that began while its API was down; run `pulumi up --refresh`",
-            this,
-          );
-        });
+    this.ready =
+      spec.hibernated || currentPass().held.includes(name)
+        ? allOf(receipt)
+        : this.cluster.gate([receipt], async (api) => {
+            const live = await api.get<V1ConfigMap>(`/api/v1/namespaces/${this.namespace}/configmaps/${NAME}`);
+            if (live?.data?.checksum === (await valueOf(checksum))) return;
+            throw failure(
+              `shoots.${name}: its control plane works, but the objects inside it are not the ones that the state records, as after a restore ` +
+                "or a run that began while its API was down; run `pulumi up --refresh`",
+              this,
+            );
+          });
   }
 }

@@ -1,4 +1,5 @@
 import { BACKUP_LOG, RESCUE } from "../kubernetes/etcd";
+import { RECONCILED } from "../kubernetes/names";
 import { secondsOf } from "../kubernetes/units";
 import type { Target } from "./targets";
 
@@ -40,6 +41,7 @@ export function alertGroups(settings: AlertSettings) {
     ),
     ...(backups ? [group("etcd-backup", backupAlerts(namespace))] : []),
     group("certificates", certificateAlerts(settings)),
+    group("reconcile", [reconcileAlert(namespace)]),
   ];
 }
 
@@ -148,6 +150,19 @@ function backupAlerts(namespace: string): Alert[] {
         "Nothing reports on CronJob etcd-backup. Run kube-state-metrics on the seed, or restore the CronJob with pulumi up --refresh.",
     },
   ];
+}
+
+/** Silent for a shoot that `seedbed reconcile` has never run, which has no such Lease. */
+function reconcileAlert(namespace: string): Alert {
+  const renewed = `max by (namespace) (kube_lease_renew_time{lease="${RECONCILED}",namespace="${namespace}"})`;
+  return {
+    alert: "ReconcileOverdue",
+    expr: `time() - ${renewed} > ${DAY + 2 * 3600}`,
+    for: "5m",
+    severity: "warning",
+    description:
+      "seedbed reconcile last succeeded {{ $value | humanizeDuration }} ago. seedbed status says what stopped it.",
+  };
 }
 
 function certificateAlerts({ namespace, validity }: AlertSettings): Alert[] {

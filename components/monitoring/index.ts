@@ -10,7 +10,7 @@ export interface MonitoringArgs extends AlertSettings {
   /** Certificates that are issued later are not watched. */
   readonly pki: Pki;
   /** Leaves out every alert. */
-  readonly hibernated: boolean;
+  readonly hibernated?: boolean;
 }
 
 /** Tells a Prometheus Operator on the seed what to scrape in a control plane, and when to alert. */

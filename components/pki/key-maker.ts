@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { randomBytes, X509Certificate } from "node:crypto";
 import { isOffline, placeholder, unknownInPreview } from "../runtime/mode";
+import { timeOfRun } from "../runtime/pass";
 import {
   createAuthority,
   createSigningKey,
@@ -23,7 +24,7 @@ const REAL = {
   /** A certificate is issued again when either changes. */
   term: (issuer: string, seconds: number) => ({
     fingerprint: new X509Certificate(issuer).fingerprint256,
-    period: renewalPeriod(issuer, seconds),
+    period: renewalPeriod(issuer, seconds, timeOfRun()),
   }),
   /** What the state holds, which is the first candidate that the Stash was given. */
   kept: <T>(stash: pulumi.Stash, _candidate: pulumi.Output<T>) =>

@@ -11,7 +11,9 @@ export const LIMITS = {
   values: 200_000,
   /** Of text in all, likewise. */
   characters: 16 * 1024 * 1024,
+  /** Of a stack file and its profiles together. */
   fileBytes: 1024 * 1024,
+  profiles: 100,
   /** Of the files that one entry of `manifests` names. */
   manifestBytes: 8 * 1024 * 1024,
 } as const;
@@ -19,8 +21,8 @@ export const LIMITS = {
 /** Above this, a first `up` on a file backend spends more time writing the state than deploying. */
 export const SHOOTS_PER_FILE_STATE = 3;
 
-/** What no schema should be shown: it would take too long, never end, or drop a key without a word. */
-export function structureProblem(root: string, input: unknown): Problem | undefined {
+/** What no schema should be shown: it would take too long, never end, or drop a key without a word. The inputs count together. */
+export function structureProblem(root: string, ...inputs: unknown[]): Problem | undefined {
   let [values, characters] = [0, 0];
   const visit = (value: unknown, keys: readonly string[]): Problem | undefined => {
     const at = (shown: number, message: string) => ({ path: dotted(root, ...keys.slice(0, shown)), message });
@@ -44,5 +46,5 @@ export function structureProblem(root: string, input: unknown): Problem | undefi
     }
     return undefined;
   };
-  return visit(input, []);
+  return inputs.reduce<Problem | undefined>((found, input) => found ?? visit(input, []), undefined);
 }

@@ -108,8 +108,8 @@ export function* valueProblems(path: string, block: unknown, credentials: object
 }
 
 /** Only a warning, as the shoot may sleep already. A guard asks the running shoot, and refuses. */
-export const wakingRule: ShootRule = ({ hibernated, workers, addons }, { warning }) => {
-  if (!hibernated || Object.keys(workers).length === 0) return [];
+export const wakingRule: ShootRule = ({ hibernated, hibernation, workers, addons }, { warning }) => {
+  if (!(hibernated ?? hibernation?.schedules.length) || Object.keys(workers).length === 0) return [];
   const objects = manifestsOf(addons, "manifests", "deferredManifests");
   const labelsOf = (name: string) =>
     objects.find(({ kind, metadata }) => kind === "Namespace" && metadata.name === name)?.metadata.labels ?? {};

@@ -6,6 +6,7 @@ import { dotted, formatProblem, hasErrors, type Problem, SpecError, withoutGuess
 import { type RuleContext, verdictsOn } from "./rule";
 import { RULES } from "./rules";
 import { salvage, type Salvaged } from "./salvage";
+import { reconcileSchema, type ReconcileSpec } from "./schedules";
 import { seedProblems, seedSchema, type SeedSpec } from "./seed";
 import { shootSchema, type ShootSpec } from "./shoot";
 import { versionProblems } from "./shoot-rules";
@@ -13,18 +14,23 @@ import { Claims, nameProblems, namespaceProblems, sizeProblems } from "./stack-r
 import { isMap, mapValues, markPending } from "./values";
 import { nearest } from "./wording";
 
-/** The three top-level keys of a stack's config, as they were written. */
+/** The top-level keys of a stack's config, as they were written. */
 export interface StackConfig {
   readonly seed?: unknown;
   readonly shoots?: unknown;
   readonly credentials?: unknown;
+  readonly reconcile?: unknown;
+  /** These two are merged into the rest by `config/`, before the config is judged. */
+  readonly extends?: unknown;
+  readonly shootDefaults?: unknown;
 }
 
-export const STACK_KEYS: readonly string[] = ["seed", "shoots", "credentials"];
+const STACK_KEYS: readonly string[] = ["seed", "shoots", "credentials", "extends", "shootDefaults", "reconcile"];
 
 export interface StackSpec {
   readonly seed: SeedSpec;
   readonly shoots: Readonly<Record<string, ShootSpec>>;
+  readonly reconcile: ReconcileSpec;
   /** Has an entry for every shoot. */
   readonly credentials: Readonly<Record<string, Readonly<Record<string, Credential>>>>;
 }
@@ -75,10 +81,13 @@ export function parseStack(config: StackConfig, stack: string, found: readonly P
     judgeShoot(name, input, { stack, seed, claims, credentials: given.get(name) }, invalid),
   );
   const credentials = mapValues(judged, (shoot) => shoot.credentials);
-  return settle({ seed, shoots: mapValues(judged, ({ spec }) => spec as ShootSpec), credentials }, [
+  const runs = salvage("reconcile", reconcileSchema, config.reconcile ?? {});
+  const specs = mapValues(judged, ({ spec }) => spec as ShootSpec);
+  return settle({ seed, shoots: specs, credentials, reconcile: runs.value as ReconcileSpec }, [
     ...found,
     ...topLevelProblems(config),
     ...salvaged.problems,
+    ...runs.problems,
     ...withoutGuesses(seedProblems(seed), invalid),
     ...Object.values(judged).flatMap(({ problems }) => problems),
     ...strayCredentials(config.credentials ?? {}, Object.keys(shoots)),

@@ -4,6 +4,8 @@ export interface Problem {
   readonly path: string;
   /** The value, what is wrong with it, and the remedy. Never a credential. */
   readonly message: string;
+  /** The `file:line` that gave the value. */
+  readonly place?: string;
   /** A warning does not stop the run. */
   readonly warning?: boolean;
   /** Other paths that the verdict rests on. If one of them is itself invalid, the problem is not reported. */
@@ -36,8 +38,8 @@ export function withoutGuesses(problems: readonly Problem[], invalid: readonly s
   return problems.filter(({ path, reads = [] }) => ![path, ...reads].some(isSpoiled));
 }
 
-export function formatProblem({ path, message, warning }: Problem): string {
-  return `${warning ? "warning: " : ""}${path}: ${message}`;
+export function formatProblem({ path, message, warning, place }: Problem): string {
+  return `${warning ? "warning: " : ""}${path}: ${message}${place ? ` (${place})` : ""}`;
 }
 
 /** Carries every problem of a config that has at least one error. */

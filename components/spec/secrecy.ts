@@ -9,6 +9,8 @@ export function secrecyProblems(keys: readonly string[], secretKeys: readonly st
   const hasPlainCredentials = keys.includes("seedbed:credentials") && !secretKeys.includes("seedbed:credentials");
   return [
     ...(hasPlainCredentials ? [warning("credentials", plain)] : []),
-    ...(secretKeys.includes("seedbed:shoots") ? [warning("shoots", exposed)] : []),
+    ...["shoots", "shootDefaults"]
+      .filter((key) => secretKeys.includes(`seedbed:${key}`))
+      .map((key) => warning(key, exposed)),
   ];
 }

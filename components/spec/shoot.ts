@@ -24,6 +24,7 @@ import {
 import { networksSchema } from "./networks";
 import { optionalAddonFields } from "./optional-addons";
 import { rotationSchema } from "./rotation";
+import { hibernationSchema, maintenanceSchema } from "./schedules";
 import { workerFields } from "./workers-fields";
 
 /** The authorities last ten years, and nothing that they sign can outlive them. */
@@ -84,8 +85,14 @@ export const shootSchema = z.strictObject({
   podSecurity: podSecuritySchema.optional().describe("Pod Security in namespaces that have no label for it."),
   hibernated: z
     .boolean()
-    .default(false)
-    .describe("Remove the machines and stop the control plane, keeping volumes and keys."),
+    .optional()
+    .describe(
+      "Remove the machines and stop the control plane, keeping volumes and keys. Either value wins over a schedule.",
+    ),
+  hibernation: hibernationSchema.optional().describe("Sleeps and wakes by the clock."),
+  maintenance: maintenanceSchema
+    .optional()
+    .describe("When `seedbed reconcile` may restart etcd or replace machines. Default: at any time."),
   allowPrivilegedContainers: z
     .boolean()
     .default(false)

@@ -1,8 +1,18 @@
-import { STACK_KEYS, type StackConfig } from "./parse";
+import type { StackConfig } from "./parse";
 import { dotted, SpecError } from "./problems";
 import { nearest } from "./wording";
 
 const PROJECT = "seedbed";
+
+/** Others may have keys of the other names, as several providers have `credentials`. */
+const OURS_ALONE = ["seed", "shoots", "shootDefaults"];
+
+/** Seedbed's name for a full key, the key itself if it is probably meant for Seedbed, or else undefined. */
+export function settingNameOf(key: string): string | undefined {
+  const [, namespace = PROJECT, name = ""] = /^(?:([^:]*):(?:config:)?)?(.*)$/s.exec(key) ?? [];
+  if (namespace === PROJECT) return name;
+  return OURS_ALONE.includes(name) || nearest(namespace, [PROJECT]) ? key : undefined;
+}
 
 /**
  * Picks Seedbed's settings from all of a stack's config, given by full key. Keys that are probably meant for Seedbed
@@ -11,11 +21,10 @@ const PROJECT = "seedbed";
  */
 export function stackConfigOf(all: Readonly<Record<string, unknown>>): StackConfig {
   const entries = Object.entries(all).flatMap(([key, value]): [string, unknown][] => {
-    const [, namespace = PROJECT, name = ""] = /^(?:([^:]*):(?:config:)?)?(.*)$/s.exec(key) ?? [];
-    if (namespace === PROJECT) return [[name, typeof value === "string" ? fromJSON(value) : value]];
-    // Several providers have a key `credentials` of their own.
-    const isOurs = (STACK_KEYS.includes(name) && name !== "credentials") || nearest(namespace, [PROJECT]);
-    return isOurs ? [[key, null]] : [];
+    const name = settingNameOf(key);
+    if (name === undefined) return [];
+    if (name.includes(":")) return [[name, null]];
+    return [[name, typeof value === "string" ? fromJSON(value) : value]];
   });
   const [twice] = entries.find(([name], index) => entries.findIndex(([other]) => other === name) < index) ?? [];
   if (twice !== undefined) {

@@ -31,8 +31,15 @@ export function namespaceProblems(name: string, shoot: ShootSpec, stack: string,
   );
 }
 
-/** What no second shoot can have, each with the shoot's key that asks for it. */
-function* claimsOf(name: string, shoot: ShootSpec, stack: string) {
+/** Something that no second shoot can have, with the shoot's key that asks for it. */
+export interface Claim {
+  readonly key: string;
+  readonly what: string;
+  readonly warning?: boolean;
+}
+
+/** Those on its seed. */
+export function* claimsOf(name: string, shoot: ShootSpec, stack: string): Generator<Claim> {
   const { serviceType, address, port } = shoot.endpoint;
   yield { key: "namespace", what: `namespace ${namespaceOf(name, shoot, stack)}` };
   if (serviceType === "NodePort") {

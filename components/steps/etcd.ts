@@ -19,7 +19,7 @@ export function addEtcd(
     sequence.wait((after) => seed.cluster.operation(parent, snapshots.beforeUpgrade(intent), after));
 
   // A copy that changed with each sleep would make waking depend on the bucket.
-  const awake = { ...intent, hibernated: false, abandoned: false };
+  const awake = { ...intent, hibernated: false, abandoned: false, schedules: undefined };
   const origin = seed.identity.apply((identity) => ({ seed: identity, intent: awake }));
   const backupArgs = {
     ...hosting,

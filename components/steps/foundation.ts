@@ -140,7 +140,7 @@ export function addFoundation(
         .map(([key, value]) => [key, pulumi.secret(value)]),
     ),
     admin: { kubeconfig: own, cluster: clusterAt(pulumi.output({ kubeconfig: own })) },
-    sequence: new Sequence(allOf(home.ready, endpoint, probe), spec.hibernated),
+    sequence: new Sequence(allOf(home.ready, endpoint, probe), intent.hibernated),
   };
 }
 

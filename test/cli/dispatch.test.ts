@@ -15,7 +15,7 @@ describe("the command line", () => {
 
   const refusals: [string[], RegExp][] = [
     [["rendr"], /did you mean render\?/],
-    [["render"], /FILE is missing\nUsage: seedbed render FILE \[--json\]/],
+    [["render"], /FILE is missing\nUsage: seedbed render FILE \[--at TIME\] \[--json\]/],
     [["render", "a", "b"], /"b" is one argument too many/],
     [["render", "a", "--jsn"], /did you mean --json\?/],
     [["status", "--stack", "--json"], /--stack needs a NAME/],

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import fc from "fast-check";
 import { stringify } from "yaml";
 import { readStackFile, readStackText } from "../../cli/stack-file";
-import { readYaml } from "../../cli/yaml";
+import { readYaml } from "../../components/config/yaml";
 import { parseStack } from "../../components/spec/parse";
 import { assertLines, linesOf } from "../support/problems";
 

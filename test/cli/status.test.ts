@@ -72,6 +72,22 @@ describe("a shoot's status", () => {
     assert.match(describeShoot(shoot, NOW), /^web: healthy[^]*5 minutes ago[^]*data loss +Writes after noon are lost/);
   });
 
+  it("shows the next change of a schedule, one that is overdue, and the last pass", async () => {
+    const schedules = [{ sleep: "0 20 * * *", wake: "0 7 * * *", timeZone: "UTC" }];
+    const lease = {
+      spec: { renewTime: "2026-12-01T11:50:00.000000Z" },
+      metadata: { annotations: { "seedbed.io/note": "web waits" } },
+    };
+    assert.match(
+      describeShoot(await health({ "seedbed-reconciled": lease }, { facts: { schedules } }), NOW),
+      /next change +sleeps 2026-12-01T20:00:00Z \(in 8 hours\)\n +reconciled .*10 minutes ago\)\n +web waits/,
+    );
+    assert.match(
+      describeShoot(await health({}, { facts: { schedules, hibernated: true } }), NOW),
+      /wakes with the next run/,
+    );
+  });
+
   it("is unknown when the seed is silent", async () => {
     const shoot = await health({ etcd: new Error("timed out") });
     assert.deepEqual([shoot.state, exitStatusOf([shoot])], ["unknown", 3]);

@@ -19,6 +19,8 @@ const hourly = (offset) => [0, 1, 2, 3].map((hour) => `${hour * 3600 + offset}+0
 const agent = (time) => `seedbed_etcd_${time}_timestamp_seconds{namespace="web",pod="a"}`;
 const LOSS = { [agent("loss")]: always(60), [agent("restored_to")]: always(50) };
 
+const LEASE = 'kube_lease_renew_time{lease="seedbed-reconciled",namespace="web"}';
+
 const HEALTHY = {
   [agent("log_stored")]: "0+60x240",
   ...Object.fromEntries(Object.values(TARGETS).map(({ job }) => [up(job), always(1)])),
@@ -87,6 +89,8 @@ const CASES: [string, object, number, string[], { leaves?: number; authorities?:
     61,
     ["EtcdBackupUnknown"],
   ],
+  ["a pass a day ago", { [LEASE]: always(-DAY) }, 10, []],
+  ["no pass for two days", { [LEASE]: always(-2 * DAY) }, 10, ["ReconcileOverdue"]],
   ["a certificate with 29 days left", {}, 10, ["CertificateExpiresSoon"], { leaves: 29 }],
   ["a certificate with 7 days left", {}, 10, ["CertificateExpiresSoon", "CertificateExpiresVerySoon"], { leaves: 7 }],
   ["authorities with 179 days left", {}, 10, ["AuthoritiesExpireSoon"], { authorities: 179 }],

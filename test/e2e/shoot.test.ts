@@ -129,6 +129,18 @@ describe("a shoot on the sandbox", () => {
     assert.deepEqual(await pods(), before);
   });
 
+  it("is left alone by `seedbed reconcile`, until there is drift to repair", async () => {
+    const reconcile = async (...flags) => {
+      const { code, stdout, output } = await stack.seedbed("reconcile", "--json", ...flags);
+      outputs.push(output);
+      return [code, JSON.parse(stdout).stacks[stack.name].result];
+    };
+    assert.deepEqual(await reconcile("--dry-run"), [0, "unchanged"], outputs.at(-1));
+    await seed.text("-n", namespace, "delete", "deployment", "kube-scheduler");
+    assert.deepEqual(await reconcile(), [0, "updated"], outputs.at(-1));
+    assert.match((await stack.seedbed("status")).output, /reconciled +20[^]*kube-scheduler +1\/1 ready/);
+  });
+
   it("loses nothing in a run that targets it while a new shoot beside it is left out", async () => {
     const urns = async () =>
       (await stack.state()).resources

@@ -120,7 +120,7 @@ describe("monitoring", () => {
     );
     const known = ["up", "ALERTS", ...endpointsOf(seed).flatMap(keptBy), ...rulesOf(seed).map(({ record }) => record)];
     assert.deepEqual(
-      read.filter((metric) => !known.includes(metric) && !metric.startsWith("kube_cronjob_")),
+      read.filter((metric) => !known.includes(metric) && !/^kube_(cronjob|lease)_/.test(metric)),
       [],
     );
   });

@@ -4,6 +4,7 @@ import {
   isAlias,
   isCollection,
   isMap,
+  isNode,
   isPair,
   isScalar,
   isSeq,
@@ -14,11 +15,11 @@ import {
   Schema,
   visit,
 } from "yaml";
-import { sortedEntries } from "../components/kubernetes/flags";
-import { LIMITS } from "../components/spec/limits";
-import { type Problem, SpecError } from "../components/spec/problems";
-import { isMap as isPlainMap } from "../components/spec/values";
-import { INVISIBLE, shortenedNumber } from "../components/spec/wording";
+import { sortedEntries } from "../kubernetes/flags";
+import { LIMITS } from "../spec/limits";
+import { type Problem, SpecError } from "../spec/problems";
+import { isMap as isPlainMap } from "../spec/values";
+import { INVISIBLE, shortenedNumber } from "../spec/wording";
 
 const PASTED =
   "this line has a no-break space or an invisible character, as text pasted from a web page does; type it anew";
@@ -51,8 +52,15 @@ const INTEGERS = new Schema({ schema: "yaml-1.1" }).tags.filter(
 
 const DATE = /^(\d{4}-\d\d-\d\d)(?:T(\d\d:\d\d:\d\d)([.\d]*(?:Z|[+-]\d\d:\d\d)))?$/;
 
+export interface Yaml {
+  readonly value: unknown;
+  readonly warnings: readonly Problem[];
+  /** The line of the last of these keys that the document has, and whether nothing is written under it. */
+  find(keys: readonly string[]): { readonly line: number; readonly isBlank: boolean };
+}
+
 /** Reads one document as Pulumi does, with its keys sorted. `file` is for messages. Throws a SpecError. */
-export function readYaml(source: string, file: string): { value: unknown; warnings: Problem[] } {
+export function readYaml(source: string, file: string): Yaml {
   const text = source.replace(/\r\n?/g, "\n");
   const lineCounter = new LineCounter();
   const lineAt = (offset = 0) => lineCounter.linePos(offset).line;
@@ -78,7 +86,11 @@ export function readYaml(source: string, file: string): { value: unknown; warnin
   const [first, ...others] = documents;
   const second = others.find(({ contents }) => contents && !(isScalar(contents) && contents.source === ""));
   if (second) refuse(second.range[0], "a second document begins here, and Pulumi would ignore it; remove the ---");
-  if (!first) return { value: null, warnings: [] };
+  const find: Yaml["find"] = (keys) => {
+    const { key, value } = entryAt(first, keys);
+    return { line: lineAt(isNode(key) ? key.range?.[0] : 0), isBlank: isScalar(value) && value.source === "" };
+  };
+  if (!first) return { value: null, warnings: [], find };
 
   const warnings = inspect(first, (node, message) => refuse(node.range?.[0], message)).map(([node, message]) => ({
     path: place(node.range?.[0]),
@@ -86,10 +98,36 @@ export function readYaml(source: string, file: string): { value: unknown; warnin
     warning: true,
   }));
   try {
-    return { value: first.toJS({ maxAliasCount: LIMITS.values, reviver: sorted }), warnings };
+    return { value: first.toJS({ maxAliasCount: LIMITS.values, reviver: sorted }), warnings, find };
   } catch {
     return refuse(0, `with its aliases expanded, this holds more than ${LIMITS.values} values; use fewer`);
   }
+}
+
+interface Entry {
+  readonly key?: unknown;
+  readonly value?: unknown;
+}
+
+/** Follows aliases and `<<` to where a value is really written. An entry of a list is its own key. */
+function entryAt(document: Document | undefined, keys: readonly string[]): Entry {
+  const resolved = (node: unknown) => (document && isAlias(node) ? node.resolve(document) : node);
+  const inside = (parent: unknown, name: string): Entry | undefined => {
+    const node = resolved(parent);
+    if (isSeq(node)) return { key: node.items[Number(name)], value: node.items[Number(name)] };
+    if (!isMap(node)) return undefined;
+    const pairOf = (wanted: string) => node.items.find(({ key }) => isScalar(key) && key.source === wanted);
+    const merged = resolved(pairOf("<<")?.value);
+    const sources = isSeq(merged) ? merged.items : [merged];
+    return sources.reduce<Entry | undefined>((found, source) => found ?? inside(source, name), pairOf(name));
+  };
+  let entry: Entry = { value: document?.contents };
+  for (const name of keys) {
+    const inner = inside(entry.value, name);
+    if (!inner) break;
+    entry = inner;
+  }
+  return entry;
 }
 
 function syntaxMessage(code: ErrorCode, line = ""): string {

@@ -1,0 +1,33 @@
+/** The note that each pass leaves in a shoot's namespace. It is a Lease, whose time kube-state-metrics reports. */
+import type { V1Lease } from "@kubernetes/client-node";
+import { RECONCILED } from "../../components/kubernetes/names";
+import type { KubeApi } from "../../components/runtime/api";
+
+export interface PassRecord {
+  readonly lastSuccess: string | null;
+  /** What the last pass left undone, if anything. */
+  readonly note: string;
+  /** The time in the state that a whole run of a pass has left, and so proved. */
+  readonly provenState: string;
+}
+
+const [NOTE, PROVEN] = ["seedbed.io/note", "seedbed.io/proven-state"];
+const leases = (namespace: string) => `/apis/coordination.k8s.io/v1/namespaces/${namespace}/leases`;
+
+export async function readRecord(seed: KubeApi, namespace: string): Promise<PassRecord | undefined> {
+  const lease = await seed.get<V1Lease>(`${leases(namespace)}/${RECONCILED}`);
+  if (!lease) return undefined;
+  const { [NOTE]: note = "", [PROVEN]: provenState = "" } = lease.metadata?.annotations ?? {};
+  return { lastSuccess: lease.spec?.renewTime ? String(lease.spec.renewTime) : null, note, provenState };
+}
+
+/** Without a `lastSuccess`, the earlier one stays. */
+export async function writeRecord(seed: KubeApi, namespace: string, record: PassRecord): Promise<void> {
+  const lease = {
+    metadata: { name: RECONCILED, annotations: { [NOTE]: record.note.slice(0, 1000), [PROVEN]: record.provenState } },
+    // The field takes microseconds and nothing else.
+    spec: { renewTime: record.lastSuccess?.replace(/Z$/, "000Z") },
+  };
+  if (await readRecord(seed, namespace)) await seed.send("PATCH", `${leases(namespace)}/${RECONCILED}`, lease);
+  else await seed.send("POST", leases(namespace), lease);
+}

@@ -1,0 +1,61 @@
+/** When a shoot sleeps and when it may be disturbed. The answers follow from the time alone, so a missed run loses nothing. */
+import { Cron } from "croner";
+import { secondsOf } from "./units";
+
+export interface SleepSchedule {
+  readonly sleep?: string;
+  readonly wake?: string;
+  readonly timeZone: string;
+}
+
+export interface MaintenanceWindow {
+  readonly start: string;
+  readonly duration: string;
+  readonly timeZone: string;
+}
+
+const cron = (pattern: string, timezone: string) => new Cron(pattern.trim(), { timezone, mode: "5-part" });
+
+/** False also for one that never comes, such as the 30th of February. */
+export function isCron(pattern: string): boolean {
+  try {
+    // The library takes text with a colon for a date.
+    return !pattern.includes(":") && cron(pattern, "UTC").nextRun() !== null;
+  } catch {
+    return false;
+  }
+}
+
+function cronsOf(schedules: readonly SleepSchedule[], event: "sleep" | "wake"): Cron[] {
+  return schedules.flatMap(({ [event]: pattern, timeZone }) => (pattern ? cron(pattern, timeZone) : []));
+}
+
+/** The latest event of all schedules decides. If both come at once, waking wins. */
+export function isAsleepAt(schedules: readonly SleepSchedule[], time: Date): boolean {
+  // The library leaves out the second that it is given.
+  const justAfter = new Date((Math.floor(time.getTime() / 1000) + 1) * 1000);
+  const latest = (event: "sleep" | "wake") =>
+    Math.max(...cronsOf(schedules, event).map((one) => one.previousRuns(1, justAfter)[0]?.getTime() ?? -Infinity));
+  return latest("sleep") > latest("wake");
+}
+
+/** Events that change nothing are passed over, up to this many. */
+const MOST_EVENTS = 400;
+
+export function nextChange(
+  schedules: readonly SleepSchedule[],
+  now: Date,
+): { hibernated: boolean; at: Date } | undefined {
+  const hibernated = !isAsleepAt(schedules, now);
+  const crons = cronsOf(schedules, hibernated ? "sleep" : "wake");
+  for (let [at, tries] = [now, 0]; crons.length > 0 && tries < MOST_EVENTS; tries++) {
+    at = new Date(Math.min(...crons.flatMap((one) => one.nextRun(at)?.getTime() ?? [])));
+    if (isAsleepAt(schedules, at) === hibernated) return { hibernated, at };
+  }
+  return undefined;
+}
+
+/** When the window opens next. If it is open, that is not after `now`. */
+export function opening({ start, duration, timeZone }: MaintenanceWindow, now: Date): Date {
+  return cron(start, timeZone).nextRun(new Date(now.getTime() - secondsOf(duration) * 1000)) ?? now;
+}

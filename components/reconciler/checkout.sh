@@ -1,0 +1,15 @@
+#!/bin/sh
+# Fetches one commit of the fleet's repository into the working folder, and installs the project's packages.
+set -eu
+
+git init --quiet repository
+cd repository
+# shellcheck disable=SC2016 # git's own shell expands these, so the login is on no command line.
+git -c credential.helper='!f() { printf "username=%s\npassword=%s\n" "${GIT_USERNAME:-}" "${GIT_PASSWORD:-}"; }; f' \
+  fetch --quiet --depth=1 -- "$REPOSITORY" "$REF"
+git checkout --quiet FETCH_HEAD
+echo "commit $(git rev-parse HEAD)"
+
+unset GIT_USERNAME GIT_PASSWORD
+cd "./$PROJECT"
+npm ci --no-audit --no-fund

@@ -1,0 +1,6 @@
+config:
+  seedbed:extends: [profiles/seed-us.yaml, profiles/staging.yaml]
+  seedbed:shoots:
+    mail: { endpoint: { host: mail.staging.example.com } }
+  seedbed:credentials:
+    mail: { token: replace-me, s3AccessKeyID: replace-me, s3SecretAccessKey: replace-me }

@@ -1,0 +1,3 @@
+config:
+  seedbed:extends: [profiles/seed-ap.yaml]
+  seedbed:seed: { system: { enabled: true } }

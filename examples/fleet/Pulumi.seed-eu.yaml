@@ -1,0 +1,3 @@
+config:
+  seedbed:extends: [profiles/seed-eu.yaml]
+  seedbed:seed: { system: { enabled: true } }

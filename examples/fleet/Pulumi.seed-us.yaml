@@ -1,0 +1,3 @@
+config:
+  seedbed:extends: [profiles/seed-us.yaml]
+  seedbed:seed: { system: { enabled: true } }

@@ -1,0 +1,3 @@
+name: seedbed
+runtime: { name: nodejs, options: { typescript: false } }
+main: index.js

@@ -1,0 +1,4 @@
+config:
+  seedbed:extends: [base.yaml]
+  seedbed:seed: { context: seed-us, zones: [us-a, us-b, us-c] }
+  seedbed:shootDefaults: { cloud: { location: ash } }
