@@ -5,7 +5,7 @@ import { parse } from "yaml";
 import { renderConfig } from "../../cli/render";
 import { etcdProcesses } from "../support/etcd-processes";
 import { named } from "../support/render";
-import { seed, TestStack } from "../support/stack";
+import { seed, succeeds, TestStack } from "../support/stack";
 import { memberFromBucket, memberOnVolume, readStoredSecret } from "../support/stored-data";
 import { NAMESPACE, readState, SECRET, STATES, storedStack } from "../support/stored-state";
 
@@ -37,21 +37,26 @@ const isSeedObject = ({ type, provider }) => provider?.includes("::seed/seed::")
 const inClear = (json) => JSON.parse(json, (_, value) => (value?.plaintext ? inClear(value.plaintext) : value));
 
 /** Previews try updates on the seed, so it gets the shoot's objects back, stopped and without their secrets. */
-function putBack(resources) {
+async function putBack(resources) {
   const objects = resources
     .filter(isSeedObject)
     .filter(({ inputs: { metadata } }) => [NAMESPACE, HOLDER].includes(metadata.namespace ?? metadata.name))
     .map(({ inputs, outputs }) => {
       const loadBalancerIP = outputs.status?.loadBalancer?.ingress?.[0].ip;
-      return {
+      const object = {
         ...inputs,
         ...(inputs.kind === "Secret" && { data: {} }),
         ...(inputs.spec?.replicas && { spec: { ...inputs.spec, replicas: 0 } }),
         // At its old address the stopped shoot refuses connections at once.
         ...(loadBalancerIP && { spec: { ...inputs.spec, loadBalancerIP } }),
       };
+      return { object, manager: outputs.__fieldManager };
     });
-  return seed.apply(...objects);
+  // Each under the manager that made it, since only that one can take a field away again.
+  for (const { object, manager } of objects) {
+    const flags = ["--server-side", "--force-conflicts", "--validate=false", `--field-manager=${manager}`];
+    await succeeds(seed.attempt(["apply", ...flags, "-f", "-"], JSON.stringify(object)));
+  }
 }
 
 /** A real preview: its steps, and the seed's objects as stored and as planned. The caller removes the shoot's namespace. */

@@ -103,8 +103,8 @@ export function describeCredentialGuard(version) {
     }
 
     before(async () => {
-      for (const [name, content] of Object.entries(authorizationFiles(version, folder)))
-        writeFileSync(join(folder, name), content);
+      const files = authorizationFiles({ version, config: {}, guardCredential: true } as any, folder);
+      for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content);
       server = await startApiServer({ version, authorization: `--authorization-config=${folder}/authorization.yaml` });
       adminConfig = await server.login("jo", "seedbed:admins");
       admin = await KubeApi.connect({ kubeconfig: adminConfig });
