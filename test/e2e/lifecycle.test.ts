@@ -260,6 +260,8 @@ describe("the life of one shoot, with a node and a client that writes", () => {
   });
 
   describe("an upgrade", () => {
+    after(removeNode);
+
     let planned;
     async function withoutFailedReads(action) {
       const { reads, failedReads } = structuredClone(writer.counts);
@@ -330,7 +332,8 @@ describe("the life of one shoot, with a node and a client that writes", () => {
     it("has lost no acknowledged write since the creation", async () => console.log(`      ${await writer.verify()}`));
   });
 
-  describe("a restore on three members", () => {
+  // Five minutes that only the stories can spare. CI restores one member, in disasters.test.ts.
+  (process.env.SEEDBED_TEST_LONG ? describe : describe.skip)("a restore on three members", () => {
     let snapshot, restore, planned, authority, repaired;
     const replaced = async (member) => join(await etcd.folder(member), "replaced-incident");
     /** What each member holds itself. */
@@ -344,7 +347,6 @@ describe("the life of one shoot, with a node and a client that writes", () => {
       );
 
     before(async () => {
-      await removeNode();
       snapshot = await backUp(namespace);
       restore = { etcd: { ...spec.etcd, restore: { snapshot, id: "incident" } } };
       await shoot.text("create", "configmap", "x-lost");
