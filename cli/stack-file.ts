@@ -1,7 +1,7 @@
 import { basename, dirname } from "node:path";
 import { judgeMerged, withProfiles } from "../components/config";
 import { type ConfigFile, isEncrypted, type Layer, layerOf } from "../components/config/file";
-import { partsOf, readConfigFile, refusal } from "../components/config/file";
+import { partsOf, placeIn, readConfigFile, refusal } from "../components/config/file";
 import type { Merged } from "../components/config/merge";
 import { projectFile, projectLayer } from "../components/config/project";
 import { readYaml } from "../components/config/yaml";
@@ -62,7 +62,7 @@ function* topLevelProblems(file: ConfigFile): Generator<Problem> {
     yield {
       path: key.startsWith("seedbed:") || isPrintableKey(key, top[key]) ? dotted("", key) : file.path,
       message: `Pulumi ignores this top-level key; ${remedy}`,
-      place: `${file.path}:${file.find([key]).line}`,
+      place: placeIn(file, [key]),
     };
   }
   if (Object.keys(top).length === 0)

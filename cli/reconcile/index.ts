@@ -32,6 +32,7 @@ async function membersOf({ values, switches }: Invocation): Promise<Member[]> {
     return members;
   }
   const stack = values.stack ?? (await selectedStack());
+  // A wrong name then gets the message that the other commands give, not one about its file.
   await pulumi(stack, ["stack", "history", "--page-size=1"]);
   return [memberOf(stack, resolve(values["config-file"] ?? stackFileOf(project, stack)))];
 }

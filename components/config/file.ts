@@ -83,8 +83,12 @@ export function below({ value, file, keys }: Given, key: string): Given {
 }
 
 /** As `file:line`. */
+export function placeIn(file: ConfigFile, keys: readonly string[]): string {
+  return `${file.path}:${file.find(keys).line}`;
+}
+
 export function placeOf({ file, keys }: Given): string | undefined {
-  return file && `${file.path}:${file.find(keys).line}`;
+  return file && placeIn(file, keys);
 }
 
 export function problemAt(given: Given, path: string, message: string): Problem {

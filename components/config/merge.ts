@@ -71,6 +71,7 @@ export function merge(layers: readonly Layer[]): Merged {
   const names = layers.flatMap(Object.keys).filter((name) => !["extends", "shootDefaults"].includes(name));
   return {
     config: blockOf([], names, []),
+    // A copy, since `locate` walks the same way and would add its warnings again.
     problems: [...problems],
     locate(path) {
       let [givens, keys, rest, isInside] = [[] as Given[], [] as string[], `${path}.`, true];

@@ -8,7 +8,7 @@ import { settingNameOf } from "../spec/stack-config";
 import { isMap } from "../spec/values";
 import { show } from "../spec/wording";
 import { below, type ConfigFile, type Given, isEncrypted, type Layer } from "./file";
-import { layerOf, partsOf, placeOf, problemAt, readConfigFile, refusal } from "./file";
+import { layerOf, partsOf, placeIn, placeOf, problemAt, readConfigFile, refusal } from "./file";
 
 export interface Profile {
   readonly file: ConfigFile;
@@ -79,10 +79,7 @@ function profileLayer(file: ConfigFile): Layer {
 
 function* faultsOf(file: ConfigFile, layer: Layer): Generator<Problem> {
   const { top, config } = partsOf(file);
-  const at = (keys: readonly string[], message: string) => ({
-    path: `${file.path}:${file.find(keys).line}`,
-    message,
-  });
+  const at = (keys: readonly string[], message: string) => ({ path: placeIn(file, keys), message });
   if (Object.keys(config).length === 0 && Object.keys(top).every((key) => key === "config"))
     yield at([], "is an empty profile; fill it, or take it out of seedbed:extends");
   for (const key of Object.keys(top).filter((name) => name !== "config"))
