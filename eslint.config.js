@@ -32,7 +32,7 @@ const LAYERS = {
     ["control-plane", "machines", "addons", "monitoring", "reconciler"].map((part) => [`components/${part}`, SHARED]),
   ),
   "components/guards": [...SHARED, "components/control-plane", "components/machines"],
-  "components/seed": [...SHARED, "components/guards"],
+  "components/seed": [...SHARED, "components/guards", "components/control-plane"],
   "components/lifecycle": [...SHARED, "components/guards", "agent"],
   "components/summary": [...SHARED, "components/guards", "components/machines"],
   components: [],

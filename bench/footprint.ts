@@ -2,7 +2,7 @@ import type { V1Pod } from "@kubernetes/client-node";
 import { setTimeout as sleep } from "node:timers/promises";
 import { KubeApi } from "../components/runtime/api";
 import { paths } from "../sandbox/layout";
-import { type Load, REQUESTS_A_SECOND, saturatingLoad, steadyLoad } from "./load";
+import { latenciesOf, type Load, REQUESTS_A_SECOND, saturatingLoad, steadyLoad } from "./load";
 import { memoryOf, processIds, readProc, run } from "./measure";
 import { median, percentile, type Row } from "./report";
 import { Stack } from "./stack";
@@ -15,7 +15,6 @@ const WORKLOADS = [
 ];
 /** Go collects at least every two minutes; before that, start-up garbage would be measured. */
 const SETTLE_MS = 130_000;
-const ROUNDS = 24;
 
 /** A pair of shoots for each run, all side by side: one as Seedbed deploys it, and one with the Go runtime's default settings. */
 export function footprint(runs: number): Promise<Row[]> {
@@ -51,7 +50,11 @@ function compare(work: string, unit: Row["unit"], figures: readonly number[], ta
 }
 
 /** What one more control plane costs a node: the programs' own pages are shared by all. */
-export async function privateMemory({ namespace }: Stack, prefix = "", program = ""): Promise<number> {
+export async function privateMemory(
+  { namespace }: Pick<Stack, "namespace">,
+  prefix = "",
+  program = "",
+): Promise<number> {
   const seed = await KubeApi.connect({ kubeconfig: paths.seedKubeconfig });
   const pods = await seed.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`);
   const inPod = (pid: number) =>
@@ -63,16 +66,6 @@ export async function privateMemory({ namespace }: Stack, prefix = "", program =
     .reduce((sum, pid) => sum + memoryOf(pid, "Anonymous"), 0);
 }
 
-/** All of each shoot's samples. The shoots take short turns, so that the machine's drift reaches them alike. */
 export async function latencies(stacks: readonly Stack[], load: Load): Promise<number[][]> {
-  const shoots = await Promise.all(
-    stacks.map(async (stack) => ({
-      api: await KubeApi.connect({ kubeconfig: await stack.kubeconfig() }),
-      samples: [] as number[],
-    })),
-  );
-  for (let round = 0; round < ROUNDS; round++) {
-    for (const { api, samples } of shoots) samples.push(...(await load(api)));
-  }
-  return shoots.map(({ samples }) => samples);
+  return latenciesOf(await Promise.all(stacks.map((stack) => stack.kubeconfig())), load);
 }

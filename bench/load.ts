@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { KubeApi } from "../components/runtime/api";
+import { KubeApi } from "../components/runtime/api";
 import { times } from "./measure";
 
 const PATH = "/api/v1/namespaces/default/configmaps";
@@ -8,6 +8,7 @@ const REQUESTS_A_VISIT = 4;
 /** About half of what two cores can serve. */
 export const REQUESTS_A_SECOND = 200;
 const CLIENTS = 8;
+const ROUNDS = 24;
 
 /** About a second of requests. Returns the latency of each visit, in milliseconds. */
 export type Load = (api: KubeApi) => Promise<number[]>;
@@ -23,6 +24,20 @@ export const steadyLoad: Load = (api) => {
 /** Clients that never pause leave no core idle, so that any work on garbage adds to the latency. */
 export const saturatingLoad: Load = async (api) =>
   (await Promise.all(Array.from({ length: CLIENTS }, () => times(12, () => visit(api))))).flat();
+
+/** One client, so that no request waits for a core. */
+export const singleLoad: Load = (api) => times(12, () => visit(api));
+
+/** All of each API's samples. They take short turns, so that the machine's drift reaches them alike. */
+export async function latenciesOf(kubeconfigs: readonly string[], load: Load): Promise<number[][]> {
+  const apis = await Promise.all(
+    kubeconfigs.map(async (kubeconfig) => ({ api: await KubeApi.connect({ kubeconfig }), samples: [] as number[] })),
+  );
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const { api, samples } of apis) samples.push(...(await load(api)));
+  }
+  return apis.map(({ samples }) => samples);
+}
 
 /** The mean latency of a create, get, list and delete. */
 async function visit(api: KubeApi): Promise<number> {

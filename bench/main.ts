@@ -4,12 +4,23 @@ import { create, dayTwo, fleet } from "./deploying";
 import { footprint } from "./footprint";
 import { check, render } from "./rendering";
 import { formatRow, HEADER, isMet, type Row } from "./report";
+import { router } from "./router";
 import { Stack } from "./stack";
 import { unchanged } from "./unchanged";
 
-type Part = (runs: number) => Promise<Row[]>;
+type Part = (runs: number, system: Stack) => Promise<Row[]>;
 
-const PARTS: Record<string, Part> = { create, unchanged, render, check, footprint, "day-two": dayTwo, fleet, backups };
+const PARTS: Record<string, Part> = {
+  create,
+  unchanged,
+  render,
+  check,
+  footprint,
+  "day-two": dayTwo,
+  fleet,
+  backups,
+  router,
+};
 
 async function main(): Promise<number> {
   const { values, positionals } = parseArgs({
@@ -29,7 +40,7 @@ async function main(): Promise<number> {
     console.log(HEADER);
     let allMet = true;
     for (const part of parts) {
-      const rows = (await part?.(runs)) ?? [];
+      const rows = (await part?.(runs, system)) ?? [];
       console.log(rows.map(formatRow).join("\n"));
       allMet &&= rows.every(isMet);
     }

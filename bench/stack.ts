@@ -41,11 +41,11 @@ export class Stack {
     return gather([]);
   }
 
-  configure(shoot: object | undefined, credentials?: object): this {
+  configure(shoot: object | undefined, credentials?: object, seed?: object): this {
     const { encryptionsalt } = parse(readFileSync(this.file, "utf8")) as { encryptionsalt: string };
     const system = { enabled: !shoot, reserveExcessCapacity: { enabled: false } };
     const config = {
-      "seedbed:seed": { kubeconfig: paths.seedKubeconfig, imageRegistry: registry, system },
+      "seedbed:seed": { kubeconfig: paths.seedKubeconfig, imageRegistry: registry, system, ...seed },
       "seedbed:shoots": shoot ? { web: { version: kubernetesVersion, deletionProtection: false, ...shoot } } : {},
       "seedbed:credentials": credentials && { web: credentials },
     };

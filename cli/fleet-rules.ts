@@ -11,7 +11,7 @@ import { connectionFrom } from "./connection";
 import { ENCRYPTED, type JudgedFile } from "./stack-file";
 
 /** A seed is one way or the other. */
-const FACTS = ["namespace", "zones", "networks", "verticalPodAutoscaler", "monitoring"] as const;
+const FACTS = ["namespace", "zones", "networks", "verticalPodAutoscaler", "monitoring", "router"] as const;
 /** Stacks may differ in these while a change goes through the waves. */
 const CHOICES = ["imageRegistry", "imageMirrors", "imagePullSecrets", "proxy", "networkPolicies"] as const;
 
@@ -63,7 +63,7 @@ function* takenTwice(files: readonly JudgedFile[], claims: typeof claimsOf): Gen
   const holders = new Map<string, { file: JudgedFile; name: string }>();
   for (const file of files) {
     for (const [name, shoot] of Object.entries(file.spec.shoots)) {
-      for (const { key, what, warning } of claims(name, shoot, file.stack)) {
+      for (const { key, what, warning } of claims(name, shoot, file.stack, file.spec.seed)) {
         const holder = holders.get(what) ?? { file, name };
         holders.set(what, holder);
         const message = `${what} is already that of shoots.${holder.name} in ${holder.file.path}; give each shoot its own`;

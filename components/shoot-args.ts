@@ -49,6 +49,10 @@ export function judgeShootArgs(name: string, { seed, credentials = {}, ...config
   for (const key of ["host", "address"] as const) {
     const value = endpoint?.[key];
     if (!isPending(value)) continue;
+    if (key === "host" && (endpoint?.shared || endpoint?.moving)) {
+      const message = "comes from another resource, but names a route of the router; give it as plain text";
+      throw new SpecError([{ path: `shoots.${name}.endpoint.host`, message }]);
+    }
     addresses[key] = pulumi
       .output(value)
       .apply((known) => parseBlock(`shoots.${name}.endpoint.${key}`, endpointSchema.shape[key], known));

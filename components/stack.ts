@@ -1,13 +1,16 @@
 import * as pulumi from "@pulumi/pulumi";
 import { judgeStack } from "./config";
+import { hasOnlyName } from "./guards/name-only";
 import { preflight } from "./guards/preflight";
 import { demandOf } from "./guards/preflight/check";
 import { mustBeAwake } from "./guards/sleep";
+import { KubeApi } from "./runtime/api";
 import { allOf, type Gate, withoutDependency } from "./runtime/gate";
 import { Judged } from "./runtime/judged";
 import { isOffline } from "./runtime/mode";
 import { ONCE_MORE } from "./runtime/pass";
 import { holderName } from "./seed/priority-classes";
+import type { DNSRecord } from "./seed/router";
 import { Seed } from "./seed/seed";
 import { SeedSystem } from "./seed/system";
 import { Shoot } from "./shoot";
@@ -15,10 +18,12 @@ import { asDue, warnOf } from "./shoot-args";
 import type { Parsed, StackConfig, StackSpec } from "./spec/parse";
 import { schedulesInForce } from "./spec/schedules";
 import { secrecyProblems } from "./spec/secrecy";
+import type { SeedSpec } from "./spec/seed";
+import { mayLackAddress, usesNodeProxy } from "./spec/shared-endpoint";
 import { namespaceOf } from "./spec/stack-rules";
 import { mapValues } from "./spec/values";
 
-/** A stack's outputs, each by shoot name. */
+/** A stack's outputs. The maps are by shoot name. */
 export interface StackOutputs {
   readonly shoots: Record<
     string,
@@ -31,6 +36,8 @@ export interface StackOutputs {
   >;
   /** Secret. */
   readonly kubeconfigs: Record<string, pulumi.Output<string>>;
+  /** In the stack that deploys the router. */
+  readonly router?: { readonly dnsRecords: pulumi.Output<DNSRecord[]> };
 }
 
 /** Judges a stack's whole config, then makes its seed system and its shoots. No part is written if a guard refuses another. */
@@ -38,17 +45,32 @@ export function buildStack(config: StackConfig): StackOutputs {
   return declare(judge(config));
 }
 
-/** Like `buildStack`, but asks the seed first whether a shoot that is due to sleep is new, or has a change that needs it awake. */
+/**
+ * Like `buildStack`, but asks the seed first what decides which resources there are: whether a load balancer has only a
+ * name, and whether a shoot that is due to sleep is new, or has a change that needs it awake.
+ */
 export async function runStack(config: StackConfig): Promise<StackOutputs> {
-  const parsed = judge(config);
-  const awake: string[] = [];
-  for (const [name, shoot] of Object.entries(parsed.spec.shoots)) {
+  const { spec, warnings } = judge(config);
+  const [shoots, awake] = [{ ...spec.shoots }, [] as string[]];
+  for (const [name, shoot] of Object.entries(spec.shoots)) {
+    const namespace = namespaceOf(name, shoot, pulumi.getStack());
+    const isOpen = mayLackAddress(shoot) && !usesNodeProxy(shoot) && shoot.endpoint.nodeProxy === undefined;
+    if (isOpen && (await ask(spec.seed, (api) => hasOnlyName(api, namespace))))
+      shoots[name] = { ...shoot, endpoint: { ...shoot.endpoint, nodeProxy: true } };
     if (schedulesInForce(shoot).length === 0 || !asDue(shoot).spec.hibernated) continue;
-    if (!(await mustBeAwake(parsed.spec.seed, shoot, namespaceOf(name, shoot, pulumi.getStack())))) continue;
+    if (!(await ask(spec.seed, (api) => mustBeAwake(api, shoot, namespace)))) continue;
     awake.push(name);
     await pulumi.log.info(`shoots.${name}: is due to sleep, but this run needs it awake; then ${ONCE_MORE}`);
   }
-  return declare(parsed, awake);
+  return declare({ spec: { ...spec, shoots }, warnings }, awake);
+}
+
+/** No, if the seed does not answer: its own guard says what is wrong with the way to it. */
+async function ask({ kubeconfig, context }: SeedSpec, question: (api: KubeApi) => Promise<boolean>): Promise<boolean> {
+  if (isOffline() || (!kubeconfig && !context)) return false;
+  return KubeApi.connect({ kubeconfig, context })
+    .then(question)
+    .catch(() => false);
 }
 
 function judge(config: StackConfig): Parsed<StackSpec> {
@@ -70,8 +92,9 @@ function declare({ spec: written, warnings }: Parsed<StackSpec>, awake: readonly
   const system = spec.seed.system.enabled
     ? new SeedSystem("seed", new Judged({ spec: spec.seed, cleared: passed }), { providers: [seed.provider] })
     : undefined;
-  const stack = { checked, cleared: (own: Gate) => (guards.push(own), allOf(passed, system)) };
-  const outputs: StackOutputs = { shoots: {}, kubeconfigs: {} };
+  const stack = { checked, cleared: (own: Gate) => (guards.push(own), allOf(passed, system, system?.ready)) };
+  const { dnsRecords } = system ?? {};
+  const outputs: StackOutputs = { shoots: {}, kubeconfigs: {}, ...(dnsRecords && { router: { dnsRecords } }) };
   for (const [name, settings] of Object.entries(due)) {
     const shoot = new Shoot(name, new Judged({ ...settings, seed, credentials: spec.credentials[name] ?? {}, stack }));
     const { endpoint, namespace, certificateExpiry } = shoot;

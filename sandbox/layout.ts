@@ -35,6 +35,10 @@ export const hostnameAnnotation = "sandbox.seedbed.io/hostname";
 /** Asks for a load balancer's address, as a cloud's annotation for a reserved one does. */
 export const addressAnnotation = "sandbox.seedbed.io/address";
 
+/** Stands in for DNS records: 10-40-0-7.sandbox.test, and every name below it, has the address 10.40.0.7. */
+export const testDomain = "sandbox.test";
+export const nameOf = (address: string): string => `${address.replaceAll(".", "-")}.${testDomain}`;
+
 const state = join(checkout, ".sandbox");
 
 export const paths = {

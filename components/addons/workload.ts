@@ -18,15 +18,16 @@ export interface Workload extends Pod {
 export const AS_ROOT = { seccompProfile: { type: "RuntimeDefault" } };
 
 /** Never awaited: a new shoot has no node for its pods yet. */
-export function addWorkload(scope: Component, settings: PodSettings, workload: Workload): void {
+export function addWorkload(scope: Component, settings: PodSettings, workload: Workload): pulumi.Resource {
   const { kind, name, labels, rollout, dependsOn } = workload;
   const template = addonPod(settings, workload);
   const args = {
     metadata: { name, namespace: scope.namespace, labels, annotations: NO_WAIT },
     spec: { revisionHistoryLimit: 1, ...rollout, selector: { matchLabels: labels }, template },
   };
-  if (kind === "Deployment") scope.add(k8s.apps.v1.Deployment, args, { dependsOn });
-  else scope.add(k8s.apps.v1.DaemonSet, args, { dependsOn });
+  return kind === "Deployment"
+    ? scope.add(k8s.apps.v1.Deployment, args, { dependsOn })
+    : scope.add(k8s.apps.v1.DaemonSet, args, { dependsOn });
 }
 
 /** A hardened pod, which gets a token if it names a ServiceAccount. */

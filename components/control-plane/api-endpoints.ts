@@ -7,6 +7,8 @@ import type { Location } from "./location";
 export interface ApiEndpointsArgs {
   readonly location: pulumi.Output<Location>;
   readonly family: Family;
+  /** Default: the location's. */
+  readonly port?: number;
 }
 
 /**
@@ -14,11 +16,11 @@ export interface ApiEndpointsArgs {
  * whenever a replica stops, and here all replicas share one.
  */
 export class ApiEndpoints extends Component {
-  constructor(name: string, { location, family }: ApiEndpointsArgs, opts?: pulumi.ComponentResourceOptions) {
+  constructor(name: string, { location, family, port }: ApiEndpointsArgs, opts?: pulumi.ComponentResourceOptions) {
     super("ApiEndpoints", name, "default", opts);
     const metadata = { name: "kubernetes", namespace: this.namespace };
     const ip = location.apply(({ address }) => address ?? "");
-    const ports = [{ name: "https", port: location.port, protocol: "TCP" }];
+    const ports = [{ name: "https", port: port ?? location.port, protocol: "TCP" }];
     this.add(k8s.discovery.v1.EndpointSlice, {
       metadata: { ...metadata, labels: { "kubernetes.io/service-name": "kubernetes" } },
       addressType: family,

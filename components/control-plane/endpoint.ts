@@ -1,4 +1,3 @@
-import type { CoreV1Event } from "@kubernetes/client-node";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { FIXED_ANNOTATIONS } from "../kubernetes/load-balancers";
@@ -8,12 +7,9 @@ import { type KubeApi, waitUntil } from "../runtime/api";
 import { Component, NO_WAIT } from "../runtime/component";
 import { failure, unknownInPreview } from "../runtime/mode";
 import { workloadPath } from "../runtime/rollout";
-import type { EndpointSpec } from "../spec/endpoint";
+import { type EndpointSpec, serviceTypeOf } from "../spec/endpoint";
 import { type EndpointRequest, locate, type Location, type Reported, urlOf } from "./location";
-import { readService } from "./service";
-
-/** Clouds take minutes to hand out a load balancer. */
-const ADDRESS_SECONDS = 300;
+import { ADDRESS_SECONDS, readService, whyUnusable } from "./service";
 
 export interface EndpointArgs extends Omit<EndpointRequest, "config"> {
   readonly namespace: string;
@@ -32,6 +28,8 @@ export class Endpoint extends Component {
   readonly internalURL: string;
   /** The port of the Service, and of the API server behind it. */
   readonly port: number;
+  /** Whether pods reach the API through the node proxy. */
+  readonly nodeProxy: boolean;
 
   constructor(name: string, args: EndpointArgs, opts?: pulumi.ComponentResourceOptions) {
     super("Endpoint", name, args.namespace, opts);
@@ -52,10 +50,12 @@ export class Endpoint extends Component {
     this.url = this.location.apply(urlOf);
     this.internalURL = `https://${API_SERVER}:${config.port}`;
     this.port = config.port;
+    this.nodeProxy = args.nodeProxy ?? false;
   }
 
   private addService({ config, workerless }: EndpointArgs): k8s.core.v1.Service {
-    const isNodePort = config.serviceType === "NodePort";
+    const type = serviceTypeOf(config);
+    const isNodePort = type === "NodePort";
     const port = (portName: string, number: number, nodePort?: number) => ({
       name: portName,
       port: number,
@@ -73,20 +73,20 @@ export class Endpoint extends Component {
           annotations: { ...config.annotations, ...NO_WAIT },
         },
         spec: {
-          type: config.serviceType,
+          type,
           selector: SELECTORS.apiServer,
           ipFamilyPolicy: "PreferDualStack",
           ports: [
             port("https", config.port, config.nodePort),
             ...(workerless ? [] : [port("tunnel", config.tunnelPort, config.tunnelNodePort)]),
           ],
-          ...(config.serviceType === "LoadBalancer" && {
+          ...(type === "LoadBalancer" && {
             loadBalancerSourceRanges: unlessEmpty(config.sourceRanges),
             loadBalancerClass: config.loadBalancerClass,
           }),
         },
       },
-      config.serviceType === "LoadBalancer" ? this.replacement() : {},
+      type === "LoadBalancer" ? this.replacement() : {},
     );
   }
 
@@ -117,20 +117,7 @@ export class Endpoint extends Component {
       return undefined;
     });
     if (!missing || isPreview) return reported;
-    const said = [missing, ...(await this.lastWarning(api))].join(": ");
-    throw failure(
-      `${path}.serviceType: the ${config.serviceType} Service ${API_SERVER} is not usable (${said}); see ` +
-        `\`kubectl --namespace ${this.namespace} describe service ${API_SERVER}\`, and use NodePort on a seed that has no load balancers`,
-      this,
-    );
-  }
-
-  /** What the seed's load balancer controller last said of the Service, if the caller may read it. */
-  private async lastWarning(api: KubeApi): Promise<string[]> {
-    const events = await api.list<CoreV1Event>(`/api/v1/namespaces/${this.namespace}/events`).catch(() => []);
-    const warnings = events.filter(
-      ({ type, involvedObject }) => type === "Warning" && involvedObject.kind === "Service",
-    );
-    return warnings.slice(-1).map(({ message }) => message ?? "");
+    const service = { namespace: this.namespace, name: API_SERVER, type: serviceTypeOf(config) };
+    throw failure(`${path}.serviceType: ${await whyUnusable(api, service, missing)}`, this);
   }
 }

@@ -3,6 +3,7 @@ import type * as pulumi from "@pulumi/pulumi";
 import { rangeList, type Ranges } from "../kubernetes/addresses";
 import { type Labels, networkLabels, type NetworkPath, SELECTORS } from "../kubernetes/names";
 import { unlessEmpty } from "../kubernetes/pod";
+import { GATE, ROUTER_SELECTOR } from "../kubernetes/routing";
 import { Component } from "../runtime/component";
 import {
   blocks,
@@ -36,6 +37,8 @@ export interface NetworkPoliciesArgs {
   readonly webhooks: boolean;
   /** Whether Prometheus may scrape the pods. */
   readonly monitoring: boolean;
+  /** The router's namespace, if it leads here. */
+  readonly router?: string;
 }
 
 /** Closes a control plane's namespace in both directions, and opens the paths that its pods' labels ask for. */
@@ -68,15 +71,31 @@ const pods = (matchLabels: Labels) => ({ podSelector: { matchLabels } });
 const carrying = (path: NetworkPath) => pods(networkLabels(path));
 const tcp = (...ports: (string | number)[]) => ports.map((port) => ({ protocol: "TCP", port }));
 
-/** Ports are limited where traffic arrives: some network plugins resolve a port's name across the whole seed where it leaves. */
-function insidePolicies({ webhooks, monitoring }: NetworkPoliciesArgs): Record<string, Policy> {
-  const [etcd, apiServer] = [pods(SELECTORS.etcd), pods(SELECTORS.apiServer)];
-  const prometheus: Peer = {
-    namespaceSelector: {},
-    podSelector: {
-      matchExpressions: [{ key: "app.kubernetes.io/name", operator: "In", values: ["prometheus", "prometheus-agent"] }],
-    },
+const PROMETHEUS: Peer = {
+  namespaceSelector: {},
+  podSelector: {
+    matchExpressions: [{ key: "app.kubernetes.io/name", operator: "In", values: ["prometheus", "prometheus-agent"] }],
+  },
+};
+
+/** The router takes any client, and reaches only DNS and the gates of API servers. */
+export function routerPolicy(): k8s.types.input.networking.v1.NetworkPolicySpec {
+  const shoots = { namespaceSelector: { matchLabels: { "gardener.cloud/role": "shoot" } } };
+  return {
+    ...pods(ROUTER_SELECTOR),
+    policyTypes: ["Ingress", "Egress"],
+    ingress: [{ ports: tcp("https") }, { from: [PROMETHEUS], ports: tcp("metrics") }],
+    egress: [...toDNS(), { to: [{ ...shoots, ...pods(SELECTORS.apiServer) }], ports: tcp(GATE.port) }],
   };
+}
+
+/** Ports are limited where traffic arrives: some network plugins resolve a port's name across the whole seed where it leaves. */
+function insidePolicies({ webhooks, monitoring, router }: NetworkPoliciesArgs): Record<string, Policy> {
+  const [etcd, apiServer] = [pods(SELECTORS.etcd), pods(SELECTORS.apiServer)];
+  // The gate believes what it is told of a client's address, so only the router may reach it.
+  const fromRouter = router
+    ? [{ from: [{ ...inNamespace(router), ...pods(ROUTER_SELECTOR) }], ports: tcp("routed") }]
+    : [];
   return {
     etcd: {
       ...etcd,
@@ -88,7 +107,7 @@ function insidePolicies({ webhooks, monitoring }: NetworkPoliciesArgs): Record<s
     },
     "kube-apiserver": {
       ...apiServer,
-      ingress: [{ ports: tcp("https", "tunnel") }],
+      ingress: [{ ports: tcp("https", "tunnel") }, ...fromRouter],
       // Also without webhooks: the run that removes them updates this first, and needs them until the machines have gone.
       egress: [{ to: [carrying("from-shoot-apiserver")] }],
     },
@@ -100,7 +119,7 @@ function insidePolicies({ webhooks, monitoring }: NetworkPoliciesArgs): Record<s
     ...(monitoring && {
       "from-prometheus": {
         ...carrying("from-prometheus"),
-        ingress: [{ from: [prometheus], ports: tcp("metrics", "health") }],
+        ingress: [{ from: [PROMETHEUS], ports: tcp("metrics", "health") }],
       },
     }),
   };

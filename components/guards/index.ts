@@ -4,6 +4,7 @@ import type { Cluster } from "../runtime/cluster";
 import { allOf, type Gate, valueOf } from "../runtime/gate";
 import { failure } from "../runtime/mode";
 import { formatProblem, type Problem } from "../spec/problems";
+import type { SeedSpec } from "../spec/seed";
 import type { ShootSpec } from "../spec/shoot";
 import { guardCloud } from "./cloud";
 import type { Intent } from "./intent";
@@ -18,7 +19,7 @@ export interface GuardedShoot {
   readonly spec: ShootSpec;
   readonly intent: Intent;
   readonly addresses?: { readonly host?: pulumi.Input<string>; readonly address?: pulumi.Input<string> };
-  readonly seed: { readonly cluster: Cluster; readonly identity: pulumi.Output<string> };
+  readonly seed: { readonly cluster: Cluster; readonly identity: pulumi.Output<string>; readonly spec: SeedSpec };
 }
 
 /**

@@ -7,6 +7,7 @@ import { minorInTag, minorOf } from "../kubernetes/versions";
 import type { Rotations } from "../pki/rotation";
 import { encryptedBesideSecrets, issuersOf } from "../spec/control-plane";
 import { podEncapsulation } from "../spec/core-addons";
+import { isRouted } from "../spec/endpoint";
 import { nodeMasks } from "../spec/networks";
 import type { ShootSpec } from "../spec/shoot";
 
@@ -43,10 +44,12 @@ export interface Intent {
   readonly schedules?: readonly SleepSchedule[];
   /** For `seedbed reconcile`. */
   readonly maintenance?: MaintenanceWindow;
+  /** If the router leads to it. */
+  readonly routing?: { readonly shared: boolean; readonly moving: boolean };
 }
 
 export function intentOf(spec: ShootSpec, namespace: string, schedules: readonly SleepSchedule[] = []): Intent {
-  const { hibernated = false, maintenance } = spec;
+  const { hibernated = false, maintenance, endpoint } = spec;
   const kubelets = Object.values(spec.workers).map(({ version }) => minorOf(version ?? spec.version));
   const [resources, issuers] = [
     encryptedBesideSecrets(spec.kubeAPIServer),
@@ -79,5 +82,6 @@ export function intentOf(spec: ShootSpec, namespace: string, schedules: readonly
     ...(apiServerMinor !== undefined && { apiServerMinor }),
     ...(schedules.length > 0 && { schedules }),
     ...(maintenance && { maintenance }),
+    ...(isRouted(endpoint) && { routing: { shared: endpoint.shared, moving: endpoint.moving } }),
   };
 }

@@ -5,9 +5,10 @@ import { locate, urlOf } from "../control-plane/location";
 import { readService } from "../control-plane/service";
 import { primaryFamily } from "../kubernetes/addresses";
 import { API_SERVER } from "../kubernetes/names";
+import { ROUTE_LABEL, ROUTER_NOTES } from "../kubernetes/routing";
 import { KubeApi } from "../runtime/api";
 import { valueOf } from "../runtime/gate";
-import { endpointSchema } from "../spec/endpoint";
+import { endpointSchema, isRouted } from "../spec/endpoint";
 import type { GuardedShoot } from ".";
 
 /**
@@ -16,24 +17,35 @@ import type { GuardedShoot } from ".";
  */
 export async function connectToRunningShoot(
   seed: KubeApi,
-  { spec, intent, addresses }: GuardedShoot,
+  { spec, intent, addresses, seed: onSeed }: GuardedShoot,
 ): Promise<KubeApi> {
   const home = `/api/v1/namespaces/${intent.namespace}`;
   const { data } = await seed.send<V1Secret>("GET", `${home}/secrets/kube-controller-manager`);
   const { type, ports = [] } = (await seed.send<V1Service>("GET", `${home}/services/${API_SERVER}`)).spec ?? {};
+  const dial = async (server: string, name?: string) => {
+    const kubeconfig = parseDocument(Buffer.from(data?.kubeconfig ?? "", "base64").toString());
+    kubeconfig.setIn(["clusters", 0, "cluster", "server"], server);
+    if (name) kubeconfig.setIn(["clusters", 0, "cluster", "tls-server-name"], name);
+    const api = await KubeApi.connect({ kubeconfig: kubeconfig.toString() });
+    await api.text("/version");
+    return api;
+  };
+  if (type === "ClusterIP" && isRouted(spec.endpoint)) {
+    const routes = await seed.list<V1Service>(`/api/v1/namespaces/${onSeed.spec.namespace}/services`, {
+      [ROUTE_LABEL]: intent.namespace,
+    });
+    const urls = routes.map(({ metadata: { annotations = {} } = {} }) => {
+      return `https://${annotations[ROUTER_NOTES.host]}:${annotations[ROUTER_NOTES.port]}`;
+    });
+    if (urls.length > 0) return Promise.any(urls.map((url) => dial(url))).catch(() => dial(urls[0] ?? ""));
+  }
   const connect = async (names: object) => {
     // The run may be about to change the Service.
     const config = { ...endpointSchema.parse({ serviceType: type, port: ports[0]?.port }), ...names };
     const request = { path: "endpoint", config, family: primaryFamily(spec.networks.services) };
     const reported = await readService(seed, intent.namespace, { ...request, workerless: ports.length === 1 });
-    const kubeconfig = parseDocument(Buffer.from(data?.kubeconfig ?? "", "base64").toString());
-    // As for a workerless shoot, since the address for pods does not matter here.
-    kubeconfig.setIn(["clusters", 0, "cluster", "server"], urlOf(locate({ ...request, workerless: true }, reported)));
-    // The certificate may lack a host that this run is to add.
-    kubeconfig.setIn(["clusters", 0, "cluster", "tls-server-name"], API_SERVER);
-    const api = await KubeApi.connect({ kubeconfig: kubeconfig.toString() });
-    await api.text("/version");
-    return api;
+    // As for a workerless shoot, since the address for pods does not matter here. The certificate may lack a host that this run is to add.
+    return dial(urlOf(locate({ ...request, workerless: true }, reported)), API_SERVER);
   };
   const { host, address } = { ...spec.endpoint, ...(await valueOf(pulumi.output(addresses))) };
   // A host that is new in this run may not lead to the shoot yet.

@@ -38,6 +38,7 @@ export function objectionsTo(now: Intent, past: PastRuns): Problem[] {
           ...issuerObjections(now, past),
         ]
       : []),
+    ...routingObjections(now, past),
     ...rotationObjections(now, past),
     ...sleepObjections(now, past),
   ];
@@ -171,6 +172,16 @@ function etcdObjections(now: Intent, { tried, finished, triedEtcdNeverRan }: Pas
     : [];
 }
 
+/** A run may close a way in only after another has led everybody to the other one. */
+function routingObjections({ routing }: Intent, { finished }: PastRuns): Problem[] {
+  const shared = routing?.shared ?? false;
+  if (!finished || routing?.moving || shared === (finished.routing?.shared ?? false)) return [];
+  const message =
+    `${shared} would close the way that nodes and kubeconfigs use now; set endpoint.moving: true with it, and remove that ` +
+    "once they all use the new one (docs/router.md has the steps)";
+  return [{ path: "endpoint.shared", message }];
+}
+
 function rotationObjections(now: Intent, { tried, finished }: PastRuns): Problem[] {
   const show = ({ generation, phase }: Rotation) => `{generation: ${generation}, phase: ${phase}}`;
   return ROTATED.flatMap((key) => {
@@ -204,6 +215,7 @@ export function sleepObjections(now: Intent, { tried, finished }: Pick<PastRuns,
     (key) => !isDeepStrictEqual(now[key], awake[key]),
   ) as string[];
   if (!isDeepStrictEqual(now.encryption?.resources, awake.encryption?.resources)) pending.push("encryptedResources");
+  if (!isDeepStrictEqual(now.routing, awake.routing)) pending.push("endpoint.shared or moving");
   if (pending.length === 0) return [];
   return [
     {

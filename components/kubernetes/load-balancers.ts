@@ -19,6 +19,13 @@ export function fixedChanges(wanted: LoadBalancer, live: LoadBalancer): string[]
   return [...changed.map((key) => `annotations.${key}`), ...(hasOtherClass ? ["loadBalancerClass"] : [])];
 }
 
+/** Whether a Service asks for a load balancer that has a name and no IP: any of AWS's, or one that is told its name. */
+export function reportsOnlyName({ annotations = {}, loadBalancerClass = "" }: LoadBalancer): boolean {
+  const asksForName = (key: string) =>
+    key.startsWith(AWS) || (/[-/]hostname$/.test(key) && !key.startsWith("external-dns."));
+  return Object.keys(annotations).some(asksForName) || /(\.aws|\.amazonaws\.com)\//.test(loadBalancerClass);
+}
+
 /**
  * For the namespace of a Service with these annotations. Where AWS sends traffic straight to pods, a rollout must not
  * stop the old API server before the load balancer has taken the new one.

@@ -2,22 +2,28 @@ import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import { preflight } from "../guards/preflight";
 import { imageFor } from "../kubernetes/images";
+import { namespaceLabelsFor } from "../kubernetes/load-balancers";
 import { PRIORITY_CLASSES, PRIORITY_CLASSES_PATH } from "../kubernetes/names";
 import { hardenedPod, unlessEmpty } from "../kubernetes/pod";
 import { Component, NO_WAIT } from "../runtime/component";
 import { allOf, type Gate } from "../runtime/gate";
 import { Judged } from "../runtime/judged";
 import { parseBlock } from "../spec/parse";
+import { refuseErrors } from "../spec/problems";
+import { routerProblems } from "../spec/router";
 import { mirrorsOf, reserveReplicas, type SeedConfig, seedSchema, type SeedSpec } from "../spec/seed";
 import { holderName, holdSeedSystem, ownersOf } from "./priority-classes";
+import { type DNSRecord, Router } from "./router";
 
 /** The `seed` block of the stack config. */
 export type SeedSystemArgs = SeedConfig;
 
-/** What a seed needs once, however many shoots it hosts: priority classes, and spare room for new control planes. */
+/** What a seed needs once, however many shoots it hosts: priority classes, spare room for new control planes, and the router. */
 export class SeedSystem extends Component {
-  /** Opens when control planes can name their priority classes. */
+  /** Opens when control planes can name their priority classes, and the router runs. */
   readonly ready: Gate;
+  /** With a router: what to put into its domain's zone. */
+  readonly dnsRecords?: pulumi.Output<DNSRecord[]>;
 
   constructor(
     name: string,
@@ -26,6 +32,7 @@ export class SeedSystem extends Component {
   ) {
     const { spec, cleared } =
       args instanceof Judged ? args.value : { spec: parseBlock("seed", seedSchema, args), cleared: undefined };
+    refuseErrors([...routerProblems(spec.router)]);
     super("SeedSystem", name, spec.namespace, opts);
 
     const dependsOn = cleared ?? preflight(this, { seed: spec, system: true, holder: holderName(), shoots: [] }, this);
@@ -46,15 +53,23 @@ export class SeedSystem extends Component {
       ),
     );
     this.ready = allOf(...classes);
-    if (!spec.system.reserveExcessCapacity.enabled) return;
+    const reserves = spec.system.reserveExcessCapacity.enabled;
+    if (!reserves && !spec.router) return;
 
     const ownerReferences = ownersOf(this, `/api/v1/namespaces/${this.namespace}`, anchor);
+    const asked = namespaceLabelsFor(spec.router?.annotations ?? {});
+    const labels = Object.keys(asked).length > 0 ? asked : undefined;
     const namespace = this.add(
       k8s.core.v1.Namespace,
-      { metadata: { name: this.namespace, ownerReferences } },
+      { metadata: { name: this.namespace, ownerReferences, labels } },
       { retainOnDelete: true, dependsOn },
     );
-    this.reserveExcessCapacity(spec, allOf(this.ready, namespace));
+    const after = allOf(this.ready, namespace);
+    if (reserves) this.reserveExcessCapacity(spec, after);
+    if (!spec.router) return;
+    const router = new Router(name, spec, spec.router, { parent: this, dependsOn: after });
+    this.ready = allOf(this.ready, router.ready);
+    this.dnsRecords = router.dnsRecords;
   }
 
   private reserveExcessCapacity(spec: SeedSpec, dependsOn: Gate): void {

@@ -4,6 +4,13 @@ import { annotations, cidr, host, ipAddress, labelKey, port, setOf } from "./fie
 import type { ShootRule } from "./rule";
 
 export const endpointSchema = z.strictObject({
+  shared: z.boolean().default(false).describe("Be reached through `seed.router`, at `<namespace>.<domain>` or `host`."),
+  moving: z.boolean().default(false).describe("While `shared` changes: keep serving the other way too."),
+  aliases: setOf(host).default([]).describe("More names that lead to a shared shoot, such as an earlier `host`."),
+  nodeProxy: z
+    .boolean()
+    .optional()
+    .describe("Lead pods to the API through a proxy on each node. Default: where the endpoint has no IP of its own."),
   serviceType: z
     .enum(["LoadBalancer", "NodePort", "ClusterIP"])
     .default("LoadBalancer")
@@ -24,12 +31,22 @@ export const endpointSchema = z.strictObject({
     ),
   sourceRanges: setOf(cidr)
     .default([])
-    .describe("Who may reach the load balancer. Include the nodes, and wherever Pulumi runs."),
+    .describe("Who may reach the endpoint. Include the nodes, and wherever Pulumi runs."),
   annotations: annotations.default({}).describe("Annotations of the Service."),
   loadBalancerClass: labelKey.optional().describe("The Service's load balancer class."),
 });
 
 export type EndpointSpec = z.output<typeof endpointSchema>;
+
+type Ways = Pick<EndpointSpec, "shared" | "moving">;
+
+/** Whether the router leads to the shoot. */
+export const isRouted = ({ shared, moving }: Ways) => shared || moving;
+
+/** The type of the Service `kube-apiserver`. A shared shoot keeps it for its own control plane. */
+export function serviceTypeOf({ shared, moving, serviceType }: Ways & Pick<EndpointSpec, "serviceType">) {
+  return shared && !moving ? "ClusterIP" : serviceType;
+}
 
 /** The tunnel server's, in the pod where the API server listens on `port`. */
 const TUNNEL_PORTS = [8132, 8133, 8134];
@@ -54,6 +71,7 @@ const NEEDS_TYPE = {
 } as const;
 
 const keysFitType: ShootRule = function* ({ endpoint }, { error, warning }) {
+  if (endpoint.shared && !endpoint.moving) return;
   const { first, last } = USUAL_NODE_PORTS;
   for (const [key, type] of Object.entries(NEEDS_TYPE)) {
     const value = endpoint[key as keyof typeof NEEDS_TYPE];
@@ -89,13 +107,13 @@ const addressReachable = (key: "host" | "address"): ShootRule =>
   };
 
 const addressIsStable: ShootRule = function* ({ endpoint, workerless }, { path, warning }) {
-  if (workerless) return;
+  if (workerless || endpoint.shared) return;
   const { host: name = "", address, serviceType } = endpoint;
   if (address && name !== address && familyOf(name) === familyOf(address)) {
     const message = `${address} differs from ${path}.endpoint.host (${name}); make sure that both lead to the Service, or remove one`;
     yield warning("endpoint.address", message, "endpoint", "workerless");
   }
-  if (serviceType === "NodePort" && !address && !familyOf(name)) {
+  if (serviceType === "NodePort" && !address && !familyOf(name) && !(name && endpoint.nodeProxy)) {
     const message =
       "is not set, so pods reach the API through the seed's oldest node and lose it with that node; set an address that stays";
     yield warning("endpoint.address", message, "endpoint", "workerless");

@@ -239,3 +239,8 @@ export const toleration = z
     ({ effect, tolerationSeconds }) => tolerationSeconds === undefined || effect === "NoExecute",
     "has tolerationSeconds; set effect: NoExecute, or remove it",
   );
+
+export const placement = z.strictObject({
+  nodeSelector: labels.optional().describe("Labels that the nodes must have."),
+  tolerations: z.array(toleration).optional().describe("Taints that the nodes may have."),
+});

@@ -147,12 +147,12 @@ const masksFit: ShootRule = function* (shoot, { path, error }) {
 const apartFromSeed: ShootRule = function* ({ networks, endpoint, workerless }, { path, seed }) {
   if (workerless) return;
   const { pods, services, nodes } = networksOf(path, networks);
-  const dialled =
-    !endpoint.address && { NodePort: "nodes", ClusterIP: "services", LoadBalancer: "" }[endpoint.serviceType];
+  const type = (endpoint.shared ? seed.router : endpoint)?.serviceType ?? "LoadBalancer";
+  const dialled = !endpoint.address && { NodePort: "nodes", ClusterIP: "services", LoadBalancer: "" }[type];
   for (const [key, ofSeed] of Object.entries(networksOf("seed", seed.networks))) {
     const effect =
       key === dialled
-        ? `with ${endpoint.serviceType}, nodes reach the API at those addresses`
+        ? `with ${type}, nodes reach the API at those addresses`
         : "the shoot's pods cannot reach those addresses";
     const reads = [ofSeed.path, `${path}.endpoint`, `${path}.workerless`];
     // Sharing a subnet with the seed's nodes is usual, but no node routes its own subnet to a cluster IP.

@@ -135,7 +135,7 @@ function judgeShoot(
   if (spec) {
     const verdicts = [
       ...namespaceProblems(name, spec, stack, seed),
-      ...(claims?.add(name, spec, stack) ?? []),
+      ...(claims?.add(name, spec, stack, seed) ?? []),
       ...applyRules(spec, { ...verdictsOn(path), name, seed, credentials: credentials.value }, invalid),
     ];
     problems.push(...withoutGuesses(verdicts, invalid));

@@ -10,6 +10,7 @@ import { optionalAddonRules } from "./optional-addons";
 import { podSecurityRule } from "./pod-security";
 import { rotationRule } from "./rotation";
 import type { ShootRule } from "./rule";
+import { sharedEndpointRules } from "./shared-endpoint";
 import { shootRules } from "./shoot-rules";
 import { workerRules } from "./workers";
 
@@ -17,6 +18,7 @@ export const RULES: readonly ShootRule[] = [
   ...shootRules,
   ...networkRules,
   ...endpointRules,
+  ...sharedEndpointRules,
   ...controlPlaneRules,
   ...loginRules,
   ...neededPartRules,

@@ -19,6 +19,7 @@ import {
 } from "./fields";
 import { networksOf, overlapProblems } from "./networks";
 import type { Problem } from "./problems";
+import { routerProblems, routerSchema } from "./router";
 
 const reserveExcessCapacity = z.strictObject({
   enabled: z
@@ -90,6 +91,7 @@ export const seedSchema = z.strictObject({
     })
     .optional()
     .describe("The seed's way to the internet."),
+  router: routerSchema.optional().describe("One load balancer for all shoots with `endpoint.shared`."),
   networkPolicies: z
     .boolean()
     .default(true)
@@ -112,7 +114,9 @@ export const seedSchema = z.strictObject({
       enabled: z
         .boolean()
         .default(true)
-        .describe("This stack owns the seed's priority classes and capacity reserve. Only one stack on a seed should."),
+        .describe(
+          "This stack owns the seed's priority classes, capacity reserve and router. Only one stack on a seed should.",
+        ),
       reserveExcessCapacity: reserveExcessCapacity.prefault({}).describe("Spare room for new control planes."),
     })
     .prefault({})
@@ -130,7 +134,7 @@ export function reserveReplicas({ system, zones }: SeedSpec): number {
   return system.reserveExcessCapacity.replicas ?? (zones.length > 1 ? zones.length : 2);
 }
 
-export function seedProblems({ networks, movedFrom, previousSeedFenced }: SeedSpec): Problem[] {
+export function seedProblems({ networks, movedFrom, previousSeedFenced, router }: SeedSpec): Problem[] {
   // Pods may share the nodes' range, as they do where the cloud's network gives them their addresses.
   const { pods, services, nodes } = networksOf("seed", networks);
   const unfounded = {
@@ -141,6 +145,7 @@ export function seedProblems({ networks, movedFrom, previousSeedFenced }: SeedSp
   return [
     ...overlapProblems(services, pods),
     ...overlapProblems(services, nodes),
+    ...routerProblems(router),
     ...(previousSeedFenced && !movedFrom ? [{ ...unfounded, warning: true }] : []),
   ];
 }

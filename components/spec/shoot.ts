@@ -12,13 +12,12 @@ import {
   dnsLabel,
   image,
   labelKey,
-  labels,
   labelValue,
   objectName,
+  placement,
   resources,
   setOf,
   text,
-  toleration,
   version,
 } from "./fields";
 import { networksSchema } from "./networks";
@@ -61,13 +60,7 @@ export const shootSchema = z.strictObject({
     .enum(["none", "node", "zone"])
     .default("none")
     .describe("The failure that the control plane survives."),
-  placement: z
-    .strictObject({
-      nodeSelector: labels.optional().describe("Labels that the nodes must have."),
-      tolerations: z.array(toleration).optional().describe("Taints that the nodes may have."),
-    })
-    .default({})
-    .describe("The seed's nodes that the control plane and its jobs run on."),
+  placement: placement.default({}).describe("The seed's nodes that the control plane and its jobs run on."),
   labels: z.record(ownKey, labelValue).optional().describe("Labels of its namespace, workloads and pods on the seed."),
   annotations: z.record(ownKey, z.string()).optional().describe("Annotations of the same."),
   replicas: z

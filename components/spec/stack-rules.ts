@@ -3,6 +3,7 @@ import { isDNSLabel } from "./fields";
 import { SHOOTS_PER_FILE_STATE } from "./limits";
 import { dotted, type Problem } from "./problems";
 import type { SeedSpec } from "./seed";
+import { routedHosts } from "./shared-endpoint";
 import type { ShootSpec } from "./shoot";
 import { show } from "./wording";
 
@@ -39,9 +40,12 @@ export interface Claim {
 }
 
 /** Those on its seed. */
-export function* claimsOf(name: string, shoot: ShootSpec, stack: string): Generator<Claim> {
-  const { serviceType, address, port } = shoot.endpoint;
-  yield { key: "namespace", what: `namespace ${namespaceOf(name, shoot, stack)}` };
+export function* claimsOf(name: string, shoot: ShootSpec, stack: string, seed: SeedSpec): Generator<Claim> {
+  const { serviceType, address, port, aliases } = shoot.endpoint;
+  const namespace = namespaceOf(name, shoot, stack);
+  yield { key: "namespace", what: `namespace ${namespace}` };
+  for (const host of routedHosts(shoot.endpoint, namespace, seed.router))
+    yield { key: aliases.includes(host) ? "endpoint.aliases" : "endpoint.host", what: `the router's name ${host}` };
   if (serviceType === "NodePort") {
     for (const key of ["nodePort", "tunnelNodePort"] as const)
       if (shoot.endpoint[key]) yield { key: `endpoint.${key}`, what: `node port ${shoot.endpoint[key]}` };
@@ -55,8 +59,8 @@ export function* claimsOf(name: string, shoot: ShootSpec, stack: string): Genera
 export class Claims {
   private readonly holders = new Map<string, string>();
 
-  *add(name: string, shoot: ShootSpec, stack: string): Generator<Problem> {
-    for (const { key, what, warning } of claimsOf(name, shoot, stack)) {
+  *add(name: string, shoot: ShootSpec, stack: string, seed: SeedSpec): Generator<Problem> {
+    for (const { key, what, warning } of claimsOf(name, shoot, stack, seed)) {
       const holder = this.holders.get(what) ?? name;
       this.holders.set(what, holder);
       const message = `${what} is already that of shoots.${holder}; give each shoot its own`;

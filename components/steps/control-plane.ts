@@ -1,4 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
+import { NodeProxy } from "../addons/core/node-proxy";
 import { Admins } from "../control-plane/admins";
 import { ApiEndpoints } from "../control-plane/api-endpoints";
 import { KubeAPIServer } from "../control-plane/api-server";
@@ -6,11 +7,14 @@ import { KubeControllerManager } from "../control-plane/controller-manager";
 import { ControllerManagerKeys } from "../control-plane/controller-manager/secrets";
 import { KubeScheduler } from "../control-plane/scheduler";
 import { primaryFamily, rangesOf } from "../kubernetes/addresses";
+import { NODE_PROXY } from "../kubernetes/routing";
 import { Delivery } from "../lifecycle/delivery";
 import { encrypting, rewriting } from "../lifecycle/encryption";
 import { type KubeApi, waitUntil } from "../runtime/api";
 import { failure } from "../runtime/mode";
 import { guardsCredential } from "../spec/credential-guard";
+import { isRouted } from "../spec/endpoint";
+import type { ShootSpec } from "../spec/shoot";
 import type { Needs } from "./foundation";
 
 /** A new load balancer's name can take minutes to resolve. */
@@ -43,6 +47,7 @@ export function addAPIServer(
         etcdURL,
         credentials,
         ranges: rangesOf(spec.networks),
+        gate: isRouted(spec.endpoint) ? { sourceRanges: spec.endpoint.sourceRanges } : undefined,
         podSecurity: spec.podSecurity,
         config: spec.kubeAPIServer,
         services: spec.networks.services,
@@ -57,7 +62,7 @@ export function addAPIServer(
     ),
   ]);
   if (spec.hibernated) return;
-  sequence.wait((after) => admin.cluster.gate(after, (api) => waitForEndpoint(api, name, endpoint)));
+  sequence.wait((after) => admin.cluster.gate(after, (api) => waitForEndpoint(api, name, spec, endpoint)));
   if (intent.encryption)
     sequence.wait((after) => admin.cluster.operation(parent, encrypting(name, seed.cluster, intent), after));
   if (spec.rotation.encryptionKey.phase === "activate")
@@ -65,12 +70,15 @@ export function addAPIServer(
 }
 
 /** A ready pod does not prove the path to it, and the Kubernetes provider gives up on a cluster after one failed call. */
-async function waitForEndpoint(api: KubeApi, name: string, endpoint: pulumi.Resource): Promise<void> {
+async function waitForEndpoint(api: KubeApi, name: string, spec: ShootSpec, endpoint: pulumi.Resource): Promise<void> {
   const missing = await waitUntil(ENDPOINT_SECONDS, async () => void (await api.text("/readyz")));
   if (!missing) return;
+  const record = spec.endpoint.shared
+    ? "that this name leads to the Service router in seed.namespace, then seed.router.clusterDomain"
+    : "endpoint.host's DNS record";
   throw failure(
     `shoots.${name}.endpoint: the API server is ready, but ${api.server} cannot be reached from here (${missing}); ` +
-      "check endpoint.host's DNS record and endpoint.sourceRanges, and run Pulumi where the endpoint is routed",
+      `check ${record} and endpoint.sourceRanges, and run Pulumi where the endpoint is routed`,
     endpoint,
   );
 }
@@ -111,15 +119,23 @@ export function addAccess({
   name,
   spec,
   podSettings,
-  endpoint: { location },
+  hosting: { hibernated, rolloutTimeout },
+  endpoint: { location, nodeProxy },
   sequence,
   inside,
-}: Needs<"podSettings" | "endpoint" | "inside">): void {
+}: Needs<"podSettings" | "hosting" | "endpoint" | "inside">): void {
+  const family = primaryFamily(spec.networks.services);
+  const { shared } = spec.endpoint;
+  if (nodeProxy) {
+    const target = location.apply(({ agentHost, host, port }) => ({ host: agentHost ?? host, port, shared }));
+    sequence.step((after) => [
+      new NodeProxy(name, { ...podSettings, hibernated, rolloutTimeout, target, family }, inside(after)),
+    ]);
+  }
+  const port = nodeProxy ? NODE_PROXY.port : undefined;
   sequence.step((after) => [
     new Delivery(name, { spec, surroundings: { location, podSettings } }, inside(after)),
     new Admins(name, spec, inside(after)),
-    ...(spec.workerless
-      ? []
-      : [new ApiEndpoints(name, { location, family: primaryFamily(spec.networks.services) }, inside(after))]),
+    ...(spec.workerless ? [] : [new ApiEndpoints(name, { location, family, port }, inside(after))]),
   ]);
 }

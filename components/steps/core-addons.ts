@@ -1,4 +1,5 @@
 import { CoreAddons } from "../addons/core";
+import { PROTOCOLS } from "../kubernetes/routing";
 import { coreAddonFields } from "../spec/core-addons";
 import type { Needs } from "./foundation";
 
@@ -28,6 +29,8 @@ export function addCoreAddons({
           host: location.host,
           port: location.port,
           tunnelPort: location.tunnelPort,
+          tunnelProtocol: spec.endpoint.shared ? PROTOCOLS.tunnel : undefined,
+          agentHost: location.apply(({ agentHost, host }) => agentHost ?? host),
           authorities: pki.bundle("cluster"),
         },
         // The controller manager signs kubelets' serving certificates with the client authority.

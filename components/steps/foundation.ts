@@ -1,12 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
 import { adoptingReleases } from "../addons/helm";
-import { Endpoint } from "../control-plane/endpoint";
+import type { Endpoint } from "../control-plane/endpoint";
 import { guardShoot } from "../guards";
 import type { Intent } from "../guards/intent";
 import { preflight } from "../guards/preflight";
 import { readPullSecrets } from "../guards/pull-secrets";
 import { guardKeysAndData, guardRevision } from "../guards/stale-state";
-import { primaryFamily, rangeList } from "../kubernetes/addresses";
 import type { Hosting, PodSettings } from "../kubernetes/hosting";
 import { namespaceLabelsFor } from "../kubernetes/load-balancers";
 import { API_SERVER, OWNER_GROUP } from "../kubernetes/names";
@@ -24,6 +23,7 @@ import type { JudgedShoot } from "../shoot-args";
 import { mirrorsOf, type SeedSpec } from "../spec/seed";
 import type { ShootSpec } from "../spec/shoot";
 import { announce } from "../summary/announcements";
+import { addEndpoint } from "./endpoint";
 
 /** What exists whether the shoot is awake or not, and what the steps build on. */
 export interface Foundation {
@@ -71,8 +71,8 @@ export function addFoundation(
   parent: pulumi.Resource,
   shoot: JudgedShoot & { readonly name: string; readonly intent: Intent },
 ): Foundation {
-  const { name, spec, intent, seed, credentials, addresses, stack } = shoot;
-  const { deletionProtection, workerless } = spec;
+  const { name, spec, intent, seed, credentials, stack } = shoot;
+  const { deletionProtection } = spec;
   const { namespace } = intent;
   const providers = [seed.provider];
   const checked = stack?.checked ?? preflight(seed, { seed: seed.spec, shoots: [{ name, spec, namespace }] }, parent);
@@ -110,18 +110,7 @@ export function addFoundation(
     dependsOn: allOf(home.ready, after),
     deletedWith: home.resource,
   });
-  const endpoint = new Endpoint(
-    name,
-    {
-      path: `shoots.${name}.endpoint`,
-      namespace,
-      config: { ...spec.endpoint, ...addresses },
-      family: primaryFamily(spec.networks.services),
-      dualStack: rangeList(spec.networks.services).length > 1,
-      workerless,
-    },
-    onSeed(),
-  );
+  const { endpoint, routes } = addEndpoint(shoot, namespace, onSeed());
   const login = { user: "seedbed:admin", groups: [OWNER_GROUP], server: endpoint.url };
   const kubeconfig = pki.kubeconfig("admin", login);
   // A preview must get in while the API trusts only the old authority, or it would skip all objects inside, and their policies.
@@ -140,7 +129,7 @@ export function addFoundation(
         .map(([key, value]) => [key, pulumi.secret(value)]),
     ),
     admin: { kubeconfig: own, cluster: clusterAt(pulumi.output({ kubeconfig: own })) },
-    sequence: new Sequence(allOf(home.ready, endpoint, probe), intent.hibernated),
+    sequence: new Sequence(allOf(home.ready, endpoint, routes, probe), intent.hibernated),
   };
 }
 

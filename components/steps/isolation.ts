@@ -1,5 +1,6 @@
 import { NetworkPolicies } from "../control-plane/network-policies";
 import { serversOf } from "../spec/control-plane";
+import { isRouted } from "../spec/endpoint";
 import type { Needs } from "./foundation";
 
 export function addIsolation({
@@ -23,6 +24,7 @@ export function addIsolation({
         apiServerUsesProxy: called.length > 0,
         webhooks: spec.cloud.provider !== "none",
         monitoring: seed.monitoring,
+        router: isRouted(spec.endpoint) ? seed.namespace : undefined,
       },
       onSeed(after),
     ),

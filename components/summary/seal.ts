@@ -22,10 +22,11 @@ export function seal(
         const move = now.endpoint
           ? `has moved from ${before.endpoint} to ${now.endpoint}`
           : `may move from ${before.endpoint}`;
-        await pulumi.log.warn(
-          `shoots.${name}.endpoint: ${move}, which cuts off the kubeconfigs and nodes that use the old address; ` +
-            "hand out new kubeconfigs and join your own nodes again. A DNS name in endpoint.host survives such a move",
-        );
+        const remedy = spec.endpoint.moving
+          ? "; give kubeconfigs and kubelets the new address before you remove endpoint.moving"
+          : ", which cuts off the kubeconfigs and nodes that use the old address; hand out new kubeconfigs and join " +
+            "your own nodes again. A DNS name in endpoint.host survives such a move";
+        await pulumi.log.warn(`shoots.${name}.endpoint: ${move}${remedy}`);
         return [];
       },
     },

@@ -54,15 +54,17 @@ export const noClusterAdmin = defineRule({
   },
 });
 
+const RANGE_FIELDS = new Map<string | undefined, string>([
+  ["kube-apiserver", "the shoot's endpoint.sourceRanges"],
+  ["router", "seed.router.sourceRanges"],
+]);
+
 /** Each load balancer's source ranges, with the field that sets them. */
 function* loadBalancersOf(resource: Resource): Generator<[string, readonly string[]]> {
   const service = objectOf<V1Service>(resource, "Service");
   if (service?.spec?.type === "LoadBalancer") {
-    const isEndpoint = resource.cluster === "seed" && service.metadata?.name === "kube-apiserver";
-    yield [
-      isEndpoint ? "the shoot's endpoint.sourceRanges" : "loadBalancerSourceRanges",
-      service.spec.loadBalancerSourceRanges ?? [],
-    ];
+    const field = resource.cluster === "seed" && RANGE_FIELDS.get(service.metadata?.name);
+    yield [field || "loadBalancerSourceRanges", service.spec.loadBalancerSourceRanges ?? []];
   }
   for (const [path, { type, loadBalancerSourceRanges: ranges }] of blueprintOf(resource)) {
     if (type === "LoadBalancer")

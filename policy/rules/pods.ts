@@ -58,6 +58,7 @@ function* hostAccessOf({ spec, containers }: Pod): Generator<string> {
 }
 
 const NODE_AGENTS = [
+  "apiserver-proxy",
   "calico-node",
   "calico-typha",
   "csi-disk-plugin-alicloud",

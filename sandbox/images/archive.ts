@@ -29,7 +29,7 @@ export interface ImageContents {
   readonly setuid?: readonly string[];
   /** Where to look for shared libraries before the host's own. */
   readonly libraryPath?: string;
-  readonly config?: { Entrypoint?: string[]; Cmd?: string[]; User?: string; WorkingDir?: string };
+  readonly config?: { Entrypoint?: string[]; Cmd?: string[]; User?: string; WorkingDir?: string; StopSignal?: string };
 }
 
 const accounts = {

@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { imageFor, type ImageName } from "../../components/kubernetes/images";
 import { kubernetesVersion, registry } from "../layout";
 import { nodePackages, tool, type ToolName } from "../tools/catalog";
-import type { ImageContents } from "./archive";
+import { type ImageContents, LIBRARIES } from "./archive";
 import { busyboxShell, packetFilters } from "./userland";
 
 interface Recipe {
@@ -77,6 +77,17 @@ const recipes = {
       const shell = await busyboxShell();
       const programs = { ...shell.programs, "/usr/local/bin/rclone": await tool("rclone") };
       return { ...shell, programs, config: { Entrypoint: ["rclone"], WorkingDir: "/data" } };
+    },
+  },
+  haproxy: {
+    contents: async () => {
+      const [shell, haproxy] = [await busyboxShell(), await tool("haproxy")];
+      return {
+        ...shell,
+        programs: { ...shell.programs, "/usr/local/sbin/haproxy": haproxy },
+        libraryPath: join(haproxy, "../../..", LIBRARIES),
+        config: { StopSignal: "SIGUSR1" },
+      };
     },
   },
   // The Node that runs the sandbox. Its loader also serves conda-forge's rclone, which needs one.

@@ -1,6 +1,6 @@
 /** The seed as a machine: a one-node cluster of plain processes, tuned to answer fast and to idle quietly. */
 import { join, relative } from "node:path";
-import { networks, paths, seedCapacity, seedNode } from "../layout";
+import { networks, paths, seedCapacity, seedNode, testDomain } from "../layout";
 import { machineRoot, seed, type MachineSpec } from "../machine/machine";
 import { after, containerd, kubeletSettings, nodeFiles } from "../machine/node";
 import { FAMILIES, inFamily, withTwin } from "../support/addresses";
@@ -128,6 +128,16 @@ const corefile = `cluster.local in-addr.arpa {
   kubernetes {
     kubeconfig ${kubeconfig} sandbox
     ttl 1
+  }
+}
+${testDomain} {
+  bind ${seedNode.address}
+  template IN A {
+    match "(^|[.])(?P<a>[0-9]+)-(?P<b>[0-9]+)-(?P<c>[0-9]+)-(?P<d>[0-9]+)[.]${testDomain}[.]$"
+    answer "{{ .Name }} 1 IN A {{ .Group.a }}.{{ .Group.b }}.{{ .Group.c }}.{{ .Group.d }}"
+  }
+  template ANY ANY {
+    rcode NOERROR
   }
 }
 . {

@@ -39,7 +39,9 @@ const debian = (packageName: string, file: string): Source =>
   oneVersion(async () => {
     const root = await debianPackages(packageName);
     // Newer releases have moved /bin into /usr.
-    return existsSync(join(root, "usr", "bin", file)) ? join(root, "usr", "bin", file) : join(root, "bin", file);
+    return (
+      ["usr/bin", "usr/sbin"].map((folder) => join(root, folder, file)).find(existsSync) ?? join(root, "bin", file)
+    );
   });
 
 const catalog = {
@@ -54,6 +56,7 @@ const catalog = {
   minio: conda("minio-server", "2025.01.20.14.49.07"),
   rclone: conda("rclone", "1.73.3"),
   busybox: debian("busybox-static", "busybox"),
+  haproxy: debian("haproxy", "haproxy"),
   prometheus: debian("prometheus", "prometheus"),
   promtool: debian("prometheus", "promtool"),
   node_exporter: debian("prometheus-node-exporter", "prometheus-node-exporter"),
@@ -63,6 +66,11 @@ const catalog = {
     main: "github.com/pulumi/pulumi/pkg/v3/cmd/pulumi",
     expected: "5 min",
     linkerFlags: `-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=${pulumiVersion}`,
+  }),
+  "pulumi-language-yaml": go({
+    module: "pulumi",
+    main: "github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml",
+    expected: "20 s",
   }),
   "pulumi-resource-kubernetes": go({ module: "kubernetes", main: "./provider", expected: "6 min" }),
   etcd: go({ module: "cluster", main: "go.etcd.io/etcd/server/v3", expected: "30 s" }),
@@ -81,6 +89,7 @@ const catalog = {
     main: "github.com/cloudnativelabs/kube-router/v2/cmd/kube-router",
     expected: "90 s",
   }),
+  kwok: go({ module: "kwok", main: "sigs.k8s.io/kwok/cmd/kwok", expected: "2 min" }),
 } satisfies Record<string, Source>;
 
 export type ToolName = keyof typeof catalog;

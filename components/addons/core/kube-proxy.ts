@@ -32,7 +32,7 @@ export function addKubeProxy(scope: Component, settings: Settings): void {
           fromField("NODE_NAME", "spec.nodeName"),
           // The `kubernetes` Service works only once kube-proxy does.
           ...variables({
-            KUBERNETES_SERVICE_HOST: settings.api.host,
+            KUBERNETES_SERVICE_HOST: settings.api.agentHost ?? settings.api.host,
             KUBERNETES_SERVICE_PORT: pulumi.interpolate`${settings.api.port}`,
           }),
         ],

@@ -9,6 +9,10 @@ export interface NodeEndpoint {
   readonly port: pulumi.Input<number>;
   /** The port, at the same host, of konnectivity servers. Without it there are no tunnel agents. */
   readonly tunnelPort?: pulumi.Input<number>;
+  /** What the tunnel agents offer by ALPN, where the API has the same port. */
+  readonly tunnelProtocol?: string;
+  /** What kube-proxy and the tunnel agents dial. Default: `host`. */
+  readonly agentHost?: pulumi.Input<string>;
   /** The certificates, in PEM, that verify the API. */
   readonly authorities: pulumi.Input<string>;
 }

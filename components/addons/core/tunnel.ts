@@ -60,11 +60,12 @@ function agent(
   port: pulumi.Input<number>,
   { identifiers, healthHost, flags }: AgentRole,
 ): Container {
-  const command = pulumi.all([settings.api.host, port]).apply(([host, number]) => [
+  const command = pulumi.all([settings.api.agentHost ?? settings.api.host, port]).apply(([host, number]) => [
     "/proxy-agent",
     ...renderFlags({
       "proxy-server-host": host,
       "proxy-server-port": number,
+      "alpn-proto": settings.api.tunnelProtocol,
       "ca-cert": `${KEYS}/ca.crt`,
       "service-account-token-path": `${KEYS}/token`,
       "health-server-host": healthHost,

@@ -1,9 +1,9 @@
 import type * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
+import type { PodSettings } from "../../kubernetes/hosting";
 import type { Component } from "../../runtime/component";
 import { addServiceAccount } from "../../runtime/rbac";
 import { addWorkload, hostPath, type Workload } from "../workload";
-import type { Settings } from "./settings";
 
 type Variable = k8s.types.input.core.v1.EnvVar;
 
@@ -44,14 +44,14 @@ export function addAccount(scope: Component, name: string): Account {
 }
 
 /** A pod on every Linux node, in the node's own network. */
-export function addNodeAgent(scope: Component, settings: Settings, workload: CoreWorkload): void {
+export function addNodeAgent(scope: Component, settings: PodSettings, workload: CoreWorkload): pulumi.Resource {
   const rollout = { updateStrategy: { type: "RollingUpdate", rollingUpdate: { maxUnavailable: "10%" } } };
   const spec = { hostNetwork: true, dnsPolicy: "Default", tolerations: ANY_TAINT, ...workload.spec };
-  addWorkload(scope, settings, describe("DaemonSet", { ...workload, rollout, spec }));
+  return addWorkload(scope, settings, describe("DaemonSet", { rollout, ...workload, spec }));
 }
 
 /** Pods that prefer different nodes and zones. */
-export function addClusterService(scope: Component, settings: Settings, workload: CoreWorkload): void {
+export function addClusterService(scope: Component, settings: PodSettings, workload: CoreWorkload): void {
   const labelSelector = { matchLabels: selectorOf(workload.app ?? workload.name) };
   // Unlike a spread constraint, this still works where some nodes have no zone.
   const apart = (topologyKey: string) => ({ weight: 100, podAffinityTerm: { topologyKey, labelSelector } });

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { nthAddress, rangeList } from "../../kubernetes/addresses";
+import { hostAndPort, nthAddress, rangeList } from "../../kubernetes/addresses";
 import { renderFlags } from "../../kubernetes/flags";
 import { heapVariables, type Hosting, proxyVariables } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
@@ -30,6 +30,7 @@ import { isReference } from "../../spec/references";
 import { mapValues } from "../../spec/values";
 import { configFiles, encryptionFile } from "./files";
 import { apiServerFlags, type ApiServerSettings, CONFIG, extraFlags, KEYS } from "./flags";
+import { gateSidecar } from "./gate";
 import { SOCKET_MOUNT, tunnelSidecar } from "./tunnel";
 import { webhookFiles, WEBHOOKS } from "./webhooks";
 
@@ -43,6 +44,8 @@ export interface KubeAPIServerArgs extends Hosting, ApiServerSettings {
   readonly credentials: Readonly<Record<string, pulumi.Input<string>>>;
   /** The shoot's own ranges, which the tunnel reaches and no proxy does. */
   readonly ranges: readonly string[];
+  /** For a shoot that the router leads to. */
+  readonly gate?: { readonly sourceRanges: readonly string[] };
 }
 
 export class KubeAPIServer extends Component {
@@ -52,9 +55,10 @@ export class KubeAPIServer extends Component {
   constructor(name: string, args: KubeAPIServerArgs, opts?: pulumi.ComponentResourceOptions) {
     super("KubeAPIServer", name, args.namespace, opts);
     const { pki, endpoint, workerless } = args;
-    const hosts = endpoint.location.apply(({ host, alias, address }) =>
-      [alias, host, address].filter((name) => name !== undefined),
+    const hosts = endpoint.location.apply(({ host, alias, address, others = [] }) =>
+      [alias, host, address, ...others].filter((name) => name !== undefined),
     );
+    const gate = args.gate ? [gateSidecar(this, { ...args, ...args.gate, port: endpoint.port })] : [];
     const tunnel = workerless ? [] : [tunnelSidecar(this, { ...args, pki, hosts, internalURL: endpoint.internalURL })];
     // Webhooks given by URL are dialled from the seed. A shoot's users can add those, so private networks stay closed to them.
     const outside: NetworkPath[] = [
@@ -70,7 +74,7 @@ export class KubeAPIServer extends Component {
         labels: { [VERSION_LABEL]: args.version },
         priority: "gardener-system-500",
         network: ["to-dns", "to-etcd", "to-shoot-apiserver", "from-prometheus", ...outside],
-        containers: [this.server(args, this.addKeys(args, hosts)), ...tunnel],
+        containers: [this.server(args, this.addKeys(args, hosts)), ...tunnel, ...gate],
         // The sysctl lets a user other than root listen on 443.
         spec: {
           securityContext: { ...POD_SECURITY, sysctls: [{ name: "net.ipv4.ip_unprivileged_port_start", value: "0" }] },
@@ -89,6 +93,10 @@ export class KubeAPIServer extends Component {
         "/usr/local/bin/kube-apiserver",
         ...renderFlags({ "secure-port": endpoint.port, ...apiServerFlags(args) }, extraFlags(args)),
         ...(workerless ? [] : [pulumi.interpolate`--advertise-address=${endpoint.location.address}`]),
+        // The URL of the service accounts' keys would otherwise be the node proxy's address with the API's port.
+        ...(endpoint.nodeProxy && !args.config.extraArgs["external-hostname"]
+          ? [endpoint.location.apply(({ host, port }) => `--external-hostname=${hostAndPort(host, port)}`)]
+          : []),
       ],
       env: [...heapVariables(args, "apiServer"), ...proxyVariables(proxy, [...DIRECT_HOSTS, ...args.ranges])],
       ports: [{ name: "https", containerPort: endpoint.port }],

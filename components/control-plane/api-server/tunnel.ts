@@ -10,6 +10,7 @@ import type { Component } from "../../runtime/component";
 import { TUNNEL_SOCKET } from "./files";
 
 const KEYS = "/srv/kubernetes/konnectivity";
+export const AGENT_PORT = 8132;
 
 export const SOCKET_MOUNT: Readonly<Record<string, Mount>> = {
   [dirname(TUNNEL_SOCKET)]: { scratch: "konnectivity-socket" },
@@ -48,7 +49,7 @@ export function tunnelSidecar(scope: Component, args: TunnelArgs): Container {
         "uds-name": TUNNEL_SOCKET,
         "delete-existing-uds-file": true,
         "server-port": 0,
-        "agent-port": 8132,
+        "agent-port": AGENT_PORT,
         "admin-port": 8133,
         "health-port": 8134,
         "cluster-cert": `${KEYS}/server.crt`,
@@ -72,7 +73,7 @@ export function tunnelSidecar(scope: Component, args: TunnelArgs): Container {
       }),
     ],
     ports: [
-      { name: "tunnel", containerPort: 8132 },
+      { name: "tunnel", containerPort: AGENT_PORT },
       { name: "tunnel-health", containerPort: 8134 },
     ],
     // Its own /readyz waits for an agent, and agents can dial only a ready pod.

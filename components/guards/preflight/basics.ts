@@ -1,7 +1,7 @@
 /** The checks that need one look each. */
 import type { V1APIResourceList, VersionInfo } from "@kubernetes/client-node";
 import coerce from "semver/functions/coerce";
-import { type Check, type Finding, forEachShoot } from "./check";
+import { type Check, type Finding, forEach } from "./check";
 
 /** 1.27 has the CronJob time zones and spread constraints that all shoots use; 1.30, the tunnel server's `sleep` hook. */
 const OLDEST_SEED = { workerless: 27, withNodes: 30 };
@@ -45,7 +45,7 @@ export const checkDefinitions: Check = async (seed, demand) => {
 
 /** Pulumi deletes last, so policies that keep a pod from starting would outlast every run that is meant to remove them. */
 export const checkLeftoverPolicies: Check = (seed, demand) =>
-  forEachShoot(demand.seed.networkPolicies ? [] : demand.shoots, async ({ namespace }) => {
+  forEach(demand.seed.networkPolicies ? [] : demand.shoots, async ({ namespace }) => {
     if (!(await seed.get(`/apis/networking.k8s.io/v1/namespaces/${namespace}/networkpolicies/deny-all`))) return [];
     const message =
       `the policies in ${namespace} are deleted only at the end of a run that succeeds; if they keep a pod from starting, ` +

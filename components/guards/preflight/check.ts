@@ -82,9 +82,9 @@ export function unlessForbidden(error: unknown): undefined {
   throw error;
 }
 
-export async function forEachShoot(
-  shoots: readonly WantedShoot[],
-  judge: (shoot: WantedShoot) => Promise<Finding[]>,
+export async function forEach<T>(
+  subjects: readonly T[],
+  judge: (subject: T) => Promise<Finding[]>,
 ): Promise<Finding[]> {
-  return (await Promise.all(shoots.map(judge))).flat();
+  return (await Promise.all(subjects.map(judge))).flat();
 }

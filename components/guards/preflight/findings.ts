@@ -5,6 +5,7 @@ import { checkFixedSettings, checkHostPorts } from "./load-balancers";
 import { checkNodes } from "./nodes";
 import { checkPermissions } from "./permissions";
 import { checkReserve } from "./reserve";
+import { checkRouteOwners, checkRouter, checkRouterUsers } from "./router";
 import { checkStorage } from "./storage";
 import { checkOtherOwners, checkPriorityClasses } from "./system";
 
@@ -20,6 +21,9 @@ const CHECKS: Readonly<Record<string, Check>> = {
   "the CRDs for monitoring and autoscaling": checkDefinitions,
   "ports for load balancers": checkHostPorts,
   "changes to load balancers": checkFixedSettings,
+  "the router": checkRouter,
+  "the owners of the router's names": checkRouteOwners,
+  "the router's users": checkRouterUsers,
   "network policies": checkLeftoverPolicies,
 };
 

@@ -4,7 +4,7 @@ import { MAX_MEMBERS } from "../../kubernetes/etcd";
 import type { Placement } from "../../kubernetes/hosting";
 import { ZONE_LABEL } from "../../kubernetes/names";
 import { workloadPath } from "../../runtime/rollout";
-import { type Check, type Finding, forEachShoot, type SeedReader, unlessForbidden, type WantedShoot } from "./check";
+import { type Check, type Finding, forEach, type SeedReader, unlessForbidden, type WantedShoot } from "./check";
 
 export const NODES = "/api/v1/nodes";
 
@@ -40,7 +40,7 @@ export const checkNodes: Check = async (seed, { seed: { zones }, shoots }) => {
     message: `no node is in ${empty.join(", ")} (the zones in the nodes' ${ZONE_LABEL} labels: ${present}); correct the list, or add nodes`,
     warning: true,
   };
-  const ofShoots = await forEachShoot(shoots, async (shoot) => {
+  const ofShoots = await forEach(shoots, async (shoot) => {
     const findings = shoot.spec.hibernated ? [] : shortages(shoot, nodes, zones);
     if (findings.every(({ warning }) => warning)) return findings;
     const isExcused = (await isPlacedAlready(seed, shoot, zones)) || (await canGrow(seed));

@@ -1,5 +1,6 @@
 import { isHighlyAvailable } from "../../kubernetes/hosting";
 import { hasIdentity } from "../../spec/backup";
+import { isRouted } from "../../spec/endpoint";
 import type { SeedSpec } from "../../spec/seed";
 import type { ShootSpec } from "../../spec/shoot";
 import type { Check, Demand, Finding, SeedReader } from "./check";
@@ -40,18 +41,28 @@ export function needsInCluster({ system, shoots }: Demand): Needs {
   };
 }
 
+function needsInSeedNamespace({ system, seed, shoots }: Demand): Needs {
+  const routes = system && seed.router;
+  const managed = [
+    ...(routes || (system && seed.system.reserveExcessCapacity.enabled) ? ["deployments.apps"] : []),
+    ...(routes || shoots.some(({ spec }) => isRouted(spec.endpoint)) ? ["services"] : []),
+    ...(routes ? ["configmaps", "poddisruptionbudgets.policy"] : []),
+    ...(routes && seed.networkPolicies ? ["networkpolicies.networking.k8s.io"] : []),
+  ];
+  return Object.fromEntries(managed.map((resource) => [resource, MANAGE]));
+}
+
 export const checkPermissions: Check = async (seed, demand) => {
   if (await seed.allows({ group: "*", resource: "*", verb: "*" })) return [];
-  const { system, seed: spec, shoots } = demand;
-  const reserves = system && spec.system.reserveExcessCapacity.enabled;
+  const { seed: spec, shoots } = demand;
   const scopes: (readonly [string, Needs])[] = [
-    ...(reserves ? [[spec.namespace, { "deployments.apps": MANAGE }] as const] : []),
+    [spec.namespace, needsInSeedNamespace(demand)],
     ...shoots.map((shoot) => [shoot.namespace, needsInNamespace(spec, shoot.spec)] as const),
   ];
   const findings: Finding[] = [];
   let isAllThere = true;
   // In turn, as each is dozens of questions.
-  for (const [namespace, needs] of scopes) {
+  for (const [namespace, needs] of scopes.filter(([, asked]) => Object.keys(asked).length > 0)) {
     const isThere = Boolean(await seed.get(`/api/v1/namespaces/${namespace}`).catch(() => undefined));
     isAllThere &&= isThere;
     findings.push(...(await judge(seed, needs, isThere, namespace)));

@@ -1,7 +1,7 @@
 import type { V1PersistentVolume, V1PersistentVolumeClaim, V1StorageClass } from "@kubernetes/client-node";
 import { claimOf, MAX_MEMBERS, memberNames } from "../../kubernetes/etcd";
 import { isHighlyAvailable } from "../../kubernetes/hosting";
-import { type Check, forEachShoot, unlessForbidden } from "./check";
+import { type Check, forEach, unlessForbidden } from "./check";
 
 const DEFAULT_MARKS = ["storageclass.kubernetes.io", "storageclass.beta.kubernetes.io"].map(
   (group) => `${group}/is-default-class`,
@@ -11,7 +11,7 @@ const isDefault = ({ metadata }: V1StorageClass) =>
   DEFAULT_MARKS.some((key) => metadata?.annotations?.[key] === "true");
 
 export const checkStorage: Check = (seed, { shoots }) =>
-  forEachShoot(shoots, async ({ name, namespace, spec }) => {
+  forEach(shoots, async ({ name, namespace, spec }) => {
     const wanted = spec.etcd.storageClass;
     const classes = await seed.list<V1StorageClass>("/apis/storage.k8s.io/v1/storageclasses");
     if (classes.some((found) => (wanted ? found.metadata?.name === wanted : isDefault(found)))) return [];

@@ -22,6 +22,8 @@ export const CONTROL_PLANE_IMAGES = {
   kubectl: release("kubectl"),
   konnectivityServer: (version) => `registry.k8s.io/kas-network-proxy/proxy-server:${byMinor(KONNECTIVITY, version)}`,
   konnectivityAgent: (version) => `registry.k8s.io/kas-network-proxy/proxy-agent:${byMinor(KONNECTIVITY, version)}`,
+  // The router, its gate beside a shared API server, and the node proxy.
+  haproxy: "docker.io/library/haproxy:3.2.9-alpine",
   pause: "registry.k8s.io/pause:3.10",
   // The static build: its binary is copied into images that have no libraries.
   busybox: "docker.io/library/busybox:1.37.0-musl",

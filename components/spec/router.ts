@@ -1,0 +1,48 @@
+import { z } from "zod";
+import { familyOf } from "../kubernetes/addresses";
+import { annotations, cidr, host, image, labelKey, objectName, placement, port, resources, setOf } from "./fields";
+import type { Problem } from "./problems";
+
+/** Leaves room for a namespace and a dot. */
+const LONGEST_DOMAIN = 253 - 64;
+
+export const routerSchema = z.strictObject({
+  domain: host
+    .refine((name) => !familyOf(name), "is an address; write a DNS name, such as api.eu.example.com")
+    .refine((name) => name.length <= LONGEST_DOMAIN, `is too long; use at most ${LONGEST_DOMAIN} characters`)
+    .describe("Shared shoots are at `<namespace>.<domain>`. Make a wildcard record for it."),
+  serviceType: z
+    .enum(["LoadBalancer", "NodePort", "ClusterIP"])
+    .default("LoadBalancer")
+    .describe("How the router is exposed."),
+  port: port.default(443).describe("The one port for APIs and tunnels. With NodePort, the port on the seed's nodes."),
+  annotations: annotations.default({}).describe("Annotations of the Service."),
+  loadBalancerClass: labelKey.optional().describe("The Service's load balancer class."),
+  sourceRanges: setOf(cidr).default([]).describe("Who may reach the load balancer at all."),
+  clientAddress: z
+    .enum(["unknown", "preserved", "proxyProtocol"])
+    .default("unknown")
+    .describe("How the load balancer passes on a client's address. A shoot's `sourceRanges` need that."),
+  replicas: z.int().min(2).max(32).default(2).describe("Its pods."),
+  placement: placement.default({}).describe("The seed's nodes that it runs on."),
+  resources: resources.optional().describe("Replaces its requests and limits."),
+  image: image.optional().describe("Its image. Default: the pinned HAProxy."),
+  clusterDomain: objectName.default("cluster.local").describe("The DNS domain of the seed's Services."),
+  deletionProtection: z.boolean().default(true).describe("Refuse to delete it, and with it the shoots' address."),
+});
+
+export type RouterSpec = z.output<typeof routerSchema>;
+
+export function* routerProblems(router: RouterSpec | undefined): Generator<Problem> {
+  if (!router) return;
+  const { serviceType, port: number, sourceRanges, loadBalancerClass } = router;
+  const reads = ["seed.router.serviceType"];
+  for (const [key, value] of Object.entries({ sourceRanges: sourceRanges.join(", "), loadBalancerClass })) {
+    const message = `${value} would have no effect with serviceType ${serviceType}; set serviceType: LoadBalancer, or remove it`;
+    if (value && serviceType !== "LoadBalancer") yield { path: `seed.router.${key}`, message, reads };
+  }
+  if (serviceType === "NodePort" && (number < 30000 || 32767 < number)) {
+    const message = `${number} is outside 30000-32767, which the seed refuses unless its node port range was changed; choose a port inside it`;
+    yield { path: "seed.router.port", message, reads, warning: number !== 443 };
+  }
+}

@@ -1,0 +1,39 @@
+import type * as pulumi from "@pulumi/pulumi";
+import { Endpoint } from "../control-plane/endpoint";
+import { Routes } from "../control-plane/routes";
+import { primaryFamily, rangeList } from "../kubernetes/addresses";
+import type { JudgedShoot } from "../shoot-args";
+import { routedHosts, usesNodeProxy } from "../spec/shared-endpoint";
+
+/** The shoot's own Service, and its routes if the router leads to it. */
+export function addEndpoint(
+  { name, spec, seed, addresses }: JudgedShoot & { readonly name: string },
+  namespace: string,
+  opts: pulumi.ComponentResourceOptions,
+): { endpoint: Endpoint; routes?: Routes } {
+  const { router } = seed.spec;
+  const hosts = routedHosts(spec.endpoint, namespace, router);
+  const isRouted = router && hosts.length > 0;
+  const endpoint = new Endpoint(
+    name,
+    {
+      path: `shoots.${name}.endpoint`,
+      namespace,
+      config: { ...spec.endpoint, ...addresses },
+      family: primaryFamily(spec.networks.services),
+      dualStack: rangeList(spec.networks.services).length > 1,
+      workerless: spec.workerless,
+      // An address that is still to come is one all the same.
+      nodeProxy: usesNodeProxy(
+        addresses?.address ? { ...spec, endpoint: { nodeProxy: false, ...spec.endpoint } } : spec,
+      ),
+      routed: isRouted ? { hosts, port: router.port } : undefined,
+    },
+    opts,
+  );
+  if (!isRouted) return { endpoint };
+  const hasSourceRanges = spec.endpoint.sourceRanges.length > 0;
+  const args = { namespace: seed.spec.namespace, router, shootNamespace: namespace, hosts, hasSourceRanges };
+  // They are not in the shoot's namespace, so they do not go with it.
+  return { endpoint, routes: new Routes(name, args, { ...opts, deletedWith: undefined }) };
+}
