@@ -3,7 +3,9 @@ import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import { folderOf } from "../components/kubernetes/s3";
 import { isKubeconfigContent } from "../components/runtime/kubeconfig-files";
+import { isRouted } from "../components/spec/endpoint";
 import { dotted, type Problem } from "../components/spec/problems";
+import { offerOf } from "../components/spec/router";
 import type { SeedSpec } from "../components/spec/seed";
 import type { ShootSpec } from "../components/spec/shoot";
 import { type Claim, claimsOf, namespaceOf } from "../components/spec/stack-rules";
@@ -11,7 +13,7 @@ import { connectionFrom } from "./connection";
 import { ENCRYPTED, type JudgedFile } from "./stack-file";
 
 /** A seed is one way or the other. */
-const FACTS = ["namespace", "zones", "networks", "verticalPodAutoscaler", "monitoring", "router"] as const;
+const FACTS = ["namespace", "zones", "networks", "verticalPodAutoscaler", "monitoring"] as const;
 /** Stacks may differ in these while a change goes through the waves. */
 const CHOICES = ["imageRegistry", "imageMirrors", "imagePullSecrets", "proxy", "networkPolicies"] as const;
 
@@ -101,5 +103,12 @@ function disagreements(seed: string, stacks: readonly JudgedFile[]): Problem[] {
         const message = `differs from that in ${model?.path}, and both describe ${seed}; put it in a profile that both extend`;
         return problemIn(file, `seed.${key}`, message, warning);
       });
-  return stacks.flatMap((file) => [...differing(file, FACTS, false), ...differing(file, CHOICES, true)]);
+  // Only a shared shoot relies on the router, and only on what its routes note.
+  const offer = (file?: JudgedFile) => file?.spec.seed.router && offerOf(file.spec.seed.router);
+  const isShared = ({ spec }: JudgedFile) => Object.values(spec.shoots).some(({ endpoint }) => isRouted(endpoint));
+  return stacks.flatMap((file) => [
+    ...differing(file, FACTS, false),
+    ...differing(file, CHOICES, true),
+    ...(isShared(file) && !isDeepStrictEqual(offer(file), offer(model)) ? differing(file, ["router"], false) : []),
+  ]);
 }

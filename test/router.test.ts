@@ -5,6 +5,8 @@ import { objectionsTo } from "../components/guards/transitions";
 import { routeName } from "../components/kubernetes/routing";
 import { recordsFor } from "../components/seed/router";
 import { parseStack } from "../components/spec/parse";
+import { resourceOf } from "../policy/resource";
+import { loadBalancersRestricted } from "../policy/rules/access";
 import { assertLines, shootLines, stackLines } from "./support/problems";
 import { flagsOf, named, one, podOf, renderShoot } from "./support/render";
 
@@ -82,6 +84,12 @@ describe("a shared endpoint", () => {
     ],
     ["an address as its host", shared({ host: "192.0.2.1" }), { router }, /^endpoint\.host: .*goes by names/],
     ["an address of its own", shared({ address: "192.0.2.1" }), { router }, /^endpoint\.address: .*no effect/],
+    [
+      "ranges in an annotation",
+      shared({ annotations: { "service.beta.kubernetes.io/load-balancer-source-ranges": "10.0.0.0/8" } }),
+      { router },
+      /^endpoint\.annotations: .*does not limit/,
+    ],
     ["no node proxy", shared({ nodeProxy: false }), { router }, /^endpoint\.nodeProxy: /],
     ["the gate's port", shared({ port: 8135 }), { router }, /^endpoint\.port: .*gate/],
     [
@@ -108,6 +116,17 @@ describe("a shared endpoint", () => {
   ] as any) {
     it(`is refused with ${title}`, () => assertLines(shootLines(shoot, seed), line));
   }
+
+  it("is judged by policy as open to the world, unless it or the router has ranges", async () => {
+    const violations = async (shoot, more) => {
+      const { resources } = await renderShoot(shoot, { system: { enabled: false }, router: { ...router, ...more } });
+      return resources.flatMap((resource) => [...loadBalancersRestricted.configure({})(resourceOf(resource))]);
+    };
+    const sourceRanges = ["192.0.2.0/24"];
+    assert.match((await violations(shared(), {})).join(), /open to the world/);
+    assert.deepEqual(await violations(shared(), { sourceRanges }), []);
+    assert.deepEqual(await violations(shared({ sourceRanges }), { clientAddress: "preserved" }), []);
+  });
 
   it("cannot take the name of another shoot", () => {
     const shoots = { web: shared(), thief: shared({ host: DEFAULT_HOST }) };
@@ -137,7 +156,10 @@ describe("a shared endpoint", () => {
   });
 
   it("needs addresses in DNS where the router has them, and else one alias", () => {
-    const records = (...hosts) => recordsFor(router, hosts).map(({ name, type, value }) => `${name} ${type} ${value}`);
+    const records = (...hosts) =>
+      recordsFor({ ...router, serviceType: "LoadBalancer" }, hosts).map(
+        ({ name, type, value }) => `${name} ${type} ${value}`,
+      );
     assert.deepEqual(records("192.0.2.1", "lb.example.net", "2001:db8::1"), [
       "*.api.example.com A 192.0.2.1",
       "*.api.example.com AAAA 2001:db8::1",

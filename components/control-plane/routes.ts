@@ -2,7 +2,7 @@ import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import { GATE, ROUTE_LABEL, routeName, ROUTER_NOTES } from "../kubernetes/routing";
 import { Component, NO_WAIT } from "../runtime/component";
-import type { RouterSpec } from "../spec/router";
+import { offerOf, type RouterSpec } from "../spec/router";
 
 export interface RoutesArgs {
   /** The router's. */
@@ -10,17 +10,8 @@ export interface RoutesArgs {
   readonly router: RouterSpec;
   readonly shootNamespace: string;
   readonly hosts: readonly string[];
-  readonly hasSourceRanges: boolean;
-}
-
-/** What a route relies on, and the router must go on offering. */
-export function offerOf({ domain, port, clusterDomain, clientAddress }: RouterSpec): Record<string, string> {
-  return {
-    [ROUTER_NOTES.domain]: domain,
-    [ROUTER_NOTES.port]: String(port),
-    [ROUTER_NOTES.clusterDomain]: clusterDomain,
-    [ROUTER_NOTES.knowsClients]: String(clientAddress !== "unknown"),
-  };
+  /** The shoot's own. */
+  readonly sourceRanges: readonly string[];
 }
 
 /**
@@ -31,7 +22,13 @@ export class Routes extends Component {
   constructor(name: string, args: RoutesArgs, opts?: pulumi.ComponentResourceOptions) {
     super("Routes", name, args.namespace, opts);
     const { router, shootNamespace } = args;
-    const relied = { ...offerOf(router), [ROUTER_NOTES.knowsClients]: String(args.hasSourceRanges) };
+    const hasOwnRanges = args.sourceRanges.length > 0;
+    const ranges = (hasOwnRanges ? args : router).sourceRanges.join(",");
+    const relied = {
+      ...offerOf(router),
+      [ROUTER_NOTES.knowsClients]: String(hasOwnRanges),
+      ...(router.serviceType === "LoadBalancer" && { [ROUTER_NOTES.sourceRanges]: ranges }),
+    };
     for (const host of args.hosts) {
       this.add(k8s.core.v1.Service, {
         metadata: {

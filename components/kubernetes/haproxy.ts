@@ -9,14 +9,14 @@ export const HAPROXY_COMMAND = ["haproxy", "-db", "-f", `${CONFIG}/${FILE}`];
 
 /**
  * Runtimes allow up to a billion files, and HAProxy would size its tables for them. On its image's stop signal it goes on
- * accepting while Services drop the pod. Keep-alives find dead peers, and hold idle watches open through load balancers.
+ * accepting for `graceSeconds`, while Services drop the pod. Keep-alives find dead peers, and hold idle watches open through load balancers.
  */
-export function haproxyConfig(threads: number, sections: string): string {
+export function haproxyConfig(threads: number, sections: string, graceSeconds = 5): string {
   const keepAlive = (side: string) => `  option ${side}tcpka\n  ${side}tcpka-idle 60s\n  ${side}tcpka-intvl 15s`;
   return `global
   nbthread ${threads}
   fd-hard-limit 66000
-  grace 5s
+  grace ${graceSeconds}s
   hard-stop-after 20s
 
 defaults

@@ -26,6 +26,10 @@ export const ROUTER_NOTES = {
   port: "seedbed.io/port",
   clusterDomain: "seedbed.io/cluster-domain",
   knowsClients: "seedbed.io/knows-clients",
+  /** On a route, for policies: who may use it, with commas. */
+  sourceRanges: "seedbed.io/source-ranges",
+  /** On the router's Service: the ClusterRole by which its stack holds the seed's system objects. */
+  holder: "seedbed.io/holder",
 } as const;
 
 export const ROUTE_DIGITS = 32;

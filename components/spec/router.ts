@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { familyOf } from "../kubernetes/addresses";
+import { ROUTER_NOTES } from "../kubernetes/routing";
 import { annotations, cidr, host, image, labelKey, objectName, placement, port, resources, setOf } from "./fields";
 import type { Problem } from "./problems";
 
@@ -33,6 +34,16 @@ export const routerSchema = z.strictObject({
 
 export type RouterSpec = z.output<typeof routerSchema>;
 
+/** What a route relies on, and the router must go on offering. */
+export function offerOf({ domain, port, clusterDomain, clientAddress }: RouterSpec): Record<string, string> {
+  return {
+    [ROUTER_NOTES.domain]: domain,
+    [ROUTER_NOTES.port]: String(port),
+    [ROUTER_NOTES.clusterDomain]: clusterDomain,
+    [ROUTER_NOTES.knowsClients]: String(clientAddress !== "unknown"),
+  };
+}
+
 export function* routerProblems(router: RouterSpec | undefined): Generator<Problem> {
   if (!router) return;
   const { serviceType, port: number, sourceRanges, loadBalancerClass } = router;
@@ -40,6 +51,11 @@ export function* routerProblems(router: RouterSpec | undefined): Generator<Probl
   for (const [key, value] of Object.entries({ sourceRanges: sourceRanges.join(", "), loadBalancerClass })) {
     const message = `${value} would have no effect with serviceType ${serviceType}; set serviceType: LoadBalancer, or remove it`;
     if (value && serviceType !== "LoadBalancer") yield { path: `seed.router.${key}`, message, reads };
+  }
+  if (serviceType === "NodePort" && router.clientAddress === "preserved") {
+    const message =
+      "preserved lets only the nodes that run a router pod answer; point the domain at those, or balance over them";
+    yield { path: "seed.router.clientAddress", message, reads, warning: true };
   }
   if (serviceType === "NodePort" && (number < 30000 || 32767 < number)) {
     const message = `${number} is outside 30000-32767, which the seed refuses unless its node port range was changed; choose a port inside it`;

@@ -45,7 +45,8 @@ const hasRouter: ShootRule = function* ({ endpoint }, { seed: { router }, error 
   }
   for (const [key, names] of Object.entries({ host: endpoint.shared && endpoint.host, aliases: endpoint.aliases })) {
     const address = [names || []].flat().find(familyOf);
-    if (address) yield refuse(key, `${address} is an address, and the router goes by names; use a DNS name`);
+    const remedy = "use a DNS name. While nodes still dial the address, list it in kubeAPIServer.extraSANs";
+    if (address) yield refuse(key, `${address} is an address, and the router goes by names; ${remedy}`);
   }
   if (endpoint.port === GATE.port || endpoint.port === GATE.healthPort)
     yield refuse("port", `${endpoint.port} is taken by the router's gate; choose another port`);
@@ -78,6 +79,21 @@ const nothingLeftOver: ShootRule = function* ({ endpoint }, { error }) {
   }
 };
 
+/** What kept its own load balancer private says nothing to the router. */
+const staysPrivate: ShootRule = function* ({ endpoint }, { error, warning }) {
+  if (!isRouted(endpoint)) return;
+  const message =
+    "does not limit who reaches the shoot through the router; set endpoint.sourceRanges or seed.router.sourceRanges";
+  const reads = ["endpoint.shared", "endpoint.moving", "endpoint.sourceRanges"];
+  if (endpoint.sourceRanges.length > 0) return;
+  if (endpoint.serviceType === "ClusterIP") yield warning("endpoint.serviceType", `ClusterIP ${message}`, ...reads);
+  for (const [key, value] of Object.entries(endpoint.annotations)) {
+    if (key.endsWith("load-balancer-source-ranges")) yield error("endpoint.annotations", `${key} ${message}`, ...reads);
+    else if (/load-?balancer/.test(key) && /internal|intranet|private/i.test(key + value))
+      yield warning("endpoint.annotations", `${key} ${message}`, ...reads);
+  }
+};
+
 const nodeProxyFits: ShootRule = function* (shoot, { error }) {
   const { endpoint, networks, workerless } = shoot;
   if (endpoint.shared && endpoint.nodeProxy === false && !workerless)
@@ -95,4 +111,4 @@ const nodeProxyFits: ShootRule = function* (shoot, { error }) {
   }
 };
 
-export const sharedEndpointRules: readonly ShootRule[] = [hasRouter, nothingLeftOver, nodeProxyFits];
+export const sharedEndpointRules: readonly ShootRule[] = [hasRouter, nothingLeftOver, staysPrivate, nodeProxyFits];

@@ -1,16 +1,18 @@
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import { NodeProxy } from "../addons/core/node-proxy";
 import { Admins } from "../control-plane/admins";
 import { ApiEndpoints } from "../control-plane/api-endpoints";
 import { KubeAPIServer } from "../control-plane/api-server";
 import { KubeControllerManager } from "../control-plane/controller-manager";
 import { ControllerManagerKeys } from "../control-plane/controller-manager/secrets";
+import { urlOf } from "../control-plane/location";
 import { KubeScheduler } from "../control-plane/scheduler";
 import { primaryFamily, rangesOf } from "../kubernetes/addresses";
 import { NODE_PROXY } from "../kubernetes/routing";
 import { Delivery } from "../lifecycle/delivery";
 import { encrypting, rewriting } from "../lifecycle/encryption";
 import { type KubeApi, waitUntil } from "../runtime/api";
+import { clusterAt } from "../runtime/live-cluster";
 import { failure } from "../runtime/mode";
 import { guardsCredential } from "../spec/credential-guard";
 import { isRouted } from "../spec/endpoint";
@@ -63,6 +65,16 @@ export function addAPIServer(
   ]);
   if (spec.hibernated) return;
   sequence.wait((after) => admin.cluster.gate(after, (api) => waitForEndpoint(api, name, spec, endpoint)));
+  if (spec.endpoint.moving) {
+    // `host` may still lead the old way, and the nodes are about to be sent the new one.
+    const kubeconfig = pulumi
+      .all([admin.kubeconfig, endpoint.location])
+      .apply(([text, { agentHost, ...location }]) =>
+        text.replace(urlOf(location), urlOf({ ...location, host: agentHost ?? location.host })),
+      );
+    const newWay = clusterAt(pulumi.output({ kubeconfig }));
+    sequence.wait((after) => newWay.gate(after, (api) => waitForEndpoint(api, name, spec, endpoint)));
+  }
   if (intent.encryption)
     sequence.wait((after) => admin.cluster.operation(parent, encrypting(name, seed.cluster, intent), after));
   if (spec.rotation.encryptionKey.phase === "activate")

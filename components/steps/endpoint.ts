@@ -23,17 +23,17 @@ export function addEndpoint(
       family: primaryFamily(spec.networks.services),
       dualStack: rangeList(spec.networks.services).length > 1,
       workerless: spec.workerless,
-      // An address that is still to come is one all the same.
+      // What is still to come may be an address.
       nodeProxy: usesNodeProxy(
-        addresses?.address ? { ...spec, endpoint: { nodeProxy: false, ...spec.endpoint } } : spec,
+        (addresses?.address ?? addresses?.host) ? { ...spec, endpoint: { nodeProxy: false, ...spec.endpoint } } : spec,
       ),
       routed: isRouted ? { hosts, port: router.port } : undefined,
     },
     opts,
   );
   if (!isRouted) return { endpoint };
-  const hasSourceRanges = spec.endpoint.sourceRanges.length > 0;
-  const args = { namespace: seed.spec.namespace, router, shootNamespace: namespace, hosts, hasSourceRanges };
+  const { sourceRanges } = spec.endpoint;
+  const args = { namespace: seed.spec.namespace, router, shootNamespace: namespace, hosts, sourceRanges };
   // They are not in the shoot's namespace, so they do not go with it.
   return { endpoint, routes: new Routes(name, args, { ...opts, deletedWith: undefined }) };
 }

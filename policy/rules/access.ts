@@ -2,6 +2,7 @@ import type { V1ClusterRole, V1ClusterRoleBinding, V1Service } from "@kubernetes
 import { z } from "zod";
 import { parseRange } from "../../components/kubernetes/addresses";
 import { ROLES } from "../../components/kubernetes/names";
+import { ROUTER_NOTES } from "../../components/kubernetes/routing";
 import { blueprintOf, objectOf, type Resource } from "../resource";
 import { defineRule } from "../rule";
 
@@ -66,6 +67,8 @@ function* loadBalancersOf(resource: Resource): Generator<[string, readonly strin
     const field = resource.cluster === "seed" && RANGE_FIELDS.get(service.metadata?.name);
     yield [field || "loadBalancerSourceRanges", service.spec.loadBalancerSourceRanges ?? []];
   }
+  const routed = service?.metadata?.annotations?.[ROUTER_NOTES.sourceRanges];
+  if (routed !== undefined) yield ["the shoot's endpoint.sourceRanges", routed.split(",").filter(Boolean)];
   for (const [path, { type, loadBalancerSourceRanges: ranges }] of blueprintOf(resource)) {
     if (type === "LoadBalancer")
       yield [`the addon's loadBalancerSourceRanges (${path})`, Array.isArray(ranges) ? (ranges as string[]) : []];

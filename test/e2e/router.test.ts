@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { nameOf, networks } from "../../sandbox/layout";
 import { Connections } from "../../sandbox/support/connections";
 import { addWorker, FOR_WORKERS, imageOf } from "../support/nodes";
-import { kubectlInPod, routerAt, servesEverything } from "../support/router";
+import { kubectlInPod, removeRouterNow, routerAt, servesEverything } from "../support/router";
 import { eventually, sandbox, seed, TestStack } from "../support/stack";
 import { startWriter } from "../support/writer";
 
@@ -63,6 +63,7 @@ describe("three shoots behind one router", () => {
   after(async () => {
     for (const name of ["one", "two"]) await sandbox("worker", "remove", `${owner.name}-${name}`);
     await Promise.all([guest.remove(), owner.remove()]);
+    await removeRouterNow();
   });
 
   it("spells out one record, and makes one load balancer", async () => {
@@ -113,7 +114,10 @@ describe("three shoots behind one router", () => {
 
   it("lets only the router reach a gate", async () => {
     const script = ["kube-apiserver 443", "router-gate 8135"]
-      .map((target) => `nc -z -w 2 ${target.replace(" ", `.${owner.namespace("one")}.svc.cluster.local `)}; echo $?`)
+      .map(
+        (target) =>
+          `nc -w 2 ${target.replace(" ", `.${owner.namespace("one")}.svc.cluster.local `)} -e true 2>/dev/null; echo $?`,
+      )
       .join(";");
     await seed.text(
       "run",
@@ -135,6 +139,8 @@ describe("three shoots behind one router", () => {
     const stolen = await refusal(asGuest({ host: OWN_HOST }, { port: 8443 }));
     assert.match(stolen, new RegExp(`already leads ${OWN_HOST} to ${owner.namespace("two")}`));
     assert.match(stolen, /seed\.router\.port: is not that of the router on the seed/);
+    const second = await refusal(guest.configure({ seed: { router } }));
+    assert.match(second, new RegExp(`seed.system.enabled: is true, but .*${owner.name} already has`));
     const moved = await refusal(asOwner({ port: 8443 }));
     assert.match(moved, new RegExp(`seed.router.port: would change while the shoots in ${guest.namespace("three")}`));
     asOwner();
@@ -145,7 +151,9 @@ describe("three shoots behind one router", () => {
     const [writer, flood] = [startWriter(one.kubeconfig), new Connections(`${ADDRESS}:443`)];
     const invented = Array.from({ length: 1000 }, (_, index) => `n${index}.${router.domain}`);
     const flooding = Promise.all(
-      [[`${guest.namespace("three")}.${router.domain}`], invented].map((names) => flood.open(names, 3000, 5000)),
+      [[`${guest.namespace("three")}.${router.domain}`], invented].map((names) =>
+        Promise.all(Array.from({ length: 10 }, () => flood.open(names, 300, 200))),
+      ),
     ).finally(() => flood.close());
     do assert.match(await one.text("auth", "whoami", "--request-timeout=10s"), /seedbed:admin/);
     while (!(await Promise.race([flooding.then(() => true), sleep(100)])));

@@ -4,7 +4,7 @@ import { connect as connectTLS } from "node:tls";
 import { addressAnnotation, hostnameAnnotation, nameOf } from "../../sandbox/layout";
 import { Connections } from "../../sandbox/support/connections";
 import { addonsReady, addWorker, FOR_WORKERS, imageOf } from "../support/nodes";
-import { routerAt, servesEverything } from "../support/router";
+import { removeRouterNow, routerAt, servesEverything } from "../support/router";
 import { eventually, sandbox, seed, TestStack } from "../support/stack";
 import { startWriter } from "../support/writer";
 
@@ -20,7 +20,7 @@ function record(name) {
 
 /** A pod that calls the API through its Service five times a second. Returns how many calls failed, of how many. */
 async function startCaller(shoot, busybox) {
-  const script = "while :; do nc -z -w 2 $KUBERNETES_SERVICE_HOST 443; echo $?; sleep 0.2; done";
+  const script = "while :; do nc -w 2 $KUBERNETES_SERVICE_HOST 443 -e true 2>/dev/null; echo $?; sleep 0.2; done";
   await shoot.text("run", "caller", `--image=${busybox}`, "--", "sh", "-c", script);
   return async () => {
     const results = (await shoot.text("logs", "caller")).trim().split("\n");
@@ -45,6 +45,7 @@ describe("endpoints without a load balancer's own IP", () => {
   afterEach(async () => {
     await sandbox("worker", "remove", stack.name);
     await Promise.all([stack.remove(), dns.remove()]);
+    await removeRouterNow();
   });
 
   it("moves a running shoot to the router and back, and its node stays connected", async () => {

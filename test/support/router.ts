@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { addressAnnotation, nameOf } from "../../sandbox/layout";
 import { isReady, servesPods, serveWebhook } from "./nodes";
-import { eventually } from "./stack";
+import { eventually, seed } from "./stack";
 
 /** A `seed.router` block at a fixed address, whose wildcard record the sandbox already has. */
 export const routerAt = (address) => ({
@@ -10,6 +10,12 @@ export const routerAt = (address) => ({
   clientAddress: "preserved",
   deletionProtection: false,
 });
+
+/** The router's pods would keep its namespace from the next test for their whole grace period. */
+export async function removeRouterNow() {
+  await seed.attempt(["delete", "pods", "-n", "garden", "-l", "role=router", "--grace-period=1"]);
+  await eventually(async () => (await seed.attempt(["get", "namespace", "garden"])).code !== 0);
+}
 
 /** Runs kubectl in a new pod, and returns what it printed. */
 export async function kubectlInPod(shoot, image, ...args) {

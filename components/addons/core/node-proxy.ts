@@ -66,9 +66,14 @@ export class NodeProxy extends Component {
           image: imageFor("haproxy", args),
           ...container,
           startupProbe: undefined,
-          // A name that does not resolve makes it unready, but is no reason to restart it.
+          // An endpoint that is out of reach makes it unready, but is no reason to restart it.
           livenessProbe: { tcpSocket: own, timeoutSeconds: 15, failureThreshold: 6 },
-          readinessProbe: { httpGet: { ...own, path: "/healthz" }, timeoutSeconds: 15, periodSeconds: 3 },
+          readinessProbe: {
+            httpGet: { ...own, path: "/healthz" },
+            timeoutSeconds: 15,
+            periodSeconds: 3,
+            successThreshold: 2,
+          },
         },
       ],
     });
@@ -106,7 +111,9 @@ async function whereMissing(api: KubeApi, address: string): Promise<string | und
  * own session inside it is what proves the server, so this one is not verified, and no rotation can break it.
  */
 export function nodeProxyConfig(address: string, { host, port, shared }: Target): string {
-  const wrapping = shared ? ` ssl verify none sni str(${host}) alpn ${PROTOCOLS.wrapped}` : "";
+  // The router's name resolves whether or not it lets this node through to the shoot. A check goes as far as the gate.
+  const check = `check check-sni ${host} check-alpn ${PROTOCOLS.wrapped} inter 30s fastinter 1s downinter 1s rise 1 fall 2`;
+  const wrapping = shared ? ` ssl verify none sni str(${host}) alpn ${PROTOCOLS.wrapped} ${check}` : "";
   const holds = ["nx", "refused", "timeout", "other"].map((answer) => `  hold ${answer} 7d\n`).join("");
   return haproxyConfig(
     1,

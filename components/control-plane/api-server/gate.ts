@@ -12,6 +12,8 @@ import { AGENT_PORT } from "./tunnel";
 
 const KEYS = "/srv/kubernetes/gate";
 const PEM = "gate.pem";
+/** It also keeps the node proxies' checks, which send nothing, out of the API server's log. */
+const AWAIT_HELLO = "  tcp-request inspect-delay 5s\n  tcp-request content reject unless { req.ssl_hello_type 1 }";
 
 export interface GateSettings {
   readonly sourceRanges: readonly string[];
@@ -46,8 +48,7 @@ function addKey(scope: Component, pki: Pki) {
 export function gateConfig({ sourceRanges, port, workerless }: GateSettings): string {
   // A line of the file has room for 64 words.
   const admitted = sourceRanges.map((range) => `  acl admitted src ${range}\n`).join("");
-  const forNodes = `  tcp-request inspect-delay 5s
-  tcp-request content reject unless { req.ssl_hello_type 1 }
+  const forNodes = `${AWAIT_HELLO}
   use_backend tunnel if { req.ssl_alpn ${PROTOCOLS.tunnel} }
   use_backend wrapped if { req.ssl_alpn ${PROTOCOLS.wrapped} }
 
@@ -59,6 +60,7 @@ backend wrapped
 
 frontend unwrap
   bind abns@unwrap ssl crt ${KEYS}/${PEM} ssl-min-ver TLSv1.3 alpn ${PROTOCOLS.wrapped}
+${AWAIT_HELLO}
   default_backend api
 `;
   return haproxyConfig(

@@ -1,9 +1,9 @@
 /** Stacks share nothing, so what the router offers and what its routes rely on is compared on the seed. */
 import type { V1Service } from "@kubernetes/client-node";
-import { offerOf } from "../../control-plane/routes";
 import { listed } from "../../kubernetes/names";
 import { ROUTE_LABEL, routeName, ROUTER, ROUTER_NOTES } from "../../kubernetes/routing";
 import { isRouted } from "../../spec/endpoint";
+import { offerOf } from "../../spec/router";
 import { routedHosts } from "../../spec/shared-endpoint";
 import { type Check, type Finding, forEach } from "./check";
 
@@ -51,23 +51,31 @@ export const checkRouteOwners: Check = (seed, { seed: spec, shoots }) =>
   });
 
 /** For the stack that deploys the router: its changes must not cut off, or open up, the shoots of others. */
-export const checkRouterUsers: Check = async (seed, { seed: spec, system, shoots }) => {
+export const checkRouterUsers: Check = async (seed, { seed: spec, system, shoots, holder }) => {
   // Asked only where there is a router, so that other seeds need no right to list Services.
   const live = system && (await seed.get<V1Service>(`${services(spec.namespace)}/${ROUTER}`).catch(() => undefined));
   if (!live) return [];
+  const deployer = live.metadata?.annotations?.[ROUTER_NOTES.holder];
+  if (holder && deployer !== holder) {
+    const message = `is true, but ${deployer ?? "something else"} already has the Service ${ROUTER} in ${spec.namespace}; set this to false in all stacks but one`;
+    return spec.router ? [{ path: "seed.system.enabled", message }] : [];
+  }
+  const retyped = live.spec?.type === spec.router?.serviceType ? [] : ["serviceType"];
   const routes = await seed.list<V1Service>(services(spec.namespace));
   const hurt = new Map<string, Set<string>>();
   for (const { metadata: { labels, annotations } = {} } of routes) {
     const owner = labels?.[ROUTE_LABEL];
     // Those of this stack change in the same run. A new domain takes nothing away: the old names stay routed.
     if (!owner || shoots.some(({ namespace }) => namespace === owner)) continue;
-    const keys = spec.router ? unmet(annotations, offerOf(spec.router)).filter((key) => key !== "domain") : [""];
+    const keys = spec.router
+      ? [...retyped, ...unmet(annotations, offerOf(spec.router)).filter((key) => key !== "domain")]
+      : [""];
     for (const key of keys) hurt.set(key, (hurt.get(key) ?? new Set<string>()).add(owner));
   }
   return [...hurt].map(([key, owners]) => ({
     path: key ? `seed.router.${key}` : "seed.router",
-    message: `${key ? "would change" : "would go"} while the shoots in ${listed([...owners])} rely on it; set it back, or first change those shoots`,
-    // Another stack on the seed may own the system objects too, and be the one with the router.
-    warning: !key,
+    message: `${key ? "would change" : "would go"} while the shoots in ${listed([...owners])} rely on it; set it back, or move them off the router first`,
+    // Only one domain can be right, and those shoots can follow only once the router has it.
+    warning: key === "clusterDomain",
   }));
 };

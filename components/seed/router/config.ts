@@ -4,6 +4,9 @@ import type { RouterSpec } from "../../spec/router";
 
 export const PORTS = { https: 8443, metrics: 8404 } as const;
 
+/** A load balancer that sends straight to pods takes this long to drop one. */
+export const GRACE_SECONDS = 30;
+
 /** New connections a second, in each pod. Each costs a query to the seed's DNS, which all control planes need. */
 const RATES = { shoot: 500, strangers: 100 };
 
@@ -16,7 +19,8 @@ export interface RouterSettings extends Pick<RouterSpec, "clientAddress" | "clus
  * Names no shoot. A server name is hashed into a route's name, which the seed's DNS turns into a gate's address.
  *
  * A shoot may hold no more connections than are still free, so a flood leaves the others half. Names that have not
- * resolved lately share one rate, so a flood of invented names keeps no known one out.
+ * resolved lately share one rate, so a flood of invented names keeps no known one out. What is refused does not
+ * count towards a rate, or the clients of a new pod would keep each other out with their retries.
  */
 export function routerConfig({ namespace, clusterDomain, clientAddress }: RouterSettings): string {
   // start.sh sets the variables.
@@ -40,10 +44,10 @@ frontend clients
   tcp-request content set-var(sess.all) fe_conn
   acl known var(sess.route),in_table(names)
   tcp-request content reject if known { var(sess.route),table_conn_cur(names),add(sess.all) ge "$CONNECTIONS" }
+  tcp-request content reject if known { var(sess.route),table_conn_rate(rates) ge ${RATES.shoot} }
+  tcp-request content reject if !known { str(strangers),table_conn_rate(rates) ge ${RATES.strangers} }
   tcp-request content track-sc0 var(sess.route) table rates if known
   tcp-request content track-sc0 str(strangers) table rates unless known
-  tcp-request content reject if known { sc0_conn_rate gt ${RATES.shoot} }
-  tcp-request content reject if !known { sc0_conn_rate gt ${RATES.strangers} }
   tcp-request content do-resolve(sess.gate,seed) str(route-),concat(,sess.route,.${namespace}.svc.${clusterDomain})
   tcp-request content reject unless { var(sess.gate) -m found }
   tcp-request content track-sc1 var(sess.route) table names
@@ -54,5 +58,5 @@ backend gates
   server gate 0.0.0.0:${GATE.port} send-proxy-v2
 
 ${healthSection(bind(PORTS.metrics), "  maxconn 50\n  http-request use-service prometheus-exporter if { path /metrics }\n")}`;
-  return haproxyConfig(2, sections);
+  return haproxyConfig(2, sections, GRACE_SECONDS);
 }

@@ -2,7 +2,6 @@ import type { V1Service } from "@kubernetes/client-node";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { routerPolicy } from "../../control-plane/network-policies";
-import { offerOf } from "../../control-plane/routes";
 import { ADDRESS_SECONDS, hostsOf, whyUnusable } from "../../control-plane/service";
 import { familyOf } from "../../kubernetes/addresses";
 import { fromField, literal } from "../../kubernetes/flags";
@@ -11,16 +10,17 @@ import type { Hosting } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
 import { ZONE_LABEL } from "../../kubernetes/names";
 import { unlessEmpty } from "../../kubernetes/pod";
-import { ROUTER, ROUTER_SELECTOR } from "../../kubernetes/routing";
+import { ROUTER, ROUTER_NOTES, ROUTER_SELECTOR } from "../../kubernetes/routing";
 import { readScript } from "../../kubernetes/script";
 import { type KubeApi, waitUntil } from "../../runtime/api";
 import { Component, NO_WAIT } from "../../runtime/component";
 import { allOf, type Gate } from "../../runtime/gate";
 import { failure, placeholder, unknownInPreview } from "../../runtime/mode";
 import { addDeployment } from "../../runtime/workload";
-import type { RouterSpec } from "../../spec/router";
+import { offerOf, type RouterSpec } from "../../spec/router";
 import { mirrorsOf, type SeedSpec } from "../../spec/seed";
-import { PORTS, routerConfig } from "./config";
+import { holderName } from "../priority-classes";
+import { GRACE_SECONDS, PORTS, routerConfig } from "./config";
 import { addMonitoring } from "./monitoring";
 
 export interface DNSRecord {
@@ -88,7 +88,7 @@ export class Router extends Component {
         priority: "gardener-system-900",
         network: [],
         containers: [container],
-        spec: { topologySpreadConstraints },
+        spec: { topologySpreadConstraints, terminationGracePeriodSeconds: GRACE_SECONDS + 25 },
       },
     }).ready;
   }
@@ -102,7 +102,7 @@ export class Router extends Component {
           name: ROUTER,
           namespace: this.namespace,
           labels: ROUTER_SELECTOR,
-          annotations: { ...router.annotations, ...NO_WAIT, ...offerOf(router) },
+          annotations: { ...router.annotations, ...NO_WAIT, ...offerOf(router), [ROUTER_NOTES.holder]: holderName() },
         },
         spec: {
           type,
@@ -149,9 +149,15 @@ export class Router extends Component {
 }
 
 /** A name can have addresses or one alias, never both. */
-export function recordsFor({ domain }: Pick<RouterSpec, "domain">, hosts: readonly string[]): DNSRecord[] {
+export function recordsFor(
+  { domain, serviceType }: Pick<RouterSpec, "domain" | "serviceType">,
+  hosts: readonly string[],
+): DNSRecord[] {
   const name = `*.${domain}`;
-  const addresses = hosts.filter(familyOf);
+  // A node's later addresses are its private ones.
+  const isWanted = (host: string) =>
+    serviceType !== "NodePort" || host === hosts.find((other) => familyOf(other) === familyOf(host));
+  const addresses = hosts.filter(familyOf).filter(isWanted);
   if (addresses.length === 0) return hosts.slice(0, 1).map((value) => ({ name, type: "CNAME", value }));
   return addresses.map((value) => ({ name, type: familyOf(value) === "IPv4" ? "A" : "AAAA", value }));
 }
