@@ -38,6 +38,7 @@ const LAYERS = {
   components: [],
   policy: ["components/kubernetes", "bin"],
   cli: ["components", "policy", "agent"],
+  provider: ["components"],
   "index.ts": ["components/index"],
 };
 

@@ -39,7 +39,7 @@ export async function capture(stack: string, program: () => unknown): Promise<Ca
     }),
   );
   try {
-    program();
+    await program();
   } finally {
     // What a failed program had begun would otherwise end up in the next one's result.
     await pulumi.runtime.disconnect();

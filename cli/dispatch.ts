@@ -1,11 +1,12 @@
-import { createRequire } from "node:module";
 import { parseArgs } from "node:util";
 import { didYouMean } from "../components/spec/wording";
 import { type Command, EXIT, InputError, type Invocation } from "./command";
+import { ownPackage } from "./own-package";
 import { table } from "./table";
 
 /** Each is loaded only when it is run: Pulumi's SDK alone takes half a second. */
 const COMMANDS: Readonly<Record<string, { readonly summary: string; load(): { command: Command } }>> = {
+  init: { summary: "Write a Pulumi project for your clusters", load: () => require("./init") },
   render: { summary: "Print the objects that a stack file would create", load: () => require("./render") },
   config: { summary: "Print a stack's merged config, and where each value came from", load: () => require("./config") },
   check: { summary: "Judge stack files, then run the policies on what they render", load: () => require("./check") },
@@ -33,17 +34,11 @@ export async function dispatch([name, ...words]: readonly string[]): Promise<num
   if (name === undefined) throw new InputError(overview());
   if (name === "help" && words[0]) return dispatch([words[0], "--help"]);
   if (["help", "--help", "-h"].includes(name)) return print(overview());
-  if (name === "--version") return print(packageVersion());
+  if (name === "--version") return print(ownPackage().version);
   const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name]?.load().command : undefined;
   if (!command) throw new InputError(`seedbed: "${name}" is not a command; ${didYouMean(name, Object.keys(COMMANDS))}`);
   if (words.includes("--help") || words.includes("-h")) return print(help(name, command));
   return command.run(invocationOf(name, command, words));
-}
-
-/** The build is one folder deeper than the sources. */
-function packageVersion(): string {
-  const path = __filename.endsWith(".ts") ? "../package.json" : "../../package.json";
-  return (createRequire(__filename)(path) as { version: string }).version;
 }
 
 function print(text: string): number {

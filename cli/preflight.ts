@@ -10,10 +10,8 @@ import { hasErrors, type Problem } from "../components/spec/problems";
 import type { SeedSpec } from "../components/spec/seed";
 import { type Command, EXIT, InputError, printJSON, printProblems } from "./command";
 import { connectionFrom } from "./connection";
+import { OLDEST_PULUMI } from "./pulumi";
 import { judgeStackFile } from "./stack-file";
-
-/** Also in Pulumi.yaml, where a Pulumi that is this old does not look yet. */
-export const OLDEST_PULUMI = "3.208.0";
 
 async function pulumiProblems(): Promise<Problem[]> {
   const env = { ...process.env, PULUMI_SKIP_UPDATE_CHECK: "true" };

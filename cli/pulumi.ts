@@ -5,6 +5,9 @@ import { promisify } from "node:util";
 import { projectFile } from "../components/config/project";
 import { InputError, type Option } from "./command";
 
+/** Also in Pulumi.yaml, where a Pulumi that is this old does not look yet. */
+export const OLDEST_PULUMI = "3.208.0";
+
 /** The options of every command that reads a deployed stack. */
 export const STACK_OPTIONS = {
   stack: { value: "NAME", short: "s", description: "The Pulumi stack. Default: the selected one" },

@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { intentOf } from "./guards/intent";
 import { warnOfExpiry } from "./lifecycle/expiry";
 import { Progress } from "./lifecycle/progress";
-import { allOf } from "./runtime/gate";
+import { allOf, valueOf } from "./runtime/gate";
 import { Judged } from "./runtime/judged";
 import type { ClusterProvider } from "./runtime/provider";
 import { type JudgedShoot, judgeShootArgs, type ShootArgs } from "./shoot-args";
@@ -34,6 +34,8 @@ export class Shoot extends pulumi.ComponentResource {
   readonly inside: pulumi.CustomResourceOptions;
   /** When the authorities and each certificate expire, in ISO 8601. */
   readonly certificateExpiry: pulumi.Output<Record<string, string>>;
+  /** Resolves once the run's summary and warnings are logged. */
+  readonly reported: Promise<unknown>;
 
   constructor(name: string, args: ShootArgs | Judged<JudgedShoot>, opts?: pulumi.ComponentResourceOptions) {
     const judged = args instanceof Judged ? args.value : judgeShootArgs(name, args);
@@ -56,13 +58,14 @@ export class Shoot extends pulumi.ComponentResource {
 
     const { sequence, pki, endpoint, onSeed } = foundation;
     const progress = new Progress(name, shoot.intent, onSeed(allOf(sequence.close(), pki)));
-    void summary.print(shoot, seal(this, shoot, endpoint.url, progress));
+    const printed = summary.print(shoot, seal(this, shoot, endpoint.url, progress));
 
     this.provider = provider;
     this.kubeconfig = foundation.kubeconfig;
     this.endpoint = endpoint.url;
     this.inside = { provider, deletedWith: foundation.namespace, dependsOn: [progress] };
     this.certificateExpiry = pki.expiries();
-    this.certificateExpiry.apply((expiry) => warnOfExpiry(name, expiry, this));
+    const warned = this.certificateExpiry.apply((expiry) => warnOfExpiry(name, expiry, this));
+    this.reported = Promise.all([printed, valueOf(warned)]);
   }
 }

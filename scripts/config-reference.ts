@@ -3,9 +3,7 @@ import { ALL_IMAGE_NAMES, CONTAINER_NAMES } from "../components/spec/override-na
 import { reconcileSchema } from "../components/spec/schedules";
 import { seedSchema } from "../components/spec/seed";
 import { shootSchema } from "../components/spec/shoot";
-import { isMap } from "../components/spec/values";
-
-type Schema = z.core.JSONSchema.JSONSchema;
+import { asSchema, optionsOf, type Schema } from "./json-schema";
 
 const encrypted = z.strictObject({ secure: z.string().describe("Written by `pulumi config set --secret`.") });
 
@@ -50,10 +48,6 @@ export interface Field {
   readonly default: string;
   readonly description: string;
 }
-
-/** Where a schema may also be `true`, `false` or missing, those say nothing of keys or types. */
-const asSchema = (node: unknown): Schema => (isMap(node) ? node : {});
-const optionsOf = (node: Schema): Schema[] => (node.anyOf ?? node.oneOf)?.flatMap(optionsOf) ?? [node];
 
 function typeOf(node: Schema): string {
   const names = optionsOf(node).flatMap((option) => {

@@ -1,6 +1,7 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { jsonSchema, reference } from "./config-reference";
+import { packageSchema } from "./package-schema";
 
 const MARKER = "<!-- `npm run generate` writes the rest of this page from components/spec/. -->";
 
@@ -11,5 +12,6 @@ export function generatedFiles(): Record<string, string> {
   return {
     [page]: `${introduction}${MARKER}\n\n${reference()}\n`,
     [schema]: `${JSON.stringify(jsonSchema(), undefined, 2)}\n`,
+    [join(__dirname, "../schema/pulumi.json")]: `${JSON.stringify(packageSchema(), undefined, 2)}\n`,
   };
 }

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { type Connection, KubeApi } from "./api";
+import { hooksBefore, transforming } from "./callbacks";
 import { type Cluster, type Guard, OFFLINE, type Operation } from "./cluster";
 import { allOf, type Gate } from "./gate";
 import { failure, isOffline } from "./mode";
@@ -53,7 +54,7 @@ class LiveCluster implements Cluster {
       // A transform's answer overrides the provider here, and an object with a fixed name must go before its successor comes.
       return changes && { props, opts: { ...opts, ...changes, deleteBeforeReplace: true } };
     };
-    return { transforms: [transform] };
+    return transforming(transform);
   }
 
   /** A Stash whose transform makes it change whenever the cluster has work for it, and whose hook does that work. */
@@ -66,13 +67,13 @@ class LiveCluster implements Cluster {
       // The time makes it a change even if the last run did the same.
       return { props: { input: { does, askedAt: new Date().toISOString() } }, opts };
     };
-    const work = new pulumi.ResourceHook(name, async ({ newInputs }) => {
+    const hooks = hooksBefore(name, async ({ newInputs }) => {
       const { does } = (newInputs?.input ?? {}) as { does?: string };
       if (!does) return;
       await pulumi.log.info(`shoots.${shoot}: this run ${does}`);
       await refuse(parent, await operation.run?.(await this.connect()), `${operation.name} did not finish`);
     });
-    const opts = { parent, dependsOn: after, transforms: [look], hooks: before(work) };
+    const opts = { parent, dependsOn: after, hooks, ...transforming(look) };
     return allOf(new pulumi.Stash(name, { input: this.connected }, opts));
   }
 
@@ -81,12 +82,10 @@ class LiveCluster implements Cluster {
       const objections = await guard.judge(knownOf(newInputs?.input) ?? {}, knownOf(oldInputs?.input));
       await refuse(parent, objections.join("\n"), "the change is refused");
     };
-    const hook = new pulumi.ResourceHook(`${guard.name}/guard`, check, { onDryRun: true });
-    return OFFLINE.guard(parent, guard, { hooks: before(hook), ...opts });
+    const hooks = hooksBefore(`${guard.name}/guard`, check, { onDryRun: true });
+    return OFFLINE.guard(parent, guard, { hooks, ...opts });
   }
 }
-
-const before = (hook: pulumi.ResourceHook) => ({ beforeCreate: [hook], beforeUpdate: [hook] });
 
 /** The engine prints a hook's error with a stack trace, so the reason is logged apart. */
 async function refuse(resource: pulumi.Resource, reason: string | undefined, verdict: string): Promise<void> {

@@ -3,6 +3,7 @@ import type { GuardedShoot } from "../guards";
 import { nodesToRejoin } from "../guards/old-nodes";
 import { finishedIntent } from "../guards/past-runs";
 import { connectToRunningShoot } from "../guards/running-shoot";
+import { hooksBefore } from "../runtime/callbacks";
 import type { Cluster } from "../runtime/cluster";
 import { valueOf } from "../runtime/gate";
 import { type Change, describeChanges, nextSteps } from "./lines";
@@ -29,8 +30,7 @@ export class Summary {
       const before = Object.keys(oldInputs ?? {}).length > 0 ? oldInputs : undefined;
       if (kind) this.changes.push({ kind, now: newInputs, before });
     };
-    const hook = new pulumi.ResourceHook(`${name}/summary`, note, { onDryRun: true });
-    const hooks = { beforeCreate: [hook], beforeUpdate: [hook] };
+    const hooks = hooksBefore(`${name}/summary`, note, { onDryRun: true });
     this.transformations.push(({ type, name: resource, props, opts }) =>
       kindOf(type, resource) ? { props, opts: pulumi.mergeOptions(opts, { hooks }) } : undefined,
     );

@@ -1,6 +1,6 @@
 /**
- * A stand-in for pulumi-language-nodejs, which cannot be built from a Go module. It runs programs and policy packs, and
- * nothing else. The engine passes its address as the last argument and reads a port from standard output.
+ * A stand-in for pulumi-language-nodejs, which cannot be built from a Go module. It runs programs, policy packs and
+ * packages, and installs nothing. The engine passes its address as the last argument and reads a port from standard output.
  */
 import { spawn, type ChildProcess, type StdioOptions } from "node:child_process";
 import {
@@ -20,7 +20,7 @@ import {
 } from "@pulumi/pulumi/proto/language_pb";
 import { PluginInfo } from "@pulumi/pulumi/proto/plugin_pb";
 import { exitStatus } from "../support/process";
-import { policyPackLaunch, programLaunch, type Launch } from "./launch";
+import { pluginLaunch, programLaunch, type Launch } from "./launch";
 
 /** The SDK's way to say that the program failed and has already told the user why. */
 const ALREADY_REPORTED = 32;
@@ -41,10 +41,8 @@ async function runProgram(request: RunRequest): Promise<RunResponse> {
   return new RunResponse().setError(`Program exited with non-zero exit code: ${status}`);
 }
 
-async function runPolicyPack(call: ServerWritableStream<RunPluginRequest, RunPluginResponse>): Promise<void> {
-  if (call.request.getKind() !== "analyzer")
-    throw new Error("the sandbox's language host runs no plugins but policy packs");
-  const child = start(policyPackLaunch(call.request), ["ignore", "pipe", "pipe"]);
+async function runPlugin(call: ServerWritableStream<RunPluginRequest, RunPluginResponse>): Promise<void> {
+  const child = start(pluginLaunch(call.request), ["ignore", "pipe", "pipe"]);
   child.stdout?.on("data", (data: Buffer) => call.write(new RunPluginResponse().setStdout(data)));
   child.stderr?.on("data", (data: Buffer) => call.write(new RunPluginResponse().setStderr(data)));
   call.on("cancelled", () => child.kill("SIGKILL"));
@@ -59,8 +57,9 @@ server.addService(LanguageRuntimeService, {
     reply(null, new GetRequiredPackagesResponse()),
   run: ({ request }: ServerUnaryCall<RunRequest, RunResponse>, reply: sendUnaryData<RunResponse>) =>
     void runProgram(request).then((response) => reply(null, response), reply),
+  installDependencies: (call: ServerWritableStream<unknown, unknown>) => void call.end(),
   runPlugin: (call: ServerWritableStream<RunPluginRequest, RunPluginResponse>) =>
-    void runPolicyPack(call).catch((error: unknown) => call.emit("error", error)),
+    void runPlugin(call).catch((error: unknown) => call.emit("error", error)),
 });
 server.bindAsync("127.0.0.1:0", ServerCredentials.createInsecure(), (error, port) => {
   if (error) throw error;

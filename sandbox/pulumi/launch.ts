@@ -1,4 +1,4 @@
-/** How the stock language host starts a program and a policy pack, as plain values. */
+/** How the stock language host starts a program and a plugin, as plain values. */
 import type { ProgramInfo, RunPluginRequest, RunRequest } from "@pulumi/pulumi/proto/language_pb";
 import { parse } from "shell-quote";
 
@@ -39,12 +39,15 @@ export function programLaunch(request: RunRequest, engine: string): Launch {
   return { args, cwd, env };
 }
 
-/** The stock host gives a policy pack's `nodeargs` no effect, so a pack must not come to rely on them here. */
-export function policyPackLaunch(request: RunPluginRequest): Launch {
-  const { cwd } = describe(request.getInfo());
-  const args = [require.resolve("@pulumi/pulumi/cmd/run-policy-pack", { paths: [cwd] }), ...request.getArgsList(), cwd];
+/** A policy pack or a package. The stock host gives their `nodeargs` no effect, so none must come to rely on them here. */
+export function pluginLaunch(request: RunPluginRequest): Launch {
+  const { cwd: folder } = describe(request.getInfo());
+  const runner = (name: string) => require.resolve(`@pulumi/pulumi/cmd/${name}`, { paths: [folder] });
   const variables = request.getEnvList().map((pair) => pair.split(/=(.*)/s, 2) as [string, string]);
-  return { args, cwd, env: { ...process.env, ...Object.fromEntries(variables) } };
+  const env = { ...process.env, ...Object.fromEntries(variables) };
+  return request.getKind() === "analyzer"
+    ? { args: [runner("run-policy-pack"), ...request.getArgsList(), folder], cwd: folder, env }
+    : { args: [runner("run-plugin"), folder, ...request.getArgsList()], cwd: request.getPwd(), env };
 }
 
 interface RuntimeOptions {

@@ -12,14 +12,17 @@ export interface RunOptions {
   readonly cwd?: string;
   readonly env?: NodeJS.ProcessEnv;
   readonly input?: string;
+  /** Is given its standard error as that comes. */
+  readonly onLog?: (text: string) => void;
 }
 
 /** Runs a command to its end and returns its standard output. A failure carries the end of what it printed. */
-export async function run([program, ...args]: Command, { input, ...options }: RunOptions = {}): Promise<string> {
+export async function run([program, ...args]: Command, { input, onLog, ...options }: RunOptions = {}): Promise<string> {
   const child = spawn(program, args, options);
   let [stdout, stderr] = ["", ""];
   child.stdout.setEncoding("utf8").on("data", (text: string) => (stdout += text));
   child.stderr.setEncoding("utf8").on("data", (text: string) => (stderr += text));
+  if (onLog) child.stderr.on("data", onLog);
   // A command that exits without reading its input is judged by its status alone.
   child.stdin.on("error", () => undefined).end(input);
   const status = await exitStatus(child);

@@ -8,6 +8,7 @@ import { condaProgram } from "./conda";
 import { debianPackages } from "./debian";
 import { goProgram, type GoProgram } from "./go";
 import { kubernetesProgram } from "./kubernetes";
+import { pythonPackages } from "./python";
 
 type Source = (program: string, version?: string) => Promise<string>;
 
@@ -68,11 +69,21 @@ const catalog = {
     linkerFlags: `-X github.com/pulumi/pulumi/sdk/v3/go/common/version.Version=${pulumiVersion}`,
   }),
   "pulumi-language-yaml": go({
-    module: "pulumi",
+    module: "yaml",
     main: "github.com/pulumi/pulumi-yaml/cmd/pulumi-language-yaml",
-    expected: "20 s",
+    expected: "2 min",
   }),
-  "pulumi-resource-kubernetes": go({ module: "kubernetes", main: "./provider", expected: "6 min" }),
+  "python-sdk": oneVersion(() => pythonPackages(`pulumi==${pulumiVersion}`, "pulumi-kubernetes==4.25.0", "setuptools")),
+  "pulumi-sdks": go({ module: "pulumi", main: "./sdks", expected: "10 s" }),
+  "pulumi-resource-kubernetes": go({
+    module: "kubernetes",
+    main: "./provider",
+    expected: "6 min",
+    companions: {
+      module: "github.com/pulumi/pulumi-kubernetes/provider/v4",
+      files: ["cmd/pulumi-resource-kubernetes/schema.json"],
+    },
+  }),
   etcd: go({ module: "cluster", main: "go.etcd.io/etcd/server/v3", expected: "30 s" }),
   etcdctl: go({ module: "cluster", main: "go.etcd.io/etcd/etcdctl/v3", expected: "10 s" }),
   etcdutl: go({ module: "cluster", main: "go.etcd.io/etcd/etcdutl/v3", expected: "10 s" }),
@@ -89,7 +100,20 @@ const catalog = {
     main: "github.com/cloudnativelabs/kube-router/v2/cmd/kube-router",
     expected: "90 s",
   }),
-  kwok: go({ module: "kwok", main: "sigs.k8s.io/kwok/cmd/kwok", expected: "2 min" }),
+  kwok: go({
+    module: "kwok",
+    main: "sigs.k8s.io/kwok/cmd/kwok",
+    expected: "2 min",
+    companions: {
+      module: "sigs.k8s.io/kwok",
+      files: [
+        "node/fast/node-initialize",
+        "node/heartbeat-with-lease/node-heartbeat-with-lease",
+        "pod/fast/pod-ready",
+        "pod/fast/pod-delete",
+      ].map((stage) => `kustomize/stage/${stage}.yaml`),
+    },
+  }),
 } satisfies Record<string, Source>;
 
 export type ToolName = keyof typeof catalog;

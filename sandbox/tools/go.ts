@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { copyFileSync, readdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { requirePrograms } from "../prerequisites";
 import { run } from "../support/process";
@@ -7,11 +7,13 @@ import { cached, fingerprint } from "./cache";
 
 export interface GoProgram {
   /** A folder of sandbox/go. Programs share a module where they can, so that common libraries compile once. */
-  readonly module: "pulumi" | "kubernetes" | "cluster" | "router";
+  readonly module: "pulumi" | "kubernetes" | "cluster" | "router" | "yaml" | "kwok";
   readonly main: string;
   /** On two cores, when the programs listed before it in the catalog are already built. */
   readonly expected: string;
   readonly linkerFlags?: string;
+  /** Files of a module, to be put beside the program. */
+  readonly companions?: { readonly module: string; readonly files: readonly string[] };
 }
 
 /** Huge generated packages that are hardly ever hot. Optimising them is most of a build's time. */
@@ -31,7 +33,7 @@ const unoptimised = [
   "github.com/pulumi/pulumi/pkg/v3/codegen/...",
 ];
 
-export interface GoBuild extends Omit<GoProgram, "module"> {
+export interface GoBuild extends Omit<GoProgram, "module" | "companions"> {
   /** The folder of the main module. */
   readonly cwd: string;
   /** `go build` unless given. */
@@ -53,15 +55,40 @@ export function goBuild(
   ];
   const flags = [...compilerFlags, "-buildvcs=false", `-ldflags=-s -w ${linkerFlags}`, "-o", file];
   const env = { ...process.env, CGO_ENABLED: "0", GOGC: "400" };
-  return step(`Building ${basename(file)} with Go, once`, expected, () =>
-    run(["go", ...command, ...flags, main], { cwd, env }),
-  );
+  return step(`Building ${basename(file)} with Go, once`, expected, async (report) => {
+    report(() => "downloading its sources");
+    const listing = [
+      "-deps",
+      "-f={{if .Stale}}{{.ImportPath}}{{end}}",
+      ...command.filter((word) => word === "-mod=mod"),
+    ];
+    const stale = await run(["go", "list", ...listing, ...compilerFlags, "-buildvcs=false", main], { cwd, env });
+    const [total, started] = [linesIn(stale), Date.now()];
+    let done = 0;
+    report(() => compilationProgress(done, total, (Date.now() - started) / 1000));
+    // With -v, Go names each package as it compiles it.
+    await run(["go", ...command, "-v", ...flags, main], { cwd, env, onLog: (text) => (done += linesIn(text)) });
+  });
 }
 
-export async function goProgram(name: string, { module, ...build }: GoProgram): Promise<string> {
+const linesIn = (text: string): number => text.split("\n").length - 1;
+
+export function compilationProgress(done: number, total: number, seconds: number): string {
+  if (done >= total) return "linking";
+  const left = Math.ceil((seconds * (total - done)) / done / 60);
+  return `${done} of ${total} packages${done > 0 ? `, about ${left} min left` : ""}`;
+}
+
+export async function goProgram(name: string, { module, companions, ...build }: GoProgram): Promise<string> {
   const cwd = join(__dirname, "..", "go", module);
   const key = `go-${name}-${fingerprint(sources(cwd), build.main, build.linkerFlags ?? "")}`;
-  return join(await cached(key, (directory) => goBuild(join(directory, name), { ...build, cwd })), name);
+  const entry = await cached(key, async (directory) => {
+    await goBuild(join(directory, name), { ...build, cwd });
+    if (!companions) return;
+    const folder = (await run(["go", "list", "-m", "-f={{.Dir}}", companions.module], { cwd })).trim();
+    for (const file of companions.files) copyFileSync(join(folder, file), join(directory, basename(file)));
+  });
+  return join(entry, name);
 }
 
 function sources(module: string): string[] {

@@ -2,7 +2,7 @@ import assert from "node:assert/strict";
 import { ProgramInfo, RunPluginRequest, RunRequest } from "@pulumi/pulumi/proto/language_pb";
 import { Struct, type JavaScriptValue } from "google-protobuf/google/protobuf/struct_pb";
 import { checkout } from "../../sandbox/layout";
-import { policyPackLaunch, programLaunch } from "../../sandbox/pulumi/launch";
+import { pluginLaunch, programLaunch } from "../../sandbox/pulumi/launch";
 
 describe("the stand-in language host", () => {
   const info = (options: Record<string, JavaScriptValue>): ProgramInfo =>
@@ -45,9 +45,10 @@ describe("the stand-in language host", () => {
   it("starts a policy pack in its own folder, without nodeargs", () => {
     const request = new RunPluginRequest()
       .setInfo(info({ nodeargs: "--inspect" }))
+      .setKind("analyzer")
       .setArgsList(["engine:1"])
       .setEnvList(["A=b=c"]);
-    const { args, cwd, env } = policyPackLaunch(request);
+    const { args, cwd, env } = pluginLaunch(request);
     assert.deepEqual(args, [require.resolve("@pulumi/pulumi/cmd/run-policy-pack"), "engine:1", checkout]);
     assert.deepEqual([cwd, env.A], [checkout, "b=c"]);
   });

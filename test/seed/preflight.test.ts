@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
-import { OLDEST_PULUMI } from "../../cli/preflight";
+import { OLDEST_PULUMI } from "../../cli/pulumi";
 import { renderFile } from "../../cli/render";
 import { parseStack } from "../../components";
 import { ApiError } from "../../components/runtime/api";
@@ -319,7 +319,8 @@ describe("the preflight", () => {
   });
 
   it("wants the Pulumi that the project declares", () => {
-    assert.equal(parse(readFileSync("Pulumi.yaml", "utf8")).requiredPulumiVersion, `>=${OLDEST_PULUMI}`);
+    for (const file of ["Pulumi.yaml", "PulumiPlugin.yaml"])
+      assert.equal(parse(readFileSync(file, "utf8")).requiredPulumiVersion, `>=${OLDEST_PULUMI}`);
   });
 });
 

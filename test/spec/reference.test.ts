@@ -5,7 +5,7 @@ import { sections } from "../../scripts/config-reference";
 import { generatedFiles } from "../../scripts/generated";
 
 describe("what derives from the schema", () => {
-  it("is up to date: the JSON Schema and the config reference", () => {
+  it("is up to date: the JSON Schema, the Pulumi package's schema and the config reference", () => {
     for (const [path, content] of Object.entries(generatedFiles()))
       assert.ok(readFileSync(path, "utf8") === content, `${path} is stale; run npm run generate`);
   });

@@ -3,17 +3,20 @@ import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { ROOT, run, succeeds } from "./stack";
 
-/** A copy of the library example outside the checkout. */
-export function copyExample() {
+/** A copy of an example outside the checkout. */
+export function copyExample(name = "library") {
   const folder = mkdtempSync(join(tmpdir(), "seedbed-library-"));
-  cpSync(join(ROOT, "examples/library"), folder, { recursive: true });
+  cpSync(join(ROOT, "examples", name), folder, { recursive: true });
   return folder;
 }
 
 /** Installs Seedbed there with no network: given this project's lock, npm finds each dependency by its digest in the cache that `npm ci` filled. */
 export async function install(folder, source) {
   const read = (...path) => JSON.parse(readFileSync(join(...path), "utf8"));
-  const [manifest, lock] = [read(folder, "package.json"), read(ROOT, "package-lock.json")];
+  const lock = read(ROOT, "package-lock.json");
+  const manifest = existsSync(join(folder, "package.json"))
+    ? read(folder, "package.json")
+    : { dependencies: { ...lock.packages[""].peerDependencies } };
   manifest.dependencies.seedbed = source;
   const located = Object.fromEntries(
     Object.entries<any>(lock.packages).map(([path, entry]) => [path, { resolved: tarballOf(path, entry), ...entry }]),

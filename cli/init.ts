@@ -1,0 +1,99 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { stringify } from "yaml";
+import { NEWEST_MINOR, SUGGESTED_PATCHES } from "../components/kubernetes/versions";
+import { isDNSLabel } from "../components/spec/fields";
+import { show } from "../components/spec/wording";
+import { type Command, EXIT, InputError, type Invocation, printJSON } from "./command";
+import { ownPackage } from "./own-package";
+import { OLDEST_PULUMI } from "./pulumi";
+
+const PROGRAM = `const { runtime } = require("@pulumi/pulumi");
+const { runStack, stackConfigOf } = require("seedbed");
+
+module.exports = () => runStack(stackConfigOf(runtime.allConfig()));
+`;
+
+const POLICY = "--policy-pack node_modules/seedbed/policy --policy-pack-config policy.json";
+
+const json = (value: object) => `${JSON.stringify(value, undefined, 2)}\n`;
+
+/** The files that must be Seedbed's, by name. */
+function projectFiles(stack: string, seed: object): Record<string, string> {
+  const runtime = { name: "nodejs", options: { typescript: false } };
+  const config = { "seedbed:seed": seed, "seedbed:shoots": { web: { version: SUGGESTED_PATCHES[NEWEST_MINOR] } } };
+  return {
+    // The project's name is the prefix of its config keys.
+    "Pulumi.yaml": stringify({
+      name: "seedbed",
+      runtime,
+      main: "index.js",
+      requiredPulumiVersion: `>=${OLDEST_PULUMI}`,
+    }),
+    "index.js": PROGRAM,
+    [`Pulumi.${stack}.yaml`]: `# yaml-language-server: $schema=node_modules/seedbed/schema/stack.schema.json\n${stringify({ config })}`,
+    "policy.json": json({ "high-availability": "advisory", backups: "advisory", "deletion-protection": "advisory" }),
+  };
+}
+
+function run({ args: [folder = "."], values, switches }: Invocation): Promise<number> {
+  const { stack = "dev", context, kubeconfig } = values;
+  if (!isDNSLabel(stack))
+    throw new InputError(
+      `--stack: ${show(stack)} cannot be part of a namespace's name; use lower-case letters, digits and inner dashes`,
+    );
+  const has = (name: string) => existsSync(join(folder, name));
+  const own = projectFiles(
+    stack,
+    context || kubeconfig ? { kubeconfig: kubeconfig && resolve(kubeconfig), context } : { context: "my-seed" },
+  );
+  const taken = [...Object.keys(own), "Pulumi.yml"].filter(has);
+  if (taken.length > 0)
+    throw new InputError(
+      `seedbed init: ${resolve(folder)} already has ${taken.join(", ")}, and nothing is overwritten; name an empty folder`,
+    );
+  const hasManifest = has("package.json");
+  if (!hasManifest && !values.package)
+    throw new InputError(
+      `seedbed init: ${resolve(folder)} has no package.json; run \`npm install\` with Seedbed's git URL or tarball there first, or give that as --package`,
+    );
+  const source = values.package && existsSync(values.package) ? `file:${resolve(values.package)}` : values.package;
+  const files = {
+    ...own,
+    ...(!hasManifest && {
+      "package.json": json({ private: true, dependencies: { ...ownPackage().peerDependencies, seedbed: source } }),
+    }),
+    ...(!has(".gitignore") && { ".gitignore": "node_modules/\n*.kubeconfig\n" }),
+  };
+  mkdirSync(folder, { recursive: true });
+  for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content, { flag: "wx" });
+
+  const next = [
+    ...(hasManifest ? [] : ["npm install"]),
+    `npx seedbed preflight Pulumi.${stack}.yaml`,
+    `pulumi stack init ${stack}`,
+    `pulumi up ${POLICY}`,
+  ];
+  const edit = context || kubeconfig ? "" : `put your seed's context into Pulumi.${stack}.yaml, and `;
+  if (switches.has("json")) printJSON({ folder: resolve(folder), files: Object.keys(files), next });
+  else
+    console.log(
+      `Wrote ${Object.keys(files).join(", ")}.\n\nIn ${resolve(folder)}, ${edit}run:\n  ${next.join("\n  ")}`,
+    );
+  return Promise.resolve(EXIT.ok);
+}
+
+export const command: Command = {
+  arguments: ["[FOLDER]"],
+  description:
+    "Writes a Pulumi project that uses the installed package: its program, a stack file with the editor's schema, and policy settings.",
+  example: "seedbed init --context kind-kind",
+  options: {
+    stack: { value: "NAME", description: "The first stack. Default: dev" },
+    context: { value: "NAME", description: "The seed's context" },
+    kubeconfig: { value: "FILE", description: "The seed's kubeconfig" },
+    package: { value: "SOURCE", description: "Seedbed's git URL or tarball, for a folder that has no package.json" },
+    json: { description: "Print the files and the next commands as JSON" },
+  },
+  run,
+};

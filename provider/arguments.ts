@@ -1,0 +1,31 @@
+import * as pulumi from "@pulumi/pulumi";
+import { valueOf } from "../components/runtime/gate";
+import { isMap } from "../components/spec/values";
+
+/** The arguments that the library takes as Outputs, and keeps secret. */
+const SECRET = /^(seed\.kubeconfig|credentials\.[^.]+)$/;
+/** A secret inside one of these can reach us as a mark on the whole block. */
+const HOLDS_SECRET = /^(seed|credentials)$/;
+
+/**
+ * The engine sends whatever came from config or another resource as an Output, known or not. The library judges plain
+ * values, so known ones are unwrapped. Any other stays an Output, which the library takes or refuses by its path.
+ */
+export function plainArguments(inputs: pulumi.Inputs): Promise<pulumi.Inputs> {
+  return unwrap(inputs, "", false) as Promise<pulumi.Inputs>;
+}
+
+async function unwrap(value: unknown, path: string, isInSecret: boolean): Promise<unknown> {
+  if (SECRET.test(path)) return isInSecret ? pulumi.secret(value) : value;
+  if (pulumi.Output.isInstance(value)) {
+    const [known, isSecret] = await Promise.all([valueOf(value), pulumi.isSecret(value)]);
+    const staysWrapped = known === undefined || (isSecret && !HOLDS_SECRET.test(path));
+    return staysWrapped ? value : unwrap(known, path, isSecret);
+  }
+  const below = (key: string | number, inner: unknown) => unwrap(inner, path ? `${path}.${key}` : `${key}`, isInSecret);
+  if (Array.isArray(value)) return Promise.all(value.map((inner, index) => below(index, inner)));
+  if (!isMap(value)) return value;
+  return Object.fromEntries(
+    await Promise.all(Object.entries(value).map(async ([key, inner]) => [key, await below(key, inner)])),
+  );
+}
