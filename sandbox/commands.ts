@@ -35,8 +35,8 @@ export const commands: Readonly<Record<string, SandboxCommand>> = {
   },
   up: {
     usage: "up",
-    summary: "start the seed alone, and leave it running",
-    run: withoutArguments(up),
+    summary: "start the seed alone, with network policies enforced, and leave it running",
+    run: withoutArguments(() => up()),
   },
   exec: {
     usage: "exec COMMAND [ARGUMENT]...",

@@ -13,7 +13,7 @@ import { up } from "./up";
 export async function start(): Promise<void> {
   checkPrerequisites();
   say("While this runs, these work in another terminal:\n  npm test\n  npx seedbed render Pulumi.dev.yaml\n");
-  await up();
+  await up({ networkPolicies: false });
   await capture(["pulumi", "stack", "select", "--create", "--non-interactive", "--stack=dev"], checkout);
   const demo = await step("Deploying stack dev", "1 min", () => deployShoot("dev", "demo"));
   writeFile(paths.demoKubeconfig, throughRelay(demo.kubeconfig, await relayTo(new URL(demo.endpoint))), 0o600);

@@ -7,7 +7,7 @@ import { seed } from "./machine/machine";
 import { checkPrerequisites } from "./prerequisites";
 import { installPulumi, pulumiPrograms } from "./pulumi/install";
 import { seedSpec } from "./seed/spec";
-import { startSeed } from "./seed/start";
+import { enforceNetworkPolicies, startSeed } from "./seed/start";
 import { removeSandbox } from "./stop";
 import { link } from "./support/files";
 import { exclusively } from "./support/lock";
@@ -15,7 +15,7 @@ import { say, step } from "./support/progress";
 import { tool } from "./tools/catalog";
 
 /** Leaves a running seed with its tools and images, doing only what is not done yet. */
-export async function up(): Promise<void> {
+export async function up({ networkPolicies = true } = {}): Promise<void> {
   checkPrerequisites();
   if (!existsSync(paths.cache)) {
     say(`The first start builds its tools into ${paths.cache}, and resumes if it is interrupted.`);
@@ -24,6 +24,7 @@ export async function up(): Promise<void> {
   // All that is slow comes before the lock, so that `stop` need not wait for a compiler.
   const pulumi = await pulumiPrograms();
   const spec = await seedSpec();
+  const kubeRouter = networkPolicies && (await tool("kube-router"));
   const archives = await buildImages(preloadedImages("seed"));
   const clients = { kubectl: await tool("kubectl"), etcdctl: await tool("etcdctl"), etcdutl: await tool("etcdutl") };
 
@@ -34,6 +35,7 @@ export async function up(): Promise<void> {
       mkdirSync(paths.state, { mode: 0o700 });
       await step("Starting the seed", "10 s", () => startSeed(spec));
     }
+    if (kubeRouter) await enforceNetworkPolicies(kubeRouter);
     await loadImages(seed, archives);
     installPulumi(pulumi);
     for (const [name, program] of Object.entries(clients)) link(join(paths.bin, name), program);

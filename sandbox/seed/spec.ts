@@ -172,7 +172,6 @@ export async function seedSpec(): Promise<MachineSpec> {
     "kube-scheduler",
     "kubelet",
     "kube-proxy",
-    "kube-router",
     "kubectl",
     "etcd",
   ] as const) {
@@ -203,7 +202,8 @@ export async function seedSpec(): Promise<MachineSpec> {
       "kube-controller-manager": afterAPI(controllerManager),
       "kube-scheduler": afterAPI(["kube-scheduler", ...controllerFlags]),
       "kube-proxy": afterAPI(kubeProxy),
-      "kube-router": afterAPI(kubeRouter),
+      // Waits for `enforceNetworkPolicies`.
+      "kube-router": after(`[[ -e ${machineRoot}/bin/kube-router ]]`, kubeRouter),
       kubelet: afterAPI(kubelet),
       coredns: afterAPI(["coredns", "-conf", `${machineRoot}/Corefile`]),
       controllers: afterAPI([...typescriptProgram("seed/controllers/main.ts"), kubeconfig, `${machineRoot}/volumes`]),

@@ -1,7 +1,7 @@
 import { networks, paths, seedNode, storage } from "../layout";
 import { machineRoot, seed, type MachineSpec } from "../machine/machine";
 import { addressIn } from "../support/addresses";
-import { writeFile } from "../support/files";
+import { link, writeFile } from "../support/files";
 import { waitFor } from "../support/process";
 import { createCredentials } from "./credentials";
 
@@ -27,11 +27,16 @@ export async function startSeed(spec: MachineSpec): Promise<void> {
       addressIn(networks.services, 1),
     ),
   );
-  await waitForSeed("network policy controller", async () =>
-    (await seed.run(["iptables-save"])).includes("KUBE-ROUTER-FORWARD"),
-  );
   writeFile(paths.resolvConf, `nameserver ${seedNode.address}\n`);
   writeFile(paths.seedKubeconfig, kubeconfig, 0o600);
+}
+
+/** Apart from the start, since the demo can do without building `kubeRouter`. */
+export function enforceNetworkPolicies(kubeRouter: string): Promise<void> {
+  link(seed.file("bin", "kube-router"), kubeRouter);
+  return waitForSeed("network policy controller", async () =>
+    (await seed.run(["iptables-save"])).includes("KUBE-ROUTER-FORWARD"),
+  );
 }
 
 function kubectl(args: readonly string[], input?: string): Promise<string> {
