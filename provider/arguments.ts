@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { CLOUDS } from "../components/clouds";
 import { valueOf } from "../components/runtime/gate";
 import { isMap } from "../components/spec/values";
 
@@ -11,8 +12,18 @@ const HOLDS_SECRET = /^(seed|credentials)$/;
  * The engine sends whatever came from config or another resource as an Output, known or not. The library judges plain
  * values, so known ones are unwrapped. Any other stays an Output, which the library takes or refuses by its path.
  */
-export function plainArguments(inputs: pulumi.Inputs): Promise<pulumi.Inputs> {
-  return unwrap(inputs, "", false) as Promise<pulumi.Inputs>;
+export async function plainArguments(inputs: pulumi.Inputs): Promise<pulumi.Inputs> {
+  const plain = (await unwrap(inputs, "", false)) as Record<string, unknown>;
+  return isMap(plain.cloud) ? { ...plain, cloud: respelt(plain.cloud) } : plain;
+}
+
+/** The package's one block for all clouds has one spelling of keys that differ only in case, such as vpcId and vpcID. */
+function respelt(cloud: Record<string, unknown>): Record<string, unknown> {
+  const keys = new Map(Object.entries(CLOUDS).map(([name, { settings }]) => [name, Object.keys(settings.shape)]));
+  const [own = [], all] = [keys.get(String(cloud.provider)), [...keys.values()].flat()];
+  const spell = (key: string) =>
+    (all.includes(key) && own.find((one) => one.toLowerCase() === key.toLowerCase())) || key;
+  return Object.fromEntries(Object.entries(cloud).map(([key, value]) => [spell(key), value]));
 }
 
 async function unwrap(value: unknown, path: string, isInSecret: boolean): Promise<unknown> {

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import { z } from "zod";
 import { ALL_IMAGE_NAMES, CONTAINER_NAMES } from "../components/spec/override-names";
 import { reconcileSchema } from "../components/spec/schedules";
@@ -76,11 +77,23 @@ function* fieldsOf(node: Schema, prefix = ""): Generator<Field> {
   const shared = Object.keys(options[0]?.properties ?? {}).find((key) => options.every((one) => one.properties?.[key]));
   const tag = options.length > 1 ? shared : undefined;
   const choiceOf = (option: Schema) => tag && typeOf(asSchema(option.properties?.[tag]));
+  const choicesOf = (blocks: Schema[]) =>
+    blocks.length * 2 > options.length
+      ? `any but ${options
+          .filter((one) => !blocks.includes(one))
+          .map(choiceOf)
+          .join(", ")}`
+      : blocks.map(choiceOf).join(", ");
+  const holdersOf = (key: string, child: unknown) =>
+    options.filter(({ properties }) => isDeepStrictEqual(properties?.[key], child));
   for (const option of options) {
     for (const [key, child] of Object.entries(option.properties ?? {})) {
+      // A key that several blocks have alike is listed once.
+      const holders = holdersOf(key, child);
+      if (holders[0] !== option) continue;
       const [path, field] = [[prefix, key].filter(Boolean).join("."), asSchema(child)];
       if (key !== tag) {
-        const description = [tag && `With ${choiceOf(option)}:`, field.description].filter(Boolean).join(" ");
+        const description = [tag && `With ${choicesOf(holders)}:`, field.description].filter(Boolean).join(" ");
         yield { path, description, type: typeOf(field), default: defaultOf(field, option.required?.includes(key)) };
         yield* fieldsOf(field, path);
       } else if (option === options[0]) {

@@ -54,10 +54,17 @@ class Types {
 
   /** Several blocks, such as the clouds', become one with the keys of all. */
   properties(blocks: readonly Schema[], name: string) {
-    const keys = distinct(blocks.flatMap(({ properties = {} }) => Object.keys(properties)));
+    const spellings = distinct(blocks.flatMap(({ properties = {} }) => Object.keys(properties)));
+    // In Python, vpcId and vpcID are one name. The first stands for both, and the provider tells them apart.
+    const alike = (key: string) => spellings.filter((other) => other.toLowerCase() === key.toLowerCase());
+    const keys = spellings.filter((key) => alike(key)[0] === key);
     const entries = keys.flatMap((key) => {
-      const owners = blocks.filter(({ properties }) => properties?.[key]);
-      const nodes = owners.map(({ properties }) => asSchema(properties?.[key]));
+      const nodeIn = ({ properties }: Schema) =>
+        alike(key)
+          .map((spelling) => properties?.[spelling])
+          .find(Boolean);
+      const owners = blocks.filter(nodeIn);
+      const nodes = owners.map((owner) => asSchema(nodeIn(owner)));
       if (nodes.some(isRefused)) return [];
       const type = this.of(nodes, name + capitalized(key));
       const defaults = distinct(nodes.map((node) => node.default));

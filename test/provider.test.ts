@@ -41,6 +41,15 @@ describe("the Pulumi package", () => {
     assert.equal(await valueOf(credentials.token), "canary");
   });
 
+  it("has no two keys that Python would spell alike, and gives each cloud its own spelling", async () => {
+    for (const [name, { properties = {} }] of Object.entries<any>((packageSchema() as any).types)) {
+      const keys = Object.keys(properties).map((key) => key.toLowerCase());
+      assert.equal(new Set(keys).size, keys.length, name);
+    }
+    const { cloud } = await plainArguments({ cloud: { provider: "alibaba", vpcId: "a", REGION: "b" } });
+    assert.deepEqual(cloud, { provider: "alibaba", vpcID: "a", REGION: "b" });
+  });
+
   it("has a schema with descriptions, defaults and enums, in which no cloud gets another's defaults", () => {
     const { resources, types } = JSON.parse(JSON.stringify(packageSchema()));
     const { inputProperties, requiredInputs, properties } = resources[SHOOT];
