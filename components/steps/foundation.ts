@@ -9,6 +9,7 @@ import { guardKeysAndData, guardRevision } from "../guards/stale-state";
 import type { Hosting, PodSettings } from "../kubernetes/hosting";
 import { namespaceLabelsFor } from "../kubernetes/load-balancers";
 import { API_SERVER, OWNER_GROUP } from "../kubernetes/names";
+import { routeName } from "../kubernetes/routing";
 import { Pki } from "../pki/pki";
 import { activeGeneration } from "../pki/rotation";
 import type { Cluster } from "../runtime/cluster";
@@ -21,6 +22,7 @@ import type { Seed } from "../seed/seed";
 import { ShootNamespace } from "../seed/shoot-namespace";
 import type { JudgedShoot } from "../shoot-args";
 import { mirrorsOf, type SeedSpec } from "../spec/seed";
+import { routedHosts } from "../spec/shared-endpoint";
 import type { ShootSpec } from "../spec/shoot";
 import { announce } from "../summary/announcements";
 import { addEndpoint } from "./endpoint";
@@ -139,15 +141,21 @@ export function addShootProvider(
   after: pulumi.Resource[],
 ): { provider: ClusterProvider; inside: Inside } {
   const { kubeconfig } = admin;
-  const previewsWaking = seed.cluster.read(async (api) => {
+  const answersLater = seed.cluster.read(async (api) => {
     if (!pulumi.runtime.isDryRun() || spec.hibernated) return false;
+    const host = spec.endpoint.host ?? routedHosts(spec.endpoint, hosting.namespace, seed.spec.router)[0] ?? "";
+    if (
+      spec.endpoint.shared &&
+      !(await api.get(`/api/v1/namespaces/${seed.spec.namespace}/services/${routeName(host)}`))
+    )
+      return true;
     const path = workloadPath({ kind: "Deployment", namespace: hosting.namespace, name: API_SERVER });
     return (await api.get<Workload>(path))?.spec?.replicas === 0;
   }, false);
   const settings = {
     kubeconfig,
-    // Runs must work on a shoot that sleeps or has crashed. But skipping would hide what a waking run changes inside.
-    skipUpdateUnreachable: previewsWaking.apply((wakes) => !wakes),
+    // Runs must work on a shoot that sleeps or has crashed. But skipping would hide what a run changes inside once it has woken or routed it.
+    skipUpdateUnreachable: answersLater.apply((later) => !later),
     suppressDeprecationWarnings: true,
     // Besides sparing a sleeping shoot's runs a long wait, the change makes a waking one's provider connect afresh.
     kubeClientSettings: spec.hibernated ? { timeout: 10 } : undefined,

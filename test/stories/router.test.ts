@@ -29,7 +29,7 @@ async function startCaller(shoot, busybox) {
 }
 
 describe("endpoints without a load balancer's own IP", () => {
-  let stack, images, dns;
+  let stack, owner, images, dns;
 
   before(async () => {
     images = { busybox: await imageOf("busybox"), kubectl: await imageOf("kubectl") };
@@ -44,7 +44,8 @@ describe("endpoints without a load balancer's own IP", () => {
 
   afterEach(async () => {
     await sandbox("worker", "remove", stack.name);
-    await Promise.all([stack.remove(), dns.remove()]);
+    await Promise.all([stack.remove(), dns.remove(), owner?.remove()]);
+    owner = undefined;
     await removeRouterNow();
   });
 
@@ -165,15 +166,12 @@ describe("endpoints without a load balancer's own IP", () => {
 
   it("takes a client's address from a load balancer's PROXY header", async () => {
     const host = `${stack.namespace("web")}.${router.domain}`;
-    const deploy = (clientAddress, sourceRanges) =>
-      stack.configure({
-        seed: { router: { ...router, clientAddress } },
-        shoots: { web: { workerless: true, endpoint: { shared: true, sourceRanges } } },
-      });
-    await deploy("preserved", ["10.0.0.0/8", "192.0.2.0/24"]).up();
-    // The sandbox has no such load balancer, so Pulumi could not reach the shoot after this.
-    await deploy("proxyProtocol", ["10.0.0.0/8", "192.0.2.0/24"]).attempt("up", "--target", "**::seed/router");
-    await seed.text("rollout", "status", "deployment/router", "-n", "garden");
+    owner = await TestStack.create("owner");
+    await owner.configure({ seed: { router } }).up();
+    const web = { workerless: true, endpoint: { shared: true, sourceRanges: ["10.0.0.0/8", "192.0.2.0/24"] } };
+    await stack.configure({ seed: { router, system: { enabled: false } }, shoots: { web } }).up();
+    // Last, since the sandbox has no load balancer that would add the header for Pulumi.
+    await owner.configure({ seed: { router: { ...router, clientAddress: "proxyProtocol" } } }).up();
     const admits = (client) =>
       new Promise((answer) => {
         const socket = connect(443, ROUTER, () =>
