@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { stringify } from "yaml";
 import { NEWEST_MINOR, SUGGESTED_PATCHES } from "../components/kubernetes/versions";
@@ -57,6 +57,13 @@ function run({ args: [folder = "."], values, switches }: Invocation): Promise<nu
     throw new InputError(
       `seedbed init: ${resolve(folder)} has no package.json; run \`npm install\` with Seedbed's git URL or tarball there first, or give that as --package`,
     );
+  if (
+    hasManifest &&
+    (JSON.parse(readFileSync(join(folder, "package.json"), "utf8")) as { type?: string }).type === "module"
+  )
+    throw new InputError(
+      'seedbed init: package.json has "type": "module", and the program is CommonJS; remove that, or name another folder',
+    );
   const source = values.package && existsSync(values.package) ? `file:${resolve(values.package)}` : values.package;
   const files = {
     ...own,
@@ -69,7 +76,7 @@ function run({ args: [folder = "."], values, switches }: Invocation): Promise<nu
   for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content, { flag: "wx" });
 
   const next = [
-    ...(hasManifest ? [] : ["npm install"]),
+    ...(source ? [hasManifest ? `npm install '${source.replaceAll("'", "'\\''")}'` : "npm install"] : []),
     `npx seedbed preflight Pulumi.${stack}.yaml`,
     `pulumi stack init ${stack}`,
     `pulumi up ${POLICY}`,
@@ -92,7 +99,7 @@ export const command: Command = {
     stack: { value: "NAME", description: "The first stack. Default: dev" },
     context: { value: "NAME", description: "The seed's context" },
     kubeconfig: { value: "FILE", description: "The seed's kubeconfig" },
-    package: { value: "SOURCE", description: "Seedbed's git URL or tarball, for a folder that has no package.json" },
+    package: { value: "SOURCE", description: "Seedbed's git URL or tarball, if it is not installed in the folder yet" },
     json: { description: "Print the files and the next commands as JSON" },
   },
   run,

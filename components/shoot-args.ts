@@ -40,6 +40,17 @@ export interface JudgedShoot {
 
 const claimsBySeed = new WeakMap<Seed, Claims>();
 
+/** For two connections that lead to one seed. */
+export function shareClaims(seed: Seed, first: Seed): void {
+  claimsBySeed.set(seed, claimsOn(first));
+}
+
+function claimsOn(seed: Seed): Claims {
+  const claims = claimsBySeed.get(seed) ?? new Claims();
+  claimsBySeed.set(seed, claims);
+  return claims;
+}
+
 /** Judges all plain values at once, before any resource exists. An address that is still to come is judged when it does. */
 export function judgeShootArgs(name: string, { seed, credentials = {}, ...config }: ShootArgs): JudgedShoot {
   if (!(seed instanceof Seed))
@@ -58,12 +69,10 @@ export function judgeShootArgs(name: string, { seed, credentials = {}, ...config
       .apply((known) => parseBlock(`shoots.${name}.endpoint.${key}`, endpointSchema.shape[key], known));
     delete endpoint?.[key];
   }
-  const claims = claimsBySeed.get(seed) ?? new Claims();
-  claimsBySeed.set(seed, claims);
   const { spec, warnings } = parseShoot(
     name,
     { ...config, endpoint },
-    { stack: pulumi.getStack(), seed: seed.spec, credentials, claims },
+    { stack: pulumi.getStack(), seed: seed.spec, credentials, claims: claimsOn(seed) },
   );
   // The rules saw the endpoint without the addresses that are still to come.
   const pending = Object.keys(addresses).map((key) => `shoots.${name}.endpoint.${key}`);

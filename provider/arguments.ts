@@ -1,10 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
 import { CLOUDS } from "../components/clouds";
 import { valueOf } from "../components/runtime/gate";
+import { failure } from "../components/runtime/mode";
 import { isMap } from "../components/spec/values";
 
 /** The arguments that the library takes as Outputs, and keeps secret. */
 const SECRET = /^(seed\.kubeconfig|credentials\.[^.]+)$/;
+/** The library takes these as Outputs too, but shows them. */
+const PUBLISHED = /^endpoint\.(host|address)$/;
 /** A secret inside one of these can reach us as a mark on the whole block. */
 const HOLDS_SECRET = /^(seed|credentials)$/;
 
@@ -30,6 +33,8 @@ async function unwrap(value: unknown, path: string, isInSecret: boolean): Promis
   if (SECRET.test(path)) return isInSecret ? pulumi.secret(value) : value;
   if (pulumi.Output.isInstance(value)) {
     const [known, isSecret] = await Promise.all([valueOf(value), pulumi.isSecret(value)]);
+    if (isSecret && PUBLISHED.test(path))
+      throw failure(`${path}: is a secret, but goes into certificates and outputs; give it in clear`);
     const staysWrapped = known === undefined || (isSecret && !HOLDS_SECRET.test(path));
     return staysWrapped ? value : unwrap(known, path, isSecret);
   }

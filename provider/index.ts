@@ -3,6 +3,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { Seed, type SeedArgs, SeedSystem, Shoot, type ShootArgs } from "../components";
 import { valueOf } from "../components/runtime/gate";
 import { failure } from "../components/runtime/mode";
+import { shareClaims } from "../components/shoot-args";
 import { isPending } from "../components/spec/values";
 import { plainArguments } from "./arguments";
 
@@ -16,8 +17,15 @@ function connect(name: string, seed: unknown, { parent, dependsOn }: Options): S
   return new Seed(name, (seed ?? {}) as SeedArgs, { parent, dependsOn });
 }
 
+/** The first connection to each seed, by its identity, so that two shoots cannot take one namespace or name. */
+const seeds = new Map<string | undefined, Seed>();
+
 async function shoot(name: string, { seed, ...config }: pulumi.Inputs, opts: Options): Promise<Result> {
-  const made = new Shoot(name, { ...config, seed: connect(`${name}/host`, seed, opts) } as ShootArgs, opts);
+  const host = connect(`${name}/host`, seed, opts);
+  const identity = await valueOf(host.identity);
+  if (identity && !seeds.has(identity)) seeds.set(identity, host);
+  shareClaims(host, seeds.get(identity) ?? host);
+  const made = new Shoot(name, { ...config, seed: host } as ShootArgs, opts);
   // The call ends with its last resource, and would drop what is still to be said.
   await made.reported;
   // So that what a program puts into the shoot is deleted while its API still runs.

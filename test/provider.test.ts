@@ -30,6 +30,16 @@ describe("the Pulumi package", () => {
     );
   });
 
+  it("refuses a namespace that another shoot of the program has, and a secret host", async () => {
+    const make = (name, more) => construct(name, SHOOT, { seed: {}, version: "1.34.3", ...more }, {});
+    const twice = () => make("one", { namespace: "team" }).then(() => make("two", { namespace: "team" }));
+    await assert.rejects(renderProgram(twice), /shoots\.two\.namespace: .*already that of shoots\.one/);
+    await assert.rejects(
+      plainArguments({ endpoint: { host: pulumi.secret("a.example") } }),
+      /endpoint\.host: is a secret/,
+    );
+  });
+
   it("keeps secrets secret, wherever the engine has put the mark", async () => {
     const { seed, credentials, clusterDomain } = await plainArguments({
       seed: pulumi.secret({ kubeconfig: "content", namespace: "garden" }),

@@ -16,5 +16,10 @@ export function hooksBefore(
 }
 
 export function transforming(transform: pulumi.ResourceTransform): pulumi.ResourceOptions {
-  return { transforms: [AsyncResource.bind(transform)] };
+  const inContext: pulumi.ResourceTransform = async (args) => {
+    const result = await transform(args);
+    // Out of context, the SDK would take the engine for one that knows no secrets, and send them in clear.
+    return result && { ...result, props: await pulumi.runtime.serializeProperties("props", result.props) };
+  };
+  return { transforms: [AsyncResource.bind(inContext)] };
 }
