@@ -30,7 +30,7 @@ describe("Shoot", () => {
   });
 
   for (const highAvailability of ["none", "node"]) {
-    it(`has every program collect its garbage early unless saveMemory is off, with highAvailability ${highAvailability}`, async () => {
+    it(`has the controllers collect their garbage early, and with saveMemory every program, with highAvailability ${highAvailability}`, async () => {
       const programs = [...ORDER, "kube-scheduler"];
       const tuned = async (shoot) => {
         const { seed } = await renderShoot({ highAvailability, ...shoot });
@@ -38,7 +38,10 @@ describe("Shoot", () => {
           containerOf(seed, program).env?.some(({ name, value }) => name === "GOGC" && Number(value) < 100),
         );
       };
-      assert.deepEqual([await tuned({}), await tuned({ saveMemory: false })], [programs, []]);
+      assert.deepEqual(
+        [await tuned({}), await tuned({ saveMemory: true }), await tuned({ saveMemory: false })],
+        [["kube-controller-manager", "kube-scheduler"], programs, []],
+      );
     });
   }
 

@@ -44,7 +44,7 @@ export interface Hosting extends PodSettings {
   readonly rolloutTimeout?: string;
   /** Scales every workload to zero. Default false. */
   readonly hibernated?: boolean;
-  /** Has the programs collect their garbage more often, and run no more threads than a CPU limit can use. Default true. */
+  /** Has the programs collect their garbage more often. Default: only those that no request waits for. */
   readonly saveMemory?: boolean;
   /** Whether the seed has the VerticalPodAutoscaler CRDs. Default false. */
   readonly verticalPodAutoscaler?: boolean;
@@ -69,20 +69,18 @@ export function replicasOf(hosting: Hosting, name = ""): number {
   return hosting.replicaCounts?.[name] ?? (isHighlyAvailable(hosting) ? 2 : 1);
 }
 
-/**
- * By how many percent a heap may grow between collections; Go's default is 100. Seeds run out of memory long before CPU.
- * The lowest figures are for the programs that no request waits for.
- */
+/** By how many percent a heap may grow between collections; Go's default is 100. */
 const HEAP_GROWTH = { etcd: 50, apiServer: 30, controllerManager: 25, scheduler: 25 };
 
 export function heapVariables(
-  { saveMemory = true }: Hosting,
+  { saveMemory }: Hosting,
   program: keyof typeof HEAP_GROWTH,
 ): { name: string; value: string }[] {
-  return saveMemory ? [{ name: "GOGC", value: String(HEAP_GROWTH[program]) }] : [];
+  const servesRequests = program === "etcd" || program === "apiServer";
+  return (saveMemory ?? !servesRequests) ? [{ name: "GOGC", value: String(HEAP_GROWTH[program]) }] : [];
 }
 
-/** For a container with a CPU limit. Go would otherwise run a thread, with caches of its own, on each of the node's cores. */
+/** Go would otherwise run a thread, with caches of its own, on each of the node's cores. Without a CPU limit, it still does. */
 export function threadVariables({ saveMemory = true }: Hosting): types.input.core.v1.EnvVar[] {
   return saveMemory
     ? [{ name: "GOMAXPROCS", valueFrom: { resourceFieldRef: { resource: "limits.cpu", divisor: "1" } } }]

@@ -13,6 +13,7 @@ export const OPERATIONS = [
   "remove-machines",
   "remove-pools",
   "hibernate",
+  "release-leases",
   "rotate-keys",
 ] as const;
 

@@ -15,7 +15,7 @@ const NAME = "seedbed-receipt";
 const SEED_ONLY: readonly string[] = [
   ...(["deletionProtection", "teardown", "hibernated", "endpoint", "etcd", "placement", "saveMemory"] as const),
   ...(["labels", "annotations", "replicas", "podSecurity", "autoscaler", "hibernation", "maintenance"] as const),
-  ...(["highAvailability", "kubeAPIServer", "kubeControllerManager", "kubeScheduler"] as const),
+  ...(["size", "highAvailability", "kubeAPIServer", "kubeControllerManager", "kubeScheduler"] as const),
 ] satisfies (keyof ShootSpec)[];
 
 export interface DeliveryArgs {

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { SIZE_NAMES } from "../kubernetes/sizes";
 import { parseDuration } from "../kubernetes/units";
 import { accessSchema } from "./access";
 import { cloudSchema } from "./cloud";
@@ -56,6 +57,10 @@ export const shootSchema = z.strictObject({
   networks: networksSchema.prefault({}).describe("The shoot's address ranges."),
   clusterDomain: objectName.default("cluster.local").describe("The DNS domain of Services. It cannot change later."),
   workerless: z.boolean().default(false).describe("An API with no nodes, addons or scheduler."),
+  size: z
+    .enum(SIZE_NAMES)
+    .default("small")
+    .describe("Requests, limits and rates for up to 50, 500 or 2,000 nodes. `resources` and `extraArgs` win over it."),
   highAvailability: z
     .enum(["none", "node", "zone"])
     .default("none")
@@ -115,10 +120,10 @@ export const shootSchema = z.strictObject({
     .describe("Requests and limits, by container name. Each replaces the container's own."),
   saveMemory: z
     .boolean()
-    .default(true)
+    .optional()
     .describe(
-      "Collect garbage more often in etcd, the API server, the controller manager and the scheduler, and fit the controller manager's threads " +
-        "to its CPU limit. Turn it off if they lack CPU rather than memory.",
+      "Collect garbage more often, which trades latency for memory. Default: only in the controller manager and the scheduler, " +
+        "which no request waits for. `true` adds etcd and the API server.",
     ),
   cloud: cloudSchema,
   ...workerFields,

@@ -9,8 +9,10 @@ import { urlOf } from "../control-plane/location";
 import { KubeScheduler } from "../control-plane/scheduler";
 import { primaryFamily, rangesOf } from "../kubernetes/addresses";
 import { NODE_PROXY } from "../kubernetes/routing";
+import { sized } from "../kubernetes/sizes";
 import { Delivery } from "../lifecycle/delivery";
 import { encrypting, rewriting } from "../lifecycle/encryption";
+import { releasingLeases } from "../lifecycle/leases";
 import { type KubeApi, waitUntil } from "../runtime/api";
 import { clusterAt } from "../runtime/live-cluster";
 import { failure } from "../runtime/mode";
@@ -51,7 +53,7 @@ export function addAPIServer(
         ranges: rangesOf(spec.networks),
         gate: isRouted(spec.endpoint) ? { sourceRanges: spec.endpoint.sourceRanges } : undefined,
         podSecurity: spec.podSecurity,
-        config: spec.kubeAPIServer,
+        config: sized(spec, "kubeAPIServer"),
         services: spec.networks.services,
         clusterDomain: spec.clusterDomain,
         workerless: spec.workerless,
@@ -103,9 +105,15 @@ export function addControllers({
   pki,
   endpoint: { internalURL },
   admin,
+  parent,
+  seed,
   sequence,
   onSeed,
-}: Needs<"hosting" | "pki" | "endpoint" | "admin" | "onSeed">): pulumi.Resource[] {
+}: Needs<"hosting" | "pki" | "endpoint" | "admin" | "parent" | "seed" | "onSeed">): pulumi.Resource[] {
+  if (!spec.hibernated)
+    sequence.wait((after) =>
+      admin.cluster.operation(parent, releasingLeases(name, seed.cluster, hosting.namespace), after),
+    );
   return sequence.step((after) => {
     const keys = new ControllerManagerKeys(name, { namespace: hosting.namespace, pki, internalURL }, onSeed(after));
     const manager = new KubeControllerManager(
@@ -113,7 +121,7 @@ export function addControllers({
       {
         ...hosting,
         networks: spec.networks,
-        config: spec.kubeControllerManager,
+        config: sized(spec, "kubeControllerManager"),
         workerless: spec.workerless,
         secrets: keys.secrets,
         shootKubeconfig: admin.kubeconfig,
@@ -122,7 +130,14 @@ export function addControllers({
     );
     return spec.workerless
       ? [manager]
-      : [manager, new KubeScheduler(name, { ...hosting, config: spec.kubeScheduler, pki, internalURL }, onSeed(after))];
+      : [
+          manager,
+          new KubeScheduler(
+            name,
+            { ...hosting, config: sized(spec, "kubeScheduler"), pki, internalURL },
+            onSeed(after),
+          ),
+        ];
   });
 }
 

@@ -10,6 +10,7 @@ import type { Hosting, PodSettings } from "../kubernetes/hosting";
 import { namespaceLabelsFor } from "../kubernetes/load-balancers";
 import { API_SERVER, OWNER_GROUP } from "../kubernetes/names";
 import { routeName } from "../kubernetes/routing";
+import { SIZES } from "../kubernetes/sizes";
 import { Pki } from "../pki/pki";
 import { activeGeneration } from "../pki/rotation";
 import type { Cluster } from "../runtime/cluster";
@@ -178,7 +179,7 @@ function hostingOf(spec: ShootSpec, seed: SeedSpec, namespace: string): Hosting 
     namespace,
     version,
     images,
-    resources,
+    resources: { ...SIZES[spec.size].resources, ...resources },
     highAvailability,
     hibernated,
     saveMemory,

@@ -103,7 +103,7 @@ export class KubeAPIServer extends Component {
       ...probes({ port: "https", scheme: "HTTPS", live: "/livez?exclude=etcd", ready: "/readyz" }),
       // The image's binary carries this capability, and cannot be executed where it is dropped.
       securityContext: { ...CONTAINER_SECURITY, capabilities: { drop: ["ALL"], add: ["NET_BIND_SERVICE"] } },
-      resources: { requests: { cpu: "100m", memory: "320Mi" } },
+      resources: { requests: { cpu: "100m", memory: "512Mi" } },
       mounts: {
         [KEYS]: { secret },
         [CONFIG]: { configMap: this.addConfigMap(`${NAME}-config`, configFiles(args)) },
