@@ -8,11 +8,12 @@ import { KubeApi } from "../components/runtime/api";
 import { provideImages } from "../sandbox/images/load";
 import { seedNode } from "../sandbox/layout";
 import { tool } from "../sandbox/tools/catalog";
-import { latencies, privateMemory } from "./footprint";
+import { latencies } from "./footprint";
 import { steadyLoad } from "./load";
 import { run, secondsFor, times } from "./measure";
 import { median, type Row } from "./report";
 import { Stack } from "./stack";
+import { privateMemory } from "./usage";
 
 const ADDRESS = `${seedNode.address}:9100`;
 const CREDENTIALS = { s3AccessKeyID: "benchmark", s3SecretAccessKey: randomBytes(12).toString("hex") };

@@ -5,9 +5,6 @@ import { run, secondsFor, times } from "./measure";
 import { inSeconds, type Row } from "./report";
 import { Stack } from "./stack";
 
-const FLEET = 10;
-const AT_ONCE = 3;
-
 /** One `up` from nothing, and then the same objects by kubectl. */
 function createOnce(shoot: object): Promise<Record<"up" | "firstAnswer" | "kubectl", number>> {
   return Stack.with(shoot, async (stack) => {
@@ -27,43 +24,31 @@ export async function create(runs: number): Promise<Row[]> {
   const workerless = await times(runs, () => createOnce({ workerless: true }));
   const full = await times(runs, () => createOnce({}));
   return [
-    { work: "`up` of a workerless shoot, against kubectl", ...inSeconds(workerless, "up", "kubectl"), target: 1.5 },
-    { work: "`up` of a full shoot, against kubectl", ...inSeconds(full, "up", "kubectl"), target: 2 },
+    { work: "`up` of a workerless shoot, against kubectl", ...inSeconds(workerless, "up", "kubectl"), target: 1.15 },
+    { work: "`up` of a full shoot, against kubectl", ...inSeconds(full, "up", "kubectl"), target: 1.5 },
     { work: "from `pulumi up` to the first answer", ...inSeconds(workerless, "firstAnswer") },
   ];
 }
 
-/** Three stacks at a time, as a CI matrix would run them. No shoot is removed before all are up. */
-export async function fleet(runs: number): Promise<Row[]> {
-  const one = () => Stack.with({}, async (stack) => (await stack.change("up")).seconds);
-  const upInTurn = async (stacks: Stack[]) => {
-    for (let stack = stacks.pop(); stack; stack = stacks.pop()) await stack.change("up");
-  };
-  const deploy = ([...waiting]: Stack[]) =>
-    secondsFor(() => Promise.all(Array.from({ length: AT_ONCE }, () => upInTurn(waiting))));
-  const results = await times(runs, async () => ({
-    one: await one(),
-    ten: await Stack.withMany(Array<object>(FLEET).fill({}), deploy),
-  }));
-  const work = "ten full shoots, a stack each, three at a time, against one";
-  return [{ work, ...inSeconds(results, "ten", "one"), target: FLEET }];
+export const OLD_VERSION = "1.33.4";
+
+export async function loadOldImages(): Promise<void> {
+  const images = ["kubeAPIServer", "kubeControllerManager", "kubeScheduler", "konnectivityServer"];
+  await run(["npm", "run", "-s", "sandbox", "--", "images", ...images.map((name) => `${name}@${OLD_VERSION}`)]);
 }
 
 export async function dayTwo(runs: number): Promise<Row[]> {
-  const images = ["kubeAPIServer", "kubeControllerManager", "kubeScheduler", "konnectivityServer"];
-  await run(["npm", "run", "-s", "sandbox", "--", "images", ...images.map((name) => `${name}@1.33.4`)]);
-  const steps = { "upgrade from 1.33 to 1.34": {}, "fall asleep": { hibernated: true }, wake: {} };
+  await loadOldImages();
   const results = await times(runs, () =>
-    Stack.with({ version: "1.33.4" }, async (stack) => {
-      await stack.change("up");
-      const seconds: number[] = [];
-      for (const shoot of Object.values(steps)) seconds.push((await stack.configure(shoot).change("up")).seconds);
-      return seconds;
+    Stack.with({ version: OLD_VERSION }, async (stack) => {
+      const deploy = async (shoot: object) => (await stack.configure(shoot).change("up")).seconds;
+      const create = await deploy({ version: OLD_VERSION });
+      return { create, upgrade: await deploy({}), sleep: await deploy({ hibernated: true }), wake: await deploy({}) };
     }),
   );
-  return Object.keys(steps).map((work, index) => ({
-    work,
-    unit: "s",
-    values: results.map((seconds) => seconds[index] ?? NaN),
-  }));
+  return [
+    { work: "upgrade from 1.33 to 1.34", ...inSeconds(results, "upgrade") },
+    { work: "falling asleep", ...inSeconds(results, "sleep") },
+    { work: "waking, against creating the same shoot", ...inSeconds(results, "wake", "create"), target: 0.6 },
+  ];
 }

@@ -1,6 +1,8 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { reveal, type State } from "../cli/state";
+import { FOUNDED } from "../components/control-plane/etcd/loss";
+import { PROGRESS } from "../components/kubernetes/names";
 import { run, secondsFor } from "./measure";
 import type { Stack } from "./stack";
 
@@ -23,8 +25,10 @@ export async function replay(stack: Stack): Promise<number> {
   const stages = STAGES.map((names) =>
     seed.filter(({ kind, metadata }) => /^(Deployment|StatefulSet)$/.test(kind) && names.includes(metadata.name)),
   );
+  // Last: an etcd that finds one of these takes its empty volume for a loss.
+  const records = seed.filter(({ metadata }) => [FOUNDED, PROGRESS].includes(metadata.name));
   // In the order that they were made, and so the namespace first.
-  const ground = seed.filter((object) => !stages.flat().includes(object));
+  const ground = seed.filter((object) => ![...stages.flat(), ...records].includes(object));
   const file = join(stack.folder, "kubeconfig");
   writeFileSync(file, await stack.kubeconfig(), { mode: 0o600 });
   await stack.removeNamespace();
@@ -41,6 +45,7 @@ export async function replay(stack: Stack): Promise<number> {
     const address = "--output=jsonpath={.status.loadBalancer.ingress[0].ip}";
     const { stdout: ip } = await run([...onSeed, "get", "service/kube-apiserver", address]);
     await apply(["kubectl", "--kubeconfig", file, `--server=https://${ip}`, "--tls-server-name=kubernetes"], inside);
+    await apply(onSeed, records);
   });
 }
 

@@ -7,7 +7,6 @@ const PATH = "/api/v1/namespaces/default/configmaps";
 const REQUESTS_A_VISIT = 4;
 /** About half of what two cores can serve. */
 export const REQUESTS_A_SECOND = 200;
-const CLIENTS = 8;
 const ROUNDS = 24;
 
 /** About a second of requests. Returns the latency of each visit, in milliseconds. */
@@ -20,10 +19,6 @@ export const steadyLoad: Load = (api) => {
     Array.from({ length: visits }, (_, index) => sleep((index * 1000) / visits).then(() => visit(api))),
   );
 };
-
-/** Clients that never pause leave no core idle, so that any work on garbage adds to the latency. */
-export const saturatingLoad: Load = async (api) =>
-  (await Promise.all(Array.from({ length: CLIENTS }, () => times(12, () => visit(api))))).flat();
 
 /** One client, so that no request waits for a core. */
 export const singleLoad: Load = (api) => times(12, () => visit(api));

@@ -1,10 +1,12 @@
 import { parseArgs } from "node:util";
 import { backups } from "./backups";
-import { create, dayTwo, fleet } from "./deploying";
+import { create, dayTwo } from "./deploying";
 import { footprint } from "./footprint";
 import { check, render } from "./rendering";
+import { reconcile } from "./reconciling";
 import { formatRow, HEADER, isMet, type Row } from "./report";
 import { router } from "./router";
+import { scale } from "./scale";
 import { Stack } from "./stack";
 import { unchanged } from "./unchanged";
 
@@ -17,7 +19,8 @@ const PARTS: Record<string, Part> = {
   check,
   footprint,
   "day-two": dayTwo,
-  fleet,
+  reconcile,
+  scale,
   backups,
   router,
 };

@@ -10,13 +10,14 @@ export function percentile(values: readonly number[], rank: number): number {
 
 /** The median, with the least and the most in brackets. */
 export function summary(values: readonly number[], unit: string): string {
-  const show = (value: number) => value.toFixed(unit === "MiB" ? 0 : 1);
+  const show = (value: number) => value.toFixed(unit.endsWith("s") ? 1 : 0);
   return `${show(median(values))} ${unit}${values.length > 1 ? ` (${show(Math.min(...values))}–${show(Math.max(...values))})` : ""}`;
 }
 
 export interface Row {
   readonly work: string;
-  readonly unit: "s" | "ms" | "MiB";
+  /** `m` is thousandths of a core, and a count has none. */
+  readonly unit: "s" | "ms" | "MiB" | "m" | "";
   readonly values: readonly number[];
   readonly baseline?: readonly number[];
   /** With a baseline, the highest ratio to it; without, the highest value. */

@@ -3,11 +3,11 @@ import { routeName, ROUTER_SELECTOR } from "../components/kubernetes/routing";
 import { KubeApi } from "../components/runtime/api";
 import { addressAnnotation, nameOf, paths } from "../sandbox/layout";
 import { Connections } from "../sandbox/support/connections";
-import { privateMemory } from "./footprint";
 import { latenciesOf, singleLoad } from "./load";
 import { run, times } from "./measure";
 import { median, type Row } from "./report";
 import { Stack } from "./stack";
+import { privateMemory } from "./usage";
 
 const ADDRESS = "10.40.0.240";
 const ROUTER = { domain: nameOf(ADDRESS), annotations: { [addressAnnotation]: ADDRESS }, deletionProtection: false };

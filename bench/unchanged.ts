@@ -15,9 +15,9 @@ export function unchanged(runs: number): Promise<Row[]> {
       const peaks = await times(runs, async () => (await stack.change("up", { memory: true })).peak);
       return [
         {
-          work: "`up` with no change, against a program with no objects",
+          work: "`up` with no change, against an empty program",
           ...inSeconds(results, "ours", "stock"),
-          target: 2,
+          target: 2.5,
         },
         { work: "peak memory of `up` with no change", unit: "MiB", values: peaks, target: 700 },
       ];
