@@ -1,4 +1,4 @@
-# A seed for those who are not root on Linux. The recipe is in docs/sandbox.md, under "With kind".
+# A seed for those who are not root on Linux. The README has the commands.
 apiVersion: kind.x-k8s.io/v1alpha4
 kind: Cluster
 name: seed

@@ -34,6 +34,15 @@ describe("the docs", () => {
     );
   }
 
+  it("have a stack for kind that renders", async () => {
+    const { config, problems } = readStackText(read("examples/kind-stack.yaml"), "kind-stack.yaml");
+    const { seed } = (await renderConfig(config, "kind", problems)).objects;
+    assert.match(
+      read("examples/kind.yaml"),
+      new RegExp(`containerPort: ${/"nodePort":(\d+)/.exec(JSON.stringify(seed))[1]}`),
+    );
+  });
+
   it("are all listed in the README", () => {
     assert.deepEqual(
       pages.slice(1).filter((page) => !read("README.md").includes(`(${page})`)),

@@ -4,6 +4,7 @@ import { writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { cached } from "../../sandbox/tools/cache";
+import { compilationProgress } from "../../sandbox/tools/go";
 
 describe("the sandbox's cache", () => {
   let cache: string;
@@ -39,5 +40,14 @@ describe("the sandbox's cache", () => {
     mkdirSync(abandoned, { recursive: true });
     await cached("key", writing("text"), cache);
     assert.equal(existsSync(abandoned), false);
+  });
+});
+
+describe("a build's progress", () => {
+  it("counts packages, and estimates the rest from the pace so far", () => {
+    assert.deepEqual(
+      [compilationProgress(0, 400, 5), compilationProgress(100, 400, 60), compilationProgress(400, 400, 200)],
+      ["0 of 400 packages", "100 of 400 packages, about 3 min left", "linking"],
+    );
   });
 });

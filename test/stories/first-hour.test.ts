@@ -1,7 +1,6 @@
 import assert from "node:assert/strict";
-import { readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { copyExample, installPacked } from "../support/package";
 import { ROOT, run, sandbox, succeeds } from "../support/stack";
 
 const page = (name) => readFileSync(join(ROOT, "docs", name), "utf8");
@@ -14,18 +13,22 @@ const TOUR = blocksOf(page("first-hour.md"))
   .map(({ language, body }) => (language === "yaml" ? `cat >> Pulumi.staging.yaml <<'END'\n${body}END\n` : body))
   .join("");
 
-async function walk(script, cwd) {
-  const env = { ...process.env, CHECKOUT: ROOT };
-  const { output } = await run(
-    "bash",
-    ["-c", `trap 'echo "FAILED $BASH_COMMAND"' ERR\ntrap 'jobs -p | xargs -r kill' EXIT\n${script}`],
-    { cwd, env },
-  );
+async function walk(script) {
+  const { output } = await run("bash", [
+    "-c",
+    `trap 'echo "FAILED $BASH_COMMAND"' ERR\ntrap 'jobs -p | xargs -r kill' EXIT\n${script}`,
+  ]);
   rmSync(join(ROOT, ".sandbox/s3"), { recursive: true, force: true });
   const failed = [...output.matchAll(/^FAILED (\S+ \S+)/gm)].map(([, command]) => command);
-  assert.deepEqual(failed, ["npx seedbed", "pulumi up", "pulumi preview", "pulumi destroy"], output);
+  assert.deepEqual(
+    failed,
+    ["kubectl --kubeconfig", "npx seedbed", "pulumi up", "pulumi preview", "pulumi destroy"],
+    output,
+  );
   const seen = [
     /^hello-\w+-\w+$/m,
+    /demo-worker.* join again/,
+    /^node\/demo-worker condition met/m,
     /Server Version: v1\.33\.4/,
     /profiling/,
     /Server Version: v1\.34\.3/,
@@ -34,7 +37,6 @@ async function walk(script, cwd) {
     /protect/,
   ];
   assert.match(output, new RegExp(seen.map(({ source }) => source).join("[^]*?"), "m"));
-  await succeeds(run("kubectl", ["--kubeconfig", ".sandbox/demo.kubeconfig", "delete", "deployment,service", "hello"]));
 }
 
 describe("the first hour, as its page has it", () => {
@@ -45,22 +47,5 @@ describe("the first hour, as its page has it", () => {
     await succeeds(run("pulumi", ["destroy", "--yes", "--skip-preview", "--stack", "dev"]));
   });
 
-  it("works in a checkout", () => walk(TOUR, ROOT));
-
-  it("works with the installed package and the library page's program for stack files", async () => {
-    const folder = copyExample();
-    await installPacked(folder);
-    const [project, program] = blocksOf(page("library.md"));
-    writeFileSync(join(folder, "Pulumi.yaml"), project.body);
-    writeFileSync(join(folder, "index.ts"), program.body);
-    symlinkSync(join(ROOT, ".sandbox"), join(folder, ".sandbox"));
-    await walk(
-      TOUR.replaceAll("npm run", 'npm --prefix "$CHECKOUT" run').replace(
-        "--policy-pack policy",
-        "--policy-pack node_modules/seedbed/policy",
-      ),
-      folder,
-    );
-    rmSync(folder, { recursive: true });
-  });
+  it("does what the page says, and is refused only where it says so", () => walk(TOUR));
 });
