@@ -46,10 +46,10 @@ describe("rendering", () => {
       .map(({ spec }) => (spec?.jobTemplate?.spec ?? spec)?.template?.spec)
       .filter((pod) => pod?.containers);
     const containers = pods.flatMap((pod) => [...(pod.initContainers ?? []), ...pod.containers]);
-    // The capacity reserve belongs to the seed, and has its own settings.
+    // The capacity reserve and the router belong to the seed, and have their own settings.
     assert.deepEqual(
       containers.map(({ name }) => name).filter((name) => !CONTAINER_NAMES.includes(name)),
-      ["pause-container"],
+      ["pause-container", "router"],
     );
     assert.deepEqual(
       containers.map(({ image }) => image).filter((image) => !image.startsWith("mirror.example.com:5000/k8s/")),
