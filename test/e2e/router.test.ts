@@ -113,11 +113,10 @@ describe("three shoots behind one router", () => {
   });
 
   it("lets only the router reach a gate", async () => {
-    const script = ["kube-apiserver 443", "router-gate 8135"]
-      .map(
-        (target) =>
-          `nc -w 2 ${target.replace(" ", `.${owner.namespace("one")}.svc.cluster.local `)} -e true 2>/dev/null; echo $?`,
-      )
+    // By address: the API's name has an IPv6 one too, which the sandbox's pods cannot dial.
+    const { items } = await seed.get("services", "kube-apiserver", "router-gate", "-n", owner.namespace("one"));
+    const script = items
+      .map(({ spec }) => `nc -w 2 ${spec.clusterIP} ${spec.ports[0].port} -e true 2>/dev/null; echo $?`)
       .join(";");
     await seed.text(
       "run",
@@ -150,11 +149,11 @@ describe("three shoots behind one router", () => {
   it("serves one shoot while another name and invented ones are flooded", async () => {
     const [writer, flood] = [startWriter(one.kubeconfig), new Connections(`${ADDRESS}:443`)];
     const invented = Array.from({ length: 1000 }, (_, index) => `n${index}.${router.domain}`);
-    const flooding = Promise.all(
-      [[`${guest.namespace("three")}.${router.domain}`], invented].map((names) =>
-        Promise.all(Array.from({ length: 10 }, () => flood.open(names, 300, 200))),
-      ),
-    ).finally(() => flood.close());
+    // As fast as this process can go without starving the writer, which runs in it too.
+    const flooding = Promise.all([
+      flood.open([`${guest.namespace("three")}.${router.domain}`], 2000, 5000),
+      ...Array.from({ length: 5 }, () => flood.open(invented, 300, 100)),
+    ]).finally(() => flood.close());
     do assert.match(await one.text("auth", "whoami", "--request-timeout=10s"), /seedbed:admin/);
     while (!(await Promise.race([flooding.then(() => true), sleep(100)])));
     console.log(`      ${await writer.verify()}`);

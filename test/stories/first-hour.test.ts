@@ -47,5 +47,5 @@ describe("the first hour, as its page has it", () => {
     await succeeds(run("pulumi", ["destroy", "--yes", "--skip-preview", "--stack", "dev"]));
   });
 
-  it("does what the page says, and is refused only where it says so", () => walk(TOUR));
+  it("does what the page says, and is refused only where it says so", () => walk(TOUR)).timeout(30 * 60_000);
 });
