@@ -1,4 +1,4 @@
-import type { V1ContainerStatus, V1Deployment, V1Pod, V1StatefulSet } from "@kubernetes/client-node";
+import type { V1ContainerStatus, V1Deployment, V1Node, V1Pod, V1StatefulSet } from "@kubernetes/client-node";
 import { rolloutSeconds } from "../kubernetes/hosting";
 import { ADMISSION_SECONDS, admissionRefusal } from "./admission";
 import { Hopeless, type KubeApi, waitUntil } from "./api";
@@ -58,8 +58,8 @@ export function mayRun({ status }: V1Pod): boolean {
   return status?.phase !== "Failed" && status?.phase !== "Succeeded";
 }
 
-function isReady(pod: V1Pod): boolean {
-  return pod.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
+export function isReady(object: V1Pod | V1Node): boolean {
+  return object.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True") ?? false;
 }
 
 export function troubleOf(pod: V1Pod): Trouble | undefined {

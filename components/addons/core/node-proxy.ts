@@ -11,6 +11,7 @@ import { type KubeApi, waitUntil } from "../../runtime/api";
 import { Component } from "../../runtime/component";
 import { allOf, type Gate } from "../../runtime/gate";
 import { failure } from "../../runtime/mode";
+import { isReady } from "../../runtime/rollout";
 import { addNodeAgent, selectorOf } from "./workloads";
 
 /** A load balancer has an address in each of its zones. */
@@ -97,8 +98,6 @@ async function whereMissing(api: KubeApi, address: string): Promise<string | und
     "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes",
   );
   if (!slice || slice.endpoints.some(({ addresses }: V1Endpoint) => addresses.includes(address))) return undefined;
-  const isReady = ({ status }: V1Node | V1Pod) =>
-    status?.conditions?.some((condition) => condition.type === "Ready" && condition.status === "True");
   const pods = await api.list<V1Pod>("/api/v1/namespaces/kube-system/pods", selectorOf(NODE_PROXY.name));
   const served = new Set(pods.filter(isReady).map(({ spec }) => spec?.nodeName));
   const nodes = await api.list<V1Node>("/api/v1/nodes", { "kubernetes.io/os": "linux" });
