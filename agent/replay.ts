@@ -14,6 +14,8 @@ const TOLERANCE_MS = 5000;
 /** etcd's own limit for a transaction. */
 const BATCH_KEYS = 128;
 const BATCH_CHARACTERS = 2 ** 22;
+/** Room for the leases of thousands of nodes, which renew in turn and so merge only if all are held at once. */
+const HELD_CHARACTERS = 2 ** 24;
 
 /** The snapshot that the log is replayed onto. */
 export interface Base {
@@ -81,21 +83,36 @@ function isWhole(file: string): Promise<boolean> {
   );
 }
 
+const lengthOf = (change?: Change) => (change?.key.length ?? 0) + (change?.value?.length ?? 0);
+
 /** Writes only the last change of each key, since most of a log is a few leases that are renewed again and again. */
-class Batch {
+export class Batch {
   private readonly changes = new Map<string, Change>();
   private characters = 0;
 
   constructor(private readonly etcd: Etcd) {}
 
   async add(change: Change): Promise<void> {
-    this.characters += (change.value?.length ?? 0) - (this.changes.get(change.key)?.value?.length ?? 0);
+    this.characters += lengthOf(change) - lengthOf(this.changes.get(change.key));
     this.changes.set(change.key, change);
-    if (this.changes.size >= BATCH_KEYS || this.characters > BATCH_CHARACTERS) await this.commit();
+    if (this.characters > HELD_CHARACTERS) await this.commit();
   }
 
   async commit(): Promise<void> {
-    const changes = [...this.changes.values()];
+    let [transaction, characters] = [[] as Change[], 0];
+    for (const change of this.changes.values()) {
+      transaction.push(change);
+      characters += lengthOf(change);
+      if (transaction.length < BATCH_KEYS && characters <= BATCH_CHARACTERS) continue;
+      await this.write(transaction);
+      [transaction, characters] = [[], 0];
+    }
+    await this.write(transaction);
+    this.changes.clear();
+    this.characters = 0;
+  }
+
+  private async write(changes: readonly Change[]): Promise<void> {
     for (const [ID, TTL] of new Map(changes.flatMap(({ lease }) => (lease ? [[lease.id, lease.seconds]] : [])))) {
       await this.etcd.call("lease/grant", { ID, TTL }).catch((error: Error) => {
         if (!error.message.includes("lease already exists")) throw error;
@@ -105,7 +122,5 @@ class Batch {
       value === undefined ? { request_delete_range: { key } } : { request_put: { key, value, lease: lease?.id } },
     );
     await this.etcd.call("kv/txn", { success });
-    this.changes.clear();
-    this.characters = 0;
   }
 }
