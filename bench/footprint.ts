@@ -31,7 +31,8 @@ export async function footprint(runs: number): Promise<Row[]> {
 type Figures = Record<"memory" | "cpu" | "samples", number[]>;
 
 async function measure(stacks: Stack[]): Promise<Figures[]> {
-  for (const stack of stacks) await stack.change("up");
+  // At once, since the younger would still hold more of its start-up garbage.
+  await Promise.all(stacks.map((stack) => stack.change("up")));
   await sleep(SETTLE_MS);
   const cpu = await cpuDuring(stacks, PROGRAMS, () => sleep(IDLE_MS));
   const memory = await Promise.all(

@@ -1,11 +1,12 @@
 import type { V1ConfigMap, V1DaemonSet, V1Deployment, V1Pod } from "@kubernetes/client-node";
 import { setTimeout as sleep } from "node:timers/promises";
+import { ROLES } from "../components/kubernetes/names";
 import { KubeApi, waitUntil } from "../components/runtime/api";
 import { kubernetesVersion, paths } from "../sandbox/layout";
 import { loadOldImages, OLD_VERSION } from "./deploying";
 import { secondsFor } from "./measure";
 import { percentile, type Row } from "./report";
-import { PODS_A_NODE, SimulatedNodes } from "./simulated-nodes";
+import { actingAs, PODS_A_NODE, SimulatedNodes } from "./simulated-nodes";
 import { Stack } from "./stack";
 import { cpuDuring, peakMemoryDuring, PROGRAMS } from "./usage";
 
@@ -43,7 +44,7 @@ export function measure(size: string, count: number, then?: (stack: Stack, api: 
   return Stack.with(shootOf(size), async (stack) => {
     await stack.change("up");
     const kubeconfig = await stack.kubeconfig();
-    const api = await KubeApi.connect({ kubeconfig });
+    const api = await KubeApi.connect({ kubeconfig: actingAs(kubeconfig, "client", ROLES.admin.group) });
     const nodes = await SimulatedNodes.start(api, kubeconfig, stack.folder);
     try {
       const client = new Client(api);
@@ -97,7 +98,11 @@ class Client {
   private readonly timer: NodeJS.Timeout;
 
   constructor(api: KubeApi) {
-    const timed = async (call: () => Promise<unknown>) => this.latencies.push((await secondsFor(call)) * 1000);
+    const timed = async (call: () => Promise<unknown>) => {
+      // A call that fails counts as never answered.
+      const index = this.latencies.push(Infinity) - 1;
+      this.latencies[index] = (await secondsFor(call)) * 1000;
+    };
     const visit = async (name: string) => {
       await timed(() => api.send("POST", CONFIG_MAPS, { metadata: { name } }));
       this.acknowledged.push(name);

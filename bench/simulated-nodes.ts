@@ -3,7 +3,8 @@ import { spawn } from "node:child_process";
 import { readdirSync, writeFileSync } from "node:fs";
 import { type ClientHttp2Session, connect } from "node:http2";
 import { dirname, join } from "node:path";
-import { parse } from "yaml";
+import { parse, stringify } from "yaml";
+import { ROLES } from "../components/kubernetes/names";
 import type { KubeApi } from "../components/runtime/api";
 import { run } from "./measure";
 
@@ -15,6 +16,15 @@ export const PODS_A_NODE = 20;
 interface Kubeconfig {
   clusters: [{ cluster: Record<string, string> }];
   users: [{ user: Record<string, string> }];
+}
+
+const NODE_GROUP = "system:nodes";
+
+/** The stack's kubeconfig is in `system:masters`, whose calls the API server never queues or throttles. */
+export function actingAs(kubeconfig: string, name: string, ...groups: string[]): string {
+  const parsed = parse(kubeconfig) as Kubeconfig;
+  Object.assign(parsed.users[0].user, { as: name, "as-groups": groups });
+  return stringify(parsed);
 }
 
 export class SimulatedNodes {
@@ -32,7 +42,8 @@ export class SimulatedNodes {
     const kwok = (await run(["npm", "run", "-s", "sandbox", "--", "tool", "kwok"])).stdout.trim();
     const stages = readdirSync(dirname(kwok)).filter((name) => name.endsWith(".yaml"));
     const file = join(folder, "kwok.kubeconfig");
-    writeFileSync(file, kubeconfig, { mode: 0o600 });
+    // It is queued as nodes are, but needs more rights than any one of them has.
+    writeFileSync(file, actingAs(kubeconfig, "kwok", NODE_GROUP, ROLES.admin.group), { mode: 0o600 });
     const flags = [`--kubeconfig=${file}`, "--manage-all-nodes", "--node-lease-duration-seconds=40"];
     const child = spawn(kwok, [...flags, ...stages.map((name) => `--config=${join(dirname(kwok), name)}`)], {
       stdio: "ignore",
@@ -80,6 +91,8 @@ export class SimulatedNodes {
       const headers = {
         ":path": `/api/v1/${what}watch=1&resourceVersion=0`,
         accept: "application/vnd.kubernetes.protobuf",
+        "impersonate-user": `system:node:${node}`,
+        "impersonate-group": NODE_GROUP,
       };
       session
         .request(headers)
