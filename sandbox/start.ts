@@ -37,5 +37,5 @@ The shoot "demo" is running, with one node. Try:
   # edit Pulumi.dev.yaml, then see what would change
   npm run -s sandbox -- exec pulumi preview --diff --stack dev
 
-docs/first-hour.md goes on from here: an app, a second stack, a policy, an upgrade and a restore. npm stop removes it all.`;
+docs/first-hour.md goes on from here: an app, a rotation, a second stack, a policy, an upgrade and a restore. npm stop removes it all.`;
 }

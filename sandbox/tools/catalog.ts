@@ -19,7 +19,7 @@ const conda =
   (program, version = defaultVersion) =>
     condaProgram(packageName, version, program);
 
-/** conda-forge stops at the seed's minor. Later ones are built from source, which takes a quarter of an hour each. */
+/** conda-forge stops at the seed's minor. Later ones are built from source, which takes ten minutes each. */
 const kubernetes =
   (packageName: string): Source =>
   (program, version = kubernetesVersion) =>

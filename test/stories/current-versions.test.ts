@@ -3,7 +3,7 @@ import { loadVersion } from "../support/images";
 import { addonsReady, addWorker, FOR_WORKERS, imageOf, servesPods, tunnelWorks } from "../support/nodes";
 import { sandbox, TestStack } from "../support/stack";
 
-// These are built from source, which takes a quarter of an hour each the first time.
+// These are built from source, which takes ten minutes each the first time.
 describe("the Kubernetes minors that are newer than the seed's", function () {
   this.timeout(3_600_000);
   const oidc = { issuerURL: "https://127.0.0.1:1", clientID: "kubernetes" };
