@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { releasingLeases } from "../components/lifecycle/leases";
-import { containerOf, flagsOf, renderShoot } from "./support/render";
+import { assertLines, shootLines } from "./support/problems";
+import { containerOf, flagsOf, one, renderShoot } from "./support/render";
 
 describe("a shoot's size", () => {
   it("raises requests and rates, under the user's own", async () => {
@@ -17,6 +18,36 @@ describe("a shoot's size", () => {
       ["kube-controller-manager", "kube-scheduler"].map((name) => flagsOf(seed, name)["kube-api-qps"]),
       ["100", "7"],
     );
+  });
+
+  it("is the least that an autoscaler may request, but for the smallest", async () => {
+    const least = async (size) => {
+      const { seed } = await renderShoot({ size }, { verticalPodAutoscaler: true });
+      return one(seed, "VerticalPodAutoscaler", "kube-apiserver-vpa").spec.resourcePolicy.containerPolicies[0]
+        .minAllowed;
+    };
+    assert.deepEqual(
+      [await least("small"), await least("large")],
+      [
+        { cpu: "100m", memory: "256Mi" },
+        { cpu: "2", memory: "6Gi" },
+      ],
+    );
+  });
+
+  it("warns of a pod range and a Calico that are too small for it", () => {
+    const networks = { pods: "10.20.0.0/16" };
+    assertLines(
+      shootLines({ size: "medium", networks }),
+      /^warning: networks\.pods: .* holds 256 nodes.* 500/,
+      /^warning: addons\.calico\.typha\.enabled: /,
+    );
+    for (const fine of [
+      { networks },
+      { size: "large", workerless: true, networks },
+      { size: "large", addons: { calico: { typha: { enabled: true } } } },
+    ])
+      assertLines(shootLines(fine));
   });
 
   it("changes nothing inside the shoot", async () => {
@@ -38,5 +69,13 @@ describe("waking", () => {
       return deleted;
     };
     assert.deepEqual([await freed(0, []), await freed(1, []), await freed(0, [{}])], [["kube-scheduler"], [], []]);
+  });
+
+  it("goes on to the next lease when a webhook refuses one", async () => {
+    const seed = { get: async () => ({ spec: { replicas: 0, selector: {} } }), list: async () => [] };
+    let asked = 0;
+    const send = async () => assert.fail(`denied ${++asked}`);
+    const problem = await releasingLeases("web", { api: async () => seed } as any, "home").run({ send } as any);
+    assert.deepEqual([problem, asked], [undefined, 2]);
   });
 });

@@ -48,6 +48,8 @@ export interface Hosting extends PodSettings {
   readonly saveMemory?: boolean;
   /** Whether the seed has the VerticalPodAutoscaler CRDs. Default false. */
   readonly verticalPodAutoscaler?: boolean;
+  /** Lets a VerticalPodAutoscaler only raise what `resources` requests. Default false. */
+  readonly keepsRequests?: boolean;
   /** The seed's way to the internet. */
   readonly proxy?: { readonly url?: string; readonly noProxy?: readonly string[] };
 }

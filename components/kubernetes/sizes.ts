@@ -1,11 +1,13 @@
 /** What a control plane needs for more nodes. docs/fleet.md says which figures were measured. */
 import type { Flags } from "./flags";
-import type { Resources } from "./hosting";
+import type { Hosting, Resources } from "./hosting";
 
 export const SIZE_NAMES = ["small", "medium", "large"] as const;
 export type SizeName = (typeof SIZE_NAMES)[number];
 
 interface Size {
+  /** How many it is meant for. */
+  readonly nodes: number;
   /** By container. */
   readonly resources?: Readonly<Record<string, Resources>>;
   readonly kubeAPIServer?: Flags;
@@ -19,8 +21,9 @@ const clientRate = (perSecond: number) => ({ "kube-api-qps": perSecond, "kube-ap
 /** The larger ones have no CPU limit: the controller manager needs more than its usual one while many pods are made. */
 export const SIZES: Readonly<Record<SizeName, Size>> = {
   // The components' own settings.
-  small: {},
+  small: { nodes: 50 },
   medium: {
+    nodes: 500,
     resources: {
       etcd: requests("200m", "384Mi"),
       "kube-apiserver": requests("500m", "1536Mi"),
@@ -32,6 +35,7 @@ export const SIZES: Readonly<Record<SizeName, Size>> = {
     kubeScheduler: clientRate(100),
   },
   large: {
+    nodes: 2000,
     resources: {
       etcd: requests("800m", "1536Mi"),
       "kube-apiserver": requests("2", "6Gi"),
@@ -45,7 +49,15 @@ export const SIZES: Readonly<Record<SizeName, Size>> = {
   },
 };
 
-type Program = Exclude<keyof Size, "resources">;
+/** By container: the size's, under the user's own. */
+export function resourcesOf(shoot: {
+  size: SizeName;
+  resources: Hosting["resources"];
+}): NonNullable<Hosting["resources"]> {
+  return { ...SIZES[shoot.size].resources, ...shoot.resources };
+}
+
+type Program = Exclude<keyof Size, "nodes" | "resources">;
 
 /** A program's block of a shoot's config, with the size's flags under the user's own. */
 export function sized<Shoot extends { size: SizeName } & Record<Program, { extraArgs: Flags }>, Key extends Program>(

@@ -1,4 +1,5 @@
 /** A controller does not give up its lease when it stops, so on waking its successor would wait for that to run out. */
+import * as pulumi from "@pulumi/pulumi";
 import { type KubeApi, unlessGone } from "../runtime/api";
 import type { Cluster, Operation } from "../runtime/cluster";
 import { mayRun, podsOf, type Workload, workloadPath } from "../runtime/rollout";
@@ -28,7 +29,11 @@ export function releasingLeases(shoot: string, seed: Cluster, namespace: string)
       for (const name of await stopped(await seed.api(), namespace))
         await api
           .send("DELETE", `/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/${name}`)
-          .catch(unlessGone);
+          .catch(unlessGone)
+          // It only saves seconds, and a webhook that refuses it may have no node to run on until the shoot is awake.
+          .catch(({ message }: Error) =>
+            pulumi.log.warn(`shoots.${shoot}: ${name} will wait for its old lease to run out (${message})`),
+          );
       return undefined;
     },
   };

@@ -52,7 +52,7 @@ export function addDeployment(
   );
   if (isHighlyAvailable(hosting) || (hosting.replicaCounts?.[name] ?? 1) > 1)
     addDisruptionBudget(scope, name, pod.selector);
-  if (hosting.verticalPodAutoscaler && args.minAllowed) addAutoscaler(scope, args);
+  if (hosting.verticalPodAutoscaler && args.minAllowed) addAutoscaler(scope, hosting, args);
   return {
     deployment,
     ready: rolledOut(scope, hosting, deployment, { kind: "Deployment", namespace: scope.namespace, name }, replicas),
@@ -139,7 +139,10 @@ export function addService(scope: Component, args: ServiceArgs): k8s.core.v1.Ser
   });
 }
 
-function addAutoscaler(scope: Component, { name, pod, minAllowed }: DeploymentArgs): void {
+function addAutoscaler(scope: Component, hosting: Hosting, { name, pod, minAllowed: usual }: DeploymentArgs): void {
+  const containerName = pod.containers[0]?.name ?? "";
+  // It scales limits along with requests, so a shoot that is still empty would lose the room to fill quickly.
+  const minAllowed = { ...usual, ...(hosting.keepsRequests && hosting.resources?.[containerName]?.requests) };
   scope.add(k8s.apiextensions.CustomResource, {
     apiVersion: "autoscaling.k8s.io/v1",
     kind: "VerticalPodAutoscaler",
@@ -147,7 +150,7 @@ function addAutoscaler(scope: Component, { name, pod, minAllowed }: DeploymentAr
     spec: {
       targetRef: { apiVersion: "apps/v1", kind: "Deployment", name },
       updatePolicy: { updateMode: "Auto" },
-      resourcePolicy: { containerPolicies: [{ containerName: pod.containers[0]?.name, minAllowed }] },
+      resourcePolicy: { containerPolicies: [{ containerName, minAllowed }] },
     },
   });
 }

@@ -12,6 +12,7 @@ import { rotationRule } from "./rotation";
 import type { ShootRule } from "./rule";
 import { sharedEndpointRules } from "./shared-endpoint";
 import { shootRules } from "./shoot-rules";
+import { sizeRule } from "./size";
 import { workerRules } from "./workers";
 
 export const RULES: readonly ShootRule[] = [
@@ -29,4 +30,5 @@ export const RULES: readonly ShootRule[] = [
   ...optionalAddonRules,
   ...cloudRules,
   ...workerRules,
+  sizeRule,
 ];

@@ -9,8 +9,8 @@ import { guardKeysAndData, guardRevision } from "../guards/stale-state";
 import type { Hosting, PodSettings } from "../kubernetes/hosting";
 import { namespaceLabelsFor } from "../kubernetes/load-balancers";
 import { API_SERVER, OWNER_GROUP } from "../kubernetes/names";
-import { routeName } from "../kubernetes/routing";
-import { SIZES } from "../kubernetes/sizes";
+import { routePath } from "../kubernetes/routing";
+import { resourcesOf } from "../kubernetes/sizes";
 import { Pki } from "../pki/pki";
 import { activeGeneration } from "../pki/rotation";
 import type { Cluster } from "../runtime/cluster";
@@ -145,11 +145,7 @@ export function addShootProvider(
   const answersLater = seed.cluster.read(async (api) => {
     if (!pulumi.runtime.isDryRun() || spec.hibernated) return false;
     const host = spec.endpoint.host ?? routedHosts(spec.endpoint, hosting.namespace, seed.spec.router)[0] ?? "";
-    if (
-      spec.endpoint.shared &&
-      !(await api.get(`/api/v1/namespaces/${seed.spec.namespace}/services/${routeName(host)}`))
-    )
-      return true;
+    if (spec.endpoint.shared && !(await api.get(routePath(seed.spec.namespace, host)))) return true;
     const path = workloadPath({ kind: "Deployment", namespace: hosting.namespace, name: API_SERVER });
     return (await api.get<Workload>(path))?.spec?.replicas === 0;
   }, false);
@@ -173,13 +169,14 @@ export function addShootProvider(
 }
 
 function hostingOf(spec: ShootSpec, seed: SeedSpec, namespace: string): Hosting {
-  const { version, images, resources, highAvailability, hibernated, saveMemory, placement, etcd } = spec;
+  const { version, images, highAvailability, hibernated, saveMemory, placement, etcd } = spec;
   const { zones, proxy, verticalPodAutoscaler, rolloutTimeout } = seed;
   return {
     namespace,
     version,
     images,
-    resources: { ...SIZES[spec.size].resources, ...resources },
+    resources: resourcesOf(spec),
+    keepsRequests: spec.size !== "small",
     highAvailability,
     hibernated,
     saveMemory,

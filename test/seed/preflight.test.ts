@@ -55,6 +55,7 @@ const taint = { key: "dedicated", value: "control-planes", effect: "NoSchedule" 
 const dedicated = { [NODES]: [node("one"), node("two", { taints: [taint], labels: { pool: "cp" } })] };
 const inZones = { seed: { zones: ["a", "b", "c"] }, shoot: { highAvailability: "zone" } };
 const twoZones = { [NODES]: [node("one"), node("two", { zone: "b" })] };
+const twoCores = { [NODES]: ["a", "b"].map((name) => node(name, { cpu: "2" })) };
 const affinity = {
   nodeAffinity: {
     requiredDuringSchedulingIgnoredDuringExecution: {
@@ -149,6 +150,24 @@ describe("the preflight", () => {
         objects: dedicated,
         shoot: { placement: { nodeSelector: { pool: "cp" }, tolerations: [{ key: "dedicated", operator: "Exists" }] } },
       },
+    ],
+    [
+      "refuses a size whose API server and tunnel together fit no node",
+      { objects: twoCores, shoot: { size: "large" } },
+      /^shoots\.web\.size: kube-apiserver's pod requests 2200m of CPU and 6656Mi/,
+    ],
+    ["takes it with no tunnel", { objects: twoCores, shoot: { size: "large", workerless: true } }],
+    [
+      "takes it if a cordoned node is large enough",
+      {
+        objects: { [NODES]: [...twoCores[NODES], { ...node("two"), spec: { unschedulable: true } }] },
+        shoot: { size: "large" },
+      },
+    ],
+    [
+      "only warns of requests that a new node may meet",
+      { objects: { "/apis/karpenter.sh": {} }, shoot: { resources: { etcd: { requests: { memory: "33Gi" } } } } },
+      /^warning: shoots\.web\.resources\.etcd: /,
     ],
     [
       "refuses an empty zone",

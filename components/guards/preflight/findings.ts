@@ -5,6 +5,7 @@ import { checkFixedSettings, checkHostPorts } from "./load-balancers";
 import { checkNodes } from "./nodes";
 import { checkPermissions } from "./permissions";
 import { checkReserve } from "./reserve";
+import { checkRoom } from "./room";
 import { checkRouteOwners, checkRouter, checkRouterUsers } from "./router";
 import { checkStorage } from "./storage";
 import { checkOtherOwners, checkPriorityClasses } from "./system";
@@ -17,6 +18,7 @@ const CHECKS: Readonly<Record<string, Check>> = {
   "other owners of the system objects": checkOtherOwners,
   "storage classes": checkStorage,
   "nodes and zones": checkNodes,
+  "room for the control plane's pods": checkRoom,
   "room for the capacity reserve": checkReserve,
   "the CRDs for monitoring and autoscaling": checkDefinitions,
   "ports for load balancers": checkHostPorts,
