@@ -45,6 +45,11 @@ export function urlOf({ host, port }: Location): string {
   return `https://${hostAndPort(host, port)}`;
 }
 
+/** The way that nodes take. */
+export function forAgents(location: Location): Location {
+  return { ...location, host: location.agentHost ?? location.host };
+}
+
 /** Stands for a node port that the seed has not chosen yet. */
 const FIRST_NODE_PORT = 30000;
 

@@ -1,11 +1,11 @@
 import type { V1Secret, V1Service } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
-import { parseDocument } from "yaml";
 import { locate, urlOf } from "../control-plane/location";
 import { readService } from "../control-plane/service";
 import { primaryFamily } from "../kubernetes/addresses";
 import { API_SERVER } from "../kubernetes/names";
 import { ROUTE_LABEL, ROUTER_NOTES } from "../kubernetes/routing";
+import { repointed } from "../pki/kubeconfig";
 import { KubeApi } from "../runtime/api";
 import { valueOf } from "../runtime/gate";
 import { endpointSchema, isRouted } from "../spec/endpoint";
@@ -23,10 +23,8 @@ export async function connectToRunningShoot(
   const { data } = await seed.send<V1Secret>("GET", `${home}/secrets/kube-controller-manager`);
   const { type, ports = [] } = (await seed.send<V1Service>("GET", `${home}/services/${API_SERVER}`)).spec ?? {};
   const dial = async (server: string, name?: string) => {
-    const kubeconfig = parseDocument(Buffer.from(data?.kubeconfig ?? "", "base64").toString());
-    kubeconfig.setIn(["clusters", 0, "cluster", "server"], server);
-    if (name) kubeconfig.setIn(["clusters", 0, "cluster", "tls-server-name"], name);
-    const api = await KubeApi.connect({ kubeconfig: kubeconfig.toString() });
+    const kubeconfig = repointed(Buffer.from(data?.kubeconfig ?? "", "base64").toString(), server, name);
+    const api = await KubeApi.connect({ kubeconfig });
     await api.text("/version");
     return api;
   };

@@ -1,6 +1,7 @@
 import { BACKUP_LOG, RESCUE } from "../kubernetes/etcd";
 import { RECONCILED } from "../kubernetes/names";
 import { secondsOf } from "../kubernetes/units";
+import { type Alert, alertGroup } from "../runtime/prometheus";
 import type { Target } from "./targets";
 
 export interface AlertSettings {
@@ -12,29 +13,13 @@ export interface AlertSettings {
   readonly validity: string;
 }
 
-interface Alert {
-  readonly alert: string;
-  readonly expr: string;
-  readonly for: string;
-  readonly severity: "warning" | "critical";
-  /** What is wrong, and what to do. */
-  readonly description: string;
-}
-
 const DAY = 86_400;
 const EXPIRY = "seedbed_certificate_expiry_timestamp_seconds";
 
 /** One group for each component. */
 export function alertGroups(settings: AlertSettings) {
   const { namespace, targets, backups } = settings;
-  const group = (service: string, alerts: Alert[]) => ({
-    name: `${service}.rules`,
-    rules: alerts.map(({ severity, description, ...rule }) => ({
-      ...rule,
-      labels: { namespace, service, severity, type: "seed", visibility: "all" },
-      annotations: { summary: `${rule.alert} in ${namespace}`, description },
-    })),
-  });
+  const group = (service: string, alerts: Alert[]) => alertGroup({ namespace, service, visibility: "all" }, alerts);
   return [
     ...targets.map((target) =>
       group(target.job, [...downAlerts(namespace, target), ...(OWN_ALERTS[target.job]?.(namespace) ?? [])]),

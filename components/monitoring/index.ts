@@ -1,10 +1,12 @@
-import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import type { Pki } from "../pki/pki";
 import { Component } from "../runtime/component";
+import { addOperatorObject } from "../runtime/prometheus";
 import { grant, user } from "../runtime/rbac";
 import { alertGroups, type AlertSettings, earliest, expiryGroup } from "./alerts";
 import { podMonitorSpec, SCRAPE_SECRET, SCRAPE_USER } from "./targets";
+
+const NAME = "control-plane";
 
 export interface MonitoringArgs extends AlertSettings {
   /** Certificates that are issued later are not watched. */
@@ -24,7 +26,7 @@ export class Monitoring extends Component {
       "tls.crt": client.certificate,
       "tls.key": client.privateKey,
     });
-    this.addOperatorObject("PodMonitor", podMonitorSpec(args.targets));
+    addOperatorObject(this, "PodMonitor", NAME, podMonitorSpec(args.targets));
 
     const expiries = pki.expiries();
     const dates = expiryGroup(namespace, {
@@ -32,16 +34,7 @@ export class Monitoring extends Component {
       leaves: expiries.apply(({ authorities, ...leaves }) => earliest(Object.values(leaves))),
     });
     // Emptied, not removed: a deletion would come only at the end of the run that stops the pods.
-    this.addOperatorObject("PrometheusRule", { groups: [dates, ...(args.hibernated ? [] : alertGroups(args))] });
-  }
-
-  private addOperatorObject(kind: string, spec: object): void {
-    this.add(k8s.apiextensions.CustomResource, {
-      apiVersion: "monitoring.coreos.com/v1",
-      kind,
-      metadata: { name: "control-plane", namespace: this.namespace, labels: { prometheus: "shoot" } },
-      spec,
-    });
+    addOperatorObject(this, "PrometheusRule", NAME, { groups: [dates, ...(args.hibernated ? [] : alertGroups(args))] });
   }
 }
 

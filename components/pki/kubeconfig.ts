@@ -1,4 +1,4 @@
-import { stringify } from "yaml";
+import { parseDocument, stringify } from "yaml";
 import type { KeyPair } from "./certificates";
 
 export interface KubeconfigArgs {
@@ -28,4 +28,12 @@ export function kubeconfig({ name, server, authorities, client }: KubeconfigArgs
     },
     { version: "1.1" },
   );
+}
+
+/** One of these kubeconfigs, for another way to the same shoot. `serverName` is the name to expect in its certificate. */
+export function repointed(text: string, server: string, serverName?: string): string {
+  const document = parseDocument(text);
+  document.setIn(["clusters", 0, "cluster", "server"], server);
+  if (serverName) document.setIn(["clusters", 0, "cluster", "tls-server-name"], serverName);
+  return document.toString();
 }

@@ -5,7 +5,7 @@ import { ApiEndpoints } from "../control-plane/api-endpoints";
 import { KubeAPIServer } from "../control-plane/api-server";
 import { KubeControllerManager } from "../control-plane/controller-manager";
 import { ControllerManagerKeys } from "../control-plane/controller-manager/secrets";
-import { urlOf } from "../control-plane/location";
+import { forAgents, urlOf } from "../control-plane/location";
 import { KubeScheduler } from "../control-plane/scheduler";
 import { primaryFamily, rangesOf } from "../kubernetes/addresses";
 import { NODE_PROXY } from "../kubernetes/routing";
@@ -13,6 +13,7 @@ import { sized } from "../kubernetes/sizes";
 import { Delivery } from "../lifecycle/delivery";
 import { encrypting, rewriting } from "../lifecycle/encryption";
 import { releasingLeases } from "../lifecycle/leases";
+import { repointed } from "../pki/kubeconfig";
 import { type KubeApi, waitUntil } from "../runtime/api";
 import { clusterAt } from "../runtime/live-cluster";
 import { failure } from "../runtime/mode";
@@ -71,9 +72,7 @@ export function addAPIServer(
     // `host` may still lead the old way, and the nodes are about to be sent the new one.
     const kubeconfig = pulumi
       .all([admin.kubeconfig, endpoint.location])
-      .apply(([text, { agentHost, ...location }]) =>
-        text.replace(urlOf(location), urlOf({ ...location, host: agentHost ?? location.host })),
-      );
+      .apply(([text, location]) => repointed(text, urlOf(forAgents(location))));
     const newWay = clusterAt(pulumi.output({ kubeconfig }));
     sequence.wait((after) => newWay.gate(after, (api) => waitForEndpoint(api, name, spec, endpoint)));
   }
@@ -154,7 +153,7 @@ export function addAccess({
   const family = primaryFamily(spec.networks.services);
   const { shared } = spec.endpoint;
   if (nodeProxy) {
-    const target = location.apply(({ agentHost, host, port }) => ({ host: agentHost ?? host, port, shared }));
+    const target = location.apply(forAgents).apply(({ host, port }) => ({ host, port, shared }));
     sequence.step((after) => [
       new NodeProxy(name, { ...podSettings, hibernated, rolloutTimeout, target, family }, inside(after)),
     ]);

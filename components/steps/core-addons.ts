@@ -1,4 +1,5 @@
 import { CoreAddons } from "../addons/core";
+import { forAgents } from "../control-plane/location";
 import { PROTOCOLS } from "../kubernetes/routing";
 import { coreAddonFields } from "../spec/core-addons";
 import type { Needs } from "./foundation";
@@ -30,7 +31,7 @@ export function addCoreAddons({
           port: location.port,
           tunnelPort: location.tunnelPort,
           tunnelProtocol: spec.endpoint.shared ? PROTOCOLS.tunnel : undefined,
-          agentHost: location.apply(({ agentHost, host }) => agentHost ?? host),
+          agentHost: location.apply(forAgents).host,
           authorities: pki.bundle("cluster"),
         },
         // The controller manager signs kubelets' serving certificates with the client authority.

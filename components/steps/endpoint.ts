@@ -13,7 +13,7 @@ export function addEndpoint(
 ): { endpoint: Endpoint; routes?: Routes } {
   const { router } = seed.spec;
   const hosts = routedHosts(spec.endpoint, namespace, router);
-  const isRouted = router && hosts.length > 0;
+  const hasRoutes = router && hosts.length > 0;
   const endpoint = new Endpoint(
     name,
     {
@@ -27,11 +27,11 @@ export function addEndpoint(
       nodeProxy: usesNodeProxy(
         (addresses?.address ?? addresses?.host) ? { ...spec, endpoint: { nodeProxy: false, ...spec.endpoint } } : spec,
       ),
-      routed: isRouted ? { hosts, port: router.port } : undefined,
+      routed: hasRoutes ? { hosts, port: router.port } : undefined,
     },
     opts,
   );
-  if (!isRouted) return { endpoint };
+  if (!hasRoutes) return { endpoint };
   const { sourceRanges } = spec.endpoint;
   const args = { namespace: seed.spec.namespace, router, shootNamespace: namespace, hosts, sourceRanges };
   // They are not in the shoot's namespace, so they do not go with it.

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { stringify } from "yaml";
 import { alertGroups, earliest, expiryGroup } from "../../components/monitoring/alerts";
 import { TARGETS } from "../../components/monitoring/targets";
+import { routerAlerts } from "../../components/seed/router/monitoring";
 import { tool } from "../support/api-server";
 import { ROOT, run, succeeds } from "../support/stack";
 
@@ -16,12 +17,16 @@ const backup = (metric) => `kube_cronjob_${metric}{cronjob="etcd-backup",namespa
 const always = (value) => `${value}+0x240`;
 const hourly = (offset) => [0, 1, 2, 3].map((hour) => `${hour * 3600 + offset}+0x59`).join(" ");
 
+const router = (metric) => `haproxy_frontend_${metric}_sessions{job="router",namespace="web",proxy="clients"}`;
 const agent = (time) => `seedbed_etcd_${time}_timestamp_seconds{namespace="web",pod="a"}`;
 const LOSS = { [agent("loss")]: always(60), [agent("restored_to")]: always(50) };
 
 const LEASE = 'kube_lease_renew_time{lease="seedbed-reconciled",namespace="web"}';
 
 const HEALTHY = {
+  [up("router")]: always(1),
+  [router("current")]: always(450),
+  [router("limit")]: always(1000),
   [agent("log_stored")]: "0+60x240",
   ...Object.fromEntries(Object.values(TARGETS).map(({ job }) => [up(job), always(1)])),
   [etcd("server_has_leader")]: always(1),
@@ -36,6 +41,8 @@ const HEALTHY = {
 
 /** What differs from a healthy shoot, the minute, and the alerts that fire then. */
 const CASES: [string, object, number, string[], { leaves?: number; authorities?: number }?][] = [
+  ["a router with no pod", { [up("router")]: undefined }, 10, ["RouterDown"]],
+  ["a router that is nearly half full", { [router("current")]: always(451) }, 10, ["RouterCrowded"]],
   ["a healthy shoot", {}, 200, []],
   ...(Object.values(TARGETS) as any[])
     .filter(({ alert }) => alert)
@@ -102,7 +109,10 @@ describe("the alert rules under promtool", () => {
     writeFileSync(join(folder, name), stringify(content, { aliasDuplicateObjects: false })),
     join(folder, name)
   );
-  const alerts = alertGroups({ namespace: "web", targets: Object.values(TARGETS), backups: true, validity: "8760h" });
+  const alerts = [
+    ...alertGroups({ namespace: "web", targets: Object.values(TARGETS), backups: true, validity: "8760h" }),
+    routerAlerts("web"),
+  ];
   let promtool;
 
   before(async () => (promtool = await tool("promtool")));

@@ -1,7 +1,7 @@
 /** Stacks share nothing, so what the router offers and what its routes rely on is compared on the seed. */
 import type { V1Service } from "@kubernetes/client-node";
 import { listed } from "../../kubernetes/names";
-import { ROUTE_LABEL, routeName, ROUTER, ROUTER_NOTES } from "../../kubernetes/routing";
+import { ROUTE_LABEL, routePath, ROUTER, ROUTER_NOTES } from "../../kubernetes/routing";
 import { isRouted } from "../../spec/endpoint";
 import { offerOf } from "../../spec/router";
 import { routedHosts } from "../../spec/shared-endpoint";
@@ -42,7 +42,7 @@ export const checkRouteOwners: Check = (seed, { seed: spec, shoots }) =>
   forEach(shoots, async ({ name, namespace, spec: { endpoint } }) => {
     const findings: Finding[] = [];
     for (const host of routedHosts(endpoint, namespace, spec.router)) {
-      const route = await seed.get<V1Service>(`${services(spec.namespace)}/${routeName(host)}`);
+      const route = await seed.get<V1Service>(routePath(spec.namespace, host));
       const owner = route?.metadata?.labels?.[ROUTE_LABEL] ?? namespace;
       const message = `the router already leads ${host} to ${owner}; choose another name, or first take it from that shoot`;
       if (owner !== namespace) findings.push({ path: `shoots.${name}.endpoint`, message });
