@@ -16,7 +16,7 @@ const TOUR = blocksOf(page("first-hour.md"))
 async function walk(script) {
   const { output } = await run("bash", [
     "-c",
-    `trap 'echo "FAILED $BASH_COMMAND"' ERR\ntrap 'jobs -p | xargs -r kill' EXIT\n${script}`,
+    `exec 2>&1\ntrap 'echo "FAILED $BASH_COMMAND"' ERR\ntrap 'jobs -p | xargs -r kill' EXIT\n${script}`,
   ]);
   rmSync(join(ROOT, ".sandbox/s3"), { recursive: true, force: true });
   const failed = [...output.matchAll(/^FAILED (\S+ \S+)/gm)].map(([, command]) => command);
@@ -27,7 +27,7 @@ async function walk(script) {
   );
   const seen = [
     /^hello-\w+-\w+$/m,
-    /demo-worker.* join again/,
+    /must join again.*demo-worker/,
     /^node\/demo-worker condition met/m,
     /Server Version: v1\.33\.4/,
     /profiling/,
@@ -36,7 +36,11 @@ async function walk(script) {
     /^web: healthy/m,
     /protect/,
   ];
-  assert.match(output, new RegExp(seen.map(({ source }) => source).join("[^]*?"), "m"));
+  let rest = output;
+  for (const pattern of seen) {
+    assert.ok(pattern.test(rest), `${pattern} does not follow in:\n${rest}`);
+    rest = rest.slice(rest.search(pattern));
+  }
 }
 
 describe("the first hour, as its page has it", () => {
