@@ -19,7 +19,7 @@ export async function up({ networkPolicies = true } = {}): Promise<void> {
   checkPrerequisites();
   if (!existsSync(paths.cache)) {
     say(`The first start builds its tools into ${paths.cache}, and resumes if it is interrupted.`);
-    say("On two cores that takes about 12 minutes, or 2 with Pulumi and its Kubernetes plugin installed.");
+    say("On two cores that takes about 15 minutes, or 4 with Pulumi and its Kubernetes plugin installed.");
   }
   // All that is slow comes before the lock, so that `stop` need not wait for a compiler.
   const pulumi = await pulumiPrograms();
