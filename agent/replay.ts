@@ -5,7 +5,7 @@ import { pipeline, Writable } from "node:stream";
 import { pipeline as piped } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import type { Bucket } from "./bucket";
-import type { Etcd } from "./etcd";
+import type { Etcd, Range } from "./etcd";
 import { inScratch } from "./files";
 import { type Change, type Entry, logFolderOf, momentAt, segmentName, segmentsIn } from "./layout";
 
@@ -95,10 +95,14 @@ export class Batch {
   async add(change: Change): Promise<void> {
     this.characters += lengthOf(change) - lengthOf(this.changes.get(change.key));
     this.changes.set(change.key, change);
-    if (this.characters > HELD_CHARACTERS) await this.commit();
+    if (this.characters <= HELD_CHARACTERS) return;
+    // Old values would otherwise fill the quota. A compaction that outlasts the call goes on, and must not fail a restore.
+    const revision = await this.commit();
+    await this.etcd.call("kv/compaction", { revision, physical: true }).catch(() => undefined);
   }
 
-  async commit(): Promise<void> {
+  /** Returns etcd's revision. */
+  async commit(): Promise<string> {
     let [transaction, characters] = [[] as Change[], 0];
     for (const change of this.changes.values()) {
       transaction.push(change);
@@ -107,12 +111,12 @@ export class Batch {
       await this.write(transaction);
       [transaction, characters] = [[], 0];
     }
-    await this.write(transaction);
     this.changes.clear();
     this.characters = 0;
+    return this.write(transaction);
   }
 
-  private async write(changes: readonly Change[]): Promise<void> {
+  private async write(changes: readonly Change[]): Promise<string> {
     for (const [ID, TTL] of new Map(changes.flatMap(({ lease }) => (lease ? [[lease.id, lease.seconds]] : [])))) {
       await this.etcd.call("lease/grant", { ID, TTL }).catch((error: Error) => {
         if (!error.message.includes("lease already exists")) throw error;
@@ -121,6 +125,6 @@ export class Batch {
     const success = changes.map(({ key, value, lease }) =>
       value === undefined ? { request_delete_range: { key } } : { request_put: { key, value, lease: lease?.id } },
     );
-    await this.etcd.call("kv/txn", { success });
+    return (await this.etcd.call<Range>("kv/txn", { success })).header.revision;
   }
 }

@@ -4,7 +4,8 @@ import { Batch } from "../../agent/replay";
 /** The transactions that etcd gets for these changes. */
 async function written(changes) {
   const transactions = [];
-  const batch = new Batch({ call: async (_, { success }) => transactions.push(success) } as any);
+  const call = async (_, { success }) => ({ header: { revision: success && transactions.push(success) } });
+  const batch = new Batch({ call } as any);
   for (const change of changes) await batch.add(change);
   await batch.commit();
   return transactions.map((writes) => writes.map(({ request_put }) => request_put));

@@ -9,7 +9,9 @@ import { bucketAt } from "../../agent/bucket";
 import { decode, encode } from "../../agent/etcd";
 import { decrypt, fingerprintOf, retireKey } from "../../agent/keys";
 import { isKeyCopy, parseManifest, snapshotsIn } from "../../agent/layout";
+import { withPrivateEtcd } from "../../agent/private-etcd";
 import { probe } from "../../agent/probe";
+import { Batch } from "../../agent/replay";
 import { restore } from "../../agent/restore";
 import { prune } from "../../agent/retention";
 import { takeSnapshot } from "../../agent/snapshot";
@@ -122,6 +124,16 @@ describe("the backup agent, with a real etcd and a real S3 server", () => {
     assert.equal(await restored.etcdctl("put", "again", "x"), "OK");
     await assert.rejects(restored.etcdctl("get", "again", "--rev=1000000"), /has been compacted/);
     await restored.kill();
+  });
+
+  it("replays a log that rewrites the same objects without keeping their old values", async () => {
+    const { dbSize } = await withPrivateEtcd<any>(processes.folder(), async (etcd) => {
+      const [batch, value] = [new Batch(etcd), encode(randomBytes(1e6))];
+      for (let count = 0; count < 120; count++) await batch.add({ key: encode(`/registry/node/${count % 15}`), value });
+      await batch.commit();
+      return etcd.call("maintenance/status", {});
+    });
+    assert.ok(dbSize > 15e6 && dbSize < 70e6, `15 MB of objects and 120 MB of log took ${dbSize} bytes`);
   });
 
   it("gives a full bucket's own reason, and does not count or restore what the failed upload left", async () => {
