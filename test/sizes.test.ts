@@ -23,15 +23,13 @@ describe("a shoot's size", () => {
   it("is the least that an autoscaler may request, but for the smallest", async () => {
     const least = async (size) => {
       const { seed } = await renderShoot({ size }, { verticalPodAutoscaler: true });
-      return one(seed, "VerticalPodAutoscaler", "kube-apiserver-vpa").spec.resourcePolicy.containerPolicies[0]
-        .minAllowed;
+      return one(seed, "VerticalPodAutoscaler", "kube-apiserver-vpa").spec.resourcePolicy.containerPolicies.map(
+        ({ containerName, minAllowed }) => [containerName, minAllowed.cpu, minAllowed.memory].join(" "),
+      );
     };
     assert.deepEqual(
       [await least("small"), await least("large")],
-      [
-        { cpu: "100m", memory: "256Mi" },
-        { cpu: "2", memory: "6Gi" },
-      ],
+      [["kube-apiserver 100m 256Mi"], ["kube-apiserver 2 6Gi", "konnectivity-server 200m 512Mi"]],
     );
   });
 
@@ -50,6 +48,14 @@ describe("a shoot's size", () => {
       assertLines(shootLines(fine));
   });
 
+  it("names the mask of the range that is too small", () => {
+    const networks = { pods: ["100.96.0.0/11", "fd00:1::/56"], services: ["100.64.0.0/13", "fd00:2::/108"] };
+    assertLines(
+      shootLines({ size: "medium", networks, addons: { calico: { typha: { enabled: true } } } }),
+      /fd00:1::\/56 holds 256 .* raise kubeControllerManager\.nodeCIDRMaskSizeIPv6 now/,
+    );
+  });
+
   it("changes nothing inside the shoot", async () => {
     const inside = async (size) => new Set((await renderShoot({ size })).inside);
     assert.deepEqual(await inside("medium"), await inside("small"));
@@ -59,14 +65,14 @@ describe("a shoot's size", () => {
 describe("waking", () => {
   it("frees only the lease of a controller that has no pod and is to have none", async () => {
     const freed = async (replicas, pods) => {
-      const deleted = [];
+      const names = [];
       const seed = {
         get: async (path) => (path.endsWith("scheduler") ? { spec: { replicas, selector: {} } } : undefined),
         list: async () => pods,
       };
       const operation = releasingLeases("web", { api: async () => seed } as any, "home");
-      await operation.run({ send: async (_, path) => deleted.push(path.split("/").at(-1)) } as any);
-      return deleted;
+      await operation.run({ send: async (_, path) => names.push(path.split("/").at(-1)) } as any);
+      return names;
     };
     assert.deepEqual([await freed(0, []), await freed(1, []), await freed(0, [{}])], [["kube-scheduler"], [], []]);
   });

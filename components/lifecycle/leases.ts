@@ -26,9 +26,11 @@ export function releasingLeases(shoot: string, seed: Cluster, namespace: string)
       return names.length > 0 ? `frees the leases of the stopped ${names.join(" and ")}` : undefined;
     },
     async run(api) {
+      // Not a deletion, after which an admission rule for new objects could keep the lease from coming back.
+      const free = { spec: { holderIdentity: "" } };
       for (const name of await stopped(await seed.api(), namespace))
         await api
-          .send("DELETE", `/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/${name}`)
+          .send("PATCH", `/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/${name}`, free)
           .catch(unlessGone)
           // It only saves seconds, and a webhook that refuses it may have no node to run on until the shoot is awake.
           .catch(({ message }: Error) =>

@@ -140,9 +140,11 @@ export function addService(scope: Component, args: ServiceArgs): k8s.core.v1.Ser
 }
 
 function addAutoscaler(scope: Component, hosting: Hosting, { name, pod, minAllowed: usual }: DeploymentArgs): void {
-  const containerName = pod.containers[0]?.name ?? "";
   // It scales limits along with requests, so a shoot that is still empty would lose the room to fill quickly.
-  const minAllowed = { ...usual, ...(hosting.keepsRequests && hosting.resources?.[containerName]?.requests) };
+  const containerPolicies = pod.containers.flatMap(({ name: containerName }, index) => {
+    const kept = hosting.keepsRequests && hosting.resources?.[containerName]?.requests;
+    return index === 0 || kept ? [{ containerName, minAllowed: { ...(index === 0 && usual), ...kept } }] : [];
+  });
   scope.add(k8s.apiextensions.CustomResource, {
     apiVersion: "autoscaling.k8s.io/v1",
     kind: "VerticalPodAutoscaler",
@@ -150,7 +152,7 @@ function addAutoscaler(scope: Component, hosting: Hosting, { name, pod, minAllow
     spec: {
       targetRef: { apiVersion: "apps/v1", kind: "Deployment", name },
       updatePolicy: { updateMode: "Auto" },
-      resourcePolicy: { containerPolicies: [{ containerName, minAllowed }] },
+      resourcePolicy: { containerPolicies },
     },
   });
 }

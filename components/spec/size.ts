@@ -9,12 +9,11 @@ export const sizeRule: ShootRule = function* (shoot, { warning }) {
   if (shoot.size === "small" || shoot.workerless) return;
   const { nodes } = SIZES[shoot.size];
   const meant = `size: ${shoot.size} is for ${nodes}`;
-  const key = "kubeControllerManager.nodeCIDRMaskSize";
-  for (const { range, mask } of nodeMasks(shoot)) {
+  for (const { range, mask, key } of nodeMasks(shoot)) {
     const fit = 2 ** (mask - range.prefix);
     if (fit < 1 || fit >= nodes) continue;
-    const message = `${formatRange(range)} holds ${fit} nodes of /${mask} each, and ${meant}; choose a larger range or raise ${key} now, as neither can change later`;
-    yield warning("networks.pods", message, "size", "workerless", key, `${key}IPv6`);
+    const message = `${formatRange(range)} holds ${fit} nodes of /${mask} each, and ${meant}; choose a larger range or raise kubeControllerManager.${key} now, as neither can change later`;
+    yield warning("networks.pods", message, "size", "workerless", `kubeControllerManager.${key}`);
   }
   if (podEncapsulation(shoot) && !shoot.addons.calico.typha.enabled) {
     const message = `is false, so each node's Calico watches all pods on the API server, and ${meant} nodes; set it to true`;

@@ -55,6 +55,11 @@ const taint = { key: "dedicated", value: "control-planes", effect: "NoSchedule" 
 const dedicated = { [NODES]: [node("one"), node("two", { taints: [taint], labels: { pool: "cp" } })] };
 const inZones = { seed: { zones: ["a", "b", "c"] }, shoot: { highAvailability: "zone" } };
 const twoZones = { [NODES]: [node("one"), node("two", { zone: "b" })] };
+const largeEtcd = {
+  [inShoot("statefulsets/etcd", "apis/apps/v1")]: {
+    spec: { template: { spec: { containers: [{ name: "etcd", resources: { requests: { memory: "33Gi" } } }] } } },
+  },
+};
 const twoCores = { [NODES]: ["a", "b"].map((name) => node(name, { cpu: "2" })) };
 const affinity = {
   nodeAffinity: {
@@ -163,6 +168,33 @@ describe("the preflight", () => {
         objects: { [NODES]: [...twoCores[NODES], { ...node("two"), spec: { unschedulable: true } }] },
         shoot: { size: "large" },
       },
+    ],
+    [
+      "refuses it if the large node has a taint of its own",
+      {
+        objects: { [NODES]: [...twoCores[NODES], node("two", { taints: [{ key: "gpu", effect: "NoSchedule" }] })] },
+        shoot: { size: "large" },
+      },
+      /^shoots\.web\.size: /,
+    ],
+    [
+      "takes a limit for the request, which no autoscaler lowers for etcd",
+      {
+        objects: { "/apis/autoscaling.k8s.io/v1": { resources: [{ kind: "VerticalPodAutoscaler" }] } },
+        seed: { verticalPodAutoscaler: true },
+        shoot: { resources: { etcd: { limits: { memory: "33Gi" } } } },
+      },
+      /^shoots\.web\.resources\.etcd: .* 33792Mi/,
+    ],
+    [
+      "only warns of a request that is deployed already",
+      { objects: largeEtcd, shoot: { resources: { etcd: { requests: { memory: "33Gi" } } } } },
+      /^warning: shoots\.web\.resources\.etcd: /,
+    ],
+    [
+      "refuses to raise that request",
+      { objects: largeEtcd, shoot: { resources: { etcd: { requests: { memory: "34Gi" } } } } },
+      /^shoots\.web\.resources\.etcd: /,
     ],
     [
       "only warns of requests that a new node may meet",
