@@ -8,13 +8,16 @@ import { cpuDuring, privateMemory, PROGRAMS } from "./usage";
 /** Go collects at least every two minutes; before that, start-up garbage would be measured. */
 const [SETTLE_MS, IDLE_MS] = [70_000, 60_000];
 
-/** In each run, side by side: a shoot as Seedbed deploys it, and one with the Go runtime's default settings. */
+/** In each run, side by side: a shoot as Seedbed deploys it, one with the Go runtime's default settings, and one that saves memory. */
 export async function footprint(runs: number): Promise<Row[]> {
-  const results = await times(runs, () => Stack.withMany([{}, { saveMemory: false }], measure));
-  const compare = (work: string, unit: Row["unit"], of: (figures: Figures) => number, target?: number): Row => {
-    const [values = [], baseline] = [0, 1].map((side) => results.map((pair) => of(pair[side] as Figures)));
-    return { work, unit, target, values, baseline };
-  };
+  const results = await times(runs, () => Stack.withMany([{}, { saveMemory: false }, { saveMemory: true }], measure));
+  const against =
+    (ours: number) =>
+    (work: string, unit: Row["unit"], of: (figures: Figures) => number, target?: number): Row => {
+      const [values = [], baseline] = [ours, 1].map((side) => results.map((all) => of(all[side] as Figures)));
+      return { work, unit, target, values, baseline };
+    };
+  const [compare, compareSaving] = [against(0), against(2)];
   const total = (parts: number[]) => parts.reduce((sum, part) => sum + part);
   const byProgram = (unit: Row["unit"], key: "memory" | "cpu") =>
     PROGRAMS.map((program, index) => compare(`of ${program}`, unit, (figures) => figures[key][index] ?? NaN));
@@ -25,6 +28,8 @@ export async function footprint(runs: number): Promise<Row[]> {
     ...byProgram("m", "cpu"),
     compare(`request latency at ${REQUESTS_A_SECOND} a second, likewise`, "ms", ({ samples }) => median(samples), 1.1),
     compare("its 99th percentile", "ms", ({ samples }) => percentile(samples, 99)),
+    compareSaving("idle memory, with `saveMemory: true`", "MiB", ({ memory }) => total(memory)),
+    compareSaving("latency, with `saveMemory: true`", "ms", ({ samples }) => median(samples)),
   ];
 }
 
