@@ -17,7 +17,9 @@ export const etcdSchema = z.strictObject({
     .default("10Gi")
     .describe("Size of each member's volume, at least 2.5 times the quota. It can grow, never shrink."),
   quota: quantity.default("4Gi").describe("The most that the database may hold."),
-  storageClass: objectName.optional().describe("Class of the volumes. Default: the seed's. It cannot change later."),
+  storageClass: objectName
+    .optional()
+    .describe("Class of the volumes. Default: the seed's. It cannot change once a claim has a volume."),
   defragmentation: z
     .strictObject({
       schedule: schedule

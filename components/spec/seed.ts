@@ -101,7 +101,7 @@ export const seedSchema = z.strictObject({
   rolloutTimeout: duration
     .default(ROLLOUT_TIMEOUT)
     .describe(
-      "How long each replica may take to turn ready. A pod that crashes, or that the seed refuses, fails the run at once.",
+      "How long each replica may take to turn ready. A pod fails the run sooner if the seed refuses it, or at its third crash.",
     ),
   preflight: z
     .enum(["enforce", "warn"])

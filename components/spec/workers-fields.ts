@@ -76,7 +76,9 @@ const operatingSystemSpec = z
 
 export const poolSchema = z.strictObject({
   minimum: count.default(1).describe("The least number of machines."),
-  maximum: count.optional().describe("The most. One above `minimum` turns the autoscaler on. Default: `minimum`."),
+  maximum: count
+    .optional()
+    .describe("The most machines. Any value above `minimum` turns the autoscaler on. Default: `minimum`."),
   version: version.optional().describe("The kubelets' version. Default: the shoot's."),
   machine: z.looseObject({}).describe("The machines, in machine-controller's field names for the cloud."),
   operatingSystem: z
