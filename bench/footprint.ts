@@ -5,20 +5,25 @@ import { median, percentile, type Row } from "./report";
 import { Stack } from "./stack";
 import { cpuDuring, privateMemory, PROGRAMS } from "./usage";
 
-/** Go collects at least every two minutes; before that, start-up garbage would be measured. */
-const [SETTLE_MS, IDLE_MS] = [70_000, 60_000];
+/** Go collects at least this often. The first period holds start-up garbage, and a heap rises and falls in each. */
+const COLLECTION_MS = 120_000;
+const MEMORY_SAMPLES = 12;
 
-/** In each run, side by side: a shoot as Seedbed deploys it, one with the Go runtime's default settings, and one that saves memory. */
+type Figures = Record<"memory" | "cpu" | "samples", number[]>;
+
+/** Runs a shoot beside one with the Go runtime's default settings. A third would saturate two cores. */
+async function comparing(runs: number, shoot: object) {
+  const results = await times(runs, () => Stack.withMany([shoot, { saveMemory: false }], measure));
+  return (work: string, unit: Row["unit"], of: (figures: Figures) => number, target?: number): Row => {
+    const [values = [], baseline] = [0, 1].map((side) => results.map((pair) => of(pair[side] as Figures)));
+    return { work, unit, target, values, baseline };
+  };
+}
+
+const total = (parts: number[]) => parts.reduce((sum, part) => sum + part);
+
 export async function footprint(runs: number): Promise<Row[]> {
-  const results = await times(runs, () => Stack.withMany([{}, { saveMemory: false }, { saveMemory: true }], measure));
-  const against =
-    (ours: number) =>
-    (work: string, unit: Row["unit"], of: (figures: Figures) => number, target?: number): Row => {
-      const [values = [], baseline] = [ours, 1].map((side) => results.map((all) => of(all[side] as Figures)));
-      return { work, unit, target, values, baseline };
-    };
-  const [compare, compareSaving] = [against(0), against(2)];
-  const total = (parts: number[]) => parts.reduce((sum, part) => sum + part);
+  const [compare, compareSaving] = [await comparing(runs, {}), await comparing(runs, { saveMemory: true })];
   const byProgram = (unit: Row["unit"], key: "memory" | "cpu") =>
     PROGRAMS.map((program, index) => compare(`of ${program}`, unit, (figures) => figures[key][index] ?? NaN));
   return [
@@ -33,18 +38,21 @@ export async function footprint(runs: number): Promise<Row[]> {
   ];
 }
 
-type Figures = Record<"memory" | "cpu" | "samples", number[]>;
-
 async function measure(stacks: Stack[]): Promise<Figures[]> {
   // At once, since the younger would still hold more of its start-up garbage.
   await Promise.all(stacks.map((stack) => stack.change("up")));
-  await sleep(SETTLE_MS);
-  const cpu = await cpuDuring(stacks, PROGRAMS, () => sleep(IDLE_MS));
-  const memory = await Promise.all(
-    stacks.map((stack) => Promise.all(PROGRAMS.map((program) => privateMemory(stack, program)))),
-  );
+  await sleep(COLLECTION_MS);
+  const [cpu, memory] = await Promise.all([
+    cpuDuring(stacks, PROGRAMS, () => sleep(COLLECTION_MS)),
+    Promise.all(stacks.map((stack) => Promise.all(PROGRAMS.map((program) => meanMemory(stack, program))))),
+  ]);
   const samples = await latencies(stacks, steadyLoad);
   return stacks.map((_, side) => ({ memory: memory[side] ?? [], cpu: cpu[side] ?? [], samples: samples[side] ?? [] }));
+}
+
+async function meanMemory(stack: Stack, program: string): Promise<number> {
+  const sample = () => sleep(COLLECTION_MS / MEMORY_SAMPLES).then(() => privateMemory(stack, program));
+  return total(await times(MEMORY_SAMPLES, sample)) / MEMORY_SAMPLES;
 }
 
 export async function latencies(stacks: readonly Stack[], load: Load): Promise<number[][]> {
