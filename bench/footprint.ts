@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { latenciesOf, type Load, REQUESTS_A_SECOND, steadyLoad } from "./load";
 import { times } from "./measure";
-import { median, percentile, type Row } from "./report";
+import { median, percentile, type Row, sum } from "./report";
 import { Stack } from "./stack";
 import { cpuDuring, privateMemory, PROGRAMS } from "./usage";
 
@@ -20,20 +20,18 @@ async function comparing(runs: number, shoot: object) {
   };
 }
 
-const total = (parts: number[]) => parts.reduce((sum, part) => sum + part);
-
 export async function footprint(runs: number): Promise<Row[]> {
   const [compare, compareSaving] = [await comparing(runs, {}), await comparing(runs, { saveMemory: true })];
   const byProgram = (unit: Row["unit"], key: "memory" | "cpu") =>
     PROGRAMS.map((program, index) => compare(`of ${program}`, unit, (figures) => figures[key][index] ?? NaN));
   return [
-    compare("idle memory of a control plane, against upstream's defaults", "MiB", ({ memory }) => total(memory), 0.8),
+    compare("idle memory of a control plane, against upstream's defaults", "MiB", ({ memory }) => sum(memory), 0.8),
     ...byProgram("MiB", "memory"),
-    compare("idle CPU, likewise", "m", ({ cpu }) => total(cpu), 0.6),
+    compare("idle CPU, likewise", "m", ({ cpu }) => sum(cpu), 0.6),
     ...byProgram("m", "cpu"),
     compare(`request latency at ${REQUESTS_A_SECOND} a second, likewise`, "ms", ({ samples }) => median(samples), 1.1),
     compare("its 99th percentile", "ms", ({ samples }) => percentile(samples, 99)),
-    compareSaving("idle memory, with `saveMemory: true`", "MiB", ({ memory }) => total(memory)),
+    compareSaving("idle memory, with `saveMemory: true`", "MiB", ({ memory }) => sum(memory)),
     compareSaving("latency, with `saveMemory: true`", "ms", ({ samples }) => median(samples)),
   ];
 }
@@ -52,7 +50,7 @@ async function measure(stacks: Stack[]): Promise<Figures[]> {
 
 async function meanMemory(stack: Stack, program: string): Promise<number> {
   const sample = () => sleep(COLLECTION_MS / MEMORY_SAMPLES).then(() => privateMemory(stack, program));
-  return total(await times(MEMORY_SAMPLES, sample)) / MEMORY_SAMPLES;
+  return sum(await times(MEMORY_SAMPLES, sample)) / MEMORY_SAMPLES;
 }
 
 export async function latencies(stacks: readonly Stack[], load: Load): Promise<number[][]> {

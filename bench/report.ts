@@ -1,3 +1,5 @@
+export const sum = (values: readonly number[]) => values.reduce((total, value) => total + value, 0);
+
 export function median(values: readonly number[]): number {
   const sorted = values.toSorted((a, b) => a - b);
   const middle = (sorted.length - 1) / 2;

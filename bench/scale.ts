@@ -5,7 +5,7 @@ import { KubeApi, waitUntil } from "../components/runtime/api";
 import { kubernetesVersion, paths } from "../sandbox/layout";
 import { loadOldImages, OLD_VERSION } from "./deploying";
 import { secondsFor } from "./measure";
-import { percentile, type Row } from "./report";
+import { percentile, type Row, sum } from "./report";
 import { actingAs, PODS_A_NODE, SimulatedNodes } from "./simulated-nodes";
 import { Stack } from "./stack";
 import { cpuDuring, peakMemoryDuring, PROGRAMS } from "./usage";
@@ -69,7 +69,7 @@ export function measure(size: string, count: number, then?: (stack: Stack, api: 
         ]),
         { work: "etcd's database", unit: "MiB", values: [await databaseSize(api)] },
       ];
-      const memory = peaks.reduce((sum, peak) => sum + peak);
+      const memory = sum(peaks);
       return { rows: [...rows, ...((await then?.(stack, api)) ?? [])], seconds, memory };
     } finally {
       nodes.stop();
@@ -129,7 +129,7 @@ async function allReady(api: KubeApi, nodes: number): Promise<void> {
       ...apps.map(({ status }) => status?.readyReplicas),
       ...agents.map(({ status }) => status?.numberReady),
     ];
-    const ready = counts.reduce((sum: number, count = 0) => sum + count, 0);
+    const ready = sum(counts.map((count) => count ?? 0));
     return ready >= nodes * PODS_A_NODE ? undefined : `${ready} pods are ready`;
   });
   if (missing) throw new Error(`the shoot did not fill: ${missing}`);
@@ -140,7 +140,7 @@ async function faults({ namespace }: Stack, api: KubeApi, client: Client): Promi
   const pods = await seed.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`);
   const restarts = pods
     .flatMap(({ status }) => status?.containerStatuses ?? [])
-    .reduce((sum, one) => sum + one.restartCount, 0);
+    .reduce((total, one) => total + one.restartCount, 0);
   const lost = await api.get<{ items: unknown[] }>(
     "/api/v1/events?fieldSelector=reason=NodeNotReady,involvedObject.kind=Node",
   );

@@ -3,6 +3,7 @@ import type { V1Pod } from "@kubernetes/client-node";
 import { KubeApi } from "../components/runtime/api";
 import { paths } from "../sandbox/layout";
 import { memoryOf, processIds, readProc, secondsFor } from "./measure";
+import { sum } from "./report";
 
 interface Home {
   readonly namespace: string;
@@ -10,8 +11,6 @@ interface Home {
 
 /** Each is the start of its pod's name. */
 export const PROGRAMS = ["etcd", "kube-apiserver", "kube-controller-manager", "kube-scheduler"];
-
-const sum = (values: readonly number[]) => values.reduce((total, value) => total + value, 0);
 
 async function processesOf({ namespace }: Home, prefix: string): Promise<number[]> {
   const seed = await KubeApi.connect({ kubeconfig: paths.seedKubeconfig });
