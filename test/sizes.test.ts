@@ -23,13 +23,17 @@ describe("a shoot's size", () => {
   it("is the least that an autoscaler may request, but for the smallest", async () => {
     const least = async (size) => {
       const { seed } = await renderShoot({ size }, { verticalPodAutoscaler: true });
-      return one(seed, "VerticalPodAutoscaler", "kube-apiserver-vpa").spec.resourcePolicy.containerPolicies.map(
-        ({ containerName, minAllowed }) => [containerName, minAllowed.cpu, minAllowed.memory].join(" "),
-      );
+      return one(seed, "VerticalPodAutoscaler", "kube-apiserver-vpa").spec.resourcePolicy.containerPolicies;
     };
     assert.deepEqual(
       [await least("small"), await least("large")],
-      [["kube-apiserver 100m 256Mi"], ["kube-apiserver 2 6Gi", "konnectivity-server 200m 512Mi"]],
+      [
+        [{ containerName: "kube-apiserver", minAllowed: { cpu: "100m", memory: "256Mi" } }],
+        [
+          { containerName: "kube-apiserver", minAllowed: { cpu: "2", memory: "6Gi" } },
+          { containerName: "konnectivity-server", minAllowed: { cpu: "200m", memory: "512Mi" } },
+        ],
+      ],
     );
   });
 
