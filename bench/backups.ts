@@ -22,7 +22,14 @@ const MEGABYTES = [100, 1000] as const;
 /** Its schedule never comes, so that only the benchmark takes snapshots. */
 const shootWith = (continuous: boolean) => ({
   workerless: true,
-  etcd: { backup: { continuous, schedule: "0 0 29 2 *", s3: { endpoint: `http://${ADDRESS}`, bucket: "etcd" } } },
+  etcd: {
+    backup: {
+      continuous,
+      schedule: "0 0 29 2 *",
+      recipients: [],
+      s3: { endpoint: `http://${ADDRESS}`, bucket: "etcd" },
+    },
+  },
 });
 
 export async function backups(runs: number): Promise<Row[]> {

@@ -15,7 +15,10 @@ const stack = (seed = {}, shoot = {}) => ({
   shoots: { web: { version: "1.34.3", workerless: true, ...shoot } },
   credentials: { web: { s3AccessKeyID: { secure: "a" }, s3SecretAccessKey: { secure: "b" } } },
 });
-const backup = (endpoint) => ({ namespace: "web", etcd: { backup: { s3: { endpoint, bucket: "etcd" } } } });
+const backup = (endpoint) => ({
+  namespace: "web",
+  etcd: { backup: { recipients: [], s3: { endpoint, bucket: "etcd" } } },
+});
 const port = (nodePort) => ({ endpoint: { serviceType: "NodePort", host: "nodes.example.com", nodePort } });
 const filesOf = (a, b) => {
   const folder = writeFiles({ "Pulumi.a.yaml": a, "Pulumi.b.yaml": b });

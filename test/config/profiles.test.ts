@@ -12,7 +12,7 @@ import { ROOT } from "../support/stack";
 
 const STACK = "Pulumi.prod.yaml";
 const version = "1.34.3";
-const backup = { s3: { endpoint: "https://s3.example.com", bucket: "etcd" } };
+const backup = { recipients: [], s3: { endpoint: "https://s3.example.com", bucket: "etcd" } };
 const stackIn = (files) => join(writeFiles(files), STACK);
 const merged = (files) => readStackFile(stackIn(files)).config as any;
 const lines = (files) =>

@@ -1,7 +1,12 @@
 import assert from "node:assert/strict";
 import { containerOf, flagsOf, named, one, podOf, renderShoot, secretData } from "../support/render";
 
-const backup = { keep: 7, s3: { endpoint: "https://s3.example.com", bucket: "etcd", prefix: "eu" } };
+const backup = {
+  keep: 7,
+  continuous: false,
+  recipients: [],
+  s3: { endpoint: "https://s3.example.com", bucket: "etcd", prefix: "eu" },
+};
 const variablesOf = (...where: [any, string, string?]) =>
   Object.fromEntries(containerOf(...where).env.map(({ name, value }) => [name, value]));
 

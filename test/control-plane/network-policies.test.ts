@@ -47,7 +47,7 @@ describe("a shoot's network policies", () => {
       {
         cloud: { provider: "hetzner", network: "web" },
         workers: { default: { minimum: 1, machine: { serverType: "cx33" } } },
-        etcd: { backup: { s3: { endpoint: "https://s3.example.com", bucket: "etcd" } } },
+        etcd: { backup: { recipients: [], s3: { endpoint: "https://s3.example.com", bucket: "etcd" } } },
         addons: { networkPlugin: "none" },
       },
       {

@@ -86,7 +86,7 @@ describe("the life of one shoot, with a node and a client that writes", () => {
       version: OLD,
       kubeAPIServer: AUDITED,
       // A schedule that no test run meets, so that only runs and tests take snapshots.
-      etcd: { backup: { schedule: "0 0 29 2 *", s3: bucket.s3 } },
+      etcd: { backup: { schedule: "0 0 29 2 *", recipients: [], s3: bucket.s3 } },
     };
   });
 

@@ -41,7 +41,7 @@ describe("the YAML example, with the package from its tarball", () => {
     const properties = {
       seed: { kubeconfig: "${web.kubeconfig}" },
       version: "1.34.3",
-      etcd: { backup: { s3: { endpoint: "https://s3.example.com", bucket: "etcd" } } },
+      etcd: { backup: { recipients: [], s3: { endpoint: "https://s3.example.com", bucket: "etcd" } } },
       credentials: { s3AccessKeyID: "${web.endpoint}", s3SecretAccessKey: { "fn::secret": "canary" } },
     };
     const undo = edit(["resources", "nested"], { type: "seedbed:Shoot", properties });

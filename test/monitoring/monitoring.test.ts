@@ -17,7 +17,9 @@ describe("monitoring", () => {
       {
         cloud: { provider: "hetzner", network: "web" },
         workers: { default: { minimum: 1, maximum: 2, machine: { serverType: "cx33" } } },
-        etcd: { backup: { continuous: true, s3: { endpoint: "https://s3.example.com", bucket: "etcd" } } },
+        etcd: {
+          backup: { continuous: true, recipients: [], s3: { endpoint: "https://s3.example.com", bucket: "etcd" } },
+        },
         addons: { networkPlugin: "none" },
       },
       { monitoring: true },

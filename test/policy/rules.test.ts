@@ -281,7 +281,7 @@ describe("the policy rules", () => {
     const production = {
       highAvailability: "node",
       endpoint: { sourceRanges: ["198.51.100.0/24"] },
-      etcd: { backup: { s3: { endpoint: "https://s3.example.com", bucket: "etcd" } } },
+      etcd: { backup: { recipients: [], s3: { endpoint: "https://s3.example.com", bucket: "etcd" } } },
       kubeAPIServer: { auditPolicy: { rules: [{ level: "Metadata" }] } },
     };
     const credentials = { s3AccessKeyID: "id", s3SecretAccessKey: "key" };

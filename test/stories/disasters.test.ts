@@ -23,7 +23,7 @@ async function deploy(name, block, settings = {}) {
           workerless: true,
           ...settings,
           ...changes,
-          etcd: { backup: block && { schedule: NEVER, s3: bucket.s3, ...block }, ...etcd },
+          etcd: { backup: block && { schedule: NEVER, recipients: [], s3: bucket.s3, ...block }, ...etcd },
         },
       },
       credentials: block && { web: bucket.credentials },

@@ -12,7 +12,9 @@ describe("restoring a named snapshot, in place and after the namespace is lost",
   // A schedule that no test run meets, so that the only snapshots are those taken here.
   const configure = (restore?) =>
     stack.configure({
-      shoots: { web: { workerless: true, etcd: { backup: { schedule: "0 0 29 2 *", s3: bucket.s3 }, restore } } },
+      shoots: {
+        web: { workerless: true, etcd: { backup: { schedule: "0 0 29 2 *", recipients: [], s3: bucket.s3 }, restore } },
+      },
       credentials: { web: bucket.credentials },
     });
   const pods = async () =>

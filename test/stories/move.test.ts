@@ -17,7 +17,7 @@ describe("moving a shoot with a pool to another seed", () => {
         web: {
           ...base,
           workers: { fixed: pool(2) },
-          etcd: { backup: { schedule: "0 0 29 2 *", s3: bucket.s3 }, restore },
+          etcd: { backup: { schedule: "0 0 29 2 *", recipients: [], s3: bucket.s3 }, restore },
         },
       },
       credentials: { web: { ...CREDENTIALS.web, ...bucket.credentials } },

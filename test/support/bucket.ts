@@ -68,7 +68,11 @@ export async function startBucket(address, settings = {}) {
     /** The agent's way into a folder, with the settings that a shoot with this `backup` block would give it. */
     forAgent(namespace, backup = {}, variables = {}) {
       const given = "serviceAccountAnnotations" in backup ? {} : credentials;
-      const { folder: root, rclone } = storeOf(backupSchema.parse({ s3: this.s3, ...backup }), namespace, given);
+      const { folder: root, rclone } = storeOf(
+        backupSchema.parse({ recipients: [], s3: this.s3, ...backup }),
+        namespace,
+        given,
+      );
       const keys = Object.entries(CREDENTIAL_VARIABLES).map(([key, variable]) => [variable, given[key] ?? ""]);
       return bucketAt(root, {
         ...rclone,
