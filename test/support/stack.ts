@@ -213,7 +213,9 @@ export class TestStack {
     return kubectl(file);
   }
 
+  /** `SEEDBED_TEST_KEEP` leaves it, to be looked at. */
   async remove() {
+    if (process.env.SEEDBED_TEST_KEEP) return;
     const destroying = this.attempt("destroy");
     while (!(await Promise.race([destroying, sleep(1500)]))) await this.hurry();
     await succeeds(destroying);
