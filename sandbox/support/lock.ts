@@ -3,11 +3,14 @@ import { createServer } from "node:net";
 import { sandboxName } from "../layout";
 import { waitFor } from "./process";
 
-/** Runs `work` while no other command changes this sandbox. The lock is an abstract socket, so it cannot go stale. */
-export async function exclusively<T>(work: () => Promise<T>): Promise<T> {
+/** Longer than any build takes. */
+const PATIENCE_SECONDS = 3600;
+
+/** Runs `work` while nothing else holds the lock `name`. The lock is an abstract socket, so it cannot go stale. */
+export async function withLock<T>(name: string, work: () => Promise<T>): Promise<T> {
   const lock = createServer();
-  await waitFor("another sandbox command to finish", 600, async () => {
-    await once(lock.listen(`\0${sandboxName}`), "listening");
+  await waitFor("another sandbox command to finish", PATIENCE_SECONDS, async () => {
+    await once(lock.listen(`\0${name}`), "listening");
     return true;
   });
   try {
@@ -16,3 +19,6 @@ export async function exclusively<T>(work: () => Promise<T>): Promise<T> {
     lock.close();
   }
 }
+
+/** Runs `work` while no other command changes this sandbox. */
+export const exclusively = <T>(work: () => Promise<T>): Promise<T> => withLock(sandboxName, work);

@@ -1,12 +1,13 @@
 import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { paths } from "../layout";
+import { withLock } from "../support/lock";
 import { processFacts } from "../support/process";
 
 /**
  * The cache's directory `key`, made by `create` if it is missing. An entry gets its name only once it is complete,
- * so an interrupted run leaves nothing that a later one would trust.
+ * so an interrupted run leaves nothing that a later one would trust. Whoever needs it meanwhile waits.
  */
 export async function cached(
   key: string,
@@ -14,21 +15,25 @@ export async function cached(
   cache: string = paths.cache,
 ): Promise<string> {
   const entry = join(cache, key);
-  if (existsSync(entry)) return entry;
-  const drafts = join(cache, "drafts");
-  const draft = join(drafts, `${process.pid}-${key}`);
+  if (!existsSync(entry)) await withLock(`seedbed-cache-${fingerprint(entry)}`, () => make(entry, create));
+  return entry;
+}
+
+async function make(entry: string, create: (directory: string) => Promise<unknown>): Promise<void> {
+  if (existsSync(entry)) return;
+  const drafts = join(dirname(entry), "drafts");
+  const draft = join(drafts, `${process.pid}-${basename(entry)}`);
   mkdirSync(draft, { recursive: true });
   removeAbandoned(drafts);
   try {
     await create(draft);
     renameSync(draft, entry);
   } catch (error) {
-    // Another process may have made the same entry meanwhile.
+    // The lock does not reach a process in another network namespace, which may have made the same entry.
     if (!existsSync(entry)) throw error;
   } finally {
     rmSync(draft, { recursive: true, force: true });
   }
-  return entry;
 }
 
 function removeAbandoned(drafts: string): void {

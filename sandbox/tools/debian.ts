@@ -2,6 +2,7 @@ import { mkdirSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { paths } from "../layout";
 import { requirePrograms } from "../prerequisites";
+import { withLock } from "../support/lock";
 import { run, type Command } from "../support/process";
 import { step } from "../support/progress";
 import { cached, fingerprint } from "./cache";
@@ -16,7 +17,10 @@ export function debianPackages(...names: [string, ...string[]]): Promise<string>
   const key = `debian-${names[0]}-${fingerprint(names, readFileSync("/etc/os-release", "utf8"))}`;
   return cached(key, (directory) => {
     requirePrograms("apt-get", "dpkg-deb");
-    return step(`Downloading ${names.join(", ")} with apt`, "10 s", () => unpack(names, directory));
+    // apt fails at once if another has its lists.
+    return withLock(`seedbed-apt-${fingerprint(aptState)}`, () =>
+      step(`Downloading ${names.join(", ")} with apt`, "10 s", () => unpack(names, directory)),
+    );
   });
 }
 

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync }
 import { writeFile } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { cached } from "../../sandbox/tools/cache";
 import { compilationProgress } from "../../sandbox/tools/go";
 
@@ -17,6 +18,13 @@ describe("the sandbox's cache", () => {
   it("makes an entry once", async () => {
     await cached("key", writing("first"), cache);
     assert.equal(contentOf(await cached("key", writing("second"), cache)), "first");
+  });
+
+  it("lets one caller make an entry while another waits for it", async () => {
+    let makers = 0;
+    const slow = (directory: string) => (makers++, sleep(100).then(() => writing("text")(directory)));
+    const entries = await Promise.all([cached("key", slow, cache), cached("key", slow, cache)]);
+    assert.deepEqual([makers, entries.map(contentOf)], [1, ["text", "text"]]);
   });
 
   it("keeps nothing of an entry that failed half-way", async () => {
