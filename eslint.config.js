@@ -76,7 +76,7 @@ const layers = {
 };
 
 module.exports = typescript.config(
-  { ignores: ["dist", ".sandbox"] },
+  { ignores: ["dist", ".sandbox*"] },
   js.configs.recommended,
   typescript.configs.recommended,
   {

@@ -1,15 +1,16 @@
 import { parseJoin, parseVersioned } from "./arguments";
 import { runConformance } from "./conformance/run";
 import { exec } from "./exec";
-import { imageNames, imageReference } from "./images/catalog";
-import { provideImages } from "./images/load";
+import { imageNames, imageReference, preloadedImages } from "./images/catalog";
+import { buildImages, provideImages } from "./images/load";
 import { kubernetesVersion } from "./layout";
 import { start } from "./start";
 import { removeSandbox } from "./stop";
+import { runSuites } from "./suites";
 import { UsageError } from "./support/errors";
 import { exclusively } from "./support/lock";
 import { tool, toolNames } from "./tools/catalog";
-import { up } from "./up";
+import { seedParts, up } from "./up";
 import { addWorker, removeWorker } from "./worker/worker";
 
 export interface SandboxCommand {
@@ -78,6 +79,23 @@ export const commands: Readonly<Record<string, SandboxCommand>> = {
       if (action === "remove" && name && flags.length === 0) return removeWorker(name);
       throw new UsageError("worker needs add or remove, and a name");
     },
+  },
+  suites: {
+    usage: "suites FILE...",
+    summary: "run test files side by side, each on a fresh seed of its own",
+    details: "They start in the order given, so name the longest first. The sandbox of `up` and `start` is left alone.",
+    run: async (files) => {
+      if (files.length === 0) throw new UsageError("suites needs at least one file");
+      return runSuites(files);
+    },
+  },
+  build: {
+    usage: "build",
+    summary: "build the tools and images of a seed and a worker, and start nothing",
+    run: withoutArguments(async () => {
+      await seedParts(true);
+      await buildImages(preloadedImages("worker"));
+    }),
   },
   conformance: {
     usage: "conformance [PATTERN]",

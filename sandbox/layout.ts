@@ -5,8 +5,11 @@ import { join, resolve } from "node:path";
 
 export const checkout = resolve(__dirname, "..");
 
-/** Tells this checkout's cgroups and locks from those of another clone. */
-export const sandboxName = `seedbed-${createHash("sha256").update(checkout).digest("hex").slice(0, 8)}`;
+/** With `SEEDBED_SANDBOX`, one checkout can run several sandboxes side by side. */
+const state = join(checkout, [".sandbox", process.env.SEEDBED_SANDBOX].filter(Boolean).join("-"));
+
+/** Tells this sandbox's cgroups and locks from those of another. */
+export const sandboxName = `seedbed-${createHash("sha256").update(state).digest("hex").slice(0, 8)}`;
 
 /** The Kubernetes version of the seed, and the default for images, tools and workers. */
 export const kubernetesVersion = "1.34.3";
@@ -38,8 +41,6 @@ export const addressAnnotation = "sandbox.seedbed.io/address";
 /** Stands in for DNS records: 10-40-0-7.sandbox.test, and every name below it, has the address 10.40.0.7. */
 export const testDomain = "sandbox.test";
 export const nameOf = (address: string): string => `${address.replaceAll(".", "-")}.${testDomain}`;
-
-const state = join(checkout, ".sandbox");
 
 export const paths = {
   state,

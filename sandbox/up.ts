@@ -14,20 +14,25 @@ import { exclusively } from "./support/lock";
 import { say, step } from "./support/progress";
 import { tool } from "./tools/catalog";
 
-/** Leaves a running seed with its tools and images, doing only what is not done yet. */
-export async function up({ networkPolicies = true } = {}): Promise<void> {
+/** What a seed is made of, from the cache. */
+export async function seedParts(networkPolicies: boolean) {
   checkPrerequisites();
   if (!existsSync(paths.cache)) {
     say(`The first start builds its tools into ${paths.cache}, and resumes if it is interrupted.`);
     say("On two cores that takes about 15 minutes, or 4 with Pulumi and its Kubernetes plugin installed.");
   }
-  // All that is slow comes before the lock, so that `stop` need not wait for a compiler.
   const pulumi = await pulumiPrograms();
   const spec = await seedSpec();
   const kubeRouter = networkPolicies && (await tool("kube-router"));
   const archives = await buildImages(preloadedImages("seed"));
   const clients = { kubectl: await tool("kubectl"), etcdctl: await tool("etcdctl"), etcdutl: await tool("etcdutl") };
+  return { pulumi, spec, kubeRouter, archives, clients };
+}
 
+/** Leaves a running seed with its tools and images, doing only what is not done yet. */
+export async function up({ networkPolicies = true } = {}): Promise<void> {
+  // All that is slow comes before the lock, so that `stop` need not wait for a compiler.
+  const { pulumi, spec, kubeRouter, archives, clients } = await seedParts(networkPolicies);
   await exclusively(async () => {
     if (!seed.pid || !existsSync(paths.seedKubeconfig)) {
       // Pulumi's state describes the seed that is gone, so it goes too.

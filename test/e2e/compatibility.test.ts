@@ -69,8 +69,9 @@ async function previewOver({ config, state }) {
   const moved = JSON.stringify(state)
     .replaceAll(find("::seed/identity").inputs.input.identity, await uidOf("kube-system"))
     .replaceAll(find(`Namespace::web/${NAMESPACE}`).outputs.metadata.uid, await uidOf(NAMESPACE));
+  const onThisSeed = { ...config, "seedbed:seed": { ...config["seedbed:seed"], kubeconfig: seed.kubeconfig } };
 
-  const { pulumi, folder } = await storedStack(config, { encryptionsalt: secrets.state.salt });
+  const { pulumi, folder } = await storedStack(onThisSeed, { encryptionsalt: secrets.state.salt });
   try {
     await pulumi("stack", ["import"], moved);
     // The steps mask secrets whatever the flags. A plan has them, as changes to the state.

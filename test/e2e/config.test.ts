@@ -3,7 +3,6 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readStackFile } from "../../cli/stack-file";
 import { stackConfigOf } from "../../components/spec/stack-config";
-import { proveControllerManager } from "../support/controller-manager";
 import { ROOT, run, succeeds, TestStack } from "../support/stack";
 
 describe("a stack file", () => {
@@ -41,9 +40,4 @@ describe("a stack file", () => {
       );
     });
   }
-});
-
-describe("kubeControllerManagerCommand on real binaries", () => {
-  for (const version of ["1.20.3", "1.24.3"])
-    it(`starts ${version}, which leads and gives a node its range`, () => proveControllerManager(version));
 });

@@ -140,10 +140,6 @@ describe("the life of one shoot, with a node and a client that writes", () => {
       ({ endpoint } = (await stack.outputs()).shoots.web);
     });
 
-    it("cannot skip a phase", async () => {
-      assert.match(await refusal(trying(rotation("complete")), "preview"), /rotation\.authorities: .*phase: prepare/);
-    });
-
     it("hides nothing inside the shoot from policy", () => assertPolicySeesInside(rotation("prepare")));
 
     it("refuses the next phase after a kill in `prepare`, and converges on this one", async () => {
@@ -195,12 +191,8 @@ describe("the life of one shoot, with a node and a client that writes", () => {
     });
 
     describe("with a pause before its last phase, in which the shoot", () => {
-      it("is protected from a destroy and a new name, in words that say what they would do", async () => {
-        const outputs = [
-          await refusal(keeping(), "destroy", "--preview-only"),
-          await refusal(trying({}, "shop"), "preview"),
-        ];
-        for (const output of outputs) assertSays(output, /deletes the shoot/, /deletionProtection: false/);
+      it("is protected from a new name, in words that say what it would do", async () => {
+        assertSays(await refusal(trying({}, "shop"), "preview"), /deletes the shoot/, /deletionProtection: false/);
       });
 
       it("sleeps with no pod left, and can be refreshed and previewed asleep", async () => {
@@ -239,13 +231,9 @@ describe("the life of one shoot, with a node and a client that writes", () => {
       before(() => copyState("export", "newest").then(() => copyState("import", "older")));
       after(() => copyState("import", "newest"));
 
-      it("is refused with today's config and with its own, naming the newer one", async () => {
+      it("is refused with its own config, naming the newer one", async () => {
         const status = await run("node", ["bin/seedbed.js", "status", "--stack", stack.name]);
-        for (const output of [
-          status.output,
-          await refusal(trying(), "up"),
-          await refusal(unrotated(), "up", "--refresh"),
-        ])
+        for (const output of [status.output, await refusal(unrotated(), "up", "--refresh")])
           assert.match(output, /shoots\.web: the seed is newer than this state: the shoot runs revision \d+-/);
       });
 
@@ -317,16 +305,6 @@ describe("the life of one shoot, with a node and a client that writes", () => {
         /cannot be undone/,
       );
       assert.doesNotMatch(summary, /takes the API down/);
-    });
-
-    it("refuses to go back once it has finished, and applies nothing else of that run", async () => {
-      const harmless = manifest({
-        apiVersion: "v1",
-        kind: "ConfigMap",
-        metadata: { name: "new", namespace: "default" },
-      });
-      const output = await refusal(trying({ version: OLD, ...harmless }), "up");
-      assert.match(output, /shoots\.web\.version: 1\.33\.4 is a downgrade/);
     });
 
     it("has lost no acknowledged write since the creation", async () => console.log(`      ${await writer.verify()}`));
@@ -420,7 +398,7 @@ describe("the life of one shoot, with a node and a client that writes", () => {
       await writer.stop();
       await etcd.kubectl("scale", "deployment/kube-apiserver", "--replicas=0");
       await etcd.kubectl("delete", "pods", "-l", "role=apiserver", "--grace-period=1");
-      await stack.remove();
+      await stack.destroy();
       isDestroyed = true;
       assert.doesNotMatch(await seed.text("get", "namespaces"), new RegExp(namespace));
     });

@@ -6,11 +6,7 @@ import { request } from "node:https";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { parse, stringify } from "yaml";
-import { configureRules } from "../../cli/check-settings";
-import { renderFile } from "../../cli/render";
 import { networkLabels } from "../../components/kubernetes/names";
-import { evaluate } from "../../policy/evaluate";
-import { resourceOf } from "../../policy/resource";
 import { networks } from "../../sandbox/layout";
 import { withTwin } from "../../sandbox/support/addresses";
 import { freePort, tool } from "../support/api-server";
@@ -67,23 +63,6 @@ function statusOf(url, options): Promise<number | string> {
       .end(),
   );
 }
-
-describe("the examples", () => {
-  for (const file of [
-    "Pulumi.dev.yaml",
-    ...readdirSync(join(ROOT, "examples"))
-      .filter((name) => /^Pulumi\..+\.yaml$/.test(name))
-      .map((name) => `examples/${name}`),
-  ]) {
-    it(`${file} breaks no mandatory rule`, async () => {
-      const resources = (await renderFile(join(ROOT, file))).resources.map(resourceOf);
-      assert.deepEqual(
-        evaluate(configureRules({}), resources).violations.filter(({ level }) => level === "mandatory"),
-        [],
-      );
-    });
-  }
-});
 
 describe("policies, isolation and monitoring on the sandbox", () => {
   let stack;

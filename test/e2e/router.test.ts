@@ -60,12 +60,6 @@ describe("three shoots behind one router", () => {
     [one, two, three] = [await owner.shoot("one"), await owner.shoot("two"), await guest.shoot("three")];
   });
 
-  after(async () => {
-    for (const name of ["one", "two"]) await sandbox("worker", "remove", `${owner.name}-${name}`);
-    await Promise.all([guest.remove(), owner.remove()]);
-    await removeRouterNow();
-  });
-
   it("spells out one record, and makes one load balancer", async () => {
     const { shoots, router: output } = await owner.outputs();
     assert.deepEqual(output.dnsRecords[0], { name: `*.${router.domain}`, type: "A", value: ADDRESS });
@@ -188,5 +182,11 @@ describe("three shoots behind one router", () => {
     const metrics = await (await fetch(`http://${status.podIP}:8404/metrics`)).text();
     for (const metric of ["current_sessions", "limit_sessions"])
       assert.match(metrics, new RegExp(`^haproxy_frontend_${metric}\\{proxy="clients"\\} \\d+`, "m"));
+  });
+
+  it("goes with the stack that owns it", async () => {
+    for (const name of ["one", "two"]) await sandbox("worker", "remove", `${owner.name}-${name}`);
+    await Promise.all([guest.destroy(), owner.destroy()]);
+    await removeRouterNow();
   });
 });

@@ -192,9 +192,11 @@ describe("a shoot on the sandbox", () => {
     assert.ok(pod.spec.containers[0].command.includes("--horizontal-pod-autoscaler-sync-period=45s"));
   });
 
-  it("refuses changes that would destroy data, all at once", async () => {
-    configure({ version: "1.33.4", networks: { services: "100.72.0.0/13" } });
+  it("refuses changes that would destroy data, all at once, and applies nothing else of that run", async () => {
+    const manifests = [{ apiVersion: "v1", kind: "ConfigMap", metadata: { name: "harmless", namespace: "default" } }];
+    configure({ version: "1.33.4", networks: { services: "100.72.0.0/13" }, addons: { ...web.addons, manifests } });
     const { code, output } = await attempt("up");
+    assert.doesNotMatch(await shoot.text("get", "configmaps"), /harmless/);
     assert.notEqual(code, 0);
     assert.match(output, /shoots\.web\.version: 1\.33\.4 is a downgrade/);
     assert.match(output, /shoots\.web\.networks\.services: cannot change/);
@@ -254,7 +256,7 @@ describe("a shoot on the sandbox", () => {
   it("leaves nothing on the seed once it is unprotected and destroyed", async () => {
     configure({ deletionProtection: false, kubeControllerManager: { horizontalPodAutoscaler: { syncPeriod: "45s" } } });
     await up();
-    await stack.remove();
+    await stack.destroy();
     const left = () => seed.text("get", "namespaces,persistentvolumes,clusterroles,priorityclasses", "-o", "wide");
     await eventually(async () => assert.doesNotMatch(await left(), new RegExp(stack.name)));
     // The seed's shared objects stay for as long as another stack, such as `dev`, has a shoot there.

@@ -48,8 +48,6 @@ describe("a seed that is as strict as real ones, used with the docs' role alone"
 
   after(async () => {
     await setDefaultClass(true);
-    await stack.attempt("state", "unprotect", "--all", "--yes");
-    await stack.remove();
     await seed.text(
       "delete",
       "--ignore-not-found",
@@ -147,8 +145,14 @@ describe("a seed that is as strict as real ones, used with the docs' role alone"
 
   it("grows the volume without replacing etcd, and drops its network policies on request", async () => {
     const before = await uidOf("pod", "etcd-0");
-    await configure({ ...working, etcd: { storageClass: "local", storage: "30Gi" } }, { networkPolicies: false }).up();
+    const grown = { ...working, deletionProtection: false, etcd: { storageClass: "local", storage: "30Gi" } };
+    await configure(grown, { networkPolicies: false }).up();
     assert.equal(await uidOf("pod", "etcd-0"), before);
     assert.deepEqual((await seed.get("networkpolicies", "-n", namespace)).items, []);
+  });
+
+  it("is destroyed with that role too, and leaves no disk", async () => {
+    await stack.destroy();
+    await eventually(async () => assert.doesNotMatch(await seed.text("get", "pv"), new RegExp(namespace)));
   });
 });

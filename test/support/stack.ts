@@ -36,8 +36,10 @@ export async function succeeds(running) {
 export const sandbox = (...args) => succeeds(run("npm", ["run", "-s", "sandbox", "--", ...args]));
 
 /** Repeats `check` until it neither throws nor returns false, and returns its result. */
-export async function eventually(check, seconds = 60) {
-  for (const end = Date.now() + seconds * 1000; ; await sleep(500)) {
+export async function eventually(check, seconds = 60, longestPause = 1500) {
+  const end = Date.now() + seconds * 1000;
+  // Most checks start a kubectl, which takes the cores from what they wait for.
+  for (let pause = 300; ; await sleep((pause = Math.min(pause * 1.3, longestPause)))) {
     try {
       const result = await check();
       assert.notEqual(result, false, `still false after ${seconds} s: ${check}`);
@@ -145,7 +147,7 @@ export class TestStack {
     let output = "";
     for (const stream of [running.stdout, running.stderr]) stream.on("data", (chunk) => (output += chunk));
     const hasEnded = () => running.exitCode !== null || running.signalCode !== null;
-    await eventually(() => hasEnded() || reached(), 240).finally(async () => {
+    await eventually(() => hasEnded() || reached(), 240, 500).finally(async () => {
       assert.ok(!hasEnded(), `the run ended by itself:\n${output}`);
       process.kill(-running.pid, signal);
       if (signal === "SIGINT" && !(await Promise.race([exited, sleep(500)]))) process.kill(-running.pid, signal);
@@ -213,9 +215,12 @@ export class TestStack {
     return kubectl(file);
   }
 
-  /** `SEEDBED_TEST_KEEP` leaves it, to be looked at. */
+  /** Tidies up, unless `SEEDBED_TEST_KEEP` says that the seed is thrown away, or is to be looked at. */
   async remove() {
-    if (process.env.SEEDBED_TEST_KEEP) return;
+    if (!process.env.SEEDBED_TEST_KEEP) await this.destroy();
+  }
+
+  async destroy() {
     const destroying = this.attempt("destroy");
     while (!(await Promise.race([destroying, sleep(1500)]))) await this.hurry();
     await succeeds(destroying);
