@@ -15,6 +15,7 @@ export const OPERATIONS = [
   "hibernate",
   "release-leases",
   "rotate-keys",
+  "unbind-editors",
 ] as const;
 
 export type OperationName = (typeof OPERATIONS)[number];
