@@ -75,15 +75,16 @@ export const backupSchema = z.strictObject({
   schedule: schedule.default("0 * * * *").describe("When a snapshot is taken, as a cron schedule in UTC."),
   keep: z
     .union([z.int().min(1), tiers])
-    .default(48)
+    .default({ last: 48, daily: 14 })
     .describe("Which snapshots are kept. A number means `last`."),
   continuous: z
     .boolean()
-    .default(false)
+    .default(true)
     .describe("Store every write too, back to the oldest snapshot that `keep.last` or `keep.hourly` keeps."),
-  recipients: setOf(recipient)
-    .optional()
-    .describe("Public age keys. The bucket gets a copy of the shoot's keys that each can open, for `seedbed recover`."),
+  recipients: setOf(recipient).describe(
+    "Public age keys, such as `age-keygen` prints. Each can open a copy of the shoot's keys in the bucket, without which " +
+      "a lost Pulumi state makes every backup useless. Write `[]` if the state is kept safe another way.",
+  ),
   serviceAccountAnnotations: annotations
     .optional()
     .describe("Annotations of the ServiceAccount `etcd-backup`, for workload identity in place of static keys."),

@@ -6,7 +6,7 @@ const s3 = { endpoint: "https://s3.example.com", bucket: "etcd" };
 const KEYS = { s3AccessKeyID: "id", s3SecretAccessKey: "hunter2" };
 const snapshot = "2026-12-01T03-00-00Z";
 const at = "2026-12-01T14:02:30Z";
-const logged = { s3, continuous: true };
+const logged = { s3, recipients: [] };
 const RECIPIENT = "age1ql3z7hjy54pw3hyww5ayyfg7zqgvc7w3j2elw8zmrj2kg5sfn9aqmcac8p";
 
 const parse = (etcd, credentials: object = KEYS) =>
@@ -27,27 +27,33 @@ describe("etcd's config", () => {
     ["a restore with no bucket", { restore: { snapshot, id: "a" } }, "restore", /set shoots\.web\.etcd\.backup\.s3/],
     [
       "a file's name for a snapshot's",
-      { backup: { s3 }, restore: { snapshot: `${snapshot}.db`, id: "a" } },
+      { backup: logged, restore: { snapshot: `${snapshot}.db`, id: "a" } },
       "restore.snapshot",
       /without \.db/,
     ],
-    ["an id that is a path", { backup: { s3 }, restore: { snapshot, id: "../a" } }, "restore.id", /not a valid name/],
-    ["keeping no snapshot", { backup: { s3, keep: 0 } }, "backup.keep", /1/],
-    ["tiers that keep nothing", { backup: { s3, keep: { daily: 0 } } }, "backup.keep", /keeps nothing/],
-    ["a misspelt tier", { backup: { s3, keep: { last: 1, dayly: 7 } } }, "backup.keep.dayly", /daily/],
+    ["an id that is a path", { backup: logged, restore: { snapshot, id: "../a" } }, "restore.id", /not a valid name/],
+    ["keeping no snapshot", { backup: { ...logged, keep: 0 } }, "backup.keep", /1/],
+    ["tiers that keep nothing", { backup: { ...logged, keep: { daily: 0 } } }, "backup.keep", /keeps nothing/],
+    ["a misspelt tier", { backup: { ...logged, keep: { last: 1, dayly: 7 } } }, "backup.keep.dayly", /daily/],
     [
       "a recipient with a typo",
-      { backup: { s3, recipients: [RECIPIENT.replace("ql3z", "ql4z")] } },
+      { backup: { ...logged, recipients: [RECIPIENT.replace("ql3z", "ql4z")] } },
       "backup.recipients.0",
       /age1/,
     ],
     [
       "a private key for a recipient",
-      { backup: { s3, recipients: ["AGE-SECRET-KEY-1hunter2"] } },
+      { backup: { ...logged, recipients: ["AGE-SECRET-KEY-1hunter2"] } },
       "backup.recipients.0",
       /public key/,
     ],
-    ["a moment with no log", { backup: { s3 }, restore: { at, id: "a" } }, "restore.at", /continuous/],
+    ["backups that say nothing of the keys", { backup: { s3 } }, "backup.recipients", /is missing.*age-keygen.*\[\]/],
+    [
+      "a moment with no log",
+      { backup: { ...logged, continuous: false }, restore: { at, id: "a" } },
+      "restore.at",
+      /continuous/,
+    ],
     ["a moment with no zone", { backup: logged, restore: { at: at.slice(0, -1), id: "a" } }, "restore.at", /a zone/],
     [
       "a day that does not exist",
@@ -56,29 +62,29 @@ describe("etcd's config", () => {
       /not a moment/,
     ],
     ["a moment beside a snapshot", { backup: logged, restore: { at, snapshot, id: "a" } }, "restore.at", /remove one/],
-    ["a restore of nothing", { backup: { s3 }, restore: { id: "a" } }, "restore.snapshot", /is missing/],
+    ["a restore of nothing", { backup: logged, restore: { id: "a" } }, "restore.snapshot", /is missing/],
     [
       "an authority that is no certificate",
-      { backup: { s3: { ...s3, caBundle: "-----BEGIN CERTIFICATE----- MIIB -----END CERTIFICATE-----" } } },
+      { backup: { ...logged, s3: { ...s3, caBundle: "-----BEGIN CERTIFICATE----- MIIB -----END CERTIFICATE-----" } } },
       "backup.s3.caBundle",
       /not a bundle/,
     ],
     [
       "another region than the endpoint's",
-      { backup: { s3: { ...s3, endpoint: "https://s3.eu-west-1.amazonaws.com", region: "us-east-1" } } },
+      { backup: { ...logged, s3: { ...s3, endpoint: "https://s3.eu-west-1.amazonaws.com", region: "us-east-1" } } },
       "backup.s3.region",
       /eu-west-1/,
     ],
-    ["a schedule in words", { backup: { s3, schedule: "hourly" } }, "backup.schedule", /not a cron schedule/],
+    ["a schedule in words", { backup: { ...logged, schedule: "hourly" } }, "backup.schedule", /not a cron schedule/],
     [
       "a prefix that leaves the bucket",
-      { backup: { s3: { ...s3, prefix: "../x" } } },
+      { backup: { ...logged, s3: { ...s3, prefix: "../x" } } },
       "backup.s3.prefix",
       /not a folder/,
     ],
     [
       "a password in the endpoint",
-      { backup: { s3: { ...s3, endpoint: "https://id:hunter2@s3.example.com" } } },
+      { backup: { ...logged, s3: { ...s3, endpoint: "https://id:hunter2@s3.example.com" } } },
       "backup.s3.endpoint",
       /no credentials/,
     ],
@@ -99,19 +105,34 @@ describe("etcd's config", () => {
   }
 
   it("takes the defaults, and a whole backup block, without a warning", () => {
-    assert.deepEqual([...warnings({}), ...warnings({ backup: { s3 }, restore: { snapshot, id: "a" } })], []);
+    assert.deepEqual([...warnings({}), ...warnings({ backup: logged, restore: { snapshot, id: "a" } })], []);
     const backup = { ...logged, recipients: [RECIPIENT], keep: { hourly: 48 }, serviceAccountAnnotations: { a: "b" } };
     assert.deepEqual(warnings({ backup, restore: { at, id: "a" } }, {}), []);
   });
 
   for (const [what, etcd, credentials, message] of [
-    ["a missing key", { backup: { s3 } }, { s3AccessKeyID: "id" }, /without credentials\.web\.s3SecretAccessKey;/],
-    ["an endpoint without TLS", { backup: { s3: { ...s3, endpoint: "http://s3.example.com" } } }, KEYS, /in clear/],
-    ["Amazon without a region", { backup: { s3: { ...s3, endpoint: "https://s3.amazonaws.com" } } }, KEYS, /us-east-1/],
+    ["a missing key", { backup: logged }, { s3AccessKeyID: "id" }, /without credentials\.web\.s3SecretAccessKey;/],
+    [
+      "an endpoint without TLS",
+      { backup: { ...logged, s3: { ...s3, endpoint: "http://s3.example.com" } } },
+      KEYS,
+      /in clear/,
+    ],
+    [
+      "Amazon without a region",
+      { backup: { ...logged, s3: { ...s3, endpoint: "https://s3.amazonaws.com" } } },
+      KEYS,
+      /us-east-1/,
+    ],
     ["a quota above what etcd advises", { storage: "50Gi", quota: "16Gi" }, KEYS, /8Gi/],
   ] as const) {
     it(`only warns of ${what}`, () => assert.match(warnings(etcd, credentials)[0].message, message));
   }
+
+  it("keeps every write, and snapshots of two weeks, unless told otherwise", () => {
+    const { continuous, keep } = parse({ backup: logged }).spec.shoots.web.etcd.backup;
+    assert.deepEqual({ continuous, keep }, { continuous: true, keep: { last: 48, daily: 14 } });
+  });
 
   it("reads a moment the same in any zone, and without quotes", () => {
     for (const typed of [at, "2026-12-01T15:02:30+01:00", "2026-12-01 14:02:30 +0000 UTC"])

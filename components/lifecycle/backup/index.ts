@@ -39,7 +39,7 @@ export class Backup extends Component {
   constructor(name: string, args: BackupArgs, opts?: pulumi.ComponentResourceOptions) {
     super("Backup", name, args.namespace, opts);
     const { config, pki } = args;
-    const { recipients = [], serviceAccountAnnotations } = config;
+    const { recipients, serviceAccountAnnotations } = config;
     const store = storeOf(config, this.namespace, args.credentials);
     const keys = pulumi.output(pki.encryptionKeys);
     const settings = pulumi.unsecret(keys.apply((all) => all.map(fingerprintOf))).apply((fingerprints) => {
