@@ -9,6 +9,8 @@ export interface Operation {
   readonly name: OperationName;
   /** Tells several of one name apart. */
   readonly subject?: string;
+  /** Only the run that first declares it may do it. The state remembers that, whatever the cluster loses. */
+  readonly once?: boolean;
   /** What it would do now, in words that follow "this run"; undefined if nothing. Only reads. */
   pending(api: KubeApi): Promise<string | undefined>;
   /**

@@ -63,9 +63,10 @@ class LiveCluster implements Cluster {
     const name = [shoot, "operation", operation.name, ...(subject ? [subject] : [])].join("/");
     const look: pulumi.ResourceTransform = async ({ opts }) => {
       const does = this.known && (await operation.pending(await this.connect()));
-      if (!does) return { props: { input: {} }, opts: { ...opts, ignoreChanges: ["input"] } };
+      const unchanged = { ...opts, ignoreChanges: ["input"] };
+      if (!does) return { props: { input: {} }, opts: unchanged };
       // The time makes it a change even if the last run did the same.
-      return { props: { input: { does, askedAt: new Date().toISOString() } }, opts };
+      return { props: { input: { does, askedAt: new Date().toISOString() } }, opts: operation.once ? unchanged : opts };
     };
     const hooks = hooksBefore(name, async ({ newInputs }) => {
       const { does } = (newInputs?.input ?? {}) as { does?: string };
