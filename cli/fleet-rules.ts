@@ -53,8 +53,7 @@ function* claimsEverywhere(name: string, shoot: ShootSpec, stack: string): Gener
   const { host, address, serviceType, port, nodePort } = shoot.endpoint;
   // A name leads to one load balancer, but the nodes, or a reserved address, can serve several ports.
   const ownPort = serviceType === "NodePort" ? (nodePort ?? `of ${stack}'s ${name}`) : address && port;
-  if (host && host !== ENCRYPTED)
-    yield { key: "endpoint.host", what: `the host ${host}${ownPort ? `, port ${ownPort},` : ""}` };
+  if (host) yield { key: "endpoint.host", what: `the host ${host}${ownPort ? `, port ${ownPort},` : ""}` };
   const s3 = shoot.etcd.backup?.s3;
   if (!s3) return;
   const folder = [new URL(s3.endpoint).host, s3.bucket, folderOf(s3, namespaceOf(name, shoot, stack))].join("/");

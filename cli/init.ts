@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { stringify } from "yaml";
 import { NEWEST_MINOR, SUGGESTED_PATCHES } from "../components/kubernetes/versions";
@@ -15,6 +15,19 @@ module.exports = () => runStack(stackConfigOf(runtime.allConfig()));
 `;
 
 const POLICY = "--policy-pack node_modules/seedbed/policy --policy-pack-config policy.json";
+
+/** The last two hold keys, under the names that the docs give them. */
+const IGNORED = ["node_modules/", "*.kubeconfig", "age.key"];
+
+/** What to append to a .gitignore, in its own line endings. */
+function missingIgnores(text: string): string {
+  const lines = text.split("\n").map((line) => line.replace(/ *\r?$/, ""));
+  // An exception may undo any line above it.
+  const inForce = lines.slice(lines.findLastIndex((line) => line.startsWith("!")) + 1);
+  const missing = IGNORED.filter((pattern) => !inForce.includes(pattern));
+  const end = text.includes("\r\n") ? "\r\n" : "\n";
+  return missing.length === 0 ? "" : (/[^\n]$/.test(text) ? end : "") + missing.join(end) + end;
+}
 
 const json = (value: object) => `${JSON.stringify(value, undefined, 2)}\n`;
 
@@ -70,9 +83,11 @@ function run({ args: [folder = "."], values, switches }: Invocation): Promise<nu
     ...(!hasManifest && {
       "package.json": json({ private: true, dependencies: { ...ownPackage().peerDependencies, seedbed: source } }),
     }),
-    ...(!has(".gitignore") && { ".gitignore": "node_modules/\n*.kubeconfig\n" }),
   };
+  const ignores = missingIgnores(has(".gitignore") ? readFileSync(join(folder, ".gitignore"), "utf8") : "");
+  const written = [...Object.keys(files), ...(ignores ? [".gitignore"] : [])];
   mkdirSync(folder, { recursive: true });
+  if (ignores) appendFileSync(join(folder, ".gitignore"), ignores);
   for (const [name, content] of Object.entries(files)) writeFileSync(join(folder, name), content, { flag: "wx" });
 
   const next = [
@@ -82,11 +97,8 @@ function run({ args: [folder = "."], values, switches }: Invocation): Promise<nu
     `pulumi up ${POLICY}`,
   ];
   const edit = context || kubeconfig ? "" : `put your seed's context into Pulumi.${stack}.yaml, and `;
-  if (switches.has("json")) printJSON({ folder: resolve(folder), files: Object.keys(files), next });
-  else
-    console.log(
-      `Wrote ${Object.keys(files).join(", ")}.\n\nIn ${resolve(folder)}, ${edit}run:\n  ${next.join("\n  ")}`,
-    );
+  if (switches.has("json")) printJSON({ folder: resolve(folder), files: written, next });
+  else console.log(`Wrote ${written.join(", ")}.\n\nIn ${resolve(folder)}, ${edit}run:\n  ${next.join("\n  ")}`);
   return Promise.resolve(EXIT.ok);
 }
 

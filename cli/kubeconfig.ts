@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { lstatSync, readFileSync, renameSync, rmSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { parse } from "yaml";
+import { editorEscalations } from "../components/control-plane/editor-reach";
 import { ROLES } from "../components/kubernetes/names";
 import { expiryOf } from "../components/pki/certificates";
 import { kubeconfig } from "../components/pki/kubeconfig";
@@ -23,6 +24,9 @@ async function shortLived(shoot: DeployedShoot, role: keyof typeof ROLES, second
   if (shoot.facts.hibernated)
     throw new Error(`shoot ${shoot.name} is hibernated, so nothing can sign a credential; wake it, or use --permanent`);
   const api = await KubeApi.connect(admin);
+  const escalations = role === "edit" ? await editorEscalations(api) : [];
+  if (escalations.length > 0)
+    throw new Error(`--role: an editor of ${shoot.name} could become an administrator:\n  ${escalations.join("\n  ")}`);
   const request = { user: `seedbed:${role}:${localUser()}`, group: ROLES[role].group, seconds };
   const client = await requestCertificate(api, request).catch((error: Error) => {
     throw new Error(
@@ -83,7 +87,10 @@ export const command: Command = {
   options: {
     ...STACK_OPTIONS,
     ttl: { value: "DURATION", description: "How long the credential is valid, from 10m to 720h. Default: 8h" },
-    role: { value: "ROLE", description: "admin, edit or view. Default: admin" },
+    role: {
+      value: "ROLE",
+      description: "admin, view, or edit, which writes only in access.editors.namespaces. Default: admin",
+    },
     oidc: {
       description: "Give one with no secret, which logs in through the shoot's identity provider with kubelogin",
     },

@@ -1,6 +1,6 @@
 import { projectFile } from "../components/config/project";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import type { V1Namespace, V1Secret } from "@kubernetes/client-node";
+import type { V1ConfigMap, V1Namespace, V1Secret } from "@kubernetes/client-node";
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
 import { isKeyCopy, KEYS, nameAt } from "../agent/layout";
@@ -14,6 +14,7 @@ import { type Command, EXIT, InputError, type Invocation, printJSON } from "./co
 import { configFileFlags, type ConfiguredShoot, configuredShoot, folderFromHere } from "./configured";
 import { connectionFrom } from "./connection";
 import { CONFIG_FILE_OPTION, projectFolder, pulumi, STACK_OPTIONS } from "./pulumi";
+import { FOR_A_DRILL, missingFrom, objectionToTakeOver } from "./recover-checks";
 import { holdsKeysOf, withRecovered } from "./recovered-state";
 import type { State } from "./state";
 
@@ -47,7 +48,7 @@ async function findCopy(shoot: ConfiguredShoot, file: string | undefined): Promi
   if (newest) return { source: `${folder.path}${KEYS}/${newest}`, sealed: await folder.read(`${KEYS}/${newest}`) };
   throw new InputError(
     `shoots.${shoot.name}.etcd.backup: ${folder.path} has no copy of the keys. Only a shoot with \`recipients\` stores one. ` +
-      `If the lost stack had another name than ${shoot.stack}, set shoots.${shoot.name}.namespace to the old namespace`,
+      `Its folder is named after its stack, and this is ${shoot.stack}. ${FOR_A_DRILL}`,
   );
 }
 
@@ -61,7 +62,7 @@ async function openCopy(shoot: ConfiguredShoot, values: Invocation["values"], id
   });
   if (copy.intent.namespace === shoot.namespace) return { source, copy };
   throw new InputError(
-    `shoots.${shoot.name}.namespace: is ${shoot.namespace}, but ${source} belongs to ${copy.intent.namespace}; set it to that`,
+    `shoots.${shoot.name}.namespace: is ${shoot.namespace}, but ${source} belongs to another shoot, in ${copy.intent.namespace}; give this shoot's own copy. ${FOR_A_DRILL}`,
   );
 }
 
@@ -70,21 +71,40 @@ async function askSeed({ seed: spec, namespace }: ConfiguredShoot, copy: KeyCopy
     throw new InputError("seed.kubeconfig: not set, and the ambient cluster is never assumed; set it or seed.context");
   const seed = await KubeApi.connect(connectionFrom(projectFolder(), spec));
   const home = `/api/v1/namespaces/${namespace}`;
-  const [system, revision, secret, ...signsOfData] = await Promise.all([
+  const [system, own, revision, secret, founded, progress] = await Promise.all([
     seed.send<V1Namespace>("GET", "/api/v1/namespaces/kube-system"),
+    seed.get(home),
     revisionOnSeed(seed, namespace),
     seed.get<V1Secret>(`${home}/secrets/${API_SERVER}`),
-    ...[FOUNDED, PROGRESS].map((name) => seed.get(`${home}/configmaps/${name}`)),
+    ...[FOUNDED, PROGRESS].map((name) => seed.get<V1ConfigMap>(`${home}/configmaps/${name}`)),
   ]);
-  const encryption = Buffer.from(secret?.data?.["encryption.yaml"] ?? "", "base64").toString();
-  const isKnown = Object.entries(copy.keys).some(
-    ([name, key]) => name.startsWith("encryption-key/") && encryption.includes(String(key)),
-  );
-  if (encryption && !isKnown)
-    throw new InputError(
-      `--keys: the shoot in ${namespace} runs with other keys than this copy has; give the copy that is its own, or first destroy that shoot`,
-    );
-  return { identity: system.metadata?.uid ?? "", revision, isRunning: signsOfData.some(Boolean) };
+  return {
+    identity: system.metadata?.uid ?? "",
+    revision,
+    isOnSeed: own !== undefined,
+    isRunning: founded?.data?.founded !== undefined || progress !== undefined,
+    hasKeys: secret !== undefined,
+    missing: missingFrom(copy, secret?.data ?? {}),
+  };
+}
+
+/** A drill. With `backup verify`, which decrypts the data with the keys that the shoot runs with, it covers all that a recovery reads. */
+function reportDrill(
+  name: string,
+  source: string,
+  isCompared: boolean,
+  missing: readonly string[],
+  asJSON: boolean,
+): number {
+  const verdict = !isCompared
+    ? "The seed has no keys of the shoot to compare it with."
+    : missing.length > 0
+      ? `It lacks keys that the shoot runs with (${missing.join(", ")}); run \`pulumi up\`, and try the newest copy.`
+      : `It has the keys that the shoot runs with. \`seedbed backup verify ${name}\` tries the data.`;
+  const ok = isCompared && missing.length === 0;
+  if (asJSON) printJSON({ shoot: name, source, ok, missing });
+  else process.stdout.write(`The identity opens ${source}.\n${verdict}\nNothing was changed.\n`);
+  return ok ? EXIT.ok : EXIT.failed;
 }
 
 /** Returns what the next run will restore. A block that was already there when the copy was made has had its turn. */
@@ -110,34 +130,61 @@ async function askForRestore(
 export const command: Command = {
   arguments: ["SHOOT"],
   description:
-    "Puts a shoot's keys from its bucket into a stack that has lost them, and writes to no cluster. `pulumi up` then takes\n" +
-    "over the running shoot. If the seed has lost it too, this sets etcd.restore, and `pulumi up` brings it back from the bucket.",
-  example: "seedbed recover web --identity age.key --stack prod",
+    "Puts a shoot's keys from its bucket into a stack that has lost them, and writes to no cluster. If the seed has lost the\n" +
+    "shoot too, this sets etcd.restore, and `pulumi up` brings it back. A shoot that may still run is refused without --take-over.",
+  example: "seedbed recover web --identity age.key --stack prod --dry-run",
   options: {
     identity: { value: "FILE", description: "The private age key of one of etcd.backup.recipients" },
     keys: {
       value: "FILE",
       description: "A copy of the keys that you have downloaded. Default: the newest in the bucket",
     },
+    "dry-run": {
+      description:
+        "A drill: open the copy, compare it with the running shoot's keys, and change nothing. Exit 1 if it lacks one",
+    },
+    "take-over": {
+      value: "NAMESPACE",
+      description: "The stack that ran the shoot in this namespace is lost for good, and this one takes its place",
+    },
     ...STACK_OPTIONS,
     ...CONFIG_FILE_OPTION,
-    json: { description: 'Print {"shoot", "source", "running", "restore"} instead of text' },
+    json: {
+      description:
+        'Print {"shoot", "source", "running", "restore"}, or with --dry-run {"shoot", "source", "ok", "missing"}',
+    },
   },
   async run({ args: [name = ""], values, switches }) {
     const identities = identitiesIn(values.identity);
     const shoot = await configuredShoot(name, values);
+    if (switches.has("dry-run")) {
+      const { source, copy } = await openCopy(shoot, values, identities);
+      const { hasKeys, missing } = await askSeed(shoot, copy);
+      return reportDrill(name, source, hasKeys, missing, switches.has("json"));
+    }
     const state = JSON.parse(await pulumi(values.stack, ["stack", "export"])) as State;
     const { resources = [], secrets_providers: secrets } = state.deployment ?? {};
     if (holdsKeysOf(resources, name))
-      throw new InputError(
-        `the stack already has keys of shoot ${name}, which this would overwrite; recover into a new stack`,
-      );
+      throw new InputError(`the stack already has keys of shoot ${name}, which this would overwrite. ${FOR_A_DRILL}`);
     if (!secrets)
       throw new Error(
         "the stack's state names no secrets provider, so the keys could not be encrypted; make the stack with `pulumi stack init`",
       );
     const { source, copy } = await openCopy(shoot, values, identities);
-    const { identity, revision, isRunning } = await askSeed(shoot, copy);
+    const { identity, revision, isOnSeed, isRunning, missing } = await askSeed(shoot, copy);
+    const objection = objectionToTakeOver({
+      namespace: shoot.namespace,
+      isOnSeed,
+      seed: identity,
+      lastSeed: copy.seed,
+      movedFrom: shoot.seed.movedFrom,
+      takeOver: values["take-over"],
+    });
+    if (objection) throw new InputError(objection);
+    if (missing.length > 0)
+      throw new InputError(
+        `--keys: the shoot in ${shoot.namespace} runs with keys that ${source} lacks (${missing.join(", ")}); give the newest copy that is its own`,
+      );
     const restore = isRunning ? null : await askForRestore(shoot, copy, values);
 
     // The old seed's machine controllers may still run, so such a move must be confirmed like any other.

@@ -4,10 +4,11 @@ import { type ConfigFile, isEncrypted, type Layer, layerOf } from "../components
 import { partsOf, placeIn, readConfigFile, refusal } from "../components/config/file";
 import type { Merged } from "../components/config/merge";
 import { projectFile, projectLayer } from "../components/config/project";
+import { encryptedSettings } from "../components/config/secrets";
 import { readYaml } from "../components/config/yaml";
 import { isPrintableKey } from "../components/spec/credentials";
 import type { Parsed, StackSpec } from "../components/spec/parse";
-import { dotted, type Problem, warning } from "../components/spec/problems";
+import { dotted, type Problem, SpecError, warning } from "../components/spec/problems";
 import { isMap, mapValues } from "../components/spec/values";
 import { didYouMean } from "../components/spec/wording";
 
@@ -22,7 +23,7 @@ export interface JudgedFile extends Parsed<StackSpec>, Pick<StackFile, "stack" |
 
 const FILE_KEYS = ["config", "encryptionsalt", "secretsprovider", "encryptedkey", "environment"];
 
-/** Stands in for an encrypted setting. */
+/** Stands in for an encrypted kubeconfig, as there is no passphrase here. */
 export const ENCRYPTED = "encrypted";
 
 /** With its project's config and its profiles. A file that lies in no project belongs to the working folder's. Throws a SpecError. */
@@ -46,11 +47,17 @@ export function readStackText(text: string, path: string): Merged {
 
 function configIn(file: ConfigFile, ofProject: Layer): Merged {
   const own = { ...ofProject, ...layerOf(file) };
+  const encrypted = encryptedSettings(own);
+  if (encrypted.length > 0) throw new SpecError(encrypted);
   const merged = withProfiles(own, dirname(file.path));
   const problems = [...file.warnings, ...topLevelProblems(file), ...merged.problems];
-  const { credentials, ...rest } = merged.config;
-  const config = mapValues(rest, (block, key) => withStandIns(block, dotted("", key), problems));
-  return { ...merged, config: { ...config, credentials: pendingCredentials(credentials, problems) }, problems };
+  const { seed, credentials } = merged.config;
+  const config = {
+    ...merged.config,
+    ...(isMap(seed) && isEncrypted(seed.kubeconfig) && { seed: { ...seed, kubeconfig: ENCRYPTED } }),
+    credentials: pendingCredentials(credentials, problems),
+  };
+  return { ...merged, config, problems };
 }
 
 function* topLevelProblems(file: ConfigFile): Generator<Problem> {
@@ -69,17 +76,6 @@ function* topLevelProblems(file: ConfigFile): Generator<Problem> {
     yield warning(file.path, "is empty, so deploying it would remove every shoot; see docs/config.md");
   if (top.environment)
     yield warning("environment", "config from Pulumi ESC is not read here; only `pulumi preview` shows its effect");
-}
-
-/** There is no passphrase here, so an encrypted setting gets a value of the kind that its key suggests. */
-function withStandIns(value: unknown, path: string, problems: Problem[]): unknown {
-  if (Array.isArray(value)) return value.map((inner, index) => withStandIns(inner, dotted(path, index), problems));
-  if (!isMap(value)) return value;
-  if (!isEncrypted(value)) return mapValues(value, (inner, key) => withStandIns(inner, dotted(path, key), problems));
-  const message =
-    "is encrypted, so a stand-in is rendered; once deployed it is in the state and on the seed in clear, since only credentials stay secret";
-  if (path !== "seed.kubeconfig") problems.push(warning(path, message));
-  return /(url|proxy|endpoint)$/i.test(path) ? "https://encrypted.invalid" : ENCRYPTED;
 }
 
 /** An encrypted credential is there, but cannot be judged. */

@@ -1,5 +1,4 @@
 import pLimit from "p-limit";
-import { LOSS_REPORT } from "../agent/settings";
 import { type Command, EXIT, printJSON } from "./command";
 import { readShoots, shootNamed } from "./deployed";
 import { CONFIG_FILE_OPTION, refuseOneAmongAll, STACK_OPTIONS, stackNames } from "./pulumi";
@@ -26,7 +25,6 @@ export function describeShoot(shoot: ShootHealth, now: Date): string {
     ["next expiry", nextExpiry ? `${when(nextExpiry.at, now)}, certificate ${nextExpiry.certificate}` : "unknown"],
     ["last backup", lastBackup(shoot, now)],
     ...unattendedRows(shoot, now),
-    ...lossRows(shoot),
     ...shoot.rotations.map(({ key, generation, phase }): Row => [
       "rotation",
       `${key} to generation ${generation}, in phase ${phase}`,
@@ -57,7 +55,7 @@ export function describeFleet(stacks: Readonly<Record<string, StackHealth>>, now
 function noteOn(shoot: Pick<ShootHealth, "problems" | "components" | "reconciled" | "nextChange">, now: Date): string {
   const failing = shoot.components.find(({ healthy }) => !healthy);
   const notes = [failing && `${failing.name}: ${failing.reason}`, ...shoot.problems, shoot.reconciled?.note];
-  return notes.find(Boolean)?.slice(0, 160) ?? describeChange(shoot.nextChange, now, relative);
+  return notes.find(Boolean)?.slice(0, 200) ?? describeChange(shoot.nextChange, now, relative);
 }
 
 function describeChange(change: ShootHealth["nextChange"], now: Date, word = when): string {
@@ -72,16 +70,6 @@ function unattendedRows({ nextChange, reconciled }: ShootHealth, now: Date): Row
     ["", reconciled?.note ?? ""],
   ];
   return rows.filter(([, text]) => text);
-}
-
-function lossRows({ dataLoss }: ShootHealth): Row[] {
-  const remedy = `run \`pulumi up --refresh\`, and then delete the shoot's ConfigMap kube-system/${LOSS_REPORT} to clear this`;
-  return dataLoss
-    ? [
-        ["data loss", dataLoss],
-        ["", remedy],
-      ]
-    : [];
 }
 
 function lastBackup({ backup, state }: ShootHealth, now: Date): string {

@@ -1,21 +1,9 @@
 /** What can be wrong with a shoot's data while all of its pods are ready. */
 import type { V1ConfigMap, V1CronJob } from "@kubernetes/client-node";
 import { LOSS_REPORT } from "../../agent/settings";
-import { BACKUP } from "../../components/kubernetes/etcd";
-import { LAST_SNAPSHOT, readCronJob } from "../../components/lifecycle/backup/jobs";
 import type { KubeApi } from "../../components/runtime/api";
 import type { Workload } from "../../components/runtime/rollout";
 import type { DeployedWorkload } from "../state";
-
-export async function askBackups(seed: KubeApi, namespace: string) {
-  const job = await readCronJob(seed, namespace);
-  if (!job) return { backup: { last: null }, problems: [`the CronJob ${BACKUP} is gone; run \`pulumi up --refresh\``] };
-  const { lastScheduleTime = "", lastSuccessfulTime = "", active = [] } = job.status ?? {};
-  const [, last = ""] = [String(lastSuccessfulTime), job.metadata?.annotations?.[LAST_SNAPSHOT] ?? ""].sort();
-  const hasFailed = !job.spec?.suspend && active.length === 0 && String(lastScheduleTime) > last;
-  const failure = `the backup of ${String(lastScheduleTime)} failed; \`seedbed backup now\` tries again, and gives the reason`;
-  return { backup: { last: last || null }, problems: hasFailed ? [failure] : [] };
-}
 
 /** A running pod keeps its files, so nothing else shows this until the pod is replaced and cannot start. */
 export async function missingMounts(seed: KubeApi, workloads: readonly DeployedWorkload[]): Promise<string[]> {
@@ -63,4 +51,12 @@ export async function fullEtcd(shoot: KubeApi): Promise<string[]> {
 export async function reportedLoss(shoot: KubeApi): Promise<string | null> {
   const report = await shoot.get<V1ConfigMap>(`/api/v1/namespaces/kube-system/configmaps/${LOSS_REPORT}`);
   return report?.data?.message ?? null;
+}
+
+/** It stays a fault until a person has seen it. */
+export function lossProblem(report: string): string {
+  return (
+    `data was lost: ${report}. Run \`pulumi up --refresh\`, and then acknowledge the loss in the shoot with ` +
+    `\`kubectl --namespace kube-system delete configmap ${LOSS_REPORT}\``
+  );
 }

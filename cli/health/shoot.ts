@@ -10,8 +10,9 @@ import { isAsleepAt, nextChange } from "../../components/kubernetes/schedules";
 import { KubeApi } from "../../components/runtime/api";
 import { type PassRecord, readRecord } from "../reconcile/record";
 import type { DeployedShoot, DeployedWorkload } from "../state";
+import { askBackups } from "./backups";
 import { componentHealth, type ComponentHealth } from "./components";
-import { askBackups, fullEtcd, missingMounts, reportedLoss } from "./data";
+import { fullEtcd, lossProblem, missingMounts, reportedLoss } from "./data";
 
 export interface ShootHealth {
   readonly name: string;
@@ -48,13 +49,14 @@ export async function shootHealth(
   connect: Connect = KubeApi.connect,
 ): Promise<ShootHealth> {
   const { name, namespace, facts } = shoot;
-  const [seed, inside] = await Promise.all([askSeed(shoot, connect), askShoot(shoot, connect)]);
+  const [seed, inside] = await Promise.all([askSeed(shoot, now, connect), askShoot(shoot, connect)]);
   const [nextExpiry] = Object.entries(shoot.certificateExpiry)
     .map(([certificate, at]) => ({ certificate, at }))
     .sort((a, b) => a.at.localeCompare(b.at));
   const expired = nextExpiry && new Date(nextExpiry.at) <= now && !facts.hibernated;
   const components = [...(seed.components ?? []), ...(inside.components ?? [])];
   const problems = [
+    ...(inside.dataLoss ? [lossProblem(inside.dataLoss)] : []),
     ...seed.problems,
     ...inside.problems,
     ...(expired ? [`certificate ${nextExpiry.certificate} has expired; run \`pulumi up\` to renew it`] : []),
@@ -105,7 +107,7 @@ function running({ workloads }: DeployedShoot, cluster: DeployedWorkload["cluste
     .sort((a, b) => a.name.localeCompare(b.name));
 }
 
-async function askSeed(shoot: DeployedShoot, connect: Connect): Promise<Findings> {
+async function askSeed(shoot: DeployedShoot, now: Date, connect: Connect): Promise<Findings> {
   if (!shoot.seed) return { problems: [UNFINISHED] };
   try {
     const api = await connect(shoot.seed);
@@ -113,7 +115,9 @@ async function askSeed(shoot: DeployedShoot, connect: Connect): Promise<Findings
       finishedIntent(api, shoot.namespace),
       revisionOnSeed(api, shoot.namespace),
       Promise.all(running(shoot, "seed").map((workload) => componentHealth(api, workload))),
-      shoot.workloads.some(({ name }) => name === BACKUP) ? askBackups(api, shoot.namespace) : { problems: [] },
+      shoot.workloads.some(({ name }) => name === BACKUP)
+        ? askBackups(api, shoot.namespace, shoot.facts.hibernated, now)
+        : { problems: [] },
       missingMounts(
         api,
         shoot.workloads.filter(({ cluster }) => cluster === "seed"),

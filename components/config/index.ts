@@ -1,14 +1,16 @@
 /** From what a stack's files say to its judged config. A run and every command go this one way. */
-import { existsSync } from "node:fs";
-import { relative } from "node:path";
+import { isAbsolute, relative } from "node:path";
 import { type Parsed, parseStack, type StackConfig, type StackSpec } from "../spec/parse";
-import { type Problem, SpecError } from "../spec/problems";
-import { isMap, mapValues } from "../spec/values";
-import { type Given, isEncrypted, type Layer, layerOf, readConfigFile } from "./file";
+import { type Problem, refuseErrors, SpecError } from "../spec/problems";
+import { settingNameOf, stackConfigOf } from "../spec/stack-config";
+import { mapValues } from "../spec/values";
+import { configFileFlag } from "./command-line";
+import type { Given, Layer } from "./file";
 import { merge, type Merged } from "./merge";
+import { guessesAt, type Origins, originsOf } from "./origins";
 import { withPathsResolved } from "./paths";
 import { profilesOf } from "./profiles";
-import { projectFile, projectLayer, stackFileOf } from "./project";
+import { exposedSecrets, plainCredentials } from "./secrets";
 
 /** A relative `seed.kubeconfig` starts at `kubeconfigFolder`, and the profiles of an unknown file at `folder`. Throws a SpecError. */
 export function withProfiles(own: Layer, kubeconfigFolder: string, folder = kubeconfigFolder): Merged {
@@ -38,37 +40,40 @@ export function judgeMerged({ config, problems, locate }: Merged, stack: string)
 export interface Whereabouts {
   /** The Pulumi project's folder. Without it, no file is looked for, and profiles start at the working folder. */
   readonly project?: string;
-  /** What Pulumi was given as `--config-file`. */
-  readonly stackFile?: string;
+  /** What Pulumi was given as `--config-file`. Null if it was given one whose place is not known. */
+  readonly stackFile?: string | null;
   /** Default: the working folder. */
   readonly kubeconfigFolder?: string;
+  /** Pulumi's own config, if a program may have changed it. Default: the config that is judged. */
+  readonly handed?: StackConfig;
+  /** The top-level keys that hold a secret. */
+  readonly secret?: readonly string[];
 }
 
 /** Judges config as Pulumi hands it over, which is without the files that it came from. Throws a SpecError. */
 export function judgeStack(config: StackConfig, stack: string, where: Whereabouts = {}): Parsed<StackSpec> {
-  const folder = relative("", where.project ?? "") || ".";
-  const files = where.project ? layersOnDisk(folder, stack, where.stackFile) : [];
-  const own = mapValues({ ...config }, (value, name): Given => {
-    const source = files.map((layer) => layer[name]).find((given) => given && isWrittenAs(value, given.value));
-    return { keys: [], ...source, value };
-  });
+  const { project, stackFile, handed = config, secret = [] } = where;
+  const folder = relative("", project ?? "") || ".";
+  const origins: Origins = project ? originsOf(handed, folder, stack, stackFile) : { written: {} };
+  // First, since later messages quote values.
+  refuseErrors(exposedSecrets(handed, secret, origins.written));
+  const own = mapValues({ ...config }, (value, name): Given => ({ keys: [], ...origins.written[name], value }));
+  refuseErrors(guessesAt(own, origins));
   return judgeMerged(withProfiles(own, where.kubeconfigFolder ?? ".", folder), stack);
 }
 
-function layersOnDisk(folder: string, stack: string, stackFile?: string): Layer[] {
-  try {
-    const project = readConfigFile(projectFile(folder) ?? "");
-    const path = stackFile ? relative("", stackFile) : stackFileOf(project, stack);
-    return [...(existsSync(path) ? [layerOf(readConfigFile(path))] : []), projectLayer(project)];
-  } catch {
-    // Pulumi has read these files, and takes some that are refused here.
-    return [];
-  }
-}
-
-function isWrittenAs(value: unknown, written: unknown): boolean {
-  if (isEncrypted(written)) return true;
-  if (!isMap(value) && !Array.isArray(value)) return (value ?? null) === (written ?? null);
-  const [inner, others] = [Object.entries(value), new Map(Object.entries(written ?? {}))];
-  return inner.length === others.size && inner.every(([key, one]) => isWrittenAs(one, others.get(key)));
+/** Judges a program's config. `all` is Pulumi's, by full key, and `root` its project's folder. Throws a SpecError. */
+export function judgeRun(
+  config: StackConfig,
+  stack: string,
+  { all, root }: { readonly all: Readonly<Record<string, string>>; readonly root: string },
+): Parsed<StackSpec> {
+  const secretKeys = JSON.parse(process.env.PULUMI_CONFIG_SECRET_KEYS ?? "[]") as string[];
+  const secret = secretKeys.flatMap((key) => settingNameOf(key) ?? []);
+  const handed = stackConfigOf(all);
+  const flag = configFileFlag();
+  // An inline program has no folder, and gets a placeholder.
+  const where = isAbsolute(root) ? { project: root, stackFile: flag ?? (process.env.SEEDBED_STACK_FILE || flag) } : {};
+  const { spec, warnings } = judgeStack(config, stack, { ...where, handed, secret });
+  return { spec, warnings: [...warnings, ...plainCredentials(handed, secret)] };
 }

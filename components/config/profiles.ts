@@ -61,9 +61,7 @@ function pathOf(entry: Given, folder: string): string {
   try {
     if (statSync(path).isFile()) return path;
   } catch {
-    const remedy = file
-      ? "a path starts at the folder of the file that names it"
-      : "Pulumi does not tell a program of --config-file, so name that file in SEEDBED_STACK_FILE too";
+    const remedy = `a path starts at the folder of the ${file ? "file that names it" : "project"}`;
     throw refuse(`the profile ${show(value)} does not exist at ${resolve(path)}; ${remedy}`);
   }
   throw refuse(`${show(value)} is not a file; name each profile's file`);
@@ -91,7 +89,10 @@ function* faultsOf(file: ConfigFile, layer: Layer): Generator<Problem> {
     if (name === "credentials") yield problemAt(given, name, `a credential ${remedy}`);
     for (const [keys, value] of name === "credentials" ? [] : descend(given.value)) {
       const refuse = (message: string) => problemAt(keys.reduce(below, given), dotted("", name, ...keys), message);
-      if (isEncrypted(value)) yield refuse(`a secret or credential ${remedy}`);
+      if (isEncrypted(value))
+        yield refuse(
+          `a secret or credential ${remedy}${name === "seed" ? "" : ", and write {fromCredentials: KEY} here"}`,
+        );
       const data = isMap(value) && value.kind === "Secret" ? [value.data, value.stringData].filter(isMap) : [];
       if (data.flatMap(Object.values).some((one) => typeof one === "string"))
         yield refuse(`a Secret's value is a credential, and ${remedy}, and write {fromCredentials: KEY} here`);

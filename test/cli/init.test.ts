@@ -21,6 +21,26 @@ describe("seedbed init", () => {
     assert.ok(existsSync(join(ROOT, /\$schema=node_modules\/seedbed\/(\S+)/.exec(read("new/Pulumi.prod.yaml"))[1])));
   });
 
+  const ignores = {
+    "no .gitignore": undefined,
+    "one with no final newline": "mine",
+    "one with CRLF": "mine\r\nnode_modules/\r\n",
+    "one with an exception": "mine\nage.key\n*.kubeconfig\n!*.key\n",
+  };
+  for (const [what, text] of Object.entries(ignores)) {
+    it(`keeps keys out of git, given ${what}`, async () => {
+      writeFileSync(join(cwd, "package.json"), "{}");
+      if (text) writeFileSync(join(cwd, ".gitignore"), text);
+      await succeeds(seedbed("init"));
+      await succeeds(run("git", ["init", "--quiet"], { cwd }));
+      const paths = ["age.key", "deep/web.kubeconfig", ...(text ? ["mine"] : [])];
+      const { stdout } = await run("git", ["check-ignore", ...paths, "Pulumi.dev.yaml"], { cwd });
+      assert.deepEqual(stdout.trim().split("\n"), paths);
+      assert.ok(read(".gitignore").startsWith(text ?? ""));
+      if (text?.includes("\r")) assert.equal(read(".gitignore"), `${text}*.kubeconfig\r\nage.key\r\n`);
+    });
+  }
+
   it("overwrites nothing, and then writes nothing", async () => {
     for (const name of ["package.json", "index.js"]) writeFileSync(join(cwd, name), "{}");
     const { code, output } = await seedbed("init");

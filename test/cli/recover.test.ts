@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { generateX25519Identity, identityToRecipient } from "age-encryption";
+import { missingFrom, objectionToTakeOver } from "../../cli/recover-checks";
 import { holdsKeysOf, withRecovered } from "../../cli/recovered-state";
+import { encryptionFile } from "../../components/control-plane/api-server/files";
 import { openKeyCopy, sealKeyCopy } from "../../components/lifecycle/backup/key-copy";
 import { readState } from "../support/stored-state";
 
@@ -36,6 +38,35 @@ describe("recovering a lost state", () => {
       changed.map(({ urn }) => urn.split("::")[3]),
       ["seed/identity"],
     );
+  });
+
+  const claims: [string, object, RegExp?][] = [
+    ["a shoot that is on the seed", { isOnSeed: true }, /is on the seed.*Nothing was changed.\nFor a drill/],
+    ["one that is on the seed, named by its namespace", { isOnSeed: true, takeOver: "ns" }],
+    ["one that is on the seed, named wrongly", { isOnSeed: true, takeOver: "web" }, /^--take-over: "web" is not/],
+    [
+      "one that is on the seed that it was moved to",
+      { isOnSeed: true, lastSeed: "b", movedFrom: "b" },
+      /is on the seed/,
+    ],
+    ["one that its own seed has lost", {}],
+    ["one that may run on another seed", { lastSeed: "b" }, /may still run there/],
+    ["one from the seed that seed.movedFrom names", { lastSeed: "b", movedFrom: "b" }],
+    ["one from another seed, named by its namespace", { lastSeed: "b", takeOver: "ns" }],
+  ];
+  for (const [what, claim, expected] of claims) {
+    it(`${expected ? "refuses" : "takes"} ${what}`, () => {
+      const objection = objectionToTakeOver({ namespace: "ns", isOnSeed: false, seed: "a", lastSeed: "a", ...claim });
+      assert.match(objection ?? "", expected ?? /^$/);
+    });
+  }
+
+  it("finds that a copy is older than a rotation", () => {
+    const running = (...secrets) => ({
+      "encryption.yaml": btoa(encryptionFile(secrets.map((secret, index) => ({ name: `key${index + 1}`, secret })))),
+    });
+    assert.deepEqual(missingFrom({ keys }, running("hunter2")), []);
+    assert.deepEqual(missingFrom({ keys }, running("hunter2", "newer")), ["encryptionKey"]);
   });
 
   it("has a copy of the keys that each recipient can open, and nobody else", async () => {

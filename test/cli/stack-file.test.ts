@@ -139,7 +139,7 @@ describe("reading a stack file", () => {
     }
   });
 
-  it("takes encrypted credentials, and warns of plain ones and of encrypted settings", () => {
+  it("takes encrypted credentials, and warns of plain ones, and refuses encrypted settings", () => {
     const warnings = (text) =>
       readStackText(`config:\n  ${text}\n`, "FILE").problems.map(({ path, warning }) => [path, warning]);
     assert.deepEqual(warnings("seedbed:credentials: {a: {token: {secure: v1}, other: plain}}"), [
@@ -147,7 +147,7 @@ describe("reading a stack file", () => {
     ]);
     assertLines(
       lines(`${CLEAN}  seedbed:seed: {kubeconfig: {secure: v1}, proxy: {url: {secure: v1}}}\n`),
-      /^warning: seed\.proxy\.url: is encrypted/,
+      /^seed\.proxy\.url: is encrypted/,
     );
   });
 });

@@ -1,11 +1,30 @@
 import assert from "node:assert/strict";
 import { shootHealth } from "../../cli/health/shoot";
-import { describeShoot, exitStatusOf } from "../../cli/status";
+import { describeFleet, describeShoot, exitStatusOf } from "../../cli/status";
 
 const NOW = new Date("2026-12-01T12:00:00Z");
 const FACTS = { version: "1.34.3", hibernated: false, rotation: { authorities: { generation: 1, phase: "complete" } } };
 const workload = (kind, name, resting = false) => ({ cluster: "seed", kind, namespace: "ns", name, resting });
 const node = (name, status) => ({ metadata: { name }, status: { conditions: [{ type: "Ready", status }] } });
+
+const backups = (status = {}, spec = {}, metadata = {}) => ({
+  "etcd-backup": {
+    metadata: { creationTimestamp: "2026-12-01T10:30:00Z", generation: 1, ...metadata },
+    spec: { schedule: "0 * * * *", ...spec },
+    status: { lastScheduleTime: "2026-12-01T11:00:00Z", lastSuccessfulTime: "2026-12-01T11:00:09Z", ...status },
+  },
+});
+const OLD = { lastScheduleTime: "2026-09-01T11:00:00Z", lastSuccessfulTime: "2026-09-01T11:00:09Z" };
+const NONE = { lastScheduleTime: undefined, lastSuccessfulTime: undefined };
+/** Months-old backups, whose CronJob was last applied, and whose etcd was started, at these times. */
+const resumed = (applied, started = applied, generation = 3) => ({
+  ...backups(
+    OLD,
+    {},
+    { generation, managedFields: [{ operation: "Apply", time: applied, fieldsV1: { "f:spec": { "f:suspend": {} } } }] },
+  ),
+  pods: [{ metadata: { creationTimestamp: started }, status: { conditions: [{ type: "Ready", status: "True" }] } }],
+});
 
 /** The health of a shoot whose seed and API hold these objects, by the last part of their paths. */
 function health(objects = {}, shoot = {}) {
@@ -17,7 +36,7 @@ function health(objects = {}, shoot = {}) {
       spec: { replicas: 1, selector: {} },
       status: { readyReplicas: 1, updatedReplicas: 1 },
     },
-    "etcd-backup": { status: { lastScheduleTime: "2026-12-01T11:00:00Z", lastSuccessfulTime: "2026-12-01T11:00:09Z" } },
+    ...backups(),
     nodes: [node("one", "True")],
     ...objects,
   };
@@ -63,14 +82,26 @@ describe("a shoot's status", () => {
     assert.deepEqual([shoot.state, exitStatusOf([shoot])], ["hibernated", 0]);
   });
 
-  it("tells of a loss that etcd has come back from, and of a snapshot that was not scheduled", async () => {
+  it("tells of a snapshot that was not scheduled", async () => {
     const annotations = { "seedbed.io/last-snapshot": "2026-12-01T11:55:00Z" };
     const shoot = await health({
-      "seedbed-data-loss": { data: { message: "Writes after noon are lost" } },
-      "etcd-backup": { metadata: { annotations }, status: { lastScheduleTime: "2026-12-01T11:00:00Z" } },
+      ...backups({ lastSuccessfulTime: undefined }, {}, { annotations }),
     });
-    assert.match(describeShoot(shoot, NOW), /^web: healthy[^]*5 minutes ago[^]*data loss +Writes after noon are lost/);
+    assert.match(describeShoot(shoot, NOW), /^web: healthy[^]*5 minutes ago/);
   });
+
+  const excused: [string, object, object?][] = [
+    ["a first snapshot that is not due yet", backups(NONE, {}, { creationTimestamp: "2026-12-01T11:10:00Z" })],
+    ["an old snapshot that its schedule allows", backups(OLD, { schedule: "@yearly" })],
+    [
+      "a snapshot that has just begun",
+      backups({ lastScheduleTime: "2026-12-01T11:50:00Z", active: [{}] }, { schedule: "50 * * * *" }),
+    ],
+    ["old snapshots, just after months of sleep", resumed("2026-12-01T11:20:00Z")],
+    ["old and suspended backups while it sleeps", backups(OLD, { suspend: true }), { facts: { hibernated: true } }],
+  ];
+  for (const [what, objects, shoot] of excused)
+    it(`is not at fault with ${what}`, async () => assert.deepEqual((await health(objects, shoot)).problems, []));
 
   it("shows the next change of a schedule, one that is overdue, and the last pass", async () => {
     const schedules = [{ sleep: "0 20 * * *", wake: "0 7 * * *", timeZone: "UTC" }];
@@ -132,6 +163,36 @@ describe("a shoot's status", () => {
       {},
       /backup of 2026-12-01T11:00:00Z failed/,
     ],
+    ["suspended backups", backups({}, { suspend: true }), {}, /backups are suspended/],
+    ["backups that are months old", backups(OLD), {}, /overdue.*due at 2026-09-01T12:00:00Z/],
+    ["backups that never began", backups(NONE), {}, /overdue.*due at 2026-12-01T11:00:00Z/],
+    ["a backup that hangs", backups({ lastSuccessfulTime: "2026-12-01T10:00:09Z", active: [{}] }), {}, /backups hang/],
+    [
+      "backups that each hang until the next",
+      backups({ ...OLD, lastScheduleTime: "2026-12-01T12:00:00Z", active: [{}] }),
+      {},
+      /backups hang/,
+    ],
+    ["no backup in the hours since it woke", resumed("2026-12-01T07:00:00Z"), {}, /due at 2026-12-01T08:00:00Z/],
+    [
+      "old backups, though a run changed their CronJob",
+      resumed("2026-12-01T11:20:00Z", "2026-08-01T00:00:00Z"),
+      {},
+      /overdue/,
+    ],
+    ["old backups, though etcd restarted", resumed("2026-08-01T00:00:00Z", "2026-12-01T11:20:00Z"), {}, /overdue/],
+    [
+      "a continuous log that has fallen behind",
+      { "etcd-log": { metadata: {}, spec: { replicas: 1, selector: {} }, status: { updatedReplicas: 1 } } },
+      { workloads: [workload("Deployment", "etcd-log")] },
+      /etcd-log +0\/1 ready, FAILING/,
+    ],
+    [
+      "a loss that nobody has acknowledged",
+      { "seedbed-data-loss": { data: { message: "Writes after noon are lost" } } },
+      {},
+      /Writes after noon are lost.*delete configmap seedbed-data-loss/,
+    ],
     [
       "an expired certificate",
       {},
@@ -150,6 +211,7 @@ describe("a shoot's status", () => {
       const found = await health(objects, shoot);
       assert.equal(exitStatusOf([found]), 1);
       assert.match(describeShoot(found, NOW), expected);
+      assert.match(describeFleet({ prod: { shoots: { web: found } } }, NOW), /unhealthy .* (ago|yet|off) +\S+/);
     });
   }
 });

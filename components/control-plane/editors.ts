@@ -1,0 +1,92 @@
+import type { V1RoleBinding } from "@kubernetes/client-node";
+import * as k8s from "@pulumi/kubernetes";
+import type * as pulumi from "@pulumi/pulumi";
+import { listed, ROLES } from "../kubernetes/names";
+import { type KubeApi, unlessGone } from "../runtime/api";
+import type { Operation } from "../runtime/cluster";
+import { Component } from "../runtime/component";
+import { allOf, type Gate } from "../runtime/gate";
+import { failure } from "../runtime/mode";
+import { currentPass } from "../runtime/pass";
+import { group, user } from "../runtime/rbac";
+import { type AccessSpec, EDITED_BY_DEFAULT } from "../spec/access";
+import { editorEscalations, RBAC } from "./editor-reach";
+
+const { group: NAME, clusterRole } = ROLES.edit;
+const MARK = { "seedbed.io/access": "editors" };
+
+/**
+ * `edit`, in the namespaces that are named for it. Cluster-wide it would include every namespace with a powerful service
+ * account, and no list of those is ever complete. For a shoot that is awake.
+ */
+export class Editors extends Component {
+  readonly ready: Gate;
+
+  constructor(name: string, { editors }: AccessSpec, after: Gate, opts?: pulumi.ComponentResourceOptions) {
+    super("Editors", name, "default", opts);
+    const { groups = [], users = [], namespaces = EDITED_BY_DEFAULT } = editors ?? {};
+    const unbound = this.cluster.operation(this, unbindingEditors(name, namespaces), after);
+    // Without the block, only `seedbed kubeconfig` makes editors, and it checks for itself.
+    const checked =
+      !editors || currentPass().held.includes(name)
+        ? unbound
+        : this.cluster.gate(unbound, async (api) => {
+            const objections = await objectionsTo(api, namespaces);
+            if (objections.length === 0) return;
+            throw failure(objections.map((one) => `shoots.${name}.access.editors: ${one}`).join("\n"), this);
+          });
+    const bindings = namespaces.map((namespace) =>
+      this.add(
+        k8s.rbac.v1.RoleBinding,
+        {
+          metadata: { name: NAME, namespace, labels: MARK },
+          roleRef: { apiGroup: RBAC, kind: "ClusterRole", name: clusterRole },
+          subjects: [...[...new Set([NAME, ...groups])].map(group), ...users.map(user)],
+        },
+        // They leave the state while the shoot sleeps, and nothing can be deleted then. The operation removes them.
+        { retainOnDelete: true, dependsOn: checked },
+      ),
+    );
+    this.ready = allOf(checked, ...bindings);
+  }
+}
+
+async function objectionsTo(api: KubeApi, namespaces: readonly string[]): Promise<string[]> {
+  const found = await Promise.all(namespaces.map((name) => api.get(`/api/v1/namespaces/${name}`)));
+  const missing = namespaces.filter((_, index) => !found[index]);
+  return missing.length > 0
+    ? [`the shoot has no namespace ${listed(missing)}; add it to addons.manifests, or take it out of \`namespaces\``]
+    : editorEscalations(api, namespaces);
+}
+
+/** Also removes the cluster-wide binding that a shoot may have from an older release, or from a restore. */
+export function unbindingEditors(shoot: string, namespaces: readonly string[]): Operation {
+  const surplus = async (api: KubeApi) => {
+    const wide = `/apis/${RBAC}/v1/clusterrolebindings/${NAME}`;
+    const [everywhere, local] = await Promise.all([
+      api.get<V1RoleBinding>(wide),
+      api.list<V1RoleBinding>(`/apis/${RBAC}/v1/rolebindings`, MARK),
+    ]);
+    return [
+      ...(everywhere?.roleRef.name === clusterRole ? [{ place: "the cluster as a whole", path: wide }] : []),
+      ...local.flatMap(({ metadata: { name, namespace = "" } = {} }) =>
+        name !== NAME || namespaces.includes(namespace)
+          ? []
+          : { place: namespace, path: `/apis/${RBAC}/v1/namespaces/${namespace}/rolebindings/${NAME}` },
+      ),
+    ];
+  };
+  return {
+    shoot,
+    name: "unbind-editors",
+    async pending(api) {
+      // A preview must work while the API is down.
+      const places = (await surplus(api).catch(() => [])).map(({ place }) => place);
+      return places.length > 0 ? `takes away the editors' rights in ${listed(places)}` : undefined;
+    },
+    async run(api) {
+      for (const { path } of await surplus(api)) await api.send("DELETE", path).catch(unlessGone);
+      return undefined;
+    },
+  };
+}
