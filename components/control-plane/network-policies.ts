@@ -92,6 +92,7 @@ export function routerPolicy(): k8s.types.input.networking.v1.NetworkPolicySpec 
 /** Ports are limited where traffic arrives: some network plugins resolve a port's name across the whole seed where it leaves. */
 function insidePolicies({ webhooks, monitoring, router }: NetworkPoliciesArgs): Record<string, Policy> {
   const [etcd, apiServer] = [pods(SELECTORS.etcd), pods(SELECTORS.apiServer)];
+  const witness = pods({ app: "etcd-witness" });
   // The gate believes what it is told of a client's address, so only the router may reach it.
   const fromRouter = router
     ? [{ from: [{ ...inNamespace(router), ...pods(ROUTER_SELECTOR) }], ports: tcp("routed") }]
@@ -102,9 +103,11 @@ function insidePolicies({ webhooks, monitoring, router }: NetworkPoliciesArgs): 
       ingress: [
         { from: [carrying("to-etcd")], ports: tcp("client") },
         { from: [etcd], ports: tcp("peer") },
+        { from: [witness], ports: tcp("health") },
       ],
-      egress: [{ to: [etcd] }],
+      egress: [{ to: [etcd, witness] }],
     },
+    "etcd-witness": { ...witness, ingress: [{ from: [etcd], ports: tcp("revision") }] },
     "kube-apiserver": {
       ...apiServer,
       ingress: [{ ports: tcp("https", "tunnel") }, ...fromRouter],
