@@ -13,13 +13,25 @@ export interface AdminsArgs {
 export class Admins extends Component {
   constructor(name: string, { access = {}, hibernated }: AdminsArgs, opts?: pulumi.ComponentResourceOptions) {
     super("Admins", name, "kube-system", opts);
-    for (const { holders, group: own, clusterRole } of Object.values(ROLES)) {
-      // A shoot may have fallen asleep before it had these, and nothing can be created in it. They leave the state, and stay.
-      const retainOnDelete = holders !== "admins" || undefined;
-      if (hibernated && retainOnDelete) continue;
+    const subjectsOf = ({ holders, group: own }: (typeof ROLES)[keyof typeof ROLES]) => {
       const { groups = [], users = [] } = access[holders] ?? {};
-      const subjects = [...[...new Set([own, ...groups])].map(group), ...users.map(user)];
-      bindRole(this, { name: own, subjects }, { kind: "ClusterRole", name: clusterRole }, { retainOnDelete });
-    }
+      return [...[...new Set([own, ...groups])].map(group), ...users.map(user)];
+    };
+    const { admin, edit, view } = ROLES;
+    bindRole(
+      this,
+      { name: admin.group, subjects: subjectsOf(admin) },
+      { kind: "ClusterRole", name: admin.clusterRole },
+    );
+    // A shoot may have fallen asleep before it had this, and nothing can be created in it. It leaves the state, and stays.
+    if (hibernated) return;
+    // `Editors` gives them more, in their own namespaces.
+    const subjects = [...subjectsOf(view), ...subjectsOf(edit)];
+    bindRole(
+      this,
+      { name: view.group, subjects },
+      { kind: "ClusterRole", name: view.clusterRole },
+      { retainOnDelete: true },
+    );
   }
 }

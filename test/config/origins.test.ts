@@ -133,9 +133,10 @@ describe("a secret outside the credentials", () => {
   });
 
   it("has an opposite, credentials in clear, of which a run warns", () => {
-    const credentials = { web: { token: "a" } };
+    const credentials = { web: { licence: "a" } };
+    const shoots = { web: { ...web, kubeAPIServer: { files: { a: { fromCredentials: "licence" } } } } };
     const all = { "seedbed:credentials": JSON.stringify(credentials) };
-    const { warnings } = judgeRun({ shoots: { web }, credentials }, "prod", { all, root: "" });
+    const { warnings } = judgeRun({ shoots, credentials }, "prod", { all, root: "" });
     assert.ok(warnings.some(({ path, message }) => path === "credentials" && /in clear/.test(message)));
   });
 });

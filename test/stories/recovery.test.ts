@@ -9,7 +9,7 @@ const NODE = "survivor";
 
 describe("recovering a shoot with a node and a chart, after a rotation has begun", () => {
   let bucket, stack, key, shoot, chart;
-  const recover = () => succeeds(stack.seedbed("recover", "web", "--identity", key.file));
+  const recover = (...flags) => succeeds(stack.seedbed("recover", "web", "--identity", key.file, ...flags));
   const configure = (changes = {}) =>
     stack.configure({
       shoots: {
@@ -68,7 +68,7 @@ describe("recovering a shoot with a node and a chart, after a rotation has begun
   it("adopts the running shoot, after an `up` without its keys was refused", async () => {
     await stack.loseState();
     assert.match((await stack.attempt("up")).output, /already exists on the seed/);
-    await recover();
+    await recover("--take-over", stack.namespace("web"));
     await stack.up();
     await assertAllWorks();
   });
