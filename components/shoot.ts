@@ -11,6 +11,7 @@ import { addFirstSnapshotAndLog, addSnapshotOfChanges } from "./steps/backups";
 import { addCloud } from "./steps/cloud";
 import { addAccess, addAPIServer, addControllers } from "./steps/control-plane";
 import { addCoreAddons } from "./steps/core-addons";
+import { addEditors } from "./steps/editors";
 import { addEtcd } from "./steps/etcd";
 import { addFoundation, addShootProvider } from "./steps/foundation";
 import { addIsolation } from "./steps/isolation";
@@ -51,7 +52,7 @@ export class Shoot extends pulumi.ComponentResource {
     addSnapshotOfChanges(foundation);
     // The provider takes seconds to load the API's schema, which it does while the controllers' pods start.
     const { provider, inside } = addShootProvider(foundation, addControllers(foundation));
-    for (const step of [addAccess, addCoreAddons, addCloud, addMachines, addOptionalAddons])
+    for (const step of [addAccess, addCoreAddons, addCloud, addMachines, addOptionalAddons, addEditors])
       step({ ...foundation, inside });
     addFirstSnapshotAndLog(foundation, etcd.files);
     addMonitoring({ ...foundation, inside });
