@@ -1,10 +1,11 @@
+import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { inScratch } from "./files";
 import type { StoredObject } from "./layout";
 import { run } from "./programs";
 
-/** A shoot's folder in its bucket. Errors give the store's own reason. */
+/** A shoot's folder in its bucket. Errors give the store's own reason. To ask for an object that is not there is one. */
 export interface Bucket {
   list(folder?: string): Promise<StoredObject[]>;
   read(name: string): Promise<Buffer>;
@@ -26,19 +27,32 @@ export function bucketAt(root: string, variables: Readonly<Record<string, string
   // Checking first would fail on a HEAD request, whose answer has no body to give a reason in.
   const upload = async (file: string, name: string) =>
     void (await rclone("copyto", file, `${root}/${name}`, "--no-check-dest"));
+  const list = async (folder = "") => {
+    const lines = String(await rclone("lsf", `${root}/${folder}`, "--files-only", "--format=sp", "--separator= "));
+    return [...lines.matchAll(/^(\d+) (.+)$/gm)].map(([, bytes, name = ""]) => ({ name, bytes: Number(bytes) }));
+  };
+  // rclone takes an object that it cannot find for an empty folder, or skips it, and succeeds.
+  const withheld = (name: string) => new Error(`the store did not deliver ${name}`);
   return {
     upload,
-    async list(folder = "") {
-      const lines = String(await rclone("lsf", `${root}/${folder}`, "--files-only", "--format=sp", "--separator= "));
-      return [...lines.matchAll(/^(\d+) (.+)$/gm)].map(([, bytes, name = ""]) => ({ name, bytes: Number(bytes) }));
+    list,
+    async read(name) {
+      const content = await rclone("cat", `${root}/${name}`);
+      if (content.length > 0) return content;
+      const neighbours = await list(name.includes("/") ? dirname(name) : "");
+      if (neighbours.some((object) => object.name === basename(name) && object.bytes === 0)) return content;
+      throw withheld(name);
     },
-    read: (name) => rclone("cat", `${root}/${name}`),
     write: (name, content) =>
       inScratch(async (scratch) => {
         await writeFile(join(scratch, "content"), content);
         await upload(join(scratch, "content"), name);
       }),
-    download: (folder, names, into) => each(names, "copy", `${root}/${folder}`, into),
+    async download(folder, names, into) {
+      await each(names, "copy", `${root}/${folder}`, into);
+      const missing = names.find((name) => !existsSync(join(into, name)));
+      if (missing) throw withheld(join(folder, missing));
+    },
     remove: (folder, names) => each(names, "delete", `${root}/${folder}`),
   };
 }

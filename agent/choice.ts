@@ -3,7 +3,16 @@ import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import type { Bucket } from "./bucket";
 import { hashOf } from "./files";
-import { fileOf, isUploaded, type Manifest, manifestOf, parseManifest, type Snapshot, snapshotsIn } from "./layout";
+import {
+  fileOf,
+  isBackup,
+  isUploaded,
+  type Manifest,
+  manifestOf,
+  parseManifest,
+  type Snapshot,
+  snapshotsIn,
+} from "./layout";
 import { reasonOf } from "./programs";
 
 const NAMES_SHOWN = 5;
@@ -35,7 +44,7 @@ export async function chooseSnapshot(bucket: Bucket, wanted: Wanted, into: strin
   const all = snapshotsIn(objects).filter(isUploaded);
   if (all.length === 0) throw new Error("the bucket has no snapshots of this shoot; check etcd.backup.s3");
   const passedOver: string[] = [];
-  for (const snapshot of all.filter((one) => (name ? one.name === name : one.time <= before))) {
+  for (const snapshot of all.filter((one) => (name ? one.name === name : isBackup(one) && one.time <= before))) {
     const manifest = snapshot.history ? parseManifest(String(await bucket.read(manifestOf(snapshot)))) : undefined;
     if ((manifest?.finished ?? 0) > before) continue;
     const file = join(into, fileOf(snapshot));
@@ -52,7 +61,8 @@ export async function chooseSnapshot(bucket: Bucket, wanted: Wanted, into: strin
     if (passedOver.length < NAMES_SHOWN) passedOver.push(`snapshot ${snapshot.name} was passed over, as ${flaw}`);
   }
   if (passedOver.length > 0) throw new Error(`no snapshot can be used: ${passedOver[0]}`);
-  if (!name) throw new Error(`the oldest snapshot is ${all.at(-1)?.name}; choose a later moment`);
+  if (!name)
+    throw new Error(`no snapshot is old enough; name one, or a moment after the oldest, which is ${all.at(-1)?.name}`);
   const newest = all.slice(0, NAMES_SHOWN).map((snapshot) => snapshot.name);
   throw new Error(`the bucket has no such snapshot; the newest are ${newest.join(" ")}`);
 }

@@ -2,7 +2,7 @@
 import { secretbox } from "@noble/ciphers/salsa.js";
 import { createHash, randomBytes } from "node:crypto";
 import type { Bucket } from "./bucket";
-import { decode, encode, type Etcd, type KeyValue } from "./etcd";
+import { decode, encode, type KeyValue } from "./etcd";
 import { KEYS } from "./layout";
 
 export interface EncryptionKey {
@@ -12,6 +12,7 @@ export interface EncryptionKey {
   readonly secret: string;
 }
 
+export const OBJECTS = "/registry/";
 export const SECRETS = "/registry/secrets/";
 const NONCE_BYTES = 24;
 
@@ -81,11 +82,6 @@ export function decrypt(stored: KeyValue, keys: readonly EncryptionKey[]): Uint8
   throw new Error(`${String(decode(stored.key))} cannot be decrypted with any key of the shoot`);
 }
 
-/** Moves objects from retired keys to the active one, so that no API server has to trust a retired key again. */
-export async function reencrypt(etcd: Etcd, retired: readonly EncryptionKey[], active: EncryptionKey): Promise<void> {
-  for await (const stored of etcd.scan("/registry/")) {
-    if (!retired.some(({ name }) => name === keyNameOf(stored))) continue;
-    const value = Buffer.concat([Buffer.from(prefixOf(active.name)), seal(active, decrypt(stored, retired))]);
-    await etcd.call("kv/put", { key: stored.key, value: encode(value), ignore_lease: true });
-  }
+export function encrypt(content: Uint8Array, key: EncryptionKey): Buffer {
+  return Buffer.concat([Buffer.from(prefixOf(key.name)), seal(key, content)]);
 }

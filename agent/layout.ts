@@ -33,26 +33,38 @@ export interface Snapshot {
   readonly bytes?: number;
   /** Names one unbroken life of a database. Undefined if its manifest is missing. */
   readonly history?: string;
+  /** The id of the restore that took it, of the data that it replaced. */
+  readonly undoes?: string;
 }
 
 export const fileOf = ({ name }: Pick<Snapshot, "name">) => `${name}.db`;
 export const manifestOf = ({ name, history }: Pick<Snapshot, "name" | "history">) => `${name}.${history}.manifest`;
+export const undoMarkOf = ({ name, undoes }: Pick<Snapshot, "name" | "undoes">) => `${name}.${undoes}.undo`;
 
 /** The newest first. */
 export function snapshotsIn(objects: readonly StoredObject[]): Snapshot[] {
   const found = new Map<string, Snapshot>();
   for (const { name: object, bytes } of objects) {
-    const [, name = "", history] = /^([^.]+)\.(?:db|(\w+)\.manifest)$/.exec(object) ?? [];
+    const [, name = "", history, undoes] = /^([^.]+)\.(?:db|(\w+)\.manifest|([\w-]+)\.undo)$/.exec(object) ?? [];
     if (!TIME_NAME.test(name)) continue;
-    found.set(name, { ...found.get(name), name, time: timeOf(name), ...(history ? { history } : { bytes }) });
+    const known = history ? { history } : undoes ? { undoes } : { bytes };
+    found.set(name, { ...found.get(name), name, time: timeOf(name), ...known });
   }
   return [...found.values()].sort((a, b) => b.time - a.time);
 }
 
 export const isUploaded = ({ bytes }: Snapshot) => bytes !== undefined;
 
+/** What a restore replaced is data that someone did not want, so it never counts as the newest. */
+export const isBackup = (snapshot: Snapshot) => isUploaded(snapshot) && !snapshot.undoes;
+
 /** As `seedbed backup` prints one. */
-export const listed = ({ name, time, bytes = 0 }: Snapshot) => ({ name, time: momentAt(time), bytes });
+export const listed = ({ name, time, bytes = 0, undoes }: Snapshot) => ({
+  name,
+  time: momentAt(time),
+  bytes,
+  ...(undoes && { undoes }),
+});
 
 /** The oldest first. */
 export function listingOf(objects: readonly StoredObject[]) {

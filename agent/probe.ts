@@ -2,7 +2,7 @@ import { randomBytes } from "node:crypto";
 import type { Bucket } from "./bucket";
 import { flawOf } from "./choice";
 import { type EncryptionKey, fingerprintOf, retiredKeys } from "./keys";
-import { isKeyCopy, isUploaded, KEYS, manifestOf, parseManifest, snapshotsIn } from "./layout";
+import { isBackup, isKeyCopy, KEYS, manifestOf, parseManifest, snapshotsIn } from "./layout";
 import { reasonOf } from "./programs";
 
 export const undeletable = (error: unknown) =>
@@ -20,7 +20,7 @@ export async function probe(bucket: Bucket, keys: readonly EncryptionKey[], copi
     const objects = await bucket.list().catch(cannot("list"));
     if (String(await bucket.read(name).catch(cannot("read from"))) !== name)
       throw new Error("the bucket does not give back what was written to it");
-    const newest = snapshotsIn(objects).find((snapshot) => isUploaded(snapshot) && snapshot.history);
+    const newest = snapshotsIn(objects).find((snapshot) => isBackup(snapshot) && snapshot.history);
     const fingerprints = [...keys, ...(await retiredKeys(bucket, keys))].map(fingerprintOf);
     const flaw = newest && flawOf(parseManifest(String(await bucket.read(manifestOf(newest)))), fingerprints);
     const foreign = `this shoot cannot restore the newest snapshot in its folder, ${newest?.name}, as ${flaw}`;

@@ -1,10 +1,11 @@
 import { rm } from "node:fs/promises";
 import type { Bucket } from "./bucket";
 import { chooseSnapshot } from "./choice";
+import { describeDamage, openAll } from "./decryption";
 import { type Etcd, type Range, under } from "./etcd";
 import { inScratch } from "./files";
 import { beginHistory } from "./history";
-import { decrypt, type EncryptionKey, fingerprintOf, reencrypt, retiredKeys, SECRETS } from "./keys";
+import { type EncryptionKey, fingerprintOf, OBJECTS, retiredKeys } from "./keys";
 import { momentAt, TIME_NAME } from "./layout";
 import { withPrivateEtcd } from "./private-etcd";
 import { etcdEnvironment, reasonOf, revisionOf, run } from "./programs";
@@ -15,6 +16,13 @@ import { LATEST } from "./settings";
 const REVISIONS_PER_MS = 100;
 const LEAST_BUMP = 1e9;
 
+/** The log of a running etcd ends in the very data that is to be replaced, as does any later snapshot. */
+export interface Rollback {
+  readonly askedAt: number;
+  /** Of that etcd, if it still answers. */
+  readonly history?: string;
+}
+
 export interface RestoreOrder {
   /** A snapshot's name, `latest`, or a moment in ISO 8601. */
   readonly target: string;
@@ -24,18 +32,22 @@ export interface RestoreOrder {
   readonly fingerprints: readonly string[];
   /** The active one first. Without them, nothing is decrypted and no retired key is used. */
   readonly keys?: readonly EncryptionKey[];
+  /** For `latest`, if etcd was running when the restore was first asked for. */
+  readonly rollback?: Rollback;
   /** May add to the data. */
   finish?(etcd: Etcd, restored: Restored): Promise<void>;
 }
 
 export interface Restored {
   readonly snapshot: string;
+  /** Whether the log after the snapshot was replayed. */
+  readonly withLog: boolean;
   /** Later writes are not in it. */
   readonly time: string;
   /** Of the last write that it holds, as the old etcd counted. */
   readonly revision: number;
   readonly objects: number;
-  /** False if the data has no Secret, or no key was given. */
+  /** All that is encrypted was. False if something is damaged, nothing is encrypted, or no key was given. */
   readonly decrypted: boolean;
   readonly warnings: readonly string[];
 }
@@ -54,31 +66,40 @@ export async function restore(bucket: Bucket, order: RestoreOrder): Promise<Rest
 
 async function build(bucket: Bucket, order: RestoreOrder): Promise<Restored> {
   const { target, keys = [] } = order;
+  const rollback = target === LATEST ? order.rollback : undefined;
   const name = TIME_NAME.test(target) ? target : undefined;
-  const before = name || target === LATEST ? undefined : Date.parse(target);
+  const moment = name || target === LATEST ? undefined : Date.parse(target);
   const retired = await retiredKeys(bucket, keys).catch((error) => {
     throw new Error(`the bucket cannot be read; check etcd.backup.s3 and the credentials: ${reasonOf(error)}`);
   });
   const fingerprints = [...order.fingerprints, ...retired.map(fingerprintOf)];
   const { snapshot, passedOver, revision } = await inScratch(async (scratch) => {
-    const chosen = await chooseSnapshot(bucket, { name, before, fingerprints, isAttended: keys.length > 0 }, scratch);
+    const wanted = { name, before: moment ?? rollback?.askedAt, fingerprints, isAttended: keys.length > 0 };
+    const chosen = await chooseSnapshot(bucket, wanted, scratch);
     return { ...chosen, revision: await unpack(chosen.file, order) };
   });
   return withPrivateEtcd(order.folder, async (etcd) => {
     await clearAlarms(etcd);
     const base = { revision, time: snapshot.time, history: snapshot.history ?? "" };
-    const reached = name ? { ...base, gap: undefined } : await replay(bucket, base, etcd, before);
-    if (keys[0] && retired.length > 0) await reencrypt(etcd, retired, keys[0]);
+    // An etcd that has another history lacks this log's writes, so they are wanted.
+    const withLog = !name && !(rollback && (rollback.history ?? base.history) === base.history);
+    const reached = withLog ? await replay(bucket, base, etcd, moment) : { ...base, gap: undefined };
+    const [active, ...others] = keys;
+    const { decrypted = 0, damaged = [] } = active ? await openAll(etcd, [active, ...others, ...retired]) : {};
     await beginHistory(etcd);
-    const { count = 0 } = await etcd.call<Range>("kv/range", { ...under("/registry/"), count_only: true });
-    const { kvs: [secret] = [] } = await etcd.call<Range>("kv/range", { ...under(SECRETS), limit: 1 });
+    const { count = 0 } = await etcd.call<Range>("kv/range", { ...under(OBJECTS), count_only: true });
     const restored = {
       snapshot: snapshot.name,
+      withLog,
       time: momentAt(reached.time),
       revision: reached.revision,
       objects: Number(count),
-      decrypted: keys.length > 0 && secret !== undefined && decrypt(secret, keys).length > 0,
-      warnings: [...passedOver, ...(reached.gap ? [reached.gap] : [])],
+      decrypted: decrypted > 0 && damaged.length === 0,
+      warnings: [
+        ...passedOver,
+        ...(reached.gap ? [reached.gap] : []),
+        ...(damaged.length > 0 ? [describeDamage(damaged)] : []),
+      ],
     };
     await order.finish?.(etcd, restored);
     return restored;

@@ -1,5 +1,15 @@
 import type { Bucket } from "./bucket";
-import { fileOf, isUploaded, logFolderOf, manifestOf, segmentName, segmentsIn, type Snapshot } from "./layout";
+import {
+  fileOf,
+  isBackup,
+  isUploaded,
+  logFolderOf,
+  manifestOf,
+  segmentName,
+  segmentsIn,
+  type Snapshot,
+  undoMarkOf,
+} from "./layout";
 import type { Keep, Settings } from "./settings";
 
 const DAY_MS = 86_400_000;
@@ -36,14 +46,14 @@ export async function prune(
   { keep, pinned }: Pick<Settings, "keep" | "pinned">,
 ): Promise<string[]> {
   const own = all.filter(({ history }) => history === saved.history);
-  const whole = own.filter(isUploaded);
+  const whole = own.filter(isBackup);
   if (!whole.some(({ name }) => name === saved.name)) throw new Error(`the bucket does not list ${saved.name}`);
   const stays = [saved.name, pinned, ...keptBy(keep, whole).map(({ name }) => name)];
   const recent = keptBy({ last: keep.last, hourly: keep.hourly }, whole).at(-1)?.time ?? 0;
-  // A recent manifest without its file may belong to an upload that still runs.
-  const old = own.filter((one) => !stays.includes(one.name) && (isUploaded(one) || one.time < recent - DAY_MS));
+  // A recent manifest without its file may belong to an upload that still runs, and an undo snapshot to a restore.
+  const old = own.filter((one) => !stays.includes(one.name) && (isBackup(one) || one.time < recent - DAY_MS));
   await bucket.remove("", old.filter(isUploaded).map(fileOf));
-  await bucket.remove("", old.map(manifestOf));
+  await bucket.remove("", [...old.map(manifestOf), ...old.filter(({ undoes }) => undoes).map(undoMarkOf)]);
 
   const folder = logFolderOf(saved.history);
   const expired = segmentsIn(await bucket.list(folder)).filter(({ time }) => time < recent - LOG_MARGIN_MS);

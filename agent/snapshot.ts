@@ -8,18 +8,23 @@ import type { Bucket } from "./bucket";
 import type { Etcd } from "./etcd";
 import { hashOf, inScratch } from "./files";
 import { headOf } from "./history";
-import { keyNameOf, SECRETS } from "./keys";
-import { fileOf, formatManifest, manifestOf, nameAt, type Snapshot, timeOf } from "./layout";
+import { keyNameOf, OBJECTS } from "./keys";
+import { fileOf, formatManifest, manifestOf, nameAt, type Snapshot, timeOf, undoMarkOf } from "./layout";
 import { etcdEnvironment, revisionOf, run } from "./programs";
 
 /** etcd ends a snapshot with the SHA-256 of the rest. */
 const TRAILER_BYTES = 32;
 const NAMES_TRIED = 5;
 
-export type Saved = Required<Snapshot> & { readonly revision: number };
+export type Saved = Required<Omit<Snapshot, "undoes">> & { readonly revision: number };
 
-/** Stores etcd's own file, after a manifest with its SHA-256 and the encryption keys that it needs. */
-export function takeSnapshot(etcd: Etcd, bucket: Bucket, fingerprints: readonly string[]): Promise<Saved> {
+/** Stores etcd's own file, after a manifest with its SHA-256 and the encryption keys that it needs. `undoes` is a restore's id. */
+export function takeSnapshot(
+  etcd: Etcd,
+  bucket: Bucket,
+  fingerprints: readonly string[],
+  undoes?: string,
+): Promise<Saved> {
   return inScratch(async (scratch) => {
     const file = join(scratch, "snapshot.db");
     const { history } = await headOf(etcd);
@@ -31,9 +36,10 @@ export function takeSnapshot(etcd: Etcd, bucket: Bucket, fingerprints: readonly 
     const [{ size: bytes }, revision] = [await stat(file), await revisionOf(file)];
     const keys = await keysInUse(etcd, revision, fingerprints);
     const manifest = formatManifest({ sha256: await checkedSHA256(file, bytes), keys, revision, finished });
-    const name = await underFreeName(bucket, begun, (free) =>
-      bucket.write(manifestOf({ name: free, history }), manifest),
-    );
+    const name = await underFreeName(bucket, begun, async (free) => {
+      await bucket.write(manifestOf({ name: free, history }), manifest);
+      if (undoes) await bucket.write(undoMarkOf({ name: free, undoes }), `taken before restore ${undoes}\n`);
+    });
     await bucket.upload(file, fileOf({ name }));
     return { name, time: timeOf(name), bytes, history, revision };
   });
@@ -51,7 +57,7 @@ async function keysInUse(etcd: Etcd, revision: number, fingerprints: readonly st
   if (fingerprints.length === 1) return fingerprints;
   const used = new Set<string | undefined>();
   try {
-    for await (const stored of etcd.scan(SECRETS, revision)) used.add(keyNameOf(stored));
+    for await (const stored of etcd.scan(OBJECTS, revision)) used.add(keyNameOf(stored));
   } catch {
     return fingerprints;
   }

@@ -5,6 +5,7 @@ import { join } from "node:path";
 import { type Bucket, bucketAt } from "./bucket";
 import { Etcd } from "./etcd";
 import { inScratch } from "./files";
+import { headOf } from "./history";
 import { type EncryptionKey, retireKey } from "./keys";
 import { isKeyCopy, isUploaded, KEYS, listed, listingOf, nameAt, snapshotsIn } from "./layout";
 import { LogKeeper } from "./log-keeper";
@@ -12,15 +13,13 @@ import { serveMetrics } from "./metrics";
 import { probe, undeletable } from "./probe";
 import { run } from "./programs";
 import { lastLoss, type Member, rescue, standBy } from "./rescue";
-import { restore } from "./restore";
+import { restore, type Rollback } from "./restore";
 import { prune } from "./retention";
 import { CREDENTIAL_VARIABLES, PLACES, type Settings } from "./settings";
 import { takeSnapshot } from "./snapshot";
 
 /** The log counts as current while the bucket is no further behind. */
 const READY_WITHIN_MS = 60_000;
-
-const NO_KEY_COPY = `the copy of the keys is gone from the bucket; see "The state is lost" in docs/backup.md`;
 
 const variable = (name: string) => process.env[name] ?? "";
 const keys = () => JSON.parse(variable("ENCRYPTION_KEYS")) as EncryptionKey[];
@@ -43,6 +42,12 @@ function connect(): Etcd {
   return new Etcd(variable("ENDPOINT"), { ca, cert, key });
 }
 
+async function rollback(): Promise<Rollback | undefined> {
+  if (!variable("ASKED_AT")) return undefined;
+  const head = await headOf(connect()).catch(() => undefined);
+  return { askedAt: Date.parse(variable("ASKED_AT")), history: head?.history };
+}
+
 export const TASKS = {
   async snapshot() {
     const { bucket, ...settings } = open();
@@ -57,6 +62,12 @@ export const TASKS = {
     const left = all.filter(isUploaded).filter(({ name }) => !deleted.includes(name));
     console.log(["snapshots in the bucket:", ...left.map(({ name }) => name).reverse()].join("\n"));
     return { ...listed(saved), warnings };
+  },
+
+  /** Stores the data that a restore is about to replace. */
+  async undo() {
+    const { bucket, fingerprints } = open();
+    return listed(await takeSnapshot(connect(), bucket, fingerprints, variable("ID")));
   },
 
   async list() {
@@ -76,11 +87,16 @@ export const TASKS = {
   async verify() {
     const [{ bucket, fingerprints, copiesKeys }, began] = [open(), Date.now()];
     const anyone = { name: "verify", peerURL: "http://127.0.0.1:2380" };
-    const order = { target: variable("TARGET"), member: anyone, fingerprints, keys: keys() };
+    const order = {
+      target: variable("TARGET"),
+      member: anyone,
+      fingerprints,
+      keys: keys(),
+      rollback: await rollback(),
+    };
     const restored = await inScratch((scratch) => restore(bucket, { ...order, folder: join(scratch, "data") }));
-    const lacksKeys = copiesKeys && !(await bucket.list(KEYS)).some(isKeyCopy);
-    const warnings = [...restored.warnings, ...(lacksKeys ? [NO_KEY_COPY] : [])];
-    return { ...restored, warnings, seconds: Math.round((Date.now() - began) / 100) / 10 };
+    const lacksKeyCopy = copiesKeys && !(await bucket.list(KEYS)).some(isKeyCopy);
+    return { ...restored, lacksKeyCopy, seconds: Math.round((Date.now() - began) / 100) / 10 };
   },
 
   /** Leaves `restored-<id>` beside a member's data, for swap.sh. */

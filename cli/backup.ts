@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { listingOf, TIME_NAME } from "../agent/layout";
 import { LATEST } from "../agent/settings";
-import { BackupJobs, type Outcome, readCronJob } from "../components/lifecycle/backup/jobs";
+import { BackupJobs, CHECKED, type Outcome, readCronJob } from "../components/lifecycle/backup/jobs";
 import { KubeApi } from "../components/runtime/api";
 import { didYouMean, show } from "../components/spec/wording";
 import { type Command, EXIT, InputError, type Invocation, printJSON } from "./command";
@@ -21,6 +21,8 @@ interface Answer {
   readonly warnings?: readonly string[];
   readonly failed?: boolean;
 }
+
+const NO_KEY_COPY = "the copy of the keys is gone from the bucket; the next `pulumi up` stores it again";
 
 const mebibytes = (bytes = 0) => `${(bytes / 2 ** 20).toFixed(1)} MiB`;
 
@@ -66,22 +68,28 @@ const ACTIONS: Readonly<Record<string, (request: Request) => Promise<Answer>>> =
       : listingOf(
           await folderFromHere(await configuredShoot(name, values), "list it with the store's own tools").list(),
         );
-    const lines = json.snapshots.map(({ name: snapshot, bytes }) => `${snapshot}  ${mebibytes(bytes).padStart(12)}`);
+    const lines = json.snapshots.map(
+      ({ name: snapshot, bytes, undoes }) =>
+        `${snapshot}  ${mebibytes(bytes).padStart(12)}${undoes ? `  undoes restore ${undoes}` : ""}`,
+    );
     return { json, text: lines.join("\n") || "The bucket has no snapshot of this shoot." };
   },
 
   async verify(request) {
-    const outcome = await (await deployed(request)).jobs.task("verify", { TARGET: request.snapshot });
+    const { jobs } = await deployed(request);
+    const outcome = await jobs.task("verify", { TARGET: request.snapshot });
     if (outcome.problem !== undefined) {
       const { problem } = outcome;
       return { json: { ok: false, problem }, text: `${request.snapshot} cannot be restored: ${problem}`, failed: true };
     }
-    const { snapshot, time, objects, seconds, decrypted, warnings } = outcome.result;
-    const secret = decrypted ? "a Secret was decrypted" : "it has no Secret to decrypt";
-    const text = `restored ${objects} objects as they were at ${time}, from snapshot ${snapshot}, in ${seconds} s; ${secret}`;
+    const { snapshot, time, objects, seconds, decrypted, lacksKeyCopy } = outcome.result;
+    if (lacksKeyCopy) await jobs.note(CHECKED, "");
+    const warnings = [...outcome.result.warnings, ...(lacksKeyCopy ? [NO_KEY_COPY] : [])];
+    const opened = decrypted ? "; all that is encrypted was decrypted" : "";
+    const text = `restored ${objects} objects as they were at ${time}, from snapshot ${snapshot}, in ${seconds} s${opened}`;
     // A restore would get by, but the newest data is not whole.
     const failed = warnings.length > 0;
-    return { json: { ok: !failed, ...outcome.result }, text, warnings, failed };
+    return { json: { ok: !failed, ...outcome.result, warnings }, text, warnings, failed };
   },
 };
 
@@ -90,7 +98,7 @@ export const command: Command = {
   description:
     "now     takes a snapshot.\n" +
     "list    shows the snapshots in the bucket, also when the shoot is down, asleep or lost.\n" +
-    "verify  restores the newest data, or SNAPSHOT, into a throwaway etcd on the seed and decrypts a Secret there.\n" +
+    "verify  restores the newest data, or SNAPSHOT, into a throwaway etcd on the seed and decrypts all that is encrypted.\n" +
     "        It does not touch the shoot, and ends with status 1 if anything is damaged.",
   example: "seedbed backup verify web --stack prod",
   options: { ...STACK_OPTIONS, ...CONFIG_FILE_OPTION, json: { description: "Print JSON instead of text" } },

@@ -4,17 +4,21 @@ import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { createServer } from "node:http";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { secretbox } from "@noble/ciphers/salsa.js";
 import { bucketAt } from "../../agent/bucket";
 import { decode, encode } from "../../agent/etcd";
-import { decrypt, fingerprintOf, retireKey } from "../../agent/keys";
-import { isKeyCopy, parseManifest, snapshotsIn } from "../../agent/layout";
+import { decrypt, encrypt, fingerprintOf, retireKey } from "../../agent/keys";
+import { LogWriter } from "../../agent/log-writer";
+import { isKeyCopy, listingOf, parseManifest, snapshotsIn } from "../../agent/layout";
 import { withPrivateEtcd } from "../../agent/private-etcd";
 import { probe } from "../../agent/probe";
+import { run } from "../../agent/programs";
 import { Batch } from "../../agent/replay";
 import { restore } from "../../agent/restore";
 import { prune } from "../../agent/retention";
 import { takeSnapshot } from "../../agent/snapshot";
+import { CONTROL_PLANE_IMAGES } from "../../components/kubernetes/images/control-plane";
 import { openKeyCopy } from "../../components/lifecycle/backup/key-copy";
 import { faultyWayTo, startBucket } from "../support/bucket";
 import { etcdProcesses } from "../support/etcd-processes";
@@ -79,6 +83,119 @@ describe("the backup agent, with a real etcd and a real S3 server", () => {
     const { name, history } = await save(store.forAgent("keys"), [key2, key1, key3]);
     const { keys } = parseManifest(await store.read(`keys/${name}.${history}.manifest`));
     assert.deepEqual(keys, [key2, key1].map(fingerprintOf));
+  });
+
+  describe("with more than one Secret encrypted", () => {
+    const [MAP, OTHER] = ["/registry/configmaps/default/z", "/registry/secrets/default/z"];
+    const put = (key, value) => member.api.call("kv/put", { key: encode(key), value: encode(value) });
+    const sealed = (key) => encrypt(Buffer.from("hunter2"), key);
+    const flipped = (at) => sealed(key1).map((byte, index) => (index === at ? byte ^ 2 : byte));
+    afterEach(() => Promise.all([MAP, OTHER].map((key) => member.api.call("kv/deleterange", { key: encode(key) }))));
+
+    it("records the key of every resource, and restores all under the active key", async () => {
+      await put(MAP, sealed(key3));
+      const bucket = store.forAgent("resources");
+      const { name, history } = await save(bucket, [key1, key2, key3]);
+      const { keys } = parseManifest(await store.read(`resources/${name}.${history}.manifest`));
+      assert.deepEqual(keys, [key1, key3].map(fingerprintOf));
+      const finish = async (etcd) => {
+        for await (const stored of etcd.scan("/registry/")) decrypt(stored, [key2]);
+      };
+      assert.equal((await restoring(bucket, name, [key2, key1, key3], { finish })).objects, 2);
+    });
+
+    for (const [where, map, secret] of [
+      ["the data", 60, 60],
+      ["the prefix", 1, 12],
+      ["the key's name", 21, 24],
+    ] as const) {
+      it(`names the values with a flipped bit in ${where}, and loses no other`, async () => {
+        await Promise.all([put(MAP, flipped(map)), put(OTHER, flipped(secret))]);
+        const bucket = store.forAgent(`flipped-${map}`);
+        const { objects, decrypted, warnings } = await restoring(bucket, (await save(bucket)).name);
+        assert.deepEqual([objects, decrypted], [1, false]);
+        assert.match(warnings.join(), /^configmaps\/default\/z, secrets\/default\/z cannot be decrypted/);
+      });
+    }
+
+    it("does not take objects under a key that it lacks for damaged", async () => {
+      await Promise.all([MAP, OTHER].map((key) => put(key, sealed(key3))));
+      await save(store.forAgent("lacking"));
+      await assert.rejects(restoring(store.forAgent("lacking"), "latest"), /need encryption key key3/);
+    });
+  });
+
+  describe("with a snapshot, a log after it, a later snapshot and an undo snapshot", () => {
+    let bucket, old, askedAt, later, undo;
+    const chosen = async (target, more?) => {
+      const { snapshot, objects } = await restoring(bucket, target, [key1], more);
+      return [snapshot, objects];
+    };
+
+    before(async () => {
+      bucket = store.forAgent("rollback");
+      old = await save(bucket);
+      const log = new LogWriter(bucket, old.history, old.revision);
+      log.add({ revision: old.revision + 1, after: old.time, time: Date.now(), changes: [{ key: encode(SECRET) }] });
+      await log.flush();
+      await member.api.put("/tick", "");
+      await sleep(Math.max(0, old.time - Date.now()));
+      askedAt = Date.now();
+      later = await save(bucket);
+      undo = await takeSnapshot(member.api, bucket, [fingerprintOf(key1)], "incident");
+    });
+
+    it("takes a running etcd back to the snapshot from before it was asked to, without the log's deletion", async () =>
+      assert.deepEqual(await chosen("latest", { rollback: { askedAt, history: old.history } }), [old.name, 1]));
+
+    it("replays the log for an etcd that has never had its writes", async () =>
+      assert.deepEqual(await chosen("latest", { rollback: { askedAt, history: "other" } }), [old.name, 0]));
+
+    it("restores the undo snapshot only by its name, which the list tells", async () => {
+      assert.deepEqual([(await chosen("latest"))[0], (await chosen(undo.name))[0]], [later.name, undo.name]);
+      assert.equal(listingOf(await bucket.list()).snapshots.at(-1).undoes, "incident");
+    });
+
+    for (const [what, part] of [
+      ["manifest", () => `${later.name}.${later.history}.manifest`],
+      ["snapshot", () => `${later.name}.db`],
+      ["segment of the log", () => ".jsonl.gz"],
+    ] as const) {
+      it(`fails, and takes no older data, if the store withholds a listed ${what}`, async () => {
+        const faulty = await faultyWayTo(store, ({ url }) =>
+          url.split("?")[0].endsWith(part()) ? [404, "NoSuchKey"] : undefined,
+        );
+        const more = what.startsWith("segment") ? { rollback: { askedAt, history: "other" } } : {};
+        await assert.rejects(restoring(store.forAgent("rollback", faulty), "latest", [key1], more), /did not deliver/);
+      });
+    }
+
+    it("fails if the store is too busy to read or list", async () => {
+      const busy = await faultyWayTo(store, () => [503, "SlowDown"]);
+      const way = store.forAgent("rollback", busy, { RCLONE_LOW_LEVEL_RETRIES: "1", RCLONE_RETRIES: "1" });
+      const file = `${old.name}.db`;
+      const calls = [
+        way.read(file),
+        way.list(),
+        way.list("keys"),
+        way.download("", [file], processes.folder()),
+        way.remove("", [file]),
+      ];
+      assert.deepEqual(
+        (await Promise.allSettled(calls)).map(({ status }) => status),
+        calls.map(() => "rejected"),
+      );
+    });
+
+    it("passes over a manifest that really is empty", async () => {
+      await bucket.write(`${later.name}.${later.history}.manifest`, "");
+      assert.equal((await chosen("latest"))[0], old.name);
+    });
+  });
+
+  it("runs the rclone that shoots run", async () => {
+    const [, version] = /^rclone v([\d.]+)/.exec(String(await run("rclone", ["version"])));
+    assert.equal(CONTROL_PLANE_IMAGES.rclone.split(":")[1], version);
   });
 
   it("restores a snapshot from before two rotations under the newest key, and refuses it without the retired ones", async () => {

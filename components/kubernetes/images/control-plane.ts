@@ -27,7 +27,7 @@ export const CONTROL_PLANE_IMAGES = {
   pause: "registry.k8s.io/pause:3.10",
   // The static build: its binary is copied into images that have no libraries.
   busybox: "docker.io/library/busybox:1.37.0-musl",
-  rclone: "docker.io/rclone/rclone:1.71.2",
+  rclone: "docker.io/rclone/rclone:1.73.3",
   // Runs the backup agent. Unlike the Debian builds, the small Alpine one has the public authorities, which rclone needs.
   node: "docker.io/library/node:24.11.1-alpine",
 } satisfies ImageTable;
