@@ -3,9 +3,10 @@ import { EtcdVolumes } from "../control-plane/etcd/volumes";
 import { guardData } from "../guards/lost-data";
 import { Backup } from "../lifecycle/backup";
 import { type AgentFiles, rescuer } from "../lifecycle/backup/pods";
+import { askForRestore } from "../lifecycle/backup/request";
 import { restored, resumed } from "../lifecycle/backup/restore";
 import { Snapshots } from "../lifecycle/backup/snapshots";
-import { targetOf } from "../spec/backup";
+import { allOf } from "../runtime/gate";
 import type { Needs } from "./foundation";
 
 /** Returns the URL at which the API server finds it, and with backups what their agent runs on. */
@@ -16,7 +17,9 @@ export function addEtcd(
   const { etcd: config, deletionProtection, hibernated } = spec;
   const snapshots = config.backup && new Snapshots(name, hosting);
   if (snapshots && !hibernated)
-    sequence.wait((after) => seed.cluster.operation(parent, snapshots.beforeUpgrade(intent), after));
+    sequence.wait((after) =>
+      seed.cluster.operation(parent, snapshots.beforeUpgrade(intent, config.restore?.id), after),
+    );
 
   // A copy that changed with each sleep would make waking depend on the bucket.
   const awake = { ...intent, hibernated: false, abandoned: false, schedules: undefined };
@@ -38,7 +41,10 @@ export function addEtcd(
       ] as const,
   );
   const files = backup?.files;
-  const request = config.restore && files && { id: config.restore.id, snapshot: targetOf(config.restore), files };
+  // Outside the sequence, so that it sees etcd as the run found it, also as the shoot falls asleep.
+  const place = { cluster: seed.cluster, namespace: hosting.namespace, uid: namespace.metadata.uid };
+  const asked = config.restore && askForRestore(name, config.restore, place, { parent, dependsOn: onSeed().dependsOn });
+  const request = asked && files && { ...asked, files };
   sequence.wait((after) => restored(volumes, { ...hosting, request }, after, parent));
   sequence.step((after) => [
     guardData({ name, spec, namespaceUID: namespace.metadata.uid }, seed.cluster, onSeed(after)),
@@ -48,6 +54,8 @@ export function addEtcd(
   if (!hibernated) sequence.wait((after) => resumed(etcd, { ...hosting, request }, after, parent));
   // The steps run backwards then, so the API servers have stopped and no write comes after it.
   else if (snapshots && !intent.abandoned)
-    sequence.wait((after) => seed.cluster.operation(parent, snapshots.beforeSleep(), after));
+    sequence.wait((after) => seed.cluster.operation(parent, snapshots.beforeSleep(), allOf(after, asked?.record)));
+  if (snapshots && !hibernated)
+    sequence.wait((after) => seed.cluster.operation(parent, snapshots.beforeAPIUpgrade(intent), after));
   return { url: etcd.url, files };
 }

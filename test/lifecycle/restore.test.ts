@@ -1,34 +1,39 @@
 import assert from "node:assert/strict";
 import { describeRestore, restore } from "../../components/lifecycle/backup/procedure";
 
-const request = { id: "incident", snapshot: "2026-12-01T03-00-00Z", isFromLostNamespace: false };
+const request = { id: "incident", snapshot: "2026-12-01T03-00-00Z", firstAsked: "now" } as const;
 const entry = (phase) => ({ snapshot: request.snapshot, phase });
 
 /** Actions that only record their order. One can fail, and the run can be killed before any. */
-function seedWith(ledger = {}, { fails = "", killedAt = Infinity } = {}) {
-  const calls = [];
+function seedWith(ledger = {}, { fails = "", killedAt = Infinity, withLog = false } = {}) {
+  const [calls, targets] = [[], []];
   const act = (name) => async (id?) => {
     if (calls.length === killedAt) throw new Error("killed");
     calls.push(typeof id === "string" ? `${name} ${id}` : name);
     return name === fails ? `${name} broke` : undefined;
   };
   const actions = {
-    rehearse: act("rehearse"),
+    async rehearse(target, askedAt?) {
+      targets.push([target, askedAt]);
+      const problem = await act("rehearse")();
+      return problem ? { problem } : { result: { snapshot: request.snapshot, withLog } };
+    },
+    keepReplaced: () => act("keep")(),
     stop: act("stop"),
-    unpack: act("unpack"),
+    unpack: (_, target) => (targets.push(target), act("unpack")()),
     swap: act("swap"),
     resume: async () => void (await act("resume")()),
     read: async () => ({ ...ledger }),
     write: async (entries) => void (await act("write")(), Object.assign(ledger, entries)),
   };
-  return { actions, calls, ledger };
+  return { actions, calls, ledger, targets };
 }
 
 describe("a restore", () => {
   it("checks the snapshot before it stops anything, and is recorded before it touches data", async () => {
     const { actions, calls, ledger } = seedWith();
     assert.equal(await restore(actions, request), undefined);
-    assert.deepEqual(calls, ["rehearse", "stop", "unpack", "write", "stop", "swap incident", "write"]);
+    assert.deepEqual(calls, ["rehearse", "keep", "stop", "unpack", "write", "stop", "swap incident", "write"]);
     assert.deepEqual(ledger, { incident: entry("done") });
   });
 
@@ -42,6 +47,13 @@ describe("a restore", () => {
       request,
       /choose a new id/,
     ],
+    [
+      "the state knows its id, and the seed does not",
+      {},
+      { ...request, firstAsked: "earlier" },
+      /remove etcd\.restore/,
+    ],
+    ["its id dates from a lost namespace", {}, { ...request, firstAsked: "in a lost namespace" }, /were lost.*new id/],
   ] as const) {
     it(`does nothing when ${what}`, async () => {
       const { actions, calls } = seedWith(ledger);
@@ -52,27 +64,43 @@ describe("a restore", () => {
 
   for (const [what, fails, wanted, expected] of [
     ["a refused snapshot", "rehearse", request, ["rehearse", "resume"]],
-    ["a pod that does not stop", "stop", request, ["rehearse", "stop", "resume"]],
-    ["a full volume", "unpack", request, ["rehearse", "stop", "unpack", "resume"]],
-    ["an id from before the namespace was lost", "", { ...request, isFromLostNamespace: true }, ["resume"]],
+    ["a pod that does not stop", "stop", request, ["rehearse", "keep", "stop", "resume"]],
+    ["a full volume", "unpack", request, ["rehearse", "keep", "stop", "unpack", "resume"]],
   ] as const) {
     it(`leaves the old data running after ${what}`, async () => {
       const { actions, calls, ledger } = seedWith({}, { fails });
-      assert.match(await restore(actions, wanted), fails ? new RegExp(`${fails} broke`) : /with a new id/);
+      assert.match(await restore(actions, wanted), new RegExp(`${fails} broke`));
       assert.deepEqual([calls, ledger], [expected, {}]);
     });
   }
 
   it("is finished by the next run wherever one is killed", async () => {
-    for (let killedAt = 0; killedAt < 7; killedAt++) {
-      const { actions, ledger } = seedWith({}, { killedAt });
+    for (let killedAt = 0; killedAt < 8; killedAt++) {
+      const { actions, ledger } = seedWith({ incident: entry("asked") }, { killedAt });
       await assert.rejects(restore(actions, request), /killed/);
       const next = seedWith(ledger);
-      assert.equal(await restore(next.actions, request), undefined);
+      assert.equal(await restore(next.actions, { ...request, firstAsked: "earlier" }), undefined);
       assert.deepEqual(next.calls.slice(-3), ["stop", "swap incident", "write"]);
-      assert.equal(next.calls.includes("unpack"), killedAt < 4);
+      assert.equal(next.calls.includes("unpack"), killedAt < 5);
     }
   });
+
+  for (const [withLog, meant] of [
+    [false, request.snapshot],
+    [true, "latest"],
+  ] as const) {
+    it(`keeps to what \`latest\` first meant, ${withLog ? "with" : "without"} the log, after a try that stopped etcd`, async () => {
+      const [askedAt, latest] = ["2026-12-01T04:00:00Z", { ...request, snapshot: "latest" }];
+      const first = seedWith(
+        { incident: { snapshot: "latest", phase: "asked", askedAt } },
+        { fails: "unpack", withLog },
+      );
+      await restore(first.actions, latest);
+      const next = seedWith(first.ledger, { withLog });
+      assert.equal(await restore(next.actions, latest), undefined);
+      assert.deepEqual([...first.targets, ...next.targets], [["latest", askedAt], meant, [meant, undefined], meant]);
+    });
+  }
 
   it("is finished without its block once the swap has begun", async () => {
     const { actions, calls } = seedWith({ incident: entry("swapping") });
@@ -93,7 +121,10 @@ describe("a restore", () => {
   });
 
   it("is announced whenever it would act, and only then", async () => {
-    for (const ledger of [{}, { incident: entry("swapping") }, { incident: entry("done") }, { other: entry("done") }]) {
+    for (const ledger of [
+      {},
+      ...["asked", "swapping", "done"].flatMap((phase) => [{ incident: entry(phase) }, { other: entry(phase) }]),
+    ]) {
       for (const wanted of [request, undefined]) {
         const announced = describeRestore(ledger, wanted) !== undefined;
         const { actions, calls } = seedWith({ ...ledger });

@@ -3,12 +3,9 @@ import { type Hosting, rolloutSeconds } from "../../kubernetes/hosting";
 import type { Operation } from "../../runtime/cluster";
 import { sha256 } from "../../runtime/component";
 import { valueOf } from "../../runtime/gate";
-import { BackupJobs, readCronJob } from "./jobs";
+import { BackupJobs, CHECKED, readCronJob } from "./jobs";
 import { type KeyCopy, sealKeyCopy } from "./key-copy";
-import { readLedger } from "./ledger";
-
-/** On the CronJob, a checksum of what the last check that passed was made with. */
-const CHECKED = "seedbed.io/bucket-checked";
+import { isPending, readLedger } from "./ledger";
 
 interface Subject {
   /** All that decides whether the bucket can be used, and the encryption keys. */
@@ -44,8 +41,7 @@ export function checkingBucket(
       if (outcome.problem !== undefined) {
         const failure = `shoots.${shoot}.etcd.backup.s3: ${outcome.problem}\nMend that block, or the keys in credentials.${shoot}; no backup is taken until then`;
         // A restore only reads, so a bucket that is full must not stand in its way.
-        const restores =
-          restoreID !== undefined && (await readLedger(seed, hosting.namespace))[restoreID]?.phase !== "done";
+        const restores = restoreID !== undefined && isPending(await readLedger(seed, hosting.namespace), restoreID);
         return restores ? void (await pulumi.log.warn(failure)) : failure;
       }
       for (const warning of outcome.result.warnings)

@@ -16,6 +16,9 @@ export const KEYS_VARIABLE = {
 /** On the CronJob, whose status knows only the snapshots that were scheduled. */
 export const LAST_SNAPSHOT = "seedbed.io/last-snapshot";
 
+/** On the CronJob, a checksum of what the last check of the bucket that passed was made with. */
+export const CHECKED = "seedbed.io/bucket-checked";
+
 export type Outcome<Result> = { readonly problem: string } | { readonly problem?: undefined; readonly result: Result };
 
 export function agentCommand(task: Task): string[] {
@@ -51,7 +54,7 @@ export class BackupJobs {
     return outcome;
   }
 
-  task<Name extends "list" | "check" | "verify">(
+  task<Name extends "list" | "check" | "verify" | "undo">(
     task: Name,
     values: Record<string, string | undefined> = {},
   ): Promise<Outcome<ResultOf<Name>>> {
@@ -59,7 +62,7 @@ export class BackupJobs {
       const [container] = template.spec?.containers ?? [];
       if (container?.command?.[0] !== "node") return "its backups date from an older Seedbed; run `pulumi up` first";
       container.command = agentCommand(task);
-      container.env?.push(...variables(values), ...(task === "list" ? [] : [KEYS_VARIABLE]));
+      container.env?.push(...variables(values), ...(task === "list" || task === "undo" ? [] : [KEYS_VARIABLE]));
       return undefined;
     });
   }

@@ -1,25 +1,57 @@
-import type { V1ConfigMap } from "@kubernetes/client-node";
+import type { V1ConfigMap, V1Namespace } from "@kubernetes/client-node";
 import type { KubeApi } from "../../runtime/api";
 
 const NAME = "etcd-restores";
+/** Followed by the id. */
+const ANNOTATION = "restore.seedbed.io/";
 
-/** The restores that have touched a shoot's volumes, by id. While one is `swapping`, etcd must not start. */
-export type Ledger = Readonly<
-  Record<string, { readonly snapshot: string; readonly phase: "swapping" | "done" | "superseded" }>
->;
-
-const configMaps = (namespace: string) => `/api/v1/namespaces/${namespace}/configmaps`;
-
-/** It lives on the seed, not in the state, so that it is true after a killed run and shares the fate of the volumes. */
-export async function readLedger(seed: KubeApi, namespace: string): Promise<Ledger> {
-  const data = (await seed.get<V1ConfigMap>(`${configMaps(namespace)}/${NAME}`))?.data ?? {};
-  return Object.fromEntries(Object.entries(data).map(([id, entry]) => [id, JSON.parse(entry) as Ledger[string]]));
+/** Stored: add fields, never change one. */
+export interface Entry {
+  readonly snapshot: string;
+  /** While it is `asked`, no data has changed. While it is `swapping`, etcd must not start. */
+  readonly phase: "asked" | "swapping" | "done" | "superseded";
+  /** When it was first asked for, by the seed's clock. Only if etcd was running then. */
+  readonly askedAt?: string;
+  /** What `latest` turned out to mean, which must not change once the restore has stopped etcd. */
+  readonly latest?: string;
 }
 
-/** Adds or replaces entries, in one write. */
+/** A shoot's restores, by id. */
+export type Ledger = Readonly<Record<string, Entry>>;
+
+export const entryOf = (ledger: Ledger, id: string) => (Object.hasOwn(ledger, id) ? ledger[id] : undefined);
+
+/** Whether the restore has yet to put its data in place. */
+export function isPending(ledger: Ledger, id: string): boolean {
+  const { phase = "asked" } = entryOf(ledger, id) ?? {};
+  return phase === "asked" || phase === "swapping";
+}
+
+const homeOf = (namespace: string) => `/api/v1/namespaces/${namespace}`;
+
+/**
+ * It lives on the seed, so that it is true after a killed run. The Namespace has it too, and so it outlasts the deletion
+ * of everything inside. That copy is written first, and is never the older one.
+ */
+export async function readLedger(seed: KubeApi, namespace: string): Promise<Ledger> {
+  const [configMap, home] = await Promise.all([
+    seed.get<V1ConfigMap>(`${homeOf(namespace)}/configmaps/${NAME}`),
+    seed.get<V1Namespace>(homeOf(namespace)),
+  ]);
+  const annotated = Object.entries(home?.metadata?.annotations ?? {})
+    .filter(([key]) => key.startsWith(ANNOTATION))
+    .map(([key, entry]) => [key.slice(ANNOTATION.length), entry] as const);
+  const entries = [...Object.entries(configMap?.data ?? {}), ...annotated];
+  return Object.fromEntries(entries.map(([id, entry]) => [id, JSON.parse(entry) as Entry]));
+}
+
+/** Adds or replaces entries, all or none. */
 export async function writeLedger(seed: KubeApi, namespace: string, entries: Ledger): Promise<void> {
-  const path = `${configMaps(namespace)}/${NAME}`;
-  const data = Object.fromEntries(Object.entries(entries).map(([id, entry]) => [id, JSON.stringify(entry)]));
-  if (await seed.get(path)) await seed.send("PATCH", path, { data });
-  else await seed.send("POST", configMaps(namespace), { metadata: { name: NAME }, data });
+  const configMaps = `${homeOf(namespace)}/configmaps`;
+  const under = (prefix: string) =>
+    Object.fromEntries(Object.entries(entries).map(([id, entry]) => [prefix + id, JSON.stringify(entry)]));
+  await seed.send("PATCH", homeOf(namespace), { metadata: { annotations: under(ANNOTATION) } });
+  const data = under("");
+  if (await seed.get(`${configMaps}/${NAME}`)) await seed.send("PATCH", `${configMaps}/${NAME}`, { data });
+  else await seed.send("POST", configMaps, { metadata: { name: NAME }, data });
 }

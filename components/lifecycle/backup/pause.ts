@@ -6,6 +6,11 @@ import { mayRun, podsOf, waitForRollout, type Workload, workloadPath, type Workl
 const REPLICAS = "seedbed.io/replicas-before-restore";
 const STOP_SECONDS = 300;
 
+export async function isEtcdRunning(seed: KubeApi, namespace: string): Promise<boolean> {
+  const etcd = await seed.get<Workload>(workloadPath({ kind: "StatefulSet", namespace, name: "etcd" }));
+  return Boolean(etcd?.spec?.replicas && etcd.status?.readyReplicas);
+}
+
 /** Stops a shoot's workloads for a restore, and starts them again. */
 export class ControlPlaneSwitch {
   constructor(
@@ -16,7 +21,11 @@ export class ControlPlaneSwitch {
 
   /** Stops everything that caches the shoot's objects, then etcd. Returns what is still running. */
   async stop(): Promise<string | undefined> {
-    return (await this.stopAll("Deployment")) ?? (await this.stopAll("StatefulSet"));
+    return (await this.stopClients()) ?? (await this.stopAll("StatefulSet"));
+  }
+
+  stopClients(): Promise<string | undefined> {
+    return this.stopAll("Deployment");
   }
 
   async hasStopped(kind: WorkloadRef["kind"]): Promise<boolean> {

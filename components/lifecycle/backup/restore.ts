@@ -1,4 +1,4 @@
-import type { V1JobSpec, V1Namespace, V1PersistentVolumeClaim } from "@kubernetes/client-node";
+import type { V1JobSpec, V1PersistentVolumeClaim } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
 import type { Restored } from "../../../agent/restore";
 import { claimOf, MAX_MEMBERS, memberNames } from "../../kubernetes/etcd";
@@ -8,23 +8,23 @@ import type { KubeApi } from "../../runtime/api";
 import type { Component } from "../../runtime/component";
 import { allOf, type Gate, valueOf } from "../../runtime/gate";
 import { jobSpec } from "../../runtime/job";
-import { failure, placeholder } from "../../runtime/mode";
+import { failure } from "../../runtime/mode";
 import { workloadPath } from "../../runtime/rollout";
 import { BackupJobs, type Outcome } from "./jobs";
 import { readLedger, writeLedger } from "./ledger";
-import { ControlPlaneSwitch } from "./pause";
+import { ControlPlaneSwitch, isEtcdRunning } from "./pause";
 import { type AgentFiles, swapPod, unpackPod } from "./pods";
-import { describeRestore, type Restore, restore, type RestoreActions } from "./procedure";
+import { describeRestore, restore, type RestoreActions } from "./procedure";
+import type { RecordedRestore } from "./request";
 
 export interface RestoreArgs extends Hosting {
   /** Without one, only a restore that an earlier run left unfinished is carried on. */
-  readonly request?: Restore & { readonly files: AgentFiles };
+  readonly request?: RecordedRestore & { readonly files: AgentFiles };
 }
 
 /** Opens when the volumes hold the data that etcd is to run on. `scope` is a component on the seed that `after` waits for. */
 export function restored(scope: Component, args: RestoreArgs, after: Gate, parent: pulumi.Resource): Gate {
   const { namespace, request } = args;
-  const record = request && recordRequest(scope, request, { parent, dependsOn: after });
   if (args.hibernated) return after;
   const { label, cluster } = scope;
   const done = cluster.operation(
@@ -35,29 +35,23 @@ export function restored(scope: Component, args: RestoreArgs, after: Gate, paren
       async pending(seed) {
         const isStopped = await new ControlPlaneSwitch(seed, namespace).hasStopped("StatefulSet");
         return (
-          describeRestore(await readLedger(seed, namespace), request) ??
+          (await workLeft(seed, namespace, request)) ??
           (isStopped ? "starts etcd, which a restore left stopped" : undefined)
         );
       },
       async run(seed) {
-        const firstAskedIn =
-          record && (await valueOf(record.output as pulumi.Output<{ namespaceUID: string }>))?.namespaceUID;
-        const wanted = request && {
-          ...request,
-          isFromLostNamespace: firstAskedIn !== (await namespaceUID(seed, namespace)),
-        };
-        const problem = await restore(actionsOn(seed, scope, args), wanted);
+        const problem = await restore(actionsOn(seed, scope, args), await request?.recall(seed));
         if (problem) return `shoots.${label}.etcd.restore: ${problem}`;
         await new ControlPlaneSwitch(seed, namespace).startEtcd();
         return undefined;
       },
     },
-    allOf(after, record),
+    allOf(after, request?.record),
   );
   // `--target` can leave the operation out. Members that are half swapped must never start, nor a new etcd without its data.
   return cluster.gate(done, async (seed) => {
     const isNew = request && !(await seed.get(workloadPath({ kind: "StatefulSet", namespace, name: "etcd" })));
-    const unfinished = describeRestore(await readLedger(seed, namespace), isNew ? request : undefined);
+    const unfinished = await workLeft(seed, namespace, isNew ? request : undefined);
     if (unfinished)
       throw failure(`shoots.${label}.etcd.restore: is unfinished; a whole \`pulumi up\` ${unfinished}`, scope);
   });
@@ -80,7 +74,7 @@ export function resumed(
         // In a preview, the restore has not stopped them yet.
         const isStopped =
           (await new ControlPlaneSwitch(seed, namespace).hasStopped("Deployment")) ||
-          describeRestore(await readLedger(seed, namespace), request);
+          (await workLeft(seed, namespace, request));
         return isStopped ? "starts the API server and the controllers again after the restore" : undefined;
       },
       run: (seed) =>
@@ -90,23 +84,8 @@ export function resumed(
   );
 }
 
-/** Outlives the ledger, so that a forgotten block does not run again on an emptied seed. */
-function recordRequest(scope: Component, { id, snapshot }: Restore, opts: pulumi.CustomResourceOptions): pulumi.Stash {
-  const unknown = placeholder("namespace UID");
-  const uid = pulumi.runtime.isDryRun()
-    ? unknown
-    : scope.urn.apply(() => scope.cluster.read((seed) => namespaceUID(seed, scope.namespace), unknown));
-  return new pulumi.Stash(
-    `${scope.label}/etcd-restore/${id}`,
-    { input: { snapshot, namespaceUID: uid } },
-    { ...opts, ignoreChanges: ["input"] },
-  );
-}
-
-async function namespaceUID(seed: KubeApi, namespace: string): Promise<string> {
-  const uid = (await seed.get<V1Namespace>(`/api/v1/namespaces/${namespace}`))?.metadata?.uid;
-  if (!uid) throw failure(`the seed has no namespace ${namespace}; run \`pulumi up --refresh\` to create it again`);
-  return uid;
+async function workLeft(seed: KubeApi, namespace: string, request?: RecordedRestore): Promise<string | undefined> {
+  return describeRestore(await readLedger(seed, namespace), await request?.recall(seed));
 }
 
 function actionsOn(seed: KubeApi, scope: Component, { request, ...hosting }: RestoreArgs): RestoreActions {
@@ -126,15 +105,33 @@ function actionsOn(seed: KubeApi, scope: Component, { request, ...hosting }: Res
   return {
     read: () => readLedger(seed, namespace),
     write: (entries) => writeLedger(seed, namespace, entries),
-    async rehearse() {
+    async rehearse(target, askedAt) {
       await announce("trying it in a throwaway etcd");
-      return (await jobs.task("verify", { TARGET: request?.snapshot })).problem;
+      return jobs.task("verify", { TARGET: target, ASKED_AT: askedAt });
+    },
+    // A restore is what mends a broken etcd, and it needs no room in the bucket.
+    async keepReplaced(id) {
+      const running = await controlPlane.stopClients();
+      if (running) return running;
+      if (!(await isEtcdRunning(seed, namespace))) {
+        await announce("etcd is not running, so no snapshot is taken of what it may hold");
+        return undefined;
+      }
+      const outcome = await jobs.task("undo", { ID: id });
+      if (outcome.problem === undefined)
+        await announce(`to take this restore back, restore snapshot ${outcome.result.name}`);
+      else
+        await pulumi.log.warn(
+          `restore: the replaced data stays only on the volumes, as no snapshot could be taken: ${outcome.problem}`,
+          scope,
+        );
+      return undefined;
     },
     stop: () => controlPlane.stop(),
-    async unpack() {
+    async unpack(id, target) {
       await announce("the control plane is stopped; unpacking");
       if (!request) return "no snapshot is named";
-      return report(await run("unpack", unpackPod(hosting, request.files, request.id, request.snapshot)));
+      return report(await run("unpack", unpackPod(hosting, request.files, id, target)));
     },
     async swap(id) {
       await announce(`setting the old data aside, as replaced-${id} on each volume`);

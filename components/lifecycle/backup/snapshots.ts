@@ -3,11 +3,14 @@ import * as pulumi from "@pulumi/pulumi";
 import type { Intent } from "../../guards/intent";
 import { finishedIntent } from "../../guards/past-runs";
 import { type Hosting, rolloutSeconds } from "../../kubernetes/hosting";
+import { API_SERVER, VERSION_LABEL } from "../../kubernetes/names";
 import type { KubeApi } from "../../runtime/api";
 import type { Operation } from "../../runtime/cluster";
 import { sha256 } from "../../runtime/component";
 import { type Workload, workloadPath } from "../../runtime/rollout";
 import { BackupJobs, readCronJob } from "./jobs";
+import { isPending, readLedger } from "./ledger";
+import { isEtcdRunning } from "./pause";
 
 interface Occasion {
   readonly subject: string;
@@ -19,22 +22,40 @@ interface Occasion {
   readonly mark?: readonly [annotation: string, value: string];
 }
 
+const UPGRADE_REMEDY = "Fix the backups in a run of their own, or remove that block to upgrade without them";
+
 export class Snapshots {
+  /** This run takes the upgrade's snapshot before it changes anything. */
+  private isTakenFirst = false;
+
   constructor(
     private readonly shoot: string,
     private readonly hosting: Hosting,
   ) {}
 
-  beforeUpgrade({ version, etcdVersion }: Intent): Operation {
+  /** A restore comes first, and takes its own snapshot of the data that it replaces. */
+  beforeUpgrade(intent: Intent, restoreID?: string): Operation {
     return this.on({
       subject: "upgrade",
       why: async (seed) => {
-        const finished = await finishedIntent(seed, this.hosting.namespace);
-        const upgrades = finished && (finished.version !== version || finished.etcdVersion !== etcdVersion);
-        return upgrades && (await this.isPossible(seed)) ? "before the upgrade" : undefined;
+        const restores =
+          restoreID !== undefined && isPending(await readLedger(seed, this.hosting.namespace), restoreID);
+        this.isTakenFirst = !restores && (await this.upgrades(seed, intent)) && (await this.isPossible(seed));
+        return this.isTakenFirst ? "before the upgrade" : undefined;
       },
-      remedy:
-        "this run has upgraded nothing. Mend the backups in a run of their own, or remove that block to upgrade without them",
+      remedy: `this run has upgraded nothing. ${UPGRADE_REMEDY}`,
+    });
+  }
+
+  /** Comes once etcd runs, for when it was down or asleep, was restored, or had no backups until this run. */
+  beforeAPIUpgrade(intent: Intent): Operation {
+    return this.on({
+      subject: "upgrade-api",
+      why: async (seed) =>
+        !this.isTakenFirst && (await this.upgrades(seed, intent))
+          ? "as soon as etcd runs, before the API servers are upgraded"
+          : undefined,
+      remedy: `the API servers are not upgraded. ${UPGRADE_REMEDY}`,
     });
   }
 
@@ -69,8 +90,16 @@ export class Snapshots {
   /** A run that has to mend etcd, or that turns backups on, must not wait for one. */
   private async isPossible(seed: KubeApi): Promise<boolean> {
     const { namespace } = this.hosting;
-    const etcd = await seed.get<Workload>(workloadPath({ kind: "StatefulSet", namespace, name: "etcd" }));
-    return Boolean(etcd?.status?.readyReplicas && (await readCronJob(seed, namespace)));
+    return (await isEtcdRunning(seed, namespace)) && Boolean(await readCronJob(seed, namespace));
+  }
+
+  private async upgrades(seed: KubeApi, { version, etcdVersion }: Intent): Promise<boolean> {
+    const { namespace } = this.hosting;
+    const finished = await finishedIntent(seed, namespace);
+    if (finished) return finished.version !== version || finished.etcdVersion !== etcdVersion;
+    // Someone may have deleted that record.
+    const server = await seed.get<Workload>(workloadPath({ kind: "Deployment", namespace, name: API_SERVER }));
+    return (server?.spec?.template.metadata?.labels?.[VERSION_LABEL] ?? version) !== version;
   }
 
   private on({ subject, why, remedy, mark }: Occasion): Operation {

@@ -1,0 +1,88 @@
+import assert from "node:assert/strict";
+import { setTimeout as sleep } from "node:timers/promises";
+import { seedNode } from "../../sandbox/layout";
+import { startBucket } from "../support/bucket";
+import { backup, NEVER } from "../support/disasters";
+import { sandbox, seed, TestStack } from "../support/stack";
+
+// Each test goes on from the one before.
+describe("a shoot with the default backups, whose Secrets were deleted by mistake", () => {
+  let bucket, stack, shoot, namespace, undo;
+  const configure = (restore?) =>
+    stack.configure({
+      shoots: {
+        web: { workerless: true, etcd: { backup: { schedule: NEVER, recipients: [], s3: bucket.s3 }, restore } },
+      },
+      credentials: { web: bucket.credentials },
+    });
+  const secrets = async () => (await shoot.get("secrets")).items.map(({ metadata }) => metadata.name);
+  const create = (name) => shoot.text("create", "secret", "generic", name, "--from-literal=a=b");
+
+  /** The next run then counts as an upgrade, with no second version to build. */
+  const pretendOlderVersion = async () => {
+    const facts = JSON.parse((await seed.get("-n", namespace, "configmap", "seedbed-progress")).data.facts);
+    const data = { facts: JSON.stringify({ ...facts, version: facts.version.replace(/\d+$/, "0") }) };
+    await seed.text("-n", namespace, "patch", "configmap", "seedbed-progress", "-p", JSON.stringify({ data }));
+    return () =>
+      seed.text(
+        "-n",
+        namespace,
+        "patch",
+        "configmap",
+        "seedbed-progress",
+        "-p",
+        JSON.stringify({ data: { facts: JSON.stringify(facts) } }),
+      );
+  };
+
+  before(async () => {
+    [bucket, stack] = await Promise.all([
+      startBucket(seedNode.address),
+      TestStack.create("restore"),
+      sandbox("images", "rclone", "node"),
+    ]);
+    namespace = stack.namespace("web");
+    await configure().up();
+    shoot = await stack.shoot("web");
+    await create("precious");
+    await backup(stack, "now");
+    await shoot.text("delete", "secret", "precious");
+    await create("later");
+    // Until the log has the deletion.
+    await sleep(11_000);
+  });
+
+  after(async () => {
+    await bucket?.stop();
+    await stack?.remove();
+  });
+
+  it("gets them back from `latest`, also in a run that upgrades", async () => {
+    const stopPretending = await pretendOlderVersion();
+    const { output } = await configure({ snapshot: "latest", id: "mistake" }).up();
+    await stopPretending();
+    assert.deepEqual(await secrets(), ["precious"]);
+    [, undo] = /to take this restore back, restore snapshot (\S+)/.exec(output);
+    assert.match(output, /takes a snapshot as soon as etcd runs, before the API servers are upgraded/);
+  });
+
+  it("does not restore again when the ConfigMap with the ids is deleted", async () => {
+    await create("since");
+    await seed.text("-n", namespace, "delete", "configmap", "etcd-restores");
+    assert.doesNotMatch((await stack.up()).output, /takes the API down|refuses to restore/);
+    assert.deepEqual(await secrets(), ["precious", "since"]);
+  });
+
+  it("refuses the id when only the state knows it", async () => {
+    await seed.text("annotate", "namespace", namespace, "restore.seedbed.io/mistake-");
+    const { code, output } = await stack.attempt("up");
+    assert.notEqual(code, 0);
+    assert.match(output, /etcd\.restore: id mistake dates from an earlier run/);
+    assert.deepEqual(await secrets(), ["precious", "since"]);
+  });
+
+  it("takes the restore back", async () => {
+    await configure({ snapshot: undo, id: "undo" }).up();
+    assert.deepEqual(await secrets(), ["later"]);
+  });
+});
