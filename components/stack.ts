@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import { judgeStack } from "./config";
+import { judgeRun, judgeStack } from "./config";
 import { hasOnlyName } from "./guards/name-only";
 import { preflight } from "./guards/preflight";
 import { demandOf } from "./guards/preflight/check";
@@ -17,7 +17,6 @@ import { Shoot } from "./shoot";
 import { asDue, warnOf } from "./shoot-args";
 import type { Parsed, StackConfig, StackSpec } from "./spec/parse";
 import { schedulesInForce } from "./spec/schedules";
-import { secrecyProblems } from "./spec/secrecy";
 import type { SeedSpec } from "./spec/seed";
 import { mayLackAddress, usesNodeProxy } from "./spec/shared-endpoint";
 import { namespaceOf } from "./spec/stack-rules";
@@ -74,16 +73,15 @@ async function ask({ kubeconfig, context }: SeedSpec, question: (api: KubeApi) =
 }
 
 function judge(config: StackConfig): Parsed<StackSpec> {
-  const where = { project: pulumi.getRootDirectory(), stackFile: process.env.SEEDBED_STACK_FILE };
-  return judgeStack(config, pulumi.getStack(), isOffline() ? {} : where);
+  if (isOffline()) return judgeStack(config, pulumi.getStack());
+  return judgeRun(config, pulumi.getStack(), { all: pulumi.runtime.allConfig(), root: pulumi.getRootDirectory() });
 }
 
 function declare({ spec: written, warnings }: Parsed<StackSpec>, awake: readonly string[] = []): StackOutputs {
   const due = mapValues(written.shoots, (shoot, name) => asDue(shoot, awake.includes(name)));
   const spec = { ...written, shoots: mapValues(due, (shoot) => shoot.spec) };
   const seed = new Seed("seed", new Judged(spec.seed));
-  const secretKeys = JSON.parse(process.env.PULUMI_CONFIG_SECRET_KEYS ?? "[]") as string[];
-  warnOf([...warnings, ...secrecyProblems(Object.keys(pulumi.runtime.allConfig()), secretKeys)], seed);
+  warnOf(warnings, seed);
 
   const checked = preflight(seed, { ...demandOf(spec, pulumi.getStack()), holder: holderName() });
   const guards = [checked];
