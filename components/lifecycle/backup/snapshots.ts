@@ -17,7 +17,7 @@ interface Occasion {
   /** Follows "takes a snapshot". Undefined if none is due. */
   why(seed: KubeApi): Promise<string | undefined>;
   /** What a failure means for the run, which it ends. Without it, a failure is a warning. */
-  readonly remedy?: string;
+  remedy?(seed: KubeApi): Promise<string | undefined>;
   /** An annotation for the CronJob, by which the occasion is known to be over. */
   readonly mark?: readonly [annotation: string, value: string];
 }
@@ -43,7 +43,7 @@ export class Snapshots {
         this.isTakenFirst = !restores && (await this.upgrades(seed, intent)) && (await this.isPossible(seed));
         return this.isTakenFirst ? "before the upgrade" : undefined;
       },
-      remedy: `this run has upgraded nothing. ${UPGRADE_REMEDY}`,
+      remedy: async () => `this run has upgraded nothing. ${UPGRADE_REMEDY}`,
     });
   }
 
@@ -55,7 +55,9 @@ export class Snapshots {
         !this.isTakenFirst && (await this.upgrades(seed, intent))
           ? "as soon as etcd runs, before the API servers are upgraded"
           : undefined,
-      remedy: `the API servers are not upgraded. ${UPGRADE_REMEDY}`,
+      // etcd has its new version by now, and a failure that protects nothing must not keep a shoot from waking.
+      remedy: async (seed) =>
+        (await this.deployed(seed)).version === intent.version ? undefined : `the API servers are not upgraded. ${UPGRADE_REMEDY}`,
     });
   }
 
@@ -93,13 +95,18 @@ export class Snapshots {
     return (await isEtcdRunning(seed, namespace)) && Boolean(await readCronJob(seed, namespace));
   }
 
-  private async upgrades(seed: KubeApi, { version, etcdVersion }: Intent): Promise<boolean> {
+  private async upgrades(seed: KubeApi, intent: Intent): Promise<boolean> {
+    const { version = intent.version, etcdVersion = intent.etcdVersion } = await this.deployed(seed);
+    return version !== intent.version || etcdVersion !== intent.etcdVersion;
+  }
+
+  private async deployed(seed: KubeApi): Promise<Partial<Pick<Intent, "version" | "etcdVersion">>> {
     const { namespace } = this.hosting;
     const finished = await finishedIntent(seed, namespace);
-    if (finished) return finished.version !== version || finished.etcdVersion !== etcdVersion;
+    if (finished) return finished;
     // Someone may have deleted that record.
     const server = await seed.get<Workload>(workloadPath({ kind: "Deployment", namespace, name: API_SERVER }));
-    return (server?.spec?.template.metadata?.labels?.[VERSION_LABEL] ?? version) !== version;
+    return { version: server?.spec?.template.metadata?.labels?.[VERSION_LABEL] };
   }
 
   private on({ subject, why, remedy, mark }: Occasion): Operation {
@@ -113,7 +120,8 @@ export class Snapshots {
         const outcome = await jobs.snapshot({ keepAll: true });
         if (outcome.problem !== undefined) {
           const failure = `${path}: no snapshot could be taken: ${outcome.problem}`;
-          return remedy ? `${failure}; ${remedy}` : void (await pulumi.log.warn(failure));
+          const advice = await remedy?.(seed);
+          return advice ? `${failure}; ${advice}` : void (await pulumi.log.warn(failure));
         }
         await pulumi.log.info(`${path}: saved ${outcome.result.name ?? "a snapshot"}`);
         if (mark) await jobs.note(...mark);
