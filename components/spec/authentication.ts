@@ -134,8 +134,25 @@ interface Logins {
   readonly authentication?: z.output<typeof authenticationSchema>;
 }
 
+const isReserved = (name: string) => `${name}.matches('^(system|seedbed):')`;
+
+const NO_RESERVED_NAMES = {
+  expression: `!${isReserved("user.username")} && !(has(user.groups) && user.groups.exists(group, ${isReserved("group")}))`,
+  message: "names that begin with system: or seedbed: are not the provider's to give; use `access`",
+};
+
+/** Without a prefix, whoever names a group at the provider could call it system:masters. */
+function withoutReservedNames(one: Authenticator): Authenticator {
+  const {
+    claimMappings: { username, groups },
+    userValidationRules = [],
+  } = one;
+  if (username.prefix && (!groups || groups.prefix)) return one;
+  return { ...one, userValidationRules: [...userValidationRules, NO_RESERVED_NAMES] };
+}
+
 export function authenticatorsOf({ oidc, authentication }: Logins): Authenticator[] {
-  return [...(oidc ? [longForm(oidc)] : []), ...(authentication?.jwt ?? [])];
+  return [...(oidc ? [longForm(oidc)] : []), ...(authentication?.jwt ?? [])].map(withoutReservedNames);
 }
 
 function longForm(oidc: NonNullable<Logins["oidc"]>): Authenticator {

@@ -3,7 +3,7 @@ import { issuersOf } from "./control-plane";
 import type { ShootRule } from "./rule";
 
 const UNPREFIXED =
-  "is empty, so whoever names users or groups at the provider can pass for built-in ones such as system:masters; set a prefix";
+  "is empty, so whoever names users or groups at the provider can pass for another provider's; set a prefix";
 
 const DASH = '"-" puts no dash before a name, and ';
 
