@@ -79,18 +79,25 @@ const nothingLeftOver: ShootRule = function* ({ endpoint }, { error }) {
   }
 };
 
+const isInternal = ([key, value]: [string, string]) =>
+  /load-?balancer/.test(key) && /internal|intranet|private/i.test(key + value) && value !== "false";
+
 /** What kept its own load balancer private says nothing to the router. */
-const staysPrivate: ShootRule = function* ({ endpoint }, { error, warning }) {
-  if (!isRouted(endpoint)) return;
+const staysPrivate: ShootRule = function* ({ endpoint }, { seed: { router }, error }) {
+  if (!isRouted(endpoint) || !router) return;
   const message =
     "does not limit who reaches the shoot through the router; set endpoint.sourceRanges or seed.router.sourceRanges";
-  const reads = ["endpoint.shared", "endpoint.moving", "endpoint.sourceRanges"];
+  const reads = ["endpoint.shared", "endpoint.moving", "endpoint.sourceRanges", "seed.router"];
+  const isOpen =
+    router.serviceType !== "ClusterIP" &&
+    router.sourceRanges.length === 0 &&
+    !Object.entries(router.annotations).some(isInternal);
   if (endpoint.sourceRanges.length > 0) return;
-  if (endpoint.serviceType === "ClusterIP") yield warning("endpoint.serviceType", `ClusterIP ${message}`, ...reads);
+  if (isOpen && endpoint.serviceType === "ClusterIP")
+    yield error("endpoint.serviceType", `ClusterIP ${message}`, ...reads);
   for (const [key, value] of Object.entries(endpoint.annotations)) {
-    if (key.endsWith("load-balancer-source-ranges")) yield error("endpoint.annotations", `${key} ${message}`, ...reads);
-    else if (/load-?balancer/.test(key) && /internal|intranet|private/i.test(key + value))
-      yield warning("endpoint.annotations", `${key} ${message}`, ...reads);
+    if (key.endsWith("load-balancer-source-ranges") || (isOpen && isInternal([key, value])))
+      yield error("endpoint.annotations", `${key} ${message}`, ...reads);
   }
 };
 
