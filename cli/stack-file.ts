@@ -50,7 +50,7 @@ function configIn(file: ConfigFile, ofProject: Layer): Merged {
   const encrypted = encryptedSettings(own);
   if (encrypted.length > 0) throw new SpecError(encrypted);
   const merged = withProfiles(own, dirname(file.path));
-  const problems = [...file.warnings, ...topLevelProblems(file), ...merged.problems];
+  const problems = [...file.problems, ...topLevelProblems(file), ...merged.problems];
   const { seed, credentials } = merged.config;
   const config = {
     ...merged.config,

@@ -22,7 +22,7 @@ export function withProfiles(own: Layer, kubeconfigFolder: string, folder = kube
     ...profiles.map(({ layer }) => withPathsResolved(layer, kubeconfigFolder)),
     withPathsResolved(part(false)),
   ]);
-  return { ...merged, problems: [...profiles.flatMap(({ file }) => file.warnings), ...merged.problems] };
+  return { ...merged, problems: [...profiles.flatMap(({ file }) => file.problems), ...merged.problems] };
 }
 
 /** Each problem names the file and line that gave its value. Throws a SpecError. */
@@ -59,7 +59,9 @@ export function judgeStack(config: StackConfig, stack: string, where: Whereabout
   refuseErrors(exposedSecrets(handed, secret, origins.written));
   const own = mapValues({ ...config }, (value, name): Given => ({ keys: [], ...origins.written[name], value }));
   refuseErrors(guessesAt(own, origins));
-  return judgeMerged(withProfiles(own, where.kubeconfigFolder ?? ".", folder), stack);
+  const merged = withProfiles(own, where.kubeconfigFolder ?? ".", folder);
+  const ofFiles = Object.values(origins.written).flatMap(({ file }) => file?.problems ?? []);
+  return judgeMerged({ ...merged, problems: [...ofFiles, ...merged.problems] }, stack);
 }
 
 /** Judges a program's config. `all` is Pulumi's, by full key, and `root` its project's folder. Throws a SpecError. */

@@ -48,8 +48,9 @@ export function merge(layers: readonly Layer[]): Merged {
     const counting = inForce(said, keys, inherits);
     const last = said.at(-1);
     if (last && said.length > 1 && counting.length === 0 && last.file?.find(last.keys).isBlank) {
-      const message = "has nothing under it, which takes away what it inherits; write null if you mean that";
-      problems.push({ ...problemAt(last, dotted("", ...keys), message), warning: true });
+      const message =
+        "has nothing under it, which would take away what it inherits; remove it, or write null if you mean that";
+      problems.push(problemAt(last, dotted("", ...keys), message));
     }
     const isShoot = keys.length === 2 && keys[0] === "shoots" && counting.length > 0 && defaults.length > 0;
     if (!isShoot || counting.some((given) => !isNothing(given) && !isBlock(given.value))) return counting;
@@ -71,7 +72,7 @@ export function merge(layers: readonly Layer[]): Merged {
   const names = layers.flatMap(Object.keys).filter((name) => !["extends", "shootDefaults"].includes(name));
   return {
     config: blockOf([], names, []),
-    // A copy, since `locate` walks the same way and would add its warnings again.
+    // A copy, since `locate` walks the same way and would add its problems again.
     problems: [...problems],
     locate(path) {
       let [givens, keys, rest, isInside] = [[] as Given[], [] as string[], `${path}.`, true];

@@ -18,6 +18,7 @@ import {
 import { sortedEntries } from "../kubernetes/flags";
 import { LIMITS } from "../spec/limits";
 import { type Problem, SpecError } from "../spec/problems";
+import { settingNameOf } from "../spec/stack-config";
 import { isMap as isPlainMap } from "../spec/values";
 import { INVISIBLE, shortenedNumber } from "../spec/wording";
 
@@ -54,7 +55,8 @@ const DATE = /^(\d{4}-\d\d-\d\d)(?:T(\d\d:\d\d:\d\d)([.\d]*(?:Z|[+-]\d\d:\d\d)))
 
 export interface Yaml {
   readonly value: unknown;
-  readonly warnings: readonly Problem[];
+  /** A value of Seedbed's that Pulumi would change is an error. */
+  readonly problems: readonly Problem[];
   /** The line of the last of these keys that the document has, and whether nothing is written under it. */
   find(keys: readonly string[]): { readonly line: number; readonly isBlank: boolean };
 }
@@ -90,15 +92,17 @@ export function readYaml(source: string, file: string): Yaml {
     const { key, value } = entryAt(first, keys);
     return { line: lineAt(isNode(key) ? key.range?.[0] : 0), isBlank: isScalar(value) && value.source === "" };
   };
-  if (!first) return { value: null, warnings: [], find };
+  if (!first) return { value: null, problems: [], find };
 
-  const warnings = inspect(first, (node, message) => refuse(node.range?.[0], message)).map(([node, message]) => ({
-    path: place(node.range?.[0]),
-    message,
-    warning: true,
-  }));
+  const problems = inspect(first, (node, message) => refuse(node.range?.[0], message)).map(
+    ([node, message, warning]) => ({
+      path: place(node.range?.[0]),
+      message,
+      warning,
+    }),
+  );
   try {
-    return { value: first.toJS({ maxAliasCount: LIMITS.values, reviver: sorted }), warnings, find };
+    return { value: first.toJS({ maxAliasCount: LIMITS.values, reviver: sorted }), problems, find };
   } catch {
     return refuse(0, `with its aliases expanded, this holds more than ${LIMITS.values} values; use fewer`);
   }
@@ -136,25 +140,33 @@ function syntaxMessage(code: ErrorCode, line = ""): string {
   return SYNTAX[code] ?? "this is not valid YAML; check its quotes, brackets and indentation";
 }
 
-/** Refuses what the library would let through or refuse with no line. Returns the doubtful values, each with its warning. */
-function inspect(document: Document, refuse: (node: Node, message: string) => void): [Scalar, string][] {
+type Doubt = [node: Scalar, message: string, isWarning: boolean];
+
+/** Refuses what the library would let through or refuse with no line. Returns the doubtful values, each with its message. */
+function inspect(document: Document, refuse: (node: Node, message: string) => void): Doubt[] {
   const anchors = new Map<string, Node>();
-  const doubts: [Scalar, string][] = [];
+  const doubts: Doubt[] = [];
   visit(document, {
     Value(key, node, path) {
       if (node.anchor) anchors.set(node.anchor, node);
       if (path.filter(isCollection).length > LIMITS.depth) refuse(node, TOO_DEEP);
       if (!isScalar(node) || node.type !== "PLAIN" || node.tag) return;
-      if (INVISIBLE.test(node.source ?? "")) doubts.push([node, PASTED]);
+      if (INVISIBLE.test(node.source ?? "")) doubts.push([node, PASTED, true]);
       if (key === "key") return;
-      const isPassedOn = path.some((one) => isPair(one) && PASSED_ON.includes(String(one.key)));
+      const keys = path.filter(isPair).map((pair) => String(pair.key));
+      const isForeign = keys[0] !== "config" || settingNameOf(keys[1] ?? "") === undefined;
+      const isPassedOn = keys.some((one) => PASSED_ON.includes(one));
       const shortened = isPassedOn && shortenedNumber(node.value, node.source);
-      if (shortened) doubts.push([node, shortened]);
+      if (shortened) doubts.push([node, `${shortened}, or else leave out the zero`, isForeign]);
       if (typeof node.value === "number" && !Number.isFinite(node.value))
         refuse(node, "Pulumi cannot pass on an infinite or undefined number; put it in quotes");
       const [, day, time = "00:00:00", rest = "Z"] = DATE.exec(node.source ?? "") ?? [];
       if (day)
-        doubts.push([node, 'Pulumi rewrites an unquoted date, as "2026-12-01 00:00:00 +0000 UTC"; put it in quotes']);
+        doubts.push([
+          node,
+          'Pulumi rewrites an unquoted date, as "2026-12-01 00:00:00 +0000 UTC"; put it in quotes',
+          isForeign,
+        ]);
       // So that a setting which Pulumi would spoil is refused here too.
       if (day) node.value = `${day} ${time}${rest === "Z" ? " +0000 UTC" : rest}`;
     },

@@ -103,7 +103,7 @@ describe("reading a stack file", () => {
   });
 
   it("warns of an unquoted date, in any zone", () => {
-    const { warnings } = readYaml('a: 2026-12-01\nb: "2026-12-01"\nc: 2026-12-01T03:00:00.5+02:00\n', "FILE");
+    const { problems: warnings } = readYaml('a: 2026-12-01\nb: "2026-12-01"\nc: 2026-12-01T03:00:00.5+02:00\n', "FILE");
     assert.deepEqual(
       warnings.map(({ path }) => path),
       ["FILE:1", "FILE:3"],
@@ -111,11 +111,24 @@ describe("reading a stack file", () => {
   });
 
   it("warns of a no-break space that is valid YAML, and of a zero that a chart would lose", () => {
-    const { warnings } = readYaml("\u00a0a: 1.30\nvalues: {b: 1.30, c: 0.50, d: '1.30'}\n", "FILE");
+    const { problems: warnings } = readYaml("\u00a0a: 1.30\nvalues: {b: 1.30, c: 0.50, d: '1.30'}\n", "FILE");
     assertLines(
       warnings.map(({ path, message }) => `${path} ${message}`),
       /:1 .*no-break space/,
       /:2 YAML reads 1.30 as 1.3/,
+    );
+  });
+
+  it("refuses a value of its own that Pulumi would change, and lets another provider's pass", () => {
+    const text = `${CLEAN}  seedbed:shootDefaults:\n    annotations: {until: 2026-12-01}\n    addons: {headlamp: {values: {tag: 1.30}}}\n  aws:since: 2026-12-01\n`;
+    const { problems } = readYaml(text, "FILE");
+    assert.deepEqual(
+      problems.map(({ path, warning }) => [path, warning]),
+      [
+        ["FILE:6", false],
+        ["FILE:7", false],
+        ["FILE:8", true],
+      ],
     );
   });
 

@@ -74,6 +74,14 @@ describe("a run whose stack file is not where it looks", () => {
     assert.equal(judge({ project: folder }, merged).deletionProtection, true);
   });
 
+  it("refuses a value that Pulumi has changed on the way", () => {
+    const folder = project({
+      [STACK]: `config:\n  shoots:\n    web: {version: ${version}, annotations: {a: 2026-12-01}}\n`,
+    });
+    const shoots = { web: { version, annotations: { a: "2026-12-01 00:00:00 +0000 UTC" } } };
+    assert.throws(() => judge({ project: folder }, { shoots }), /prod\.yaml:3: Pulumi rewrites an unquoted date/);
+  });
+
   it("needs no file in an inline program", () => {
     const config = { extends: [join(project({}), "p.yaml")], shoots: { web } };
     const all = { "seedbed:extends": JSON.stringify(config.extends), "seedbed:shoots": JSON.stringify({ web }) };

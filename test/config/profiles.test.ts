@@ -81,9 +81,9 @@ describe("profiles", () => {
     assert.deepEqual(merged({ [STACK]: own }).shoots.web, addons({ a: null, b: false }));
   });
 
-  it("warn of a key that switches off by having nothing under it", () => {
+  it("refuse a key that switches off by having nothing under it", () => {
     const text = `config:\n  shootDefaults: {version: ${version}, labels: {a: b}}\n  shoots:\n    web:\n      labels:\n`;
-    assertLines(lines({ [STACK]: text }), /^warning: shoots\.web\.labels: has nothing under it.*prod\.yaml:5\)$/);
+    assertLines(lines({ [STACK]: text }), /^shoots\.web\.labels: has nothing under it.*prod\.yaml:5\)$/);
   });
 
   it("start each relative path at the file that names it", () => {
