@@ -2,6 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { intentOf } from "./guards/intent";
 import { warnOfExpiry } from "./lifecycle/expiry";
 import { Progress } from "./lifecycle/progress";
+import { sealSleep } from "./machines/teardown/sleep-seal";
 import { allOf, valueOf } from "./runtime/gate";
 import { Judged } from "./runtime/judged";
 import type { ClusterProvider } from "./runtime/provider";
@@ -15,7 +16,7 @@ import { addEditors } from "./steps/editors";
 import { addEtcd } from "./steps/etcd";
 import { addFoundation, addShootProvider } from "./steps/foundation";
 import { addIsolation } from "./steps/isolation";
-import { addMachines } from "./steps/machines";
+import { addCloudRemoval, addMachines } from "./steps/machines";
 import { addMonitoring } from "./steps/monitoring";
 import { addOptionalAddons } from "./steps/optional-addons";
 import { Summary } from "./summary";
@@ -48,6 +49,7 @@ export class Shoot extends pulumi.ComponentResource {
     const foundation = addFoundation(this, shoot);
     addIsolation(foundation);
     const etcd = addEtcd(foundation);
+    addCloudRemoval(foundation);
     addAPIServer(foundation, etcd.url);
     addSnapshotOfChanges(foundation);
     // The provider takes seconds to load the API's schema, which it does while the controllers' pods start.
@@ -59,7 +61,8 @@ export class Shoot extends pulumi.ComponentResource {
 
     const { sequence, pki, endpoint, onSeed } = foundation;
     const progress = new Progress(name, shoot.intent, onSeed(allOf(sequence.close(), pki)));
-    const printed = summary.print(shoot, seal(this, shoot, endpoint.url, progress));
+    const whole = sealSleep(this, name, shoot.spec, progress);
+    const printed = summary.print(shoot, seal(this, shoot, endpoint.url, whole));
 
     this.provider = provider;
     this.kubeconfig = foundation.kubeconfig;

@@ -50,6 +50,7 @@ export const alibaba = defineCloud({
   machineProvider: "alibaba",
   // The region is part of the host's name.
   loginFields: { regionID: "name" },
+  metadata: ["100.100.100.200/32"],
   operatingSystems: ["ubuntu"],
   providerSpec: ({ regionID, zoneID, vSwitchID }, machine) => ({ regionID, zoneID, vSwitchID, ...machine }),
 

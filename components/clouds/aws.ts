@@ -49,7 +49,7 @@ export const aws = defineCloud({
     subnetId: word.optional().describe("Default: the cloud's."),
     securityGroupIDs: words.min(1).describe("The instances' security groups."),
     instanceProfile: word.describe(
-      "Every pod on the node can use its role, which needs no permissions without `kube2iam`.",
+      "Pods in the host's network can use its role, which needs no permissions without `kube2iam`.",
     ),
     diskSize: gigabytes.default(50).describe("Of the root disk, in GB."),
     diskType: z.enum(["gp3", "gp2", "io1", "standard", "sc1", "st1"]).default("gp3").describe("Of the root disk."),
@@ -94,6 +94,7 @@ export const aws = defineCloud({
   machineProvider: "aws",
   // The region is part of the host's name.
   loginFields: { region: "name", assumeRoleARN: "unset" },
+  metadata: ["169.254.169.254/32", "fd00:ec2::254/128"],
   operatingSystems: ["ubuntu", "flatcar", "rhel", "rockylinux", "amzn2"],
   providerSpec: ({ region, vpcId, subnetId }, machine, clusterID) => ({
     region,

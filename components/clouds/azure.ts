@@ -100,6 +100,7 @@ export const azure = defineCloud({
   machineProvider: "azure",
   // The tenant is resolved as a URL, against the login address.
   loginFields: { tenantID: "unset", clientID: "unset", subscriptionID: "unset" },
+  metadata: ["169.254.169.254/32", "168.63.129.16/32"],
   operatingSystems: ["ubuntu", "flatcar", "rhel", "rockylinux"],
   providerSpec: (given, machine) => ({
     ...placeOf(given),

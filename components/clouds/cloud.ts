@@ -58,6 +58,8 @@ export interface Cloud<Settings = CloudSettings, Machine = Fields> extends Accou
   readonly machineProvider: string;
   /** The fields of `cloudProviderSpec`, by dotted path, with which a machine could send the credential elsewhere or carry it. */
   readonly loginFields: Readonly<Record<string, LoginField>>;
+  /** The ranges of its metadata services, where a machine can read its user data. None if that comes on a disk. */
+  readonly metadata: readonly string[];
   /** Those that operating-system-manager has a profile for. The first is the default. */
   readonly operatingSystems: readonly OperatingSystem[];
   /** machine-controller's `cloudProviderSpec`. A change to its result replaces every machine. */

@@ -28,6 +28,7 @@ export const digitalocean = defineCloud({
   }),
   machineProvider: "digitalocean",
   loginFields: {},
+  metadata: ["169.254.169.254/32"],
   operatingSystems: ["ubuntu", "rockylinux"],
   // The cloud controller manager refuses a droplet without a private address.
   providerSpec: ({ region }, machine) => ({ region, private_networking: true, ...machine }),

@@ -63,7 +63,7 @@ export const gcp = defineCloud({
     disableMachineServiceAccount: z
       .boolean()
       .default(true)
-      .describe("With false, every pod on the node can act as the shoot's service account."),
+      .describe("With false, pods in the host's network can act as the shoot's service account."),
     enableNestedVirtualization: z.boolean().optional().describe("Default: false."),
     minCPUPlatform: word.optional().describe("Such as `Intel Ice Lake`."),
     labels: labels.optional().describe("Labels of the instances."),
@@ -87,6 +87,7 @@ export const gcp = defineCloud({
   machineProvider: "gce",
   // A key file can name a local file to send, and where to.
   loginFields: { serviceAccount: "unset", disableMachineServiceAccount: "true" },
+  metadata: ["169.254.169.254/32", "fd20:ce::254/128"],
   operatingSystems: ["ubuntu", "flatcar"],
   providerSpec: ({ projectID, zone, network, subnetwork }, machine, clusterID) => ({
     projectID,

@@ -16,7 +16,7 @@ export const hetzner = defineCloud({
   doubts: ({ network }) => ({
     network:
       !network &&
-      "is not set, so nodes reach each other over their public addresses; name a private network of the project",
+      "is not set, so nodes reach each other over their public addresses, Calico by WireGuard on UDP ports 51820 and 51821; name a private network of the project",
   }),
   credentials: [["token"]],
   variables: (_, { token }) => ({ HZ_TOKEN: token }),
@@ -50,6 +50,7 @@ export const hetzner = defineCloud({
   zones: { machine: (location) => ({ location }), of: (cloud, machine) => machine.location ?? cloud.location },
   machineProvider: "hetzner",
   loginFields: {},
+  metadata: ["169.254.169.254/32"],
   operatingSystems: ["ubuntu", "rockylinux"],
   providerSpec: ({ location, network }, machine) => ({
     location,

@@ -99,6 +99,7 @@ export const kubevirt = defineCloud({
     "virtualMachine.template.primaryDisk.dataVolumeSecretRef": "unset",
     "virtualMachine.template.primaryDisk.extraHeadersSecretRef": "unset",
   },
+  metadata: [],
   operatingSystems: ["ubuntu", "flatcar", "rhel", "rockylinux"],
   // Load balancers select machines by the cluster's name.
   providerSpec: (_, machine, clusterID) => ({ clusterName: clusterID, ...machine }),

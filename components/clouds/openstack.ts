@@ -95,6 +95,7 @@ export const openstack = defineCloud({
   zones: { machine: (availabilityZone) => ({ availabilityZone }), of: (_, machine) => machine.availabilityZone },
   machineProvider: "openstack",
   loginFields: { identityEndpoint: "unset" },
+  metadata: ["169.254.169.254/32", "fe80::a9fe:a9fe/128"],
   operatingSystems: ["ubuntu", "flatcar", "rhel", "rockylinux"],
   providerSpec: ({ region, network, subnet }, machine) => ({ region, network, subnet, ...machine }),
 

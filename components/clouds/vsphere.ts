@@ -87,6 +87,7 @@ export const vsphere = defineCloud({
     }),
   machineProvider: "vsphere",
   loginFields: { vsphereURL: "unset", allowInsecure: "unset" },
+  metadata: [],
   operatingSystems: ["ubuntu", "flatcar", "rhel", "rockylinux"],
   providerSpec: ({ datacenter }, machine) => ({ datacenter, ...machine }),
 

@@ -1,27 +1,61 @@
 import * as pulumi from "@pulumi/pulumi";
 import { cloudOf, type CloudSettings } from "../clouds";
-import type { Cluster } from "../runtime/cluster";
 import type { Gate } from "../runtime/gate";
-import type { ShootSpec } from "../spec/shoot";
+import { hasStorageDriver } from "../spec/cloud";
+import { howToSet } from "../spec/credentials";
+import type { GuardedShoot } from ".";
+import { connectToRunningShoot } from "./running-shoot";
+
+const INSTALLED = "installed";
 
 /** `provider`, and the cloud's fields that say where its machines are. */
 type Place = Readonly<Record<string, string>>;
 
 /** Refuses a change of cloud, or of the place in it: the controllers could no longer delete what runs in the old one. */
-export function guardCloud(
-  parent: pulumi.Resource,
-  name: string,
-  { cloud, workerless, teardown }: ShootSpec,
-  seed: Cluster,
-  dependsOn: Gate,
-): pulumi.Resource | undefined {
+export function guardCloud(parent: pulumi.Resource, shoot: GuardedShoot, dependsOn: Gate): pulumi.Resource | undefined {
+  const {
+    name,
+    spec,
+    credentials = {},
+    seed: { cluster: seed },
+  } = shoot;
+  const { cloud, workerless, teardown } = spec;
   if (!cloudOf(cloud) || workerless) return undefined;
   const place = placeOf(cloud);
   return seed.guard<Place>(new pulumi.ComponentResource("seedbed:index:CloudRecord", name, {}, { parent, dependsOn }), {
     name: `${name}/cloud`,
-    values: place,
-    judge: (_, before) => objectionsToCloud(name, place, before ?? {}, teardown.abandon),
+    values: { ...place, storageDriver: hasStorageDriver(spec, credentials) ? INSTALLED : "none" },
+    judge: async (_, before) => [
+      ...objectionsToCloud(name, place, before ?? {}, teardown.abandon),
+      ...(await objectionsToStorage(shoot, before, () => runsStorageDriver(shoot))),
+    ],
   });
+}
+
+/** A credential that is lost, as in a merge or from a CI job's secrets, is no request to uninstall the driver. */
+export async function objectionsToStorage(
+  { name, spec, credentials = {} }: Pick<GuardedShoot, "name" | "spec" | "credentials">,
+  before: Partial<Place> | undefined,
+  runsDriver: () => Promise<boolean>,
+): Promise<string[]> {
+  if (!before || spec.cloud.provider === "none" || !spec.cloud.storage.enabled) return [];
+  if (hasStorageDriver(spec, credentials)) return [];
+  if (before.storageDriver ? before.storageDriver !== INSTALLED : !(await runsDriver())) return [];
+  const [key = ""] = cloudOf(spec.cloud)?.storage.credentials ?? [];
+  return [
+    `credentials.${name}.${key}: is missing, and the shoot's storage driver would be uninstalled, so that no volume could be attached; ` +
+      `${howToSet(`credentials.${name}`, key)}. To do without the driver, set shoots.${name}.cloud.storage.enabled: false`,
+  ];
+}
+
+/** For a record that does not tell. A shoot that cannot be asked may have one. */
+async function runsStorageDriver(shoot: GuardedShoot): Promise<boolean> {
+  const seed = await shoot.seed.cluster.api();
+  if (!seed) return false;
+  const path = `/apis/storage.k8s.io/v1/csidrivers/${cloudOf(shoot.spec.cloud)?.storage.driver}`;
+  return connectToRunningShoot(seed, shoot)
+    .then(async (api) => (await api.get(path)) !== undefined)
+    .catch(() => true);
 }
 
 export function placeOf(cloud: CloudSettings): Place {
@@ -42,6 +76,6 @@ export function objectionsToCloud(name: string, now: Place, before: Partial<Plac
       : ". If it is only another name for the same place, set teardown.abandon: true for this run";
   return [
     `shoots.${name}.cloud.${field}: cannot change from ${before[field] || "(not set)"} to ${now[field] || "(not set)"}, as the machines there could no longer be deleted; ` +
-      `set it back, or first remove cloud and workers in a run of their own${renamed}`,
+      `set it back, or first remove workers and then cloud, each in a run of its own${renamed}`,
   ];
 }

@@ -18,6 +18,8 @@ export interface GuardedShoot {
   readonly name: string;
   readonly spec: ShootSpec;
   readonly intent: Intent;
+  /** Only to see which are set. */
+  readonly credentials?: Readonly<Record<string, unknown>>;
   readonly addresses?: { readonly host?: pulumi.Input<string>; readonly address?: pulumi.Input<string> };
   readonly seed: { readonly cluster: Cluster; readonly identity: pulumi.Output<string>; readonly spec: SeedSpec };
 }
@@ -32,7 +34,7 @@ export function guardShoot(
   namespaceUID: pulumi.Output<string>,
   after: Gate,
 ): { passed: Gate; probe: pulumi.Resource; wasRecovered: () => Promise<boolean> } {
-  const { name, spec, intent, seed } = shoot;
+  const { name, intent, seed } = shoot;
   const describe = (problem: Problem) => formatProblem({ ...problem, path: `shoots.${name}.${problem.path}` });
   // Asked on every run, as machines come and go while the config stays.
   const machines = after.apply(() =>
@@ -58,7 +60,7 @@ export function guardShoot(
   );
   const mayBeMissing = valueOf(record.urn).then(() => isNew);
   const { probe, hasData } = probeNamespace(parent, shoot, mayBeMissing, namespaceUID);
-  const cloud = guardCloud(parent, name, spec, seed.cluster, allOf(record, hasData));
+  const cloud = guardCloud(parent, shoot, allOf(record, hasData));
   // A Stash's output stays what it was first given.
   const wasRecovered = async () =>
     (await valueOf(record.output as pulumi.Output<{ recovered?: boolean }>))?.recovered === true;

@@ -1,22 +1,36 @@
 import type { V1Namespace } from "@kubernetes/client-node";
+import { cloudOf } from "../clouds";
 import { listed, POOL_LABEL } from "../kubernetes/names";
 import { obstaclesToWaking, type WebhookConfiguration } from "../kubernetes/waking";
 import { MACHINE_CONTROLLER, machinePath } from "../machines/names";
-import { foreignDeployments } from "../machines/pools/emptying";
-import type { Machine } from "../machines/pools/objects";
+import { foreignDeployments, keptInCloud } from "../machines/pools/emptying";
+import type { Machine, MachineDeployment } from "../machines/pools/objects";
 import type { KubeApi } from "../runtime/api";
 import { runsDeployment } from "../runtime/rollout";
 import { partsOf } from "../spec/pools";
 import type { Problem } from "../spec/problems";
+import type { ShootSpec } from "../spec/shoot";
 import { machineDeploymentName } from "../spec/workers-fields";
 import type { GuardedShoot } from ".";
 import { connectToRunningShoot } from "./running-shoot";
+import { objectionsToZones } from "./zones";
 
-/** Refuses to stop or remove machine-controller while machines of no pool would keep running, or none could come back. */
+/** Refuses what would replace or strand machines, by what the shoot holds. */
 export async function objectionsToMachines(seed: KubeApi, guarded: GuardedShoot): Promise<Problem[]> {
   const { name, spec, intent } = guarded;
-  const stopsController = spec.hibernated || spec.cloud.provider === "none";
-  if (!stopsController || spec.teardown.abandon) return [];
+  if (spec.hibernated || spec.cloud.provider === "none") return objectionsToStopping(seed, guarded);
+  if (!cloudOf(spec.cloud)?.zones || !(await runsDeployment(seed, intent.namespace, MACHINE_CONTROLLER))) return [];
+  // No refusal if the API is down, as this may be the run that mends it.
+  const running = await connectToRunningShoot(seed, guarded)
+    .then((api) => api.list<MachineDeployment>(machinePath("machinedeployments")))
+    .catch(() => []);
+  return objectionsToZones(name, spec, running);
+}
+
+/** Refuses to stop or remove machine-controller while machines of no pool would keep running, or none could come back. */
+async function objectionsToStopping(seed: KubeApi, guarded: GuardedShoot): Promise<Problem[]> {
+  const { name, spec, intent } = guarded;
+  if (spec.cloud.provider !== "none" && spec.teardown.abandon) return [];
   if (!(await runsDeployment(seed, intent.namespace, MACHINE_CONTROLLER))) return [];
   const shoot = connectToRunningShoot(seed, guarded);
   if (spec.cloud.provider !== "none") {
@@ -31,11 +45,34 @@ export async function objectionsToMachines(seed: KubeApi, guarded: GuardedShoot)
       );
     return message ? [{ path: "hibernated", message }] : [];
   }
-  const left = await shoot.then(ownMachines).catch((error: Error) => `unknown (${error.message})`);
-  const message =
-    `cannot be removed while machines that belong to no pool would keep running: ${left}. ` +
-    "Delete their MachineDeployments first, or set teardown.abandon: true for this run";
-  return left ? [{ path: "cloud", message }] : [];
+  const message = await shoot
+    .then((api) => obstacleToRemoval(api, spec))
+    .catch(({ message: reason }: Error) => `the API does not answer (${reason}); mend it first`);
+  return message ? [{ path: "cloud", message: `cannot be removed while ${message}` }] : [];
+}
+
+/** machine-controller goes at the start of the run that removes the cloud, before the credential guard, and so deletes no pool. */
+export async function obstacleToRemoval(
+  shoot: Pick<KubeApi, "list">,
+  { workerless, hibernated, teardown }: ShootSpec,
+): Promise<string | undefined> {
+  const deployments = await shoot.list<MachineDeployment>(machinePath("machinedeployments"));
+  const machines = await shoot.list<Machine>(machinePath("machines"));
+  const own = machines.flatMap(({ metadata }) => (metadata.labels?.[POOL_LABEL] ? [] : (metadata.name ?? [])));
+  if (own.length > 0 && !teardown.abandon)
+    return (
+      `machines that belong to no pool would keep running: ${listed(own)}. ` +
+      "Delete their MachineDeployments first, or set teardown.abandon: true for this run"
+    );
+  const kept = teardown.abandon ? undefined : await keptInCloud(shoot);
+  if (kept)
+    return `nothing would be left to manage or delete ${kept}. Delete them first, or set teardown.abandon: true for this run`;
+  const pools = [
+    ...new Set([...deployments, ...machines].flatMap(({ metadata }) => metadata.labels?.[POOL_LABEL] ?? [])),
+  ];
+  if (pools.length > 0) return `it has the pools ${listed(pools)}; first remove workers in a run of its own`;
+  if (workerless || hibernated) return `${workerless ? "workerless" : "hibernated"} is true; set that in a later run`;
+  return undefined;
 }
 
 async function blockingWebhook(shoot: KubeApi): Promise<string | undefined> {
@@ -44,9 +81,4 @@ async function blockingWebhook(shoot: KubeApi): Promise<string | undefined> {
   const namespaces = await shoot.list<V1Namespace>("/api/v1/namespaces");
   const labelsOf = (name: string) => namespaces.find(({ metadata }) => metadata?.name === name)?.metadata?.labels ?? {};
   return obstaclesToWaking([...(await list("mutating")), ...(await list("validating"))], labelsOf)[0];
-}
-
-async function ownMachines(shoot: KubeApi): Promise<string> {
-  const machines = await shoot.list<Machine>(machinePath("machines"));
-  return listed(machines.flatMap(({ metadata }) => (metadata.labels?.[POOL_LABEL] ? [] : (metadata.name ?? []))));
 }

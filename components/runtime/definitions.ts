@@ -8,9 +8,17 @@ export interface Definition {
 }
 
 /** Creates CustomResourceDefinitions, each of which counts as made once its kind is served. */
-export function addDefinitions(scope: Component, definitions: readonly Definition[]): pulumi.Resource[] {
+export function addDefinitions(
+  scope: Component,
+  definitions: readonly Definition[],
+  opts?: pulumi.CustomResourceOptions,
+): pulumi.Resource[] {
   return definitions.map(({ metadata, spec }) => {
     const annotations = { ...metadata.annotations, "pulumi.com/waitFor": "condition=Established" };
-    return scope.add(k8s.apiextensions.v1.CustomResourceDefinition, { metadata: { ...metadata, annotations }, spec });
+    return scope.add(
+      k8s.apiextensions.v1.CustomResourceDefinition,
+      { metadata: { ...metadata, annotations }, spec },
+      opts,
+    );
   });
 }

@@ -54,6 +54,12 @@ export function defaultClassProblems(
     : [{ path, message: `${show(name)} is not one of this cloud's classes; ${didYouMean(name, names)}` }];
 }
 
+/** Some clouds' drivers need a credential of their own. */
+export function hasStorageDriver({ cloud }: ShootSpec, credentials: Readonly<Record<string, unknown>>): boolean {
+  const keys = cloudOf(cloud)?.storage.credentials ?? [];
+  return cloud.provider !== "none" && cloud.storage.enabled && keys.every((key) => credentials[key] !== undefined);
+}
+
 export const DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class";
 
 export function ownStorageClasses(addons: ShootSpec["addons"]): Manifest[] {
@@ -62,7 +68,7 @@ export function ownStorageClasses(addons: ShootSpec["addons"]): Manifest[] {
   );
 }
 
-const defaultClassRule: ShootRule = function* ({ cloud, addons }, { path, warning }) {
+const defaultClassRule: ShootRule = function* ({ cloud, addons }, { path, error }) {
   if (cloud.provider === "none") return;
   const [key, own] = ["cloud.storage.defaultClass", ownStorageClasses(addons).map(({ metadata }) => metadata)];
   const classes = [...(cloudOf(cloud)?.storage.classes(cloud) ?? []), ...own];
@@ -70,8 +76,8 @@ const defaultClassRule: ShootRule = function* ({ cloud, addons }, { path, warnin
     yield { ...problem, reads: [`${path}.addons.manifests`] };
   const { enabled, defaultClass = classes[0]?.name } = cloud.storage;
   for (const { name } of own.filter(({ annotations }) => annotations?.[DEFAULT_CLASS] === "true")) {
-    const message = `${defaultClass} is the default, and so is your own ${name}, so the newer of the two wins; set this to ${name}`;
-    if (enabled && name !== defaultClass) yield warning(key, message);
+    const message = `${defaultClass} is the default, and so is your own ${name}, so whichever is newer would win; set this to ${name}, or take its annotation off`;
+    if (enabled && name !== defaultClass) yield error(key, message, "addons.manifests");
   }
 };
 
@@ -96,11 +102,45 @@ const routesRule: ShootRule = (shoot, { error, warning }) => {
   return [error(`cloud.${field}`, message, ...reads)];
 };
 
+const sourceRangesRule: ShootRule = function* ({ cloud, addons }, { error }) {
+  for (const key of cloud.provider === "hetzner" ? (["manifests", "deferredManifests"] as const) : [])
+    for (const { metadata } of manifestsOf(addons, key).filter(limitsSources)) {
+      const message = `Service ${metadata.name} would be open to all, as Hetzner's load balancers do not filter by source; remove its source ranges`;
+      yield error(`addons.${key}`, message, "cloud.provider");
+    }
+};
+
+function limitsSources({ kind, metadata, spec }: Manifest): boolean {
+  const { loadBalancerClass, loadBalancerSourceRanges } = (spec ?? {}) as Record<string, unknown>;
+  const given =
+    loadBalancerSourceRanges ?? metadata.annotations?.["service.beta.kubernetes.io/load-balancer-source-ranges"];
+  const ranges = String(given ?? "");
+  return kind === "Service" && !loadBalancerClass && ranges !== "" && !ranges.includes("0.0.0.0/0");
+}
+
+const typhaRule: ShootRule = function* ({ cloud, addons }, { error }) {
+  if (cloud.provider !== "hetzner" || cloud.network) return;
+  const message =
+    "would tell anyone on the internet of the shoot's pods and policies; set cloud.network, or turn it off";
+  if (addons.networkPlugin === "calico" && addons.calico.typha.enabled)
+    yield error("addons.calico.typha.enabled", message, "cloud", "addons.networkPlugin");
+};
+
+const metadataRule: ShootRule = function* ({ cloud, workers, addons }, { warning }) {
+  const ranges = cloudOf(cloud)?.metadata ?? [];
+  if (addons.networkPlugin === "calico" || ranges.length === 0 || Object.keys(workers).length === 0) return;
+  const message = `is none, so your own plugin must keep pods from ${ranges.join(" and ")}: a machine's user data there lets them pass for any node`;
+  yield warning("addons.networkPlugin", message, "cloud.provider");
+};
+
 export const cloudRules: readonly ShootRule[] = [
   settingsRule,
   credentialsRule,
   defaultClassRule,
   machineRule,
   routesRule,
+  sourceRangesRule,
+  typhaRule,
+  metadataRule,
   credentialGuardRule,
 ];

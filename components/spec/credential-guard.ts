@@ -2,24 +2,31 @@ import { cloudOf, type Cloud, type CloudSettings } from "../clouds";
 import type { ShootRule } from "./rule";
 import type { ShootSpec } from "./shoot";
 
+/** Without the second, an administrator gets a certificate for the stack's own group, which the guard lets pass. */
+const PLUGINS = ["ValidatingAdmissionPolicy", "CertificateSubjectRestriction"];
+const GATES = ["StructuredAuthorizationConfiguration", "ValidatingAdmissionPolicy"];
+
 /** The keys under `kubeAPIServer` with which the API server could not enforce the guard. */
 function obstaclesOf({ kubeAPIServer: { extraArgs, admissionPlugins, featureGates } }: ShootSpec): string[] {
+  const entriesOf = (flag: string) =>
+    String(extraArgs[flag] ?? "")
+      .replaceAll(/[\s"]/g, "")
+      .split(",");
+  const disables = (plugins: readonly string[]) => plugins.some((plugin) => PLUGINS.includes(plugin));
+  const closesGate = (entry: string) => GATES.some((gate) => new RegExp(`^${gate}=(0|f|false)$`, "i").test(entry));
   return [
     ...Object.keys(extraArgs)
       .filter((flag) => /^authorization-(mode|webhook-.*|policy-file)$/.test(flag))
       .map((flag) => `extraArgs.${flag}`),
-    ...(admissionPlugins.disable.includes("ValidatingAdmissionPolicy") ? ["admissionPlugins.disable"] : []),
-    ...["StructuredAuthorizationConfiguration", "ValidatingAdmissionPolicy"]
-      .filter((gate) => featureGates[gate] === false)
-      .map((gate) => `featureGates.${gate}`),
+    ...(disables(entriesOf("disable-admission-plugins")) ? ["extraArgs.disable-admission-plugins"] : []),
+    ...(entriesOf("feature-gates").some(closesGate) ? ["extraArgs.feature-gates"] : []),
+    ...(disables(admissionPlugins.disable) ? ["admissionPlugins.disable"] : []),
+    ...GATES.filter((gate) => featureGates[gate] === false).map((gate) => `featureGates.${gate}`),
   ];
 }
 
-const isWanted = ({ cloud, workerless }: ShootSpec) =>
-  cloud.provider !== "none" && cloud.guardCredential && !workerless;
-
-export function guardsCredential(shoot: ShootSpec): boolean {
-  return isWanted(shoot) && obstaclesOf(shoot).length === 0;
+export function guardsCredential({ cloud, workerless }: ShootSpec): boolean {
+  return cloud.provider !== "none" && cloud.guardCredential && !workerless;
 }
 
 /** The shoot's cloud, without the conditions that one of its own pools has chosen to break. Undefined if there is no guard. */
@@ -31,8 +38,10 @@ export function guardedCloud(shoot: ShootSpec): Cloud | undefined {
   return { ...cloud, loginFields: Object.fromEntries(kept) };
 }
 
-export const credentialGuardRule: ShootRule = (shoot, { warning }) => {
+export const credentialGuardRule: ShootRule = (shoot, { error }) => {
   const message =
-    "switches off the guard that keeps the cloud's credential from the shoot's administrators; remove it, or set cloud.guardCredential: false";
-  return isWanted(shoot) ? obstaclesOf(shoot).map((key) => warning(`kubeAPIServer.${key}`, message)) : [];
+    "would defeat the guard that keeps the cloud's credential from the shoot's administrators; remove it, or set cloud.guardCredential: false";
+  return guardsCredential(shoot)
+    ? obstaclesOf(shoot).map((key) => error(`kubeAPIServer.${key}`, message, "cloud"))
+    : [];
 };

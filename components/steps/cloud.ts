@@ -4,7 +4,7 @@ import { cloudOf } from "../clouds";
 import { rangeList } from "../kubernetes/addresses";
 import { CloudControllerManager, CloudControllerManagerAccess } from "../machines/cloud/controller-manager";
 import { CSIController } from "../machines/cloud/csi-controller";
-import { ownStorageClasses } from "../spec/cloud";
+import { hasStorageDriver, ownStorageClasses } from "../spec/cloud";
 import { usesCloudRoutes } from "../spec/core-addons";
 import type { Needs } from "./foundation";
 
@@ -30,7 +30,7 @@ export function addCloud({
   const only = (keys: readonly string[]) =>
     Object.fromEntries(Object.entries(credentials).filter(([key]) => keys.includes(key)));
   const storageKeys = storage.credentials ?? [];
-  const hasStorage = settings.storage.enabled && storageKeys.every((key) => key in credentials);
+  const hasStorage = hasStorageDriver(spec, credentials);
   const otherClasses = ownStorageClasses(spec.addons).map(({ metadata }) => metadata.name);
 
   sequence.step((after) => [

@@ -4,6 +4,7 @@ import { NODE_LOCAL_DNS_ADDRESS, rangeList, rangeOf, rangesOf } from "../kuberne
 import { kubeletDNSAddress } from "../kubernetes/cluster-dns";
 import { imageFor, mirrored } from "../kubernetes/images";
 import { MachineApi } from "../machines/api";
+import { MetadataPolicy } from "../machines/api/metadata-policy";
 import type { NodeConfig } from "../machines/arguments";
 import { ClusterAutoscaler } from "../machines/autoscaler";
 import { MachineController } from "../machines/controller";
@@ -11,7 +12,9 @@ import { MACHINE_CONTROLLER } from "../machines/names";
 import { OperatingSystemManager } from "../machines/operating-system-manager";
 import { WorkerPools } from "../machines/pools";
 import { stopDiskUsers } from "../machines/pools/hibernation";
+import { stopMachineController } from "../machines/stopping";
 import { Teardown } from "../machines/teardown";
+import { wouldLeaveCloudResources } from "../machines/teardown/sleep-seal";
 import { MachineWebhook } from "../machines/webhook";
 import { activeGeneration } from "../pki/rotation";
 import { sha256 } from "../runtime/component";
@@ -25,6 +28,20 @@ type Step = Needs<
   "parent" | "seed" | "hosting" | "credentials" | "guarded" | "pki" | "endpoint" | "admin" | "onSeed" | "inside"
 >;
 
+/** Must come before the API server, which protects the credential guard only while the shoot has a cloud. */
+export function addCloudRemoval({
+  name,
+  spec,
+  parent,
+  seed,
+  hosting,
+  sequence,
+}: Needs<"parent" | "seed" | "hosting">): void {
+  if (cloudOf(spec.cloud) || spec.workerless || spec.hibernated) return;
+  const stopping = stopMachineController(name, hosting.namespace, spec.teardown.timeout);
+  sequence.wait((after) => seed.cluster.operation(parent, stopping, after));
+}
+
 /** The controllers come with the cloud and not with the pools, as they must outlast the last pool. */
 export function addMachines(step: Step): void {
   const { name, spec, hosting, pki, endpoint, sequence, onSeed, inside } = step;
@@ -33,6 +50,8 @@ export function addMachines(step: Step): void {
   if (!cloud || spec.workerless) return;
   const autoscaler = Object.values(spec.workers).some(isAutoscaled);
   const nodes = nodeConfigOf(step, cloud);
+  // A sleeping API could not create it, and has no pod to keep out.
+  const closesMetadata = cloud.metadata.length > 0 && spec.addons.networkPlugin === "calico" && !spec.hibernated;
 
   sequence.step((after) => [
     new MachineApi(
@@ -46,6 +65,7 @@ export function addMachines(step: Step): void {
       },
       inside(after),
     ),
+    ...(closesMetadata ? [new MetadataPolicy(name, { addresses: cloud.metadata }, inside(after))] : []),
   ]);
   addControllers(step, nodes);
   addPools(step, cloud, nodes);
@@ -152,6 +172,7 @@ function addPools(step: Step, cloud: Cloud, nodes: NodeConfig): void {
         pools: partsOf(spec),
         shared,
         userData: pulumi.unsecret(userData),
+        nodeSettings: pulumi.unsecret(endpoint.url.apply((url) => sha256([url, nodes]))),
         state: frozen ? "frozen" : spec.hibernated ? "empty" : "running",
         controlled: mayControl(step),
         expectReady: spec.addons.networkPlugin !== "none",
@@ -169,6 +190,7 @@ function addPools(step: Step, cloud: Cloud, nodes: NodeConfig): void {
         pki,
         timeout,
         home,
+        protect: wouldLeaveCloudResources(spec),
         internalURL: endpoint.internalURL,
         onSeed: (gate: Gate) => ({ ...onSeed(gate), ...deletion }),
       },

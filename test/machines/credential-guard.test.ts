@@ -43,14 +43,24 @@ describe("the guard of a cloud's credential", () => {
     );
   });
 
-  for (const [key, kubeAPIServer] of Object.entries({
-    "extraArgs.authorization-mode": { extraArgs: { "authorization-mode": "RBAC,Node" } },
-    "admissionPlugins.disable": { admissionPlugins: { disable: ["ValidatingAdmissionPolicy"] } },
-  })) {
-    it(`gives way to ${key}, with a warning`, async () => {
-      const { flags, policy, lines } = await render("hetzner", { kubeAPIServer });
-      assert.deepEqual([flags["authorization-config"], policy], [undefined, undefined]);
-      assertLines(lines, new RegExp(`^warning: shoots.web.kubeAPIServer.${key}: switches off the guard`));
+  for (const [key, kubeAPIServer] of [
+    ["extraArgs.authorization-mode", { extraArgs: { "authorization-mode": "RBAC,Node" } }],
+    ["admissionPlugins.disable", { admissionPlugins: { disable: ["ValidatingAdmissionPolicy"] } }],
+    ["admissionPlugins.disable", { admissionPlugins: { disable: ["CertificateSubjectRestriction"] } }],
+    [
+      "extraArgs.disable-admission-plugins",
+      { extraArgs: { "disable-admission-plugins": "Priority,CertificateSubjectRestriction" } },
+    ],
+  ]) {
+    it(`refuses ${JSON.stringify(kubeAPIServer)}, unless it is left out`, () => {
+      const { shoot, credentials } = exampleOf("hetzner");
+      const errors = (guardCredential) => {
+        const web = { ...shoot, cloud: { ...shoot.cloud, guardCredential }, kubeAPIServer };
+        const lines = stackLines({ shoots: { web }, credentials: { web: credentials } });
+        return lines.filter((line) => !line.startsWith("warning"));
+      };
+      assertLines(errors(true), new RegExp(`^shoots.web.kubeAPIServer.${key}: would defeat the guard`));
+      assertLines(errors(false));
     });
   }
 

@@ -86,6 +86,17 @@ describe("before machines are deleted without a drain", () => {
     assert.equal(await stopVolumeUsers(api, -1), "app/db");
     assert.deepEqual(calls, ["PATCH /api/v1/nodes/machine", "DELETE /api/v1/namespaces/app/pods/db"]);
   });
+
+  it("gives a pod the whole of its grace period", async () => {
+    const spec = { nodeName: "machine", terminationGracePeriodSeconds: 600, volumes: [{ persistentVolumeClaim: {} }] };
+    const looks = [1, 2, 3].map(() => [{ metadata: { name: "db" }, spec }]);
+    const api: any = {
+      list: async (path) =>
+        path.endsWith("/pods") ? (looks.pop() ?? []) : [{ status: { nodeRef: { name: "machine" } } }],
+      send: async () => undefined,
+    };
+    assert.equal(await stopVolumeUsers(api, -1), undefined);
+  });
 });
 
 describe("a pool's annotations", () => {

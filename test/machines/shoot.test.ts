@@ -113,6 +113,18 @@ describe("a shoot with pools", () => {
       [asleep, moved].forEach((shoot) => assert.match(shoot.find(resource).deletedwith, NAMESPACE));
   });
 
+  it("cannot be destroyed asleep unless abandoned, by a seal that spares all of it", async () => {
+    const SEAL = /::web\/destroying a sleeping shoot/;
+    const abandoned = await render({ hibernated: true, teardown: { abandon: true } });
+    for (const resource of [SEAL, PROBE])
+      assert.deepEqual(
+        [awake, asleep, abandoned].map((shoot) => Boolean(shoot.find(resource).protect)),
+        [false, true, false],
+      );
+    for (const resource of [NAMESPACE, MACHINES, deployment("kube-apiserver")])
+      assert.ok(asleep.follows(SEAL, resource), String(resource));
+  });
+
   it("protects its pools, and leaves an autoscaled one's replicas alone only while awake", () => {
     const facts = (shoot) => [
       shoot.find(MACHINES).protect,

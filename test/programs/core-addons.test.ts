@@ -10,6 +10,7 @@ const VARIANTS = {
     kubeProxy: { mode: "ipvs" },
     addons: { ...CACHE, calico: { encapsulation: "ipip", typha: { enabled: true } } },
   },
+  "Hetzner without a network": { cloud: { provider: "hetzner" } },
   "dual-stack on Azure": {
     networks: DUAL_STACK,
     cloud: { provider: "azure" },

@@ -180,7 +180,7 @@ describe("the config of optional addons", () => {
     ]);
   });
 
-  it("warns of ranges on a cloud that ignores them", () => {
+  it("refuses ranges on a cloud that ignores them", () => {
     assert.deepEqual(paths({ gateway: restricted }, { cloud: "aws" }), []);
     assert.deepEqual(paths({ gateway: restricted }, { cloud: "hetzner" }), [
       "web.addons.gateway.loadBalancerSourceRanges",

@@ -68,9 +68,10 @@ story("hibernating a shoot with pools", "pools-asleep", (web) => {
     );
   });
 
-  it("sleeps again, takes a run while asleep, and is destroyed asleep", async () => {
+  it("sleeps again, takes a run while asleep, and is destroyed asleep once its disks are abandoned", async () => {
     await web.configure({ hibernated: true }).up();
     await web.stack.up("--expect-no-changes");
+    await web.configure({ hibernated: true, teardown: { abandon: true } }).up();
     await succeeds(web.stack.attempt("destroy"));
     await web.isGone();
   });
@@ -182,8 +183,9 @@ story("a shoot that is not meant to lose its volumes", "pools-kept", (web) => {
     await web.shoot.text("delete", "machinedeployment/mine", "-n", "kube-system", "--cascade=foreground");
   });
 
-  it("keeps them when the cloud is taken away with its pools", async () => {
-    await web.stack.configure({ shoots: { web: { addons: web.base.addons } } }).up();
+  it("keeps them when the pools are taken away, and then the cloud", async () => {
+    await web.configure({ workers: {} }).up();
+    await web.stack.configure({ shoots: { web: { addons: web.base.addons, teardown: { abandon: true } } } }).up();
     assert.match((await web.shoot.attempt(["get", "crd/machines.cluster.k8s.io"])).output, /NotFound/);
     await assertUntouched();
   });

@@ -19,6 +19,7 @@ export async function shootWithStandIns() {
     "/usr/local/bin/osm-controller",
     "/cluster-autoscaler",
     "/cloud-controller-manager",
+    "/bin/digitalocean-cloud-controller-manager",
   ];
   const programs = {
     "/usr/local/bin/node": process.execPath,

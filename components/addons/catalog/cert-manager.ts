@@ -122,7 +122,7 @@ function* solverProblems(settings: Settings<typeof fields>, cluster: AddonCluste
   const byGateway = solvesByGateway(settings, cluster);
   const addon = byGateway ? gateway : nginxIngress;
   const solver = settingsOf<typeof gateway.fields>(addon, cluster);
-  if (solver.enabled && isRestricted(solver) && cluster.cloud !== "hetzner") {
+  if (solver.enabled && isRestricted(solver)) {
     const message =
       "keeps out Let's Encrypt, whose challenges come from any address; remove the ranges, or bring a DNS issuer";
     yield { path: `${addon.key}.loadBalancerSourceRanges`, message, warning: true };

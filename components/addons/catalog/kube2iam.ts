@@ -4,6 +4,7 @@ import { READ } from "../../kubernetes/names";
 import { CONTAINER_SECURITY, POD_SECURITY, probes } from "../../kubernetes/pod";
 import { text } from "../../spec/fields";
 import { defineAddon } from "./addon";
+import { addFilter, FILTER, FILTER_URL } from "./metadata-filter";
 
 const NAME = "kube2iam";
 const PORT = 8181;
@@ -33,7 +34,7 @@ export const kube2iam = defineAddon({
   },
   namespace: "kube-system",
   images: { kube2iam: "docker.io/jtblin/kube2iam:0.15.0" },
-  containers: [NAME],
+  containers: [NAME, FILTER],
   problems({ hostInterface }, { cloud, networkPlugin }) {
     if (cloud !== "aws") {
       const message = `hands out AWS roles, and the cloud provider is ${cloud}; turn it off`;
@@ -55,6 +56,8 @@ export const kube2iam = defineAddon({
     };
     // It lists the regions before it assumes a role, and its SDK does not ask the node which one it is in.
     const region = scope.context.region ? [{ name: "AWS_REGION", value: literal(scope.context.region) }] : [];
+    // The metadata service is all that it asks without TLS.
+    const proxy = { name: "HTTP_PROXY", value: FILTER_URL };
     scope.addWorkload("DaemonSet", NAME, {
       labels: { app: NAME },
       containers: [
@@ -62,13 +65,19 @@ export const kube2iam = defineAddon({
           name: NAME,
           image: scope.image("kube2iam"),
           args: [...renderFlags(flags), "--host-ip=$(HOST_IP)", "--node=$(NODE_NAME)"],
-          env: [scope.fromField("HOST_IP", "status.hostIP"), scope.fromField("NODE_NAME", "spec.nodeName"), ...region],
+          env: [
+            scope.fromField("HOST_IP", "status.hostIP"),
+            scope.fromField("NODE_NAME", "spec.nodeName"),
+            proxy,
+            ...region,
+          ],
           ports: [{ name: "http", containerPort: PORT, hostPort: PORT }],
           ...probes({ port: "http", live: "/healthz" }),
           resources: { requests: { cpu: "10m", memory: "32Mi" } },
           securityContext: { ...CONTAINER_SECURITY, capabilities: { drop: ["ALL"], add: ["NET_ADMIN", "NET_RAW"] } },
           mounts: { "/run": { scratch: "run" } },
         },
+        addFilter(scope),
       ],
       spec: {
         serviceAccountName: NAME,

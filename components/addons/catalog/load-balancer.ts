@@ -20,6 +20,6 @@ export function isRestricted({ loadBalancerSourceRanges: ranges }: LoadBalancer)
 export function ignoredRanges(key: string, settings: LoadBalancer, { cloud }: AddonCluster): Problem[] {
   if (cloud !== "hetzner" || !isRestricted(settings)) return [];
   const message =
-    "Hetzner's load balancers do not filter by source, so this one is open to all; restrict access in its routes";
-  return [{ path: `${key}.loadBalancerSourceRanges`, message, warning: true }];
+    "Hetzner's load balancers do not filter by source, so this one would be open to all; remove the ranges, and restrict access in its routes";
+  return [{ path: `${key}.loadBalancerSourceRanges`, message, reads: ["cloud.provider"] }];
 }

@@ -6,6 +6,7 @@ import { yaml } from "../../kubernetes/yaml";
 import type { Component } from "../../runtime/component";
 import { addService } from "../../runtime/workload";
 import { hostPath } from "../workload";
+import { hasPublicNodes } from "./calico/network";
 import type { Settings } from "./settings";
 import { addClusterService, addNodeAgent, API_AUTHORITIES, selectorOf } from "./workloads";
 
@@ -13,6 +14,9 @@ export const EXPORTER_PRIORITY = "gardener-shoot-system-700";
 
 const NODE_PORT = 16909;
 const BLACKBOX_PORT = 9115;
+
+/** Those that read the network that the process is in, and would pass a pod's figures off as the node's. */
+const NETWORK_COLLECTORS = ["arp", "conntrack", "ipvs", "netdev", "netstat", "nfs", "nfsd", "sockstat", "udp_queues"];
 
 export function addNodeExporter(scope: Component, settings: Settings, priorityClass: pulumi.Resource): void {
   const name = "node-exporter";
@@ -22,6 +26,9 @@ export function addNodeExporter(scope: Component, settings: Settings, priorityCl
     "path.sysfs": "/host/sys",
     "collector.filesystem.mount-points-exclude": "^/(dev|proc|run|sys|var/lib/(containerd|kubelet)/.+)(/.*)?$",
   });
+  // Only on the node's private address. Where there is none, only pods can reach it.
+  const hostNetwork = !hasPublicNodes(settings);
+  const own = hostNetwork ? [] : NETWORK_COLLECTORS.map((collector) => `--no-collector.${collector}`);
   addNodeAgent(scope, settings, {
     name,
     priority: EXPORTER_PRIORITY,
@@ -30,9 +37,8 @@ export function addNodeExporter(scope: Component, settings: Settings, priorityCl
       {
         name,
         image: imageFor("nodeExporter", settings),
-        // Only on the node's own address, which is the private one wherever there is one.
-        command: ["/bin/node_exporter", `--web.listen-address=[$(HOST_IP)]:${NODE_PORT}`, ...flags],
-        env: [fromField("HOST_IP", "status.hostIP")],
+        command: ["/bin/node_exporter", `--web.listen-address=[$(HOST_IP)]:${NODE_PORT}`, ...flags, ...own],
+        env: [fromField("HOST_IP", hostNetwork ? "status.hostIP" : "status.podIP")],
         ports: [{ name: "metrics", containerPort: NODE_PORT }],
         ...probes({ port: "metrics", live: "/" }),
         resources: { requests: { cpu: "10m", memory: "32Mi" } },
@@ -40,7 +46,7 @@ export function addNodeExporter(scope: Component, settings: Settings, priorityCl
         mounts: { "/host": hostPath("root", "/", { readOnly: true, propagation: "HostToContainer" }) },
       },
     ],
-    spec: { hostPID: true },
+    spec: { hostPID: true, hostNetwork },
   });
   addService(scope, { name, selector: selectorOf(name), ports: { metrics: NODE_PORT }, spec: { clusterIP: "None" } });
 }

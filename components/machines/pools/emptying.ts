@@ -36,7 +36,7 @@ export function emptying(api: KubeApi, pools: readonly string[]): () => Promise<
 }
 
 /** The disks and load balancers that outlast the machines, or undefined if there are none. */
-export async function keptInCloud(api: KubeApi): Promise<string | undefined> {
+export async function keptInCloud(api: Pick<KubeApi, "list">): Promise<string | undefined> {
   const [volumes, services] = await Promise.all([
     api.list<V1PersistentVolume>("/api/v1/persistentvolumes"),
     api.list<V1Service>("/api/v1/services"),

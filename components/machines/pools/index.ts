@@ -2,14 +2,15 @@ import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { secondsOf } from "../../kubernetes/units";
 import { type KubeApi, waitUntil } from "../../runtime/api";
-import { Component } from "../../runtime/component";
-import { allOf, type Gate } from "../../runtime/gate";
+import { Component, sha256 } from "../../runtime/component";
+import { allOf, type Gate, valueOf } from "../../runtime/gate";
 import { failure } from "../../runtime/mode";
 import type { PoolPart } from "../../spec/pools";
 import { isAutoscaled, machineDeploymentName, maximumOf } from "../../spec/workers-fields";
 import { MACHINE_API_VERSION, MACHINE_CONTROLLER, MACHINE_NAMESPACE, machinePath, OSM } from "../names";
 import { emptying, keptInCloud } from "./emptying";
 import { type ControlPlaneHome, whileAwake } from "./hibernation";
+import { describeNewSettings, machinesBehind, NODE_SETTINGS, retireSettings, USER_DATA } from "./node-settings";
 import { checkRollout, describeResize, resize } from "./rollout";
 import { addSize, addWaking, HIBERNATED } from "./size";
 import { machineTemplate, poolAnnotations, selectorOf, type SharedSettings } from "./template";
@@ -23,6 +24,8 @@ export interface WorkerPoolsArgs {
   readonly shared: SharedSettings;
   /** A checksum of all that goes into new machines' user data. operating-system-manager writes it again when this changes. */
   readonly userData: pulumi.Input<string>;
+  /** A checksum of those parts of it that leave a running machine behind when they change. */
+  readonly nodeSettings: pulumi.Input<string>;
   /** `empty` removes the machines; `frozen` leaves the MachineDeployments as they are. */
   readonly state: "running" | "empty" | "frozen";
   /** Whether machine-controller may run. If not, nothing waits for a rollout. */
@@ -48,10 +51,11 @@ export class WorkerPools extends Component {
     super("WorkerPools", name, MACHINE_NAMESPACE, opts);
     const running = args.state === "running";
     const waking = Object.values(args.pools).every(isAutoscaled) ? undefined : addWaking(this, running);
+    const before = allOf(waking, running && Object.keys(args.pools).length > 0 ? this.settingsRetired() : undefined);
     const pools = allOf(
       this,
       ...Object.entries(args.pools).map(([pool, spec]) => {
-        const deployment = this.addPool(pool, spec, waking);
+        const deployment = this.addPool(pool, spec, before);
         if (!running) return deployment;
         const mayGrow = args.controlled ? this.userDataWritten(pool, spec, deployment) : allOf(deployment);
         const size = waking && !isAutoscaled(spec) ? addSize(this, pool, spec.minimum, waking, mayGrow) : undefined;
@@ -59,16 +63,50 @@ export class WorkerPools extends Component {
         return args.controlled ? this.rolledOut(pool, spec, deployment, sized) : sized;
       }),
     );
-    this.ready = args.state === "empty" ? this.emptied(pools) : pools;
+    this.ready = args.state === "empty" ? this.emptied(pools) : running ? this.namingOldMachines(pools) : pools;
   }
 
-  private addPool(name: string, pool: PoolPart, after: pulumi.Resource | undefined): pulumi.CustomResource {
-    const { shared, state, userData, deletionProtection, timeout } = this.args;
+  private checksumsOf({ operatingSystemProfile }: PoolPart) {
+    const { state, userData, nodeSettings } = this.args;
+    const own = pulumi.output(nodeSettings).apply((shared) => sha256([shared, operatingSystemProfile]));
+    // Settings that change during a sleep are thus found changed on waking.
+    return { [USER_DATA]: userData, [NODE_SETTINGS]: state === "running" ? own : "asleep" };
+  }
+
+  private settingsRetired(): Gate {
+    const entries = Object.entries(this.args.pools).map(
+      ([name, pool]) => [machineDeploymentName(this.label, name), this.checksumsOf(pool)] as const,
+    );
+    const wanted = valueOf(pulumi.output(Object.fromEntries(entries)));
+    return this.cluster.operation(
+      this,
+      {
+        shoot: this.label,
+        name: "rewrite-user-data",
+        pending: async (api) => describeNewSettings(api, await wanted),
+        run: async (api) => {
+          const problem = await waitUntil(API_SECONDS, async () => retireSettings(api, (await wanted) ?? {}));
+          return problem && `shoots.${this.label}.nodeSettings: the old user data cannot be withdrawn: ${problem}`;
+        },
+      },
+      allOf(),
+    );
+  }
+
+  private namingOldMachines(pools: Gate): Gate {
+    return this.cluster.gate(pools, async (api) => {
+      const behind = await machinesBehind(api);
+      if (behind) await pulumi.log.warn(`shoots.${this.label}.workers: ${behind}`, this);
+    });
+  }
+
+  private addPool(name: string, pool: PoolPart, after: Gate): pulumi.CustomResource {
+    const { shared, state, deletionProtection, timeout } = this.args;
     const { maxSurge, maxUnavailable } = pool;
     // Forced, since whoever scaled it last owns the replicas.
     const annotations = {
       ...poolAnnotations(name, pool, shared),
-      "checksum/user-data": userData,
+      ...this.checksumsOf(pool),
       "pulumi.com/patchForce": "true",
     };
     return this.add(
@@ -167,10 +205,7 @@ export class WorkerPools extends Component {
       if (left) return problem(`${left}\n${advice}`);
       const kept = await keptInCloud(api);
       if (kept)
-        await pulumi.log.warn(
-          `shoots.${this.label}: the cloud keeps ${kept}. Wake the shoot before destroying it, or they stay behind.`,
-          this,
-        );
+        await pulumi.log.warn(`shoots.${this.label}: the cloud keeps ${kept}, and bills them while it sleeps`, this);
       return undefined;
     };
     const pending = whileAwake(seed, "deletes every machine without a drain, and then stops the API");

@@ -4,9 +4,19 @@ import { listed } from "../../kubernetes/names";
 import type { KubeApi } from "../../runtime/api";
 import { machinePath } from "../names";
 
+interface MachineSpec {
+  /** Of the node. */
+  readonly metadata?: V1ObjectMeta;
+  readonly providerSpec?: { readonly value?: { readonly cloudProviderSpec?: Readonly<Record<string, unknown>> } };
+}
+
 export interface MachineDeployment {
   readonly metadata: V1ObjectMeta;
-  readonly spec: { readonly replicas?: number; readonly selector: { readonly matchLabels?: Record<string, string> } };
+  readonly spec: {
+    readonly replicas?: number;
+    readonly selector: { readonly matchLabels?: Record<string, string> };
+    readonly template?: { readonly spec?: MachineSpec };
+  };
   readonly status?: Partial<
     Record<"observedGeneration" | "replicas" | "updatedReplicas" | "availableReplicas", number>
   >;

@@ -18,6 +18,8 @@ export interface TeardownArgs extends Hosting {
   readonly timeout: string;
   /** The shoot's namespace on the seed, which is deleted only with the whole shoot. */
   readonly home: pulumi.Resource | undefined;
+  /** Refuse a destroy. It holds from the moment that the teardown is stood down, even if the run then fails. */
+  readonly protect: boolean;
   /** Options for its part on the seed. */
   readonly onSeed: (after: Gate) => pulumi.ComponentResourceOptions;
 }
@@ -62,7 +64,10 @@ export class Teardown extends Component {
     );
     // Its name is all that the engine's error can say about what a dead API leaves behind.
     const probe = { ...metadata, name: "machines-disks-and-load-balancers" };
-    this.ready = allOf(job, this.add(k8s.core.v1.ConfigMap, { metadata: probe }, { dependsOn: [finalizer] }));
+    this.ready = allOf(
+      job,
+      this.add(k8s.core.v1.ConfigMap, { metadata: probe }, { dependsOn: [finalizer], protect: args.protect }),
+    );
   }
 
   /** A new CronJob is not suspended for an instant, so none is made while the marker would let it act. */

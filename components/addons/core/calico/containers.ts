@@ -94,15 +94,19 @@ export function typha(settings: Settings, network: Network): Container {
   return {
     name: TYPHA,
     image: imageFor("calicoTypha", settings),
-    env: variables({
-      TYPHA_DATASTORETYPE: "kubernetes",
-      TYPHA_HEALTHENABLED: "true",
-      TYPHA_CONNECTIONREBALANCINGMODE: "kubernetes",
-      TYPHA_SHUTDOWNTIMEOUTSECS: String(TYPHA_SHUTDOWN_SECONDS),
-      TYPHA_LOGFILEPATH: "none",
-      TYPHA_LOGSEVERITYSYS: "none",
-      USE_POD_CIDR: String(!allocatesAddresses(network)),
-    }),
+    // It tells all of the cluster to whoever connects, so it keeps off a node's public address.
+    env: [
+      fromField("TYPHA_SERVERHOST", "status.hostIP"),
+      ...variables({
+        TYPHA_DATASTORETYPE: "kubernetes",
+        TYPHA_HEALTHENABLED: "true",
+        TYPHA_CONNECTIONREBALANCINGMODE: "kubernetes",
+        TYPHA_SHUTDOWNTIMEOUTSECS: String(TYPHA_SHUTDOWN_SECONDS),
+        TYPHA_LOGFILEPATH: "none",
+        TYPHA_LOGSEVERITYSYS: "none",
+        USE_POD_CIDR: String(!allocatesAddresses(network)),
+      }),
+    ],
     ports: [{ name: TYPHA, containerPort: TYPHA_PORT, protocol: "TCP" }],
     livenessProbe: { ...get("/liveness"), ...PATIENT },
     readinessProbe: get("/readiness"),

@@ -53,5 +53,7 @@ export function addKinds(scope: Component): pulumi.Resource[] {
         },
       })),
     ),
+    // Deleting a CRD deletes its objects, among them the user's own policies.
+    { retainOnDelete: true },
   );
 }

@@ -13,6 +13,11 @@ export function allocatesAddresses({ encapsulation }: Network): boolean {
   return encapsulation !== "none";
 }
 
+/** A Hetzner server outside a network has only public addresses, and no firewall unless its pool names one. */
+export function hasPublicNodes({ cloud }: Pick<Network, "cloud">): boolean {
+  return cloud.provider === "hetzner" && !cloud.network;
+}
+
 function inFamily(ranges: Ranges | undefined, family: Family): string | undefined {
   return rangeList(ranges ?? []).find((range) => rangeOf(range).family === family);
 }
@@ -40,6 +45,11 @@ export function networkVariables(network: Network): Record<string, string | unde
       CALICO_IPV6POOL_VXLAN: always("vxlan"),
       CALICO_IPV6POOL_NAT_OUTGOING: "true",
     }),
+    // VXLAN would cross the internet in clear. Calico itself drops what comes to that port from anyone but a node.
+    ...(hasPublicNodes(network) && {
+      FELIX_WIREGUARDENABLED: String(ipv4 !== undefined),
+      FELIX_WIREGUARDENABLEDV6: String(ipv6 !== undefined),
+    }),
     FELIX_NFTABLESMODE: kubeProxy.mode === "nftables" ? "Enabled" : "Disabled",
   };
 }
@@ -49,7 +59,7 @@ function detectionMethod({ networks, cloud }: Network, family: Family): string {
   const nodes = inFamily(networks.nodes, family);
   if (nodes) return `cidr=${nodes}`;
   // Kubelets report one family unless told otherwise, and a Hetzner server outside a network has no internal address.
-  return family === primaryFamily(networks.pods) && (cloud.provider !== "hetzner" || cloud.network)
+  return family === primaryFamily(networks.pods) && !hasPublicNodes({ cloud })
     ? "kubernetes-internal-ip"
     : "first-found";
 }

@@ -1,0 +1,41 @@
+import type { V1Pod } from "@kubernetes/client-node";
+import { secondsOf } from "../kubernetes/units";
+import { type KubeApi, unlessGone, waitUntil } from "../runtime/api";
+import type { Operation } from "../runtime/cluster";
+import { mayRun, workloadPath } from "../runtime/rollout";
+import { MACHINE_CONTROLLER, MACHINE_WEBHOOK } from "./names";
+
+/** Those that log in wherever a machine tells them to. */
+const HOLDERS = [MACHINE_CONTROLLER, MACHINE_WEBHOOK];
+
+/**
+ * For a shoot without a cloud, on the seed. The engine deletes what has left the config at the end of a run, long after the API
+ * server has lost the file that protects the credential guard.
+ */
+export function stopMachineController(shoot: string, namespace: string, timeout: string): Operation {
+  const paths = HOLDERS.map((name) => workloadPath({ kind: "Deployment", namespace, name }));
+  const isLeft = async (api: KubeApi) => {
+    const pods = HOLDERS.map((app) => api.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, { app }));
+    const [deployments, running] = await Promise.all([
+      Promise.all(paths.map((path) => api.get(path))),
+      Promise.all(pods),
+    ]);
+    return deployments.some(Boolean) || running.flat().some(mayRun);
+  };
+  return {
+    shoot,
+    name: "stop-machine-controller",
+    pending: async (api) =>
+      (await isLeft(api))
+        ? "deletes machine-controller and its webhook, and then lifts the credential guard"
+        : undefined,
+    async run(api) {
+      for (const path of paths) await api.send("DELETE", path).catch(unlessGone);
+      return waitUntil(secondsOf(timeout), async () =>
+        (await isLeft(api))
+          ? `shoots.${shoot}.cloud: the pods of machine-controller have not stopped; see kubectl --namespace ${namespace} get pods`
+          : undefined,
+      );
+    },
+  };
+}
