@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { holdIfBehind } from "./age";
 import type { Bucket } from "./bucket";
 import type { Etcd, KeyValue } from "./etcd";
 import { beginHistory, headOf } from "./history";
 import {
   type Change,
   type Entry,
-  isUploaded,
+  isBackup,
   logFolderOf,
   manifestOf,
   parseManifest,
@@ -83,6 +84,7 @@ export class LogKeeper {
     const writer = this.writer?.history === history ? this.writer : await this.resume(history, stop);
     if ((await headOf(this.etcd)).revision < writer.last) {
       await beginHistory(this.etcd);
+      await holdIfBehind(this.etcd, writer.last);
       throw new Error("etcd has gone back to older data, whose revisions would clash with the log's");
     }
     if (writer.backlogBytes > BACKLOG_BYTES) await this.flush();
@@ -112,7 +114,7 @@ export class LogKeeper {
 
   /** Undefined if it is another history's: a restore of the newest data would then never look at this log. */
   private async newestSnapshot(history: string): Promise<Snapshot | undefined> {
-    const newest = snapshotsIn(await this.bucket.list()).find(isUploaded);
+    const newest = snapshotsIn(await this.bucket.list()).find(isBackup);
     return newest?.history === history ? newest : undefined;
   }
 
