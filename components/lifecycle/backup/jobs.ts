@@ -19,6 +19,9 @@ export const LAST_SNAPSHOT = "seedbed.io/last-snapshot";
 /** On the CronJob, a checksum of what the last check of the bucket that passed was made with. */
 export const CHECKED = "seedbed.io/bucket-checked";
 
+/** On the CronJob, a checksum of the occasion on which a run has taken its snapshot. */
+export const snapshotMark = (subject: "changed" | "first") => `seedbed.io/snapshot-${subject}`;
+
 export type Outcome<Result> = { readonly problem: string } | { readonly problem?: undefined; readonly result: Result };
 
 export function agentCommand(task: Task): string[] {

@@ -4,13 +4,13 @@ import type { Restored } from "../../../agent/restore";
 import { claimOf, MAX_MEMBERS, memberNames } from "../../kubernetes/etcd";
 import { type Hosting, rolloutSeconds } from "../../kubernetes/hosting";
 import type { ControlPlanePod } from "../../kubernetes/pod";
-import type { KubeApi } from "../../runtime/api";
+import { type KubeApi, unlessGone } from "../../runtime/api";
 import type { Component } from "../../runtime/component";
 import { allOf, type Gate, valueOf } from "../../runtime/gate";
 import { jobSpec } from "../../runtime/job";
 import { failure } from "../../runtime/mode";
 import { workloadPath } from "../../runtime/rollout";
-import { BackupJobs, type Outcome } from "./jobs";
+import { BackupJobs, type Outcome, snapshotMark } from "./jobs";
 import { readLedger, writeLedger } from "./ledger";
 import { ControlPlaneSwitch, isEtcdRunning } from "./pause";
 import { type AgentFiles, swapPod, unpackPod } from "./pods";
@@ -135,6 +135,8 @@ function actionsOn(seed: KubeApi, scope: Component, { request, ...hosting }: Res
     },
     async swap(id) {
       await announce(`setting the old data aside, as replaced-${id} on each volume`);
+      // A run that left the restore out may have taken the snapshot that is meant to follow it.
+      await jobs.note(snapshotMark("changed"), "").catch(unlessGone);
       for (const member of await membersWithVolumes(seed, namespace)) {
         const { problem } = await run(member, swapPod(hosting, id, member));
         if (problem) return `${member}: ${problem}`;

@@ -8,7 +8,7 @@ import type { KubeApi } from "../../runtime/api";
 import type { Operation } from "../../runtime/cluster";
 import { sha256 } from "../../runtime/component";
 import { type Workload, workloadPath } from "../../runtime/rollout";
-import { BackupJobs, readCronJob } from "./jobs";
+import { BackupJobs, readCronJob, snapshotMark } from "./jobs";
 import { isPending, readLedger } from "./ledger";
 import { isEtcdRunning } from "./pause";
 
@@ -78,8 +78,8 @@ export class Snapshots {
     return this.once("first", place, "as the first in this bucket");
   }
 
-  private once(subject: string, cause: object | undefined, why: string): Operation {
-    const [annotation, value] = [`seedbed.io/snapshot-${subject}`, sha256(cause ?? {}).slice(0, 16)];
+  private once(subject: "changed" | "first", cause: object | undefined, why: string): Operation {
+    const [annotation, value] = [snapshotMark(subject), sha256(cause ?? {}).slice(0, 16)];
     const isDone = async (seed: KubeApi) =>
       (await readCronJob(seed, this.hosting.namespace))?.metadata?.annotations?.[annotation] === value;
     return this.on({
