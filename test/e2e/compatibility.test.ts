@@ -1,13 +1,15 @@
 import assert from "node:assert/strict";
-import { readdirSync, readFileSync, rmSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { parse } from "yaml";
 import { renderConfig } from "../../cli/render";
+import { openKeyCopy } from "../../components/lifecycle/backup/key-copy";
 import { etcdProcesses } from "../support/etcd-processes";
 import { named } from "../support/render";
 import { seed, succeeds, TestStack } from "../support/stack";
-import { memberFromBucket, memberOnVolume, readStoredSecret } from "../support/stored-data";
-import { NAMESPACE, readState, SECRET, STATES, storedStack } from "../support/stored-state";
+import { memberFromBucket, memberOnVolume, readStoredSecret, unpack } from "../support/stored-data";
+import { DATA, NAMESPACE, readState, SECRET, STATES, storedStack } from "../support/stored-state";
 
 /** Keys, authorities, volumes, machines, addresses and what holds them. Certificates are meant to be replaced. */
 const PRECIOUS = [
@@ -35,6 +37,13 @@ const isSeedObject = ({ type, provider }) => provider?.includes("::seed/seed::")
 
 /** Parses what Pulumi writes under `--show-secrets`. */
 const inClear = (json) => JSON.parse(json, (_, value) => (value?.plaintext ? inClear(value.plaintext) : value));
+
+/** Takes the steps that CHANGELOG.md asks of a stack file. */
+function upgraded(stored) {
+  const { backup } = stored.config["seedbed:shoots"].web.etcd ?? {};
+  if (backup) backup.recipients ??= [];
+  return stored;
+}
 
 /** Previews try updates on the seed, so it gets the shoot's objects back, stopped and without their secrets. */
 async function putBack(resources) {
@@ -95,6 +104,19 @@ async function previewOver({ config, state }) {
   }
 }
 
+describe("the stored copy of the keys", () => {
+  it("opens with its age identity, and holds the CAs, the keys and the settings", async () => {
+    const bucket = mkdtempSync(join(tmpdir(), "seedbed-bucket-"));
+    await unpack("6fbfffd", "bucket", bucket);
+    const [file] = readdirSync(bucket, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".age"));
+    const identities = readFileSync(join(DATA, "6fbfffd/age.key"), "utf8").match(/^AGE-.*/gm);
+    const { keys, intent } = await openKeyCopy(readFileSync(join(bucket, file), "utf8"), identities);
+    rmSync(bucket, { recursive: true });
+    assert.deepEqual([intent.namespace, intent.routing.shared], [NAMESPACE, true]);
+    for (const name of ["authorities/1", "encryption-key/1"]) assert.ok(name in keys, name);
+  });
+});
+
 describe("stored states", () => {
   let system;
   before(async () => (system = await TestStack.create("system")).configure({}).up());
@@ -104,7 +126,7 @@ describe("stored states", () => {
 
 function describeState(name) {
   describe(`today's code over the stored state ${name}`, () => {
-    const { config, state } = readState(name);
+    const { config, state } = upgraded(readState(name));
     const { resources } = state.deployment;
     const shoot = config["seedbed:shoots"].web;
     let preview;

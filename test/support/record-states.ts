@@ -5,7 +5,9 @@ import { gzipSync } from "node:zlib";
 import { paths, seedNode } from "../../sandbox/layout";
 import { tool } from "./api-server";
 import { backUp, startBucket } from "./bucket";
+import { ageKey, NEVER } from "./disasters";
 import { CREDENTIALS, pool, shootWithStandIns } from "./machines";
+import { routerAt } from "./router";
 import { kubectl, ROOT, run, sandbox, seed, succeeds } from "./stack";
 import { DATA, NAMESPACE, SECRET, STATES, storedStack } from "./stored-state";
 
@@ -26,10 +28,19 @@ const dropSources = (key, value) =>
   ["sourcePosition", "stackTrace", "plugins", "managedFields"].includes(key) ? undefined : value;
 
 async function record(name, project = ROOT) {
-  await sandbox("images", "rclone", "node");
+  await sandbox("images", "rclone", "node", "haproxy");
   const standIns = await shootWithStandIns();
   const { pulumi, configure, folder } = await storedStack({}, { project });
   const bucket = await startBucket(seedNode.address);
+  mkdirSync(join(DATA, name), { recursive: true });
+  // Kept with the sample, so that later releases can be asked to open the bucket's copy of the keys.
+  const { recipient } = await ageKey(join(DATA, name));
+  const backup = {
+    schedule: NEVER,
+    continuous: true,
+    recipients: [recipient],
+    s3: { ...bucket.s3, prefix: "snapshots" },
+  };
 
   async function storeState(moment, change = {}) {
     const config = {
@@ -37,6 +48,7 @@ async function record(name, project = ROOT) {
         kubeconfig: ".sandbox/seed.kubeconfig",
         imageRegistry: process.env.SEEDBED_SANDBOX_REGISTRY,
         system: { reserveExcessCapacity: { enabled: false } },
+        router: routerAt("10.40.0.220"),
       },
       "seedbed:shoots": {
         web: {
@@ -44,7 +56,9 @@ async function record(name, project = ROOT) {
           version: "1.34.3",
           deletionProtection: false,
           highAvailability: "node",
-          etcd: { backup: { schedule: "0 0 29 2 *", s3: { ...bucket.s3, prefix: "snapshots" } } },
+          endpoint: { shared: true },
+          kubeAPIServer: { encryptedResources: ["configmaps"] },
+          etcd: { backup },
           workers: WORKERS,
           ...change,
         },
@@ -59,7 +73,6 @@ async function record(name, project = ROOT) {
   }
 
   async function storeFolder(what, from) {
-    mkdirSync(join(DATA, name), { recursive: true });
     const archive = join(DATA, name, `${what}.tar.gz`);
     await succeeds(run("tar", ["--numeric-owner", "--sort=name", "-I", "gzip -9", "-cf", archive, "-C", from, "."]));
     console.log(`stored the ${what}`);
