@@ -217,13 +217,16 @@ export class TestStack {
 
   /** Tidies up, unless `SEEDBED_TEST_KEEP` says that the seed is thrown away, or is to be looked at. */
   async remove() {
-    if (!process.env.SEEDBED_TEST_KEEP) await this.destroy();
+    if (!process.env.SEEDBED_TEST_KEEP) await this.destroy({ mayRefresh: true });
   }
 
-  async destroy() {
+  async destroy({ mayRefresh = false } = {}) {
     const destroying = this.attempt("destroy");
     while (!(await Promise.race([destroying, sleep(1500)]))) await this.hurry();
-    await succeeds(destroying);
+    // What a test has deleted by hand must first leave the state.
+    const { code, output } = await destroying;
+    if (code !== 0 && mayRefresh) await succeeds(this.attempt("destroy", "--refresh"));
+    else assert.equal(code, 0, output);
     await succeeds(run("pulumi", ["stack", "rm", this.name, "--yes"], { cwd: this.folder }));
     rmSync(this.folder, { recursive: true });
   }

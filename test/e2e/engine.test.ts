@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readStackFile } from "../../cli/stack-file";
 import { stackConfigOf } from "../../components/spec/stack-config";
+import { writeFiles } from "../support/files";
 import { ROOT, run, succeeds, TestStack } from "../support/stack";
 
 describe("a stack file", () => {
@@ -40,4 +41,27 @@ describe("a stack file", () => {
       );
     });
   }
+});
+
+describe("a program that waits for a value that never comes", () => {
+  const program = `const pulumi = require("@pulumi/pulumi");
+    const { mustBeDeclared } = require(${JSON.stringify(join(ROOT, "bin/load"))})("components/runtime/undeclared");
+    const parent = new pulumi.ComponentResource("test:index:Group", "group", {}, { transformations: [mustBeDeclared] });
+    new pulumi.Stash("data", { input: process.env.HANG ? new Promise(() => {}) : 1 }, { parent });`;
+
+  it("fails, and deletes nothing that it has not declared", async () => {
+    const folder = writeFiles({
+      "Pulumi.yaml": { name: "hanging", runtime: { name: "nodejs", options: { typescript: false } } },
+      "index.js": program,
+    });
+    symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));
+    const pulumi = (args, env = {}) =>
+      run("pulumi", [...args, "--non-interactive"], { cwd: folder, env: { ...process.env, ...env } });
+    await succeeds(pulumi(["stack", "init", `hanging-${process.pid}`]));
+    await succeeds(pulumi(["up", "--yes", "--skip-preview"]));
+    const { code, output } = await pulumi(["up", "--yes", "--skip-preview"], { HANG: "1" });
+    assert.match((await pulumi(["stack", "export"])).stdout, /Stash::data/);
+    assert.notEqual(code, 0);
+    assert.match(output, /the run stopped before it had declared data, and has deleted nothing/);
+  });
 });
