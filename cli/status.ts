@@ -29,11 +29,15 @@ export function describeShoot(shoot: ShootHealth, now: Date): string {
       "rotation",
       `${key} to generation ${generation}, in phase ${phase}`,
     ]),
-    ...shoot.next.map((step): Row => ["next", step]),
+    ...shoot.next.flatMap((step) => rowsOf("next", step)),
     ...shoot.components.flatMap(componentRows),
-    ...shoot.problems.map((problem): Row => ["problem", problem]),
+    ...shoot.problems.flatMap((problem) => rowsOf("problem", problem)),
   ];
   return `${shoot.name}: ${shoot.state}\n${table(rows, "  ")}\n`;
+}
+
+function rowsOf(label: string, text: string): Row[] {
+  return text.split("\n").map((line, index) => [index === 0 ? label : "", line]);
 }
 
 export function describeFleet(stacks: Readonly<Record<string, StackHealth>>, now: Date): string {
@@ -52,10 +56,18 @@ export function describeFleet(stacks: Readonly<Record<string, StackHealth>>, now
 }
 
 /** The first thing that its own status would draw the eye to. */
-function noteOn(shoot: Pick<ShootHealth, "problems" | "components" | "reconciled" | "nextChange">, now: Date): string {
+function noteOn(
+  shoot: Pick<ShootHealth, "problems" | "components" | "reconciled" | "nextChange" | "next">,
+  now: Date,
+): string {
   const failing = shoot.components.find(({ healthy }) => !healthy);
-  const notes = [failing && `${failing.name}: ${failing.reason}`, ...shoot.problems, shoot.reconciled?.note];
-  return notes.find(Boolean)?.slice(0, 200) ?? describeChange(shoot.nextChange, now, relative);
+  const notes = [
+    failing && `${failing.name}: ${failing.reason}`,
+    ...shoot.problems,
+    shoot.reconciled?.note,
+    ...shoot.next,
+  ];
+  return notes.find(Boolean)?.split("\n")[0]?.slice(0, 200) ?? describeChange(shoot.nextChange, now, relative);
 }
 
 function describeChange(change: ShootHealth["nextChange"], now: Date, word = when): string {

@@ -1,5 +1,6 @@
 import type { V1Node } from "@kubernetes/client-node";
 import { isDeepStrictEqual } from "node:util";
+import { volumeProblems } from "../../components/control-plane/etcd/disks";
 import { lossNotice } from "../../components/control-plane/etcd/loss";
 import { BACKUP } from "../../components/kubernetes/etcd";
 import type { Intent } from "../../components/guards/intent";
@@ -7,6 +8,7 @@ import { nodesToRejoin } from "../../components/guards/old-nodes";
 import { finishedIntent } from "../../components/guards/past-runs";
 import { objectionsToRevision, revisionOnSeed } from "../../components/guards/stale-state";
 import { isAsleepAt, nextChange } from "../../components/kubernetes/schedules";
+import { machinesBehind } from "../../components/machines/pools/node-settings";
 import { KubeApi } from "../../components/runtime/api";
 import { type PassRecord, readRecord } from "../reconcile/record";
 import type { DeployedShoot, DeployedWorkload } from "../state";
@@ -35,7 +37,7 @@ export interface ShootHealth {
   readonly nextChange: { readonly hibernated: boolean; readonly at: string } | null;
   /** Null if `seedbed reconcile` has never run it. */
   readonly reconciled: Pick<PassRecord, "lastSuccess" | "note"> | null;
-  /** What a person must do before a rotation's next phase. */
+  /** What waits for a person, and is no fault. */
   readonly next: readonly string[];
   /** What is wrong, beside the components. */
   readonly problems: readonly string[];
@@ -78,7 +80,7 @@ export async function shootHealth(
       .filter(({ phase }) => phase !== "complete"),
     nextChange: nextChangeOf(facts, now),
     reconciled: seed.reconciled ?? null,
-    next: inside.rejoin ? [inside.rejoin] : [],
+    next: [...(inside.next ?? []), ...(seed.next ?? [])],
     problems,
   };
 }
@@ -91,12 +93,11 @@ function nextChangeOf({ schedules, hibernated }: Intent, now: Date): ShootHealth
 }
 
 interface Findings extends Partial<
-  Pick<ShootHealth, "components" | "reconciled" | "backup" | "nodes" | "endpoint" | "dataLoss">
+  Pick<ShootHealth, "components" | "reconciled" | "backup" | "nodes" | "endpoint" | "dataLoss" | "next">
 > {
   readonly problems: readonly string[];
   readonly finished?: Intent;
   readonly isSilent?: boolean;
-  readonly rejoin?: string;
 }
 
 const UNFINISHED = "the last `pulumi up` has not finished; wait for it, or run it again";
@@ -111,7 +112,7 @@ async function askSeed(shoot: DeployedShoot, now: Date, connect: Connect): Promi
   if (!shoot.seed) return { problems: [UNFINISHED] };
   try {
     const api = await connect(shoot.seed);
-    const [finished, revision, components, backup, missing, loss, pass] = await Promise.all([
+    const [finished, revision, components, backup, missing, loss, volumes, pass] = await Promise.all([
       finishedIntent(api, shoot.namespace),
       revisionOnSeed(api, shoot.namespace),
       Promise.all(running(shoot, "seed").map((workload) => componentHealth(api, workload))),
@@ -123,6 +124,7 @@ async function askSeed(shoot: DeployedShoot, now: Date, connect: Connect): Promi
         shoot.workloads.filter(({ cluster }) => cluster === "seed"),
       ),
       lossNotice(api, shoot.namespace),
+      volumeProblems(api, shoot.namespace),
       // Only a seed that runs `reconcile` need allow this.
       readRecord(api, shoot.namespace).catch(() => undefined),
     ]);
@@ -136,7 +138,8 @@ async function askSeed(shoot: DeployedShoot, now: Date, connect: Connect): Promi
       finished,
       components,
       reconciled: pass && { lastSuccess: pass.lastSuccess, note: pass.note },
-      problems: [...ofState, ...backup.problems, ...missing, ...(loss ? [loss] : [])],
+      next: volumes.notes,
+      problems: [...volumes.problems, ...ofState, ...backup.problems, ...missing, ...(loss ? [loss] : [])],
     };
   } catch (error) {
     return {
@@ -174,7 +177,7 @@ async function askShoot(shoot: DeployedShoot, connect: Connect): Promise<Finding
     return {
       endpoint,
       components,
-      rejoin,
+      next: [rejoin, await machinesBehind(api)].filter((step) => step !== undefined),
       dataLoss: await reportedLoss(api),
       nodes: { ready: nodes.length - down.length, total: nodes.length },
       problems,

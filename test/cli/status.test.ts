@@ -119,6 +119,15 @@ describe("a shoot's status", () => {
     );
   });
 
+  it("names the machines that are behind, in both forms, and stays healthy", async () => {
+    const metadata = (name, settings) => ({
+      metadata: { name, labels: { "seedbed.io/pool": "a" }, annotations: { "seedbed.io/node-settings": settings } },
+    });
+    const shoot = await health({ machinedeployments: [metadata("a", "new")], machines: [metadata("a-1", "old")] });
+    for (const text of [describeShoot(shoot, NOW), describeFleet({ prod: { shoots: { web: shoot } } }, NOW)])
+      assert.match(text, /\bhealthy[^]*earlier nodeSettings.*: a-1/);
+  });
+
   it("is unknown when the seed is silent", async () => {
     const shoot = await health({ etcd: new Error("timed out") });
     assert.deepEqual([shoot.state, exitStatusOf([shoot])], ["unknown", 3]);
@@ -162,6 +171,16 @@ describe("a shoot's status", () => {
       { "etcd-backup": { status: { lastScheduleTime: "2026-12-01T11:00:00Z" } } },
       {},
       /backup of 2026-12-01T11:00:00Z failed/,
+    ],
+    [
+      "a PVC that is Terminating",
+      {
+        persistentvolumeclaims: [
+          { metadata: { name: "data-etcd-0", deletionTimestamp: NOW }, spec: { volumeName: "disk" } },
+        ],
+      },
+      {},
+      /data-etcd-0 is Terminating.*\n +kubectl patch pv disk/,
     ],
     ["suspended backups", backups({}, { suspend: true }), {}, /backups are suspended/],
     ["backups that are months old", backups(OLD), {}, /overdue.*due at 2026-09-01T12:00:00Z/],
