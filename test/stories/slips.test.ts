@@ -10,10 +10,11 @@ import { eventually, kubectl, run, sandbox, seed, succeeds, TestStack } from "..
 // Each test goes on from the one before.
 describe("an operator's slips with the commands", () => {
   let bucket, stack, key, shoot, namespace;
-  const configure = (more = {}) => {
-    const backup = { schedule: NEVER, s3: bucket.s3, continuous: true, recipients: [key.recipient] };
+  const manifests = [{ apiVersion: "v1", kind: "Namespace", metadata: { name: "shop" } }];
+  const configure = (more = {}, schedule = NEVER) => {
+    const backup = { schedule, s3: bucket.s3, continuous: true, recipients: [key.recipient] };
     return stack.configure({
-      shoots: { web: { workerless: true, etcd: { backup }, ...more } },
+      shoots: { web: { workerless: true, etcd: { backup }, addons: { manifests }, ...more } },
       credentials: { web: bucket.credentials },
     });
   };
@@ -63,12 +64,11 @@ describe("an operator's slips with the commands", () => {
   it("takes a profile from the folder of --config-file", async () => {
     const file = parse(readFileSync(configure().file, "utf8"));
     writeFileSync(stack.file, stringify({ ...file, config: { ...file.config, "seedbed:extends": ["team.yaml"] } }));
-    const manifests = [{ apiVersion: "v1", kind: "Namespace", metadata: { name: "shop" } }];
-    const shootDefaults = { addons: { manifests }, access: { editors: { namespaces: ["default", "shop"] } } };
+    const shootDefaults = { access: { editors: { namespaces: ["default", "shop"] } } };
     writeFileSync(join(stack.folder, "team.yaml"), stringify({ config: { shootDefaults } }));
     await stack.up();
     shoot = await stack.shoot("web");
-    await shoot.get("namespace", "shop");
+    await shoot.get("-n", "shop", "rolebinding", "seedbed:editors");
   });
 
   it("gives an editor its namespaces, and not kube-system", async () => {
@@ -110,6 +110,32 @@ describe("an operator's slips with the commands", () => {
     await assertUnhealthy(/data was lost: an hour/);
     await shoot.text("-n", "kube-system", "delete", "configmap", "seedbed-data-loss");
     await succeeds(stack.seedbed("status"));
+  });
+
+  it("is unhealthy with old backups, unless the shoot has slept; and waking unbinds editors", async () => {
+    const old = "2024-01-01T00:00:00Z";
+    const age = async () => {
+      await patchBackups({ metadata: { annotations: { "seedbed.io/last-snapshot": old } } });
+      await patchBackups({ status: { lastScheduleTime: null, lastSuccessfulTime: old } }, "--subresource=status");
+    };
+    await patchBackups({ spec: { schedule: "0 0 1 6 *" } });
+    await age();
+    await assertUnhealthy(/backups are overdue/);
+    await succeeds(
+      configure({ hibernated: true, access: { editors: { namespaces: ["default", "shop"] } } }, "0 0 1 6 *").attempt(
+        "up",
+      ),
+    );
+    await age();
+    assert.match((await succeeds(stack.seedbed("status"))).stdout, /^web: hibernated/);
+    await succeeds(configure({}, "0 0 1 6 *").attempt("up"));
+    await age();
+    await eventually(() => succeeds(stack.seedbed("status")));
+    const { items } = await shoot.get("rolebindings", "-A", "--field-selector=metadata.name=seedbed:editors");
+    assert.deepEqual(
+      items.map(({ metadata }) => metadata.namespace),
+      ["default"],
+    );
   });
 
   it("is unhealthy while the log cannot reach the bucket", async () => {
