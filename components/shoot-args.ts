@@ -1,8 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { SleepSchedule } from "./kubernetes/schedules";
+import { recordedSettings } from "./recorded";
 import type { Gate } from "./runtime/gate";
 import { isOffline } from "./runtime/mode";
-import { timeOfRun } from "./runtime/pass";
+import { currentPass, timeOfRun } from "./runtime/pass";
 import { Seed } from "./seed/seed";
 import { endpointSchema } from "./spec/endpoint";
 import { parseBlock, parseShoot } from "./spec/parse";
@@ -55,6 +56,7 @@ function claimsOn(seed: Seed): Claims {
 export function judgeShootArgs(name: string, { seed, credentials = {}, ...config }: ShootArgs): JudgedShoot {
   if (!(seed instanceof Seed))
     throw new SpecError([{ path: `shoots.${name}.seed`, message: "is missing; pass new Seed(name, { kubeconfig })" }]);
+  if (currentPass().renews === name) return { ...recordedSettings(name), seed };
   const endpoint = isMap(config.endpoint) ? { ...config.endpoint } : config.endpoint;
   const addresses: Record<string, pulumi.Output<string | undefined>> = {};
   for (const key of ["host", "address"] as const) {

@@ -3,6 +3,7 @@ import { intentOf } from "./guards/intent";
 import { warnOfExpiry } from "./lifecycle/expiry";
 import { Progress } from "./lifecycle/progress";
 import { sealSleep } from "./machines/teardown/sleep-seal";
+import { recordSettings } from "./recorded";
 import { allOf, valueOf } from "./runtime/gate";
 import { Judged } from "./runtime/judged";
 import type { ClusterProvider } from "./runtime/provider";
@@ -47,6 +48,7 @@ export class Shoot extends pulumi.ComponentResource {
     const shoot = { ...judged, name, intent: intentOf(judged.spec, this.namespace, judged.schedules) };
 
     const foundation = addFoundation(this, shoot);
+    recordSettings(this, shoot, foundation.namespace);
     addIsolation(foundation);
     const etcd = addEtcd(foundation);
     addCloudRemoval(foundation);
@@ -62,7 +64,7 @@ export class Shoot extends pulumi.ComponentResource {
     const { sequence, pki, endpoint, onSeed } = foundation;
     const progress = new Progress(name, shoot.intent, onSeed(allOf(sequence.close(), pki)));
     const whole = sealSleep(this, name, shoot.spec, progress);
-    const printed = summary.print(shoot, seal(this, shoot, endpoint.url, whole));
+    const printed = summary.print(shoot, seal(this, shoot, endpoint.url, pki.expiries(), whole));
 
     this.provider = provider;
     this.kubeconfig = foundation.kubeconfig;

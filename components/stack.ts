@@ -4,11 +4,13 @@ import { hasOnlyName } from "./guards/name-only";
 import { preflight } from "./guards/preflight";
 import { demandOf } from "./guards/preflight/check";
 import { mustBeAwake } from "./guards/sleep";
+import { recordedSettings } from "./recorded";
 import { KubeApi } from "./runtime/api";
 import { allOf, type Gate, withoutDependency } from "./runtime/gate";
 import { Judged } from "./runtime/judged";
 import { isOffline } from "./runtime/mode";
-import { ONCE_MORE } from "./runtime/pass";
+import { currentPass, ONCE_MORE } from "./runtime/pass";
+import { revealedOutputs } from "./runtime/state";
 import { holderName } from "./seed/priority-classes";
 import type { DNSRecord } from "./seed/router";
 import { Seed } from "./seed/seed";
@@ -21,6 +23,7 @@ import type { SeedSpec } from "./spec/seed";
 import { mayLackAddress, usesNodeProxy } from "./spec/shared-endpoint";
 import { namespaceOf } from "./spec/stack-rules";
 import { mapValues } from "./spec/values";
+import { StackSummary } from "./summary";
 
 /** A stack's outputs. The maps are by shoot name. */
 export interface StackOutputs {
@@ -41,7 +44,7 @@ export interface StackOutputs {
 
 /** Judges a stack's whole config, then makes its seed system and its shoots. No part is written if a guard refuses another. */
 export function buildStack(config: StackConfig): StackOutputs {
-  return declare(judge(config));
+  return renewal() ?? declare(judge(config));
 }
 
 /**
@@ -49,6 +52,8 @@ export function buildStack(config: StackConfig): StackOutputs {
  * name, and whether a shoot that is due to sleep is new, or has a change that needs it awake.
  */
 export async function runStack(config: StackConfig): Promise<StackOutputs> {
+  const renewed = renewal();
+  if (renewed) return renewed;
   const { spec, warnings } = judge(config);
   const [shoots, awake] = [{ ...spec.shoots }, [] as string[]];
   for (const [name, shoot] of Object.entries(spec.shoots)) {
@@ -62,6 +67,30 @@ export async function runStack(config: StackConfig): Promise<StackOutputs> {
     await pulumi.log.info(`shoots.${name}: is due to sleep, but this run needs it awake; then ${ONCE_MORE}`);
   }
   return declare({ spec: { ...spec, shoots }, warnings }, awake);
+}
+
+/**
+ * Declares one shoot as its last run did, if `seedbed reconcile` asks for its renewal. The config is not even read, and
+ * other shoots are left out, so that neither can fail the run. The pass lets it change only what holds a certificate.
+ */
+function renewal(): StackOutputs | undefined {
+  const { renews: name } = currentPass();
+  if (!name) return undefined;
+  const { seed: seedSpec, ...settings } = recordedSettings(name);
+  const seed = new Seed("seed", new Judged(seedSpec));
+  // It has passed the preflight when it was deployed.
+  const stack = { checked: allOf(), cleared: () => allOf() };
+  const shoot = new Shoot(name, new Judged({ ...settings, seed, stack }));
+  const before = revealedOutputs() as Partial<StackOutputs>;
+  return {
+    ...before,
+    shoots: { ...before.shoots, [name]: outputsOf(shoot, settings.spec) },
+    kubeconfigs: { ...mapValues(before.kubeconfigs ?? {}, (text) => pulumi.secret(text)), [name]: shoot.kubeconfig },
+  };
+}
+
+function outputsOf({ endpoint, namespace, certificateExpiry }: Shoot, { version }: { version: string }) {
+  return { endpoint, namespace, version, certificateExpiry };
 }
 
 /** No, if the seed does not answer: its own guard says what is wrong with the way to it. */
@@ -87,17 +116,22 @@ function declare({ spec: written, warnings }: Parsed<StackSpec>, awake: readonly
   const guards = [checked];
   // Evaluated once the shoots below have added theirs.
   const passed = pulumi.output(Promise.resolve().then(() => withoutDependency(allOf(...guards))));
+  const summary = new StackSummary(seed.cluster);
+  const { transformations } = summary;
   const system = spec.seed.system.enabled
-    ? new SeedSystem("seed", new Judged({ spec: spec.seed, cleared: passed }), { providers: [seed.provider] })
+    ? new SeedSystem("seed", new Judged({ spec: spec.seed, cleared: passed }), {
+        providers: [seed.provider],
+        transformations,
+      })
     : undefined;
   const stack = { checked, cleared: (own: Gate) => (guards.push(own), allOf(passed, system, system?.ready)) };
   const { dnsRecords } = system ?? {};
   const outputs: StackOutputs = { shoots: {}, kubeconfigs: {}, ...(dnsRecords && { router: { dnsRecords } }) };
   for (const [name, settings] of Object.entries(due)) {
     const shoot = new Shoot(name, new Judged({ ...settings, seed, credentials: spec.credentials[name] ?? {}, stack }));
-    const { endpoint, namespace, certificateExpiry } = shoot;
-    outputs.shoots[name] = { endpoint, namespace, version: settings.spec.version, certificateExpiry };
+    outputs.shoots[name] = outputsOf(shoot, settings.spec);
     outputs.kubeconfigs[name] = shoot.kubeconfig;
   }
+  void summary.print();
   return outputs;
 }

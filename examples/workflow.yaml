@@ -16,7 +16,7 @@ jobs:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
         with: { node-version: 22, cache: npm }
-      - run: npm ci
+      - run: npm ci --ignore-scripts --script-shell=true
       - run: npx seedbed check Pulumi.*.yaml
 
   reconcile:
@@ -29,7 +29,8 @@ jobs:
       - uses: actions/setup-node@v4
         with: { node-version: 22, cache: npm }
       - uses: pulumi/actions@v6
-      - run: npm ci
+      # A package's script could change the code that the next step runs with the keys.
+      - run: npm ci --ignore-scripts --script-shell=true
       - env:
           SEEDS: ${{ secrets.SEEDS_KUBECONFIG }} # one context for each seed
           PULUMI_BACKEND_URL: ${{ vars.PULUMI_BACKEND_URL }}

@@ -5,6 +5,8 @@ import { ABANDON } from "../../components/control-plane/etcd/loss";
 import type { Intent } from "../../components/guards/intent";
 import { API_SERVER } from "../../components/kubernetes/names";
 import { opening } from "../../components/kubernetes/schedules";
+import { shootOf } from "../../components/runtime/state";
+import { DELETES_SHOOT, type Deletion, deletionOf, describeDeletions } from "../../components/summary/deletions";
 import type { Inputs } from "../../components/summary/lines";
 import { nameOf } from "../state";
 
@@ -22,12 +24,18 @@ export interface Hold {
   readonly fault?: string;
 }
 
-export const DELETES_SHOOT = "deletes the shoot and its data";
-
 export const isChange = ({ op }: Step) => /^(create|update|delete|replace)/.test(op);
 
-export function shootOf(urn: string): string | undefined {
-  return urn.split("::")[2]?.split("$").includes("seedbed:index:Shoot") ? nameOf({ urn }).split("/")[0] : undefined;
+/** A replacement deletes too. */
+export function deletionsIn(steps: readonly Step[]): Deletion[] {
+  return steps.flatMap(({ op, old }) => (old && /^(delete|replace)/.test(op) ? (deletionOf(old) ?? []) : []));
+}
+
+/** The steps that delete what users or their workloads have stored, each with the words for them all. */
+function dataLoss(steps: readonly Step[]): [Step, string][] {
+  const losing = steps.filter((step) => deletionsIn([step]).some(({ losesData }) => losesData));
+  const words = describeDeletions(deletionsIn(losing)).join();
+  return losing.map((step) => [step, words]);
 }
 
 const inputsOf = (state: Step["new"]) => (state?.inputs ?? {}) as Inputs & { input?: Partial<Intent> };
@@ -44,11 +52,12 @@ function operations(changes: readonly Step[], ...names: string[]): [Step, string
   });
 }
 
-function forAPerson(changes: readonly Step[]): [Step, string][] {
+export function forAPerson(changes: readonly Step[]): [Step, string][] {
   const giving = (reason: string, test: (step: Step) => unknown) =>
     changes.filter(test).map((step): [Step, string] => [step, reason]);
+  const removal = giving(DELETES_SHOOT, ({ op, type }) => op === "delete" && type === "seedbed:index:Shoot");
   return [
-    ...giving(DELETES_SHOOT, ({ op, type }) => op === "delete" && type === "seedbed:index:Shoot"),
+    ...(removal.length > 0 ? removal : dataLoss(changes)),
     ...operations(changes, "restore", "rotate-keys"),
     ...giving("starts etcd empty", (step) => isNamed(step, ABANDON) && step.op !== "delete"),
     ...giving("abandons its machines", (step) => isNamed(step, "record") && inputsOf(step.new).input?.abandoned),
@@ -82,16 +91,7 @@ function forTheWindow(changes: readonly Step[], isDown: boolean): [Step, string]
   return [...restarts, ...removals.map(removal)];
 }
 
-/** The time at which a shoot's first certificate expires. */
-type Expiry = (shoot: string) => number;
-
-/** A renewal waits only while that costs less than half of the time that is left, so a missed window can be made up for. */
-export function cannotWait(steps: readonly Step[], until: number, now: Date, expiryOf: Expiry): boolean {
-  const renewals = steps.filter((step) => step.op === "replace" && /^[^/]+\/certificate\//.test(nameOf(step)));
-  return renewals.some(({ urn }) => until - now.getTime() >= (expiryOf(shootOf(urn) ?? "") - now.getTime()) / 2);
-}
-
-export function holdsOn(steps: readonly Step[], now: Date, expiryOf: Expiry): Hold[] {
+export function holdsOn(steps: readonly Step[], now: Date): Hold[] {
   return [...new Set(steps.flatMap(({ urn }) => shootOf(urn) ?? []))].flatMap((shoot) => {
     const own = steps.filter(({ urn }) => shootOf(urn) === shoot);
     const changes = own.filter(isChange);
@@ -104,7 +104,7 @@ export function holdsOn(steps: readonly Step[], now: Date, expiryOf: Expiry): Ho
     const { maintenance, hibernated } = inputsOf(own.find((step) => isNamed(step, "record"))?.new).input ?? {};
     if (!maintenance || hibernated) return [];
     const opens = opening(maintenance, now).getTime();
-    if (opens <= now.getTime() || cannotWait(changes, opens, now, expiryOf)) return [];
+    if (opens <= now.getTime()) return [];
     const isDown = isAPIDown(own);
     const waiting = hold(forTheWindow(changes, isDown), new Date(opens).toISOString());
     return waiting.map((one) => (isDown ? { ...one, fault: "its API is down" } : one));
@@ -112,11 +112,16 @@ export function holdsOn(steps: readonly Step[], now: Date, expiryOf: Expiry): Ho
 }
 
 /** Only a person can know that the previous seed's control planes have stopped. */
-export function movesSeed(steps: readonly Step[]): boolean {
+function movesSeed(steps: readonly Step[]): boolean {
   const identityIn = (state: Step["new"]) => (state?.inputs as { input?: { identity?: string } })?.input?.identity;
   return steps.some(
     (step) => step.op === "update" && /\/identity$/.test(step.urn) && identityIn(step.old) !== identityIn(step.new),
   );
+}
+
+/** Why the whole stack waits for a person, if it does, in words that follow "the run". */
+export function holdOnStack(steps: readonly Step[]): string | undefined {
+  return movesSeed(steps) ? "moves it to another seed" : dataLoss(steps.filter(({ urn }) => !shootOf(urn)))[0]?.[1];
 }
 
 export const needsPerson = ({ until, fault }: Hold) => !until || fault !== undefined;

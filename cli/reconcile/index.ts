@@ -11,8 +11,9 @@ import { type Command, EXIT, InputError, type Invocation, printJSON, printProble
 import { CONFIG_FILE_OPTION, pulumi, refuseOneAmongAll, selectedStack, STACK_OPTIONS, stackNames } from "../pulumi";
 import { judgeStackFile } from "../stack-file";
 import { table } from "../table";
-import { type Outcome, passOver } from "./pass";
+import { type Outcome, passOver, renewOnly } from "./pass";
 import { runnerFor, type RunnerSettings } from "./runner";
+import { withEmptyConfig } from "./stand-in";
 import { inWaves, type Member, memberOf } from "./waves";
 
 const PRODUCTION = require.resolve("#policy/production.json");
@@ -54,30 +55,55 @@ function stopOnSignals() {
 
 type Shared = Pick<RunnerSettings, "pulumiCommand" | "signal" | "stopping">;
 
-async function reconcile(member: Member, { values, switches }: Invocation, shared: Shared): Promise<Outcome> {
-  const { stack, file, problem } = member;
-  const failure = (exitStatus: number, note: string): Outcome => {
-    return { result: "failed", changes: 0, notes: [note], exitStatus };
-  };
-  if (!existsSync(file) && switches.has("all")) {
+function failure(error: unknown): Outcome {
+  const isInput = error instanceof InputError || error instanceof SpecError;
+  const exitStatus = isInput ? EXIT.wrongInput : EXIT.unavailable;
+  return { result: "failed", changes: 0, notes: [(error as Error).message], exitStatus };
+}
+
+const policyConfigOf = ({ policyConfig }: Member, { values }: Invocation) => values["policy-config"] ?? policyConfig;
+
+/** What keeps a stack's config from being run at all. */
+function obstacleTo(member: Member, invocation: Invocation): Outcome | undefined {
+  const { file, problem } = member;
+  if (!existsSync(file) && invocation.switches.has("all")) {
     const note = `it waits for a person: without ${file}, the run deletes all that it has; put that back, or destroy and remove the stack`;
-    return { ...failure(EXIT.failed, note), result: "waiting" };
+    return { result: "waiting", changes: 0, notes: [note], exitStatus: EXIT.failed };
   }
-  if (problem) return failure(EXIT.wrongInput, problem);
+  if (problem) return failure(new InputError(problem));
   try {
-    const settings = values["policy-config"] ?? member.policyConfig;
-    if (!values["policy-pack"]) configureRules(readSettings(settings, "reconcile.policyConfig"));
-    const report = (line: string) => progress(stack, line);
+    if (!invocation.values["policy-pack"])
+      configureRules(readSettings(policyConfigOf(member, invocation), "reconcile.policyConfig"));
+    return undefined;
+  } catch (error) {
+    return failure(error);
+  }
+}
+
+async function reconcile(member: Member, invocation: Invocation, shared: Shared, skipped?: Outcome): Promise<Outcome> {
+  const { stack, file } = member;
+  const { values, switches } = invocation;
+  const policyConfig = policyConfigOf(member, invocation);
+  const report = (line: string) => progress(stack, line);
+  const settingsWith = (configFile?: string) => {
     const runner = runnerFor({
-      ...{ ...shared, stack, report, configFile: values["config-file"] && file },
+      ...{ ...shared, stack, report, configFile },
       policyPack: resolve(values["policy-pack"] ?? dirname(PRODUCTION)),
-      policyConfig: settings === "production" ? PRODUCTION : settings && resolve(settings),
+      policyConfig: policyConfig === "production" ? PRODUCTION : policyConfig && resolve(policyConfig),
     });
-    const outcome = await passOver({ runner, report, dryRun: switches.has("dry-run") });
+    return { runner, report, dryRun: switches.has("dry-run") };
+  };
+  const settings = settingsWith(values["config-file"] && file);
+  const obstacle = skipped ?? obstacleTo(member, invocation);
+  try {
+    if (obstacle && existsSync(file) && !member.problem) return await renewOnly(obstacle, settings);
+    if (obstacle)
+      return await withEmptyConfig(await settings.runner.state(), (empty) => renewOnly(obstacle, settingsWith(empty)));
+    const outcome = await passOver(settings);
     return outcome.result === "failed" && isWrong(file) ? { ...outcome, exitStatus: EXIT.wrongInput } : outcome;
   } catch (error) {
-    const isInput = error instanceof InputError || error instanceof SpecError;
-    return failure(isInput ? EXIT.wrongInput : EXIT.unavailable, (error as Error).message);
+    const failed = failure(error);
+    return { ...failed, notes: [...(obstacle?.notes ?? []), ...failed.notes] };
   }
 }
 
@@ -97,7 +123,7 @@ export const command: Command = {
   arguments: [],
   description:
     "Makes one unattended pass: previews with a refresh and the policies, then applies what needs no person. It renews\n" +
-    "certificates, repairs drift and follows schedules. It never deletes a shoot, restores or starts a rotation's phase.\n" +
+    "certificates, repairs drift and follows schedules. It never deletes data, restores or starts a rotation's phase.\n" +
     "Exit status: 0 if all is done or waits for a maintenance window, 1 if a policy is broken or something waits for a\n" +
     "person, 2 if a stack's config is wrong, 3 if a run failed.",
   example: "seedbed reconcile --all --dry-run",
@@ -121,8 +147,8 @@ export const command: Command = {
       throw new InputError("--all: the backend has no stack of this project; check its login or PULUMI_BACKEND_URL");
     const { starting, running } = stopOnSignals();
     const shared = { pulumiCommand: await PulumiCommand.get(), signal: running, stopping: starting };
-    const outcomes = await inWaves(members, { parallel: Number(parallel), signal: starting }, async (member) => {
-      const outcome = await reconcile(member, invocation, shared);
+    const outcomes = await inWaves(members, { parallel: Number(parallel), signal: starting }, async (member, skip) => {
+      const outcome = await reconcile(member, invocation, shared, skip);
       progress(member.stack, [outcome.result, ...outcome.notes].join("\n"));
       return outcome;
     });

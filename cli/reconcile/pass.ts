@@ -1,20 +1,22 @@
 /** One unattended pass over one stack: look, leave out what must wait, and apply the rest. */
 import { KubeApi } from "../../components/runtime/api";
 import { ONCE_MORE } from "../../components/runtime/pass";
+import { describeDeletions } from "../../components/summary/deletions";
 import { EXIT } from "../command";
 import type { Connect } from "../health/shoot";
 import { projectFolder } from "../pulumi";
 import { type DeployedShoot, shootsIn, type State } from "../state";
-import { describeHold, type Hold, isChange, movesSeed, needsPerson, needsRun } from "./holds";
+import { deletionsIn, describeHold, type Hold, holdOnStack, isChange, needsPerson, needsRun } from "./holds";
 import { plan } from "./plan";
 import { readRecord, writeRecord } from "./record";
+import { renewDue } from "./renewal";
 import type { Run, Runner } from "./runner";
 
 export interface Outcome {
   readonly result: "unchanged" | "updated" | "would change" | "waiting" | "failed" | "skipped";
   /** How many resources were changed, or would be. */
   readonly changes: number;
-  /** What waits and for whom, or what went wrong. */
+  /** What waits and for whom, what went wrong, and what was deleted or renewed apart. */
   readonly notes: readonly string[];
   readonly exitStatus: number;
 }
@@ -29,26 +31,60 @@ export interface PassSettings {
 interface Round extends Outcome {
   readonly holds?: readonly Hold[];
   readonly asksAgain?: boolean;
+  /** Notes of what it has deleted, or would. */
+  readonly deletes?: readonly string[];
   /** The state as it left it, if it is known. */
   readonly state?: State;
 }
 
 const stampOf = (state: State) => state.deployment?.manifest?.time ?? "";
+const deletesOf = (steps: Run["steps"]) => describeDeletions(deletionsIn(steps), "the run deletes");
 const ASKS_FOR_REFRESH = /run `pulumi up --refresh`/i;
 
 export async function passOver(settings: PassSettings): Promise<Outcome> {
-  const first = await round(settings);
-  if (first.asksAgain) settings.report(`running once more${first.notes.map((note) => `\n${note}`).join("")}`);
-  const { holds = [], asksAgain, state, ...last } = first.asksAgain ? await round(settings) : first;
-  const changes = last.changes + (first.asksAgain ? first.changes : 0);
-  const outcome: Outcome = {
-    ...last,
-    changes,
-    result: last.result === "unchanged" && changes ? "updated" : last.result,
-  };
+  let last = await round(settings);
+  if (last.asksAgain) {
+    settings.report(`running once more${last.notes.map((note) => `\n${note}`).join("")}`);
+    last = followedBy(last, await round(settings));
+  }
+  last = await withRenewals(last, settings);
+  const { holds = [], asksAgain, deletes = [], state, ...rest } = last;
+  const outcome = { ...rest, notes: [...rest.notes, ...deletes] };
   if (settings.dryRun) return outcome;
   const unrecorded = await record(state ?? (await settings.runner.state()), outcome, holds, settings);
   return { ...outcome, notes: [...outcome.notes, ...unrecorded] };
+}
+
+/** For a stack whose config must not be run at all. `outcome` says why. */
+export async function renewOnly(outcome: Outcome, settings: PassSettings): Promise<Outcome> {
+  const { state, ...renewed } = await withRenewals(outcome, settings);
+  return renewed;
+}
+
+function followedBy(first: Round, second: Round): Round {
+  const changes = first.changes + second.changes;
+  const deletes = [...(first.deletes ?? []), ...(second.deletes ?? [])];
+  return { ...second, changes, deletes, result: second.result === "unchanged" && changes ? "updated" : second.result };
+}
+
+/** Renews the certificates that a round has left due. */
+async function withRenewals(done: Round, settings: PassSettings): Promise<Round> {
+  const { runner, dryRun } = settings;
+  const state = done.state ?? (await runner.state());
+  const isLeft = (shoot: string) => done.result !== "would change" || done.holds?.some((hold) => hold.shoot === shoot);
+  const shoots = shootsIn(state, projectFolder()).filter(({ name }) => isLeft(name));
+  const { changes, notes, exitStatus } = await renewDue(shoots, state, settings);
+  const isChanged = changes > 0 && !dryRun;
+  // The renewal may be all that waited for the window.
+  const last = isChanged && done.holds?.some(({ until }) => until) ? followedBy(done, await round(settings)) : done;
+  return {
+    ...last,
+    result: isChanged && last.result === "unchanged" ? "updated" : last.result,
+    changes: last.changes + changes,
+    notes: [...last.notes, ...notes],
+    exitStatus: Math.max(last.exitStatus, exitStatus),
+    state: isChanged ? undefined : state,
+  };
 }
 
 function failed({ errors, breaksPolicy }: Run, changes = 0): Round {
@@ -62,8 +98,9 @@ async function round(settings: PassSettings): Promise<Round> {
   const shoots = shootsIn(state, projectFolder());
   const { preview, holds, isAllOrNothing, options } = await plan(runner, state, shoots);
   if (preview.errors.length > 0) return { ...failed(preview), state };
-  if (movesSeed(preview.steps)) {
-    const notes = ["the stack waits for a person: the run moves it to another seed"];
+  const reason = holdOnStack(preview.steps);
+  if (reason) {
+    const notes = [`the stack waits for a person: the run ${reason}`];
     return { result: "waiting", changes: 0, notes, exitStatus: EXIT.failed, state };
   }
 
@@ -77,7 +114,8 @@ async function round(settings: PassSettings): Promise<Round> {
   }
   const isHeld = (notice: string) => options.held.some((shoot) => notice.startsWith(`shoots.${shoot}:`));
   if (changes > 0) preview.notices.filter((notice) => !isHeld(notice)).forEach((notice) => report(notice));
-  if (dryRun && changes > 0) return { ...done, result: "would change", exitStatus: EXIT.failed };
+  const deletes = deletesOf(preview.steps.filter(({ urn }) => !excluded.has(urn)));
+  if (dryRun && changes > 0) return { ...done, deletes, result: "would change", exitStatus: EXIT.failed };
   // A failed run can leave nothing to change, and only another one finds out whether its pods have come up since.
   const isNeeded = changes > 0 || (!dryRun && holds.length === 0 && !(await isProven(state, shoots, settings)));
   const quiet = holds.length > 0 ? "waiting" : "unchanged";
@@ -91,10 +129,11 @@ async function round(settings: PassSettings): Promise<Round> {
   const update = await runner.up(options, Boolean(state.deployment?.pending_operations?.length));
   if (update.errors.length > 0) {
     const made = new Set(update.steps.filter(isChange).map(({ urn }) => urn)).size;
-    return { ...failed(update, made), asksAgain: update.errors.some((error) => ASKS_FOR_REFRESH.test(error)) };
+    const asksAgain = update.errors.some((error) => ASKS_FOR_REFRESH.test(error));
+    return { ...failed(update, made), asksAgain, deletes: deletesOf(update.steps) };
   }
   const asksAgain = update.notices.some((notice) => notice.includes(ONCE_MORE) && !isHeld(notice));
-  return { ...done, asksAgain, result: changes > 0 ? "updated" : quiet };
+  return { ...done, asksAgain, deletes, result: changes > 0 ? "updated" : quiet };
 }
 
 async function isProven(state: State, shoots: readonly DeployedShoot[], { connect = KubeApi.connect }: PassSettings) {

@@ -1,5 +1,7 @@
+import { shootOf } from "../../components/runtime/state";
+import { DELETES_SHOOT } from "../../components/summary/deletions";
 import { type DeployedShoot, nameOf, type State } from "../state";
-import { cannotWait, DELETES_SHOOT, type Hold, holdsOn, isChange, shootOf, type Step } from "./holds";
+import { type Hold, holdsOn, isChange, type Step } from "./holds";
 import type { Run, Runner, RunOptions } from "./runner";
 
 export interface Plan {
@@ -26,9 +28,7 @@ export async function plan(runner: Runner, state: State, shoots: readonly Deploy
   const rest = { ...whole, exclude: within(removed, stored) };
   if (removed.length > 0) preview = await runner.preview(rest);
 
-  const expiryOf = (shoot: string) =>
-    Math.min(...Object.values(shoots.find(({ name }) => name === shoot)?.certificateExpiry ?? {}).map(Date.parse));
-  const found = [...removed, ...holdsOn(preview.steps, now, expiryOf)];
+  const found = [...removed, ...holdsOn(preview.steps, now)];
   const byClock = found.filter(({ until }) => until);
   // What changes only with a refresh is drift, whose repair need not wait for a window.
   const asksConfig = byClock.length > 0 && preview.errors.length === 0;
@@ -49,9 +49,6 @@ export async function plan(runner: Runner, state: State, shoots: readonly Deploy
   });
   // Pulumi can write a state that refers to a new resource which it has left out, and then refuses to read that state.
   const isAllOrNothing = [...excluded].some((urn) => !stored.has(urn));
-  const lastWindow = Math.max(...byClock.map(({ until = "" }) => Date.parse(until)));
-  if (isAllOrNothing && byClock.length === found.length && cannotWait(preview.steps, lastWindow, now, expiryOf))
-    return { preview, holds: [], isAllOrNothing: false, options: whole };
   const options = { ...whole, held: holds.map(({ shoot }) => shoot), exclude: [...excluded] };
   return { preview, holds, isAllOrNothing, options };
 }

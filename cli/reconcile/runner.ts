@@ -1,12 +1,12 @@
 /** Pulumi's Automation API, for one stack. */
 import { ConcurrentUpdateError, type EngineEvent, LocalWorkspace, Stack } from "@pulumi/pulumi/automation";
-import type { PulumiCommand } from "@pulumi/pulumi/automation";
+import type { PulumiCommand, UpOptions } from "@pulumi/pulumi/automation";
 import { type Pass, PASS_VARIABLE } from "../../components/runtime/pass";
 import { readState } from "../deployed";
 import { projectFolder } from "../pulumi";
 import type { State } from "../state";
 import type { Step } from "./holds";
-import { holdersIn, isGone } from "./lock";
+import { holdersIn, isGone, LockNote } from "./lock";
 
 export interface Run {
   readonly steps: readonly Step[];
@@ -43,16 +43,21 @@ export interface RunnerSettings {
   report(line: string): void;
 }
 
+type Options = Pick<UpOptions, "onEvent" | "signal">;
+type Change = (options: Options) => Promise<unknown>;
+
 /** Pulumi's own closing words, which say nothing. */
 const VERDICT = /^(error: )?(preview|update) failed$|one or more errors occurred|BAIL: /;
 
 export function runnerFor(settings: RunnerSettings): Runner {
   const { stack: name, configFile, policyPack, policyConfig, pulumiCommand, signal, stopping, report } = settings;
   const common = { configFile, signal, color: "never", showSecrets: false } as const;
+  const note = new LockNote(name);
 
-  async function run({ at, held, refresh, exclude }: RunOptions, start: (stack: Stack, options: object) => unknown) {
+  async function run(wanted: RunOptions, start: (stack: Stack, options: Options) => unknown) {
+    const { at, held, renews, refresh, exclude } = wanted;
     const envVars = {
-      [PASS_VARIABLE]: JSON.stringify({ at, held } satisfies Pass),
+      [PASS_VARIABLE]: JSON.stringify({ at, held, renews, stack: name } satisfies Pass),
       ...(configFile && { SEEDBED_STACK_FILE: configFile }),
     };
     const workspace = await LocalWorkspace.create({ workDir: projectFolder(), envVars, pulumiCommand });
@@ -60,8 +65,12 @@ export function runnerFor(settings: RunnerSettings): Runner {
     const unselecting = Object.create(workspace, { selectStack: { value: async () => undefined } }) as LocalWorkspace;
     const events: EngineEvent[] = [];
     const options = {
-      ...{ ...common, refresh, exclude, onEvent: (event: EngineEvent) => events.push(event) },
-      ...{ policyPacks: [policyPack], policyPackConfigs: policyConfig ? [policyConfig] : [] },
+      ...common,
+      refresh,
+      exclude: [...exclude],
+      onEvent: (event: EngineEvent) => events.push(event),
+      // A renewal asks for nothing new, and a policy that the deployed shoot breaks must not let it expire.
+      ...(!renews && { policyPacks: [policyPack], policyPackConfigs: policyConfig ? [policyConfig] : [] }),
     };
     try {
       stopping.throwIfAborted();
@@ -72,18 +81,30 @@ export function runnerFor(settings: RunnerSettings): Runner {
     }
   }
 
-  async function locking(stack: Stack, change: () => Promise<unknown>): Promise<unknown> {
+  /** The engine's first event comes after Pulumi has taken the lock, and its summary just before it gives that back. */
+  function noting(change: Change, options: Options): Promise<unknown> {
     stopping.throwIfAborted();
-    return change().catch(async (error: unknown) => {
+    const started = Date.now();
+    let isNoted = false;
+    const onEvent = (event: EngineEvent) => {
+      if (!isNoted) note.write(started);
+      isNoted = true;
+      if (event.summaryEvent) note.remove();
+      options.onEvent?.(event);
+    };
+    return change({ ...options, onEvent });
+  }
+
+  async function locking(stack: Stack, change: Change, options: Options): Promise<unknown> {
+    return noting(change, options).catch(async (error: unknown) => {
       const holders = error instanceof ConcurrentUpdateError ? holdersIn(error.message) : [];
-      const areGone = await Promise.all(holders.map((holder) => isGone(holder)));
+      const areGone = await Promise.all(holders.map((holder) => isGone(holder, note)));
       if (holders.length === 0 || areGone.includes(false)) throw error;
       report(
         `clearing the lock of ${holders.map(({ host, pid }) => `process ${pid} on ${host}`).join(", ")}, which is gone`,
       );
       await stack.cancel();
-      stopping.throwIfAborted();
-      return change();
+      return noting(change, options);
     });
   }
 
@@ -92,8 +113,8 @@ export function runnerFor(settings: RunnerSettings): Runner {
     preview: (options) => run(options, (stack, all) => stack.preview(all)),
     up: (options, wasKilled) =>
       run(options, async (stack, all) => {
-        if (wasKilled) await locking(stack, () => stack.refresh({ ...common, clearPendingCreates: true }));
-        await locking(stack, () => stack.up({ ...all, message: "seedbed reconcile" }));
+        if (wasKilled) await locking(stack, (own) => stack.refresh({ ...own, clearPendingCreates: true }), common);
+        await locking(stack, (own) => stack.up({ ...own, message: "seedbed reconcile" }), all);
       }),
   };
 }
@@ -115,7 +136,9 @@ function runOf(events: readonly EngineEvent[], failure?: string): Run {
     steps: events
       .flatMap(({ resourcePreEvent }) => resourcePreEvent?.metadata ?? [])
       .filter(({ op }) => op !== "refresh"),
-    notices: said("info").filter((message) => message.startsWith("shoots.")),
+    notices: [...said("info"), ...said("warning")]
+      .map((message) => message.replace(/^warning: /, ""))
+      .filter((message) => message.startsWith("shoots.")),
     errors: !failure ? [] : reasons.length > 0 ? reasons : [failure],
     breaksPolicy: violations.length > 0,
   };

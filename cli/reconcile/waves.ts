@@ -38,10 +38,11 @@ export function wavesOf(members: readonly Member[]): Member[][] {
   });
 }
 
+/** After a wave with a failure, `pass` is also given the outcome of a stack that is skipped. */
 export async function inWaves(
   members: readonly Member[],
   { parallel, signal }: { parallel: number; signal: AbortSignal },
-  pass: (member: Member) => Promise<Outcome>,
+  pass: (member: Member, skipped?: Outcome) => Promise<Outcome>,
 ): Promise<Map<Member, Outcome>> {
   const outcomes = new Map<Member, Outcome>();
   const inTurn = pLimit(parallel);
@@ -52,7 +53,7 @@ export async function inWaves(
     const failed = [...outcomes].find(([, { result }]) => result === "failed")?.[0];
     const attempt = async (member: Member): Promise<Outcome> => {
       if (signal.aborted) return skipped("the pass was told to stop", EXIT.unavailable);
-      return failed ? skipped(`${failed.stack} failed in an earlier wave`) : pass(member);
+      return pass(member, failed && skipped(`${failed.stack} failed in an earlier wave`));
     };
     // A stack with shoots may own its seed's system objects too, which the others' shoots need.
     for (const owners of [true, false]) {

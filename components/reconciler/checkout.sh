@@ -12,4 +12,7 @@ echo "commit $(git rev-parse HEAD)"
 
 unset GIT_USERNAME GIT_PASSWORD
 cd "./$PROJECT"
-npm ci --no-audit --no-fund
+# No package's script runs: it could change the code that the next container runs with the keys. npm 10 prepares a git
+# dependency in spite of ignore-scripts, so it gets a shell that does nothing. Variables beat such a dependency's .npmrc.
+npm_config_ignore_scripts=true npm_config_script_shell=true npm_config_git=$(command -v git) \
+  npm ci --no-audit --no-fund

@@ -7,6 +7,7 @@ import { type Container, hardenedPod, unlessEmpty } from "../kubernetes/pod";
 import { readScript } from "../kubernetes/script";
 import { secondsOf } from "../kubernetes/units";
 import { Component } from "../runtime/component";
+import { LIFETIME_VARIABLE } from "../runtime/pass";
 import { grant, rule, serviceAccount } from "../runtime/rbac";
 import { isDNSLabel } from "../spec/fields";
 import { parseBlock } from "../spec/parse";
@@ -19,6 +20,7 @@ export type { ReconcilerArgs };
 type Spec = ReturnType<typeof reconcilerSchema.parse>;
 
 const WORK = "/work";
+const HOME = "/home/seedbed";
 const SEEDS = "/etc/seedbed";
 /** Kubernetes' limit for a CronJob. */
 const LONGEST_NAME = 52;
@@ -53,6 +55,8 @@ export class Reconciler extends Component {
           restartPolicy: "Never",
           serviceAccountName: name,
           automountServiceAccountToken: true,
+          // The kubelet enforces this one, even if it is cut off from its cluster.
+          activeDeadlineSeconds: deadlineOf(spec),
           terminationGracePeriodSeconds: GRACE_SECONDS,
           nodeSelector: spec.nodeSelector,
           tolerations: unlessEmpty(spec.tolerations),
@@ -72,7 +76,7 @@ export class Reconciler extends Component {
           failedJobsHistoryLimit: 3,
           // The next pass is the retry.
           jobTemplate: {
-            spec: { backoffLimit: 0, activeDeadlineSeconds: Math.ceil(secondsOf(spec.timeout)), template },
+            spec: { backoffLimit: 0, activeDeadlineSeconds: deadlineOf(spec), template },
           },
         },
       },
@@ -81,8 +85,10 @@ export class Reconciler extends Component {
   }
 }
 
+const deadlineOf = ({ timeout }: Spec) => Math.ceil(secondsOf(timeout));
+
 function container(spec: Spec, name: string, script: string, own: Record<string, string>) {
-  const common = { HOME: WORK, PULUMI_SKIP_UPDATE_CHECK: "true", PROJECT: spec.repository.path };
+  const common = { HOME, PULUMI_SKIP_UPDATE_CHECK: "true", PROJECT: spec.repository.path };
   return {
     name,
     image: spec.image,
@@ -90,11 +96,12 @@ function container(spec: Spec, name: string, script: string, own: Record<string,
     env: variables({ ...spec.env, ...common, ...own }),
     workingDir: WORK,
     resources: spec.resources,
-    mounts: { [WORK]: { scratch: "work" }, "/tmp": { scratch: "tmp" } },
+    // Only the repository passes from one container to the next.
+    mounts: { [WORK]: { scratch: "work" }, [HOME]: { scratch: `${name}-home` }, "/tmp": { scratch: `${name}-tmp` } },
   } satisfies Container;
 }
 
-/** Apart from the runner, so that packages' install scripts are not given the state's or the seeds' credentials. */
+/** Apart from the runner, so that git and npm are not given the state's or the seeds' credentials. */
 function checkout(spec: Spec): Container {
   const { repository, secrets } = spec;
   const ref = repository.revision ?? `refs/heads/${repository.branch}`;
@@ -110,6 +117,7 @@ function runner(spec: Spec, identity: pulumi.Output<string>): Container {
   const { environment, kubeconfig } = spec.secrets;
   const base = container(spec, "reconcile", "run.sh", {
     [RECONCILER_NAMESPACE]: spec.namespace,
+    [LIFETIME_VARIABLE]: String(deadlineOf(spec) + GRACE_SECONDS),
     ...(kubeconfig && { KUBECONFIG: `${SEEDS}/kubeconfig` }),
   });
   const seeds = { volume: { name: "seeds", secret: { secretName: kubeconfig, defaultMode: 0o440 } }, readOnly: true };

@@ -5,9 +5,16 @@ export interface Pass {
   readonly at: string;
   /** The shoots whose changes the run leaves out. */
   readonly held: readonly string[];
+  /** The run is only to renew this shoot's certificates. It goes by the settings that the state records, not by the config. */
+  readonly renews?: string;
+  /** The stack's name as the backend takes it. */
+  readonly stack?: string;
 }
 
 export const PASS_VARIABLE = "SEEDBED_PASS";
+
+/** Tells a pass in a Reconciler how many seconds one of its pods can run at most. */
+export const LIFETIME_VARIABLE = "SEEDBED_RECONCILER_LIFETIME";
 
 /** What a run says when a second one has more to do. */
 export const ONCE_MORE = "run `pulumi up` once more";

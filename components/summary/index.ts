@@ -6,7 +6,11 @@ import { connectToRunningShoot } from "../guards/running-shoot";
 import { hooksBefore } from "../runtime/callbacks";
 import type { Cluster } from "../runtime/cluster";
 import { valueOf } from "../runtime/gate";
+import { currentPass } from "../runtime/pass";
+import { partsOf, shootOf } from "../runtime/state";
+import { DELETES_SHOOT } from "./deletions";
 import { type Change, describeChanges, nextSteps } from "./lines";
+import { type Removals, removalsOfRun } from "./removals";
 
 const KINDS: readonly (readonly [RegExp, Change["kind"]])[] = [
   [/^kubernetes:apps\/v1:(Deployment|StatefulSet|DaemonSet) /, "workload"],
@@ -17,29 +21,61 @@ const KINDS: readonly (readonly [RegExp, Change["kind"]])[] = [
 
 const kindOf = (type: string, name: string) => KINDS.find(([pattern]) => pattern.test(`${type} ${name}`))?.[1];
 
-/** Ends a preview with what the run will do to one shoot. It learns that from the engine's own diffs, so it cannot differ from them. */
+/** A renewal leaves out most of what its program declares, and `seedbed reconcile` says what it does. */
+const isSummed = (seed: Cluster) => seed.isLive && pulumi.runtime.isDryRun() && !currentPass().renews;
+
+const say = (head: string, lines: readonly string[], ...rest: string[]) =>
+  pulumi.log.info([head, ...lines.map((line) => `- ${line}`), ...rest].join("\n"));
+
+/** What a preview says of the parts of a stack that no shoot's summary covers: the seed system, and shoots that have left. */
+export class StackSummary {
+  /** For the seed system's component. */
+  readonly transformations: pulumi.ResourceTransformation[];
+  private readonly removals: Removals | undefined;
+
+  constructor(seed: Cluster) {
+    this.removals = isSummed(seed) ? removalsOfRun() : undefined;
+    this.transformations = this.removals ? [this.removals.transformation] : [];
+  }
+
+  /** Call it once all shoots are declared. */
+  async print(): Promise<void> {
+    if (!this.removals) return;
+    for (const { urn } of await this.removals.removed((urn) => partsOf(urn).type === "seedbed:index:Shoot"))
+      await say(`shoots.${shootOf(urn)}: this run`, [DELETES_SHOOT]);
+    const lines = await this.removals.describe((urn) => partsOf(urn).types.includes("seedbed:index:SeedSystem"));
+    if (lines.length > 0) await say("seed: this run", lines);
+  }
+}
+
+/** Ends a preview with what the run will do to one shoot. It learns that from the engine's own diffs and state, so it cannot differ from them. */
 export class Summary {
   /** For the shoot's component. */
   readonly transformations: pulumi.ResourceTransformation[] = [];
   private readonly changes: Change[] = [];
+  private readonly removals: Removals | undefined;
 
   constructor(name: string, seed: Cluster) {
-    if (!seed.isLive || !pulumi.runtime.isDryRun()) return;
+    if (!isSummed(seed)) return;
+    const removals = (this.removals = removalsOfRun());
     const note = ({ type, name: resource, newInputs = {}, oldInputs }: pulumi.ResourceHookArgs) => {
       const kind = kindOf(type, resource);
       const before = Object.keys(oldInputs ?? {}).length > 0 ? oldInputs : undefined;
+      if (!before) removals.creates(type, resource);
       if (kind) this.changes.push({ kind, now: newInputs, before });
     };
     const hooks = hooksBefore(`${name}/summary`, note, { onDryRun: true });
-    this.transformations.push(({ type, name: resource, props, opts }) =>
-      kindOf(type, resource) ? { props, opts: pulumi.mergeOptions(opts, { hooks }) } : undefined,
+    this.transformations.push(removals.transformation, ({ type, name: resource, props, opts }) =>
+      kindOf(type, resource) || type.startsWith("kubernetes:")
+        ? { props, opts: pulumi.mergeOptions(opts, { hooks }) }
+        : undefined,
     );
   }
 
   /** An update repeats only the steps that are left to a person. */
   async print(shoot: GuardedShoot, last: pulumi.Resource): Promise<void> {
     const { name, spec, intent, seed } = shoot;
-    if (!seed.cluster.isLive) return;
+    if (!seed.cluster.isLive || currentPass().renews) return;
     await valueOf(last.urn);
     const api = await seed.cluster.api();
     const asksNodes = api && intent.rotation.authorities.phase === "prepare" && !spec.workerless && !spec.hibernated;
@@ -49,13 +85,16 @@ export class Summary {
           .catch(() => "the nodes that you joined yourself must join again before activate")
       : undefined;
     const next = [...(rejoin ? [rejoin] : []), ...nextSteps(intent.rotation)].map((step) => `Next: ${step}`);
-    if (!pulumi.runtime.isDryRun()) {
+    if (!this.removals) {
       if (next.length > 0) await pulumi.log.info([`shoots.${name}: a rotation is under way`, ...next].join("\n"));
       return;
     }
-    const lines = describeChanges(this.changes, intent, api && (await finishedIntent(api, intent.namespace)));
+    const lines = [
+      ...(await this.removals.describe((urn) => shootOf(urn) === name)),
+      ...describeChanges(this.changes, intent, api && (await finishedIntent(api, intent.namespace))),
+    ];
     const quiet = spec.hibernated ? "stays asleep" : "nothing restarts, and the API stays up";
     const head = `shoots.${name}: ${lines.length > 0 ? "this run" : quiet}`;
-    await pulumi.log.info([head, ...lines.map((line) => `- ${line}`), ...next].join("\n"));
+    await say(head, lines, ...next);
   }
 }

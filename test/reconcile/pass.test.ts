@@ -4,8 +4,14 @@ import { passOver } from "../../cli/reconcile/pass";
 
 const urnOf = (type, name) => `urn:pulumi:prod::seedbed::seedbed:index:Shoot$${type}::${name}`;
 const step = (op, type, name, inputs = {}, more = {}): any => {
-  return { op, type, urn: urnOf(type, name), old: { inputs }, new: { inputs }, ...more };
+  const urn = urnOf(type, name);
+  return { op, type, urn, old: { urn, inputs }, new: { urn, inputs }, ...more };
 };
+const object = (op, kind, old = {}) => {
+  const change = step(op, `kubernetes:core/v1:${kind}`, "web/manifests/shop", { metadata: { name: "shop" } });
+  return { ...change, old: { ...change.old, ...old } };
+};
+const RELEASE = step("delete", "kubernetes:helm.sh/v3:Release", "web/db", { name: "db", namespace: "ns" });
 const stash = (op, name, input = {}) => step(op, "pulumi:index:Stash", `web/${name}`, { input });
 const operation = (name, does) => stash("update", `operation/${name}`, { does });
 const rolling = (type, name, path = "spec.template.spec") =>
@@ -24,21 +30,35 @@ const server = (readyReplicas) => {
 };
 
 describe("what an unattended run leaves out", () => {
-  const cases: [string, object[], RegExp?, number?][] = [
+  const cases: [string, object[], RegExp?][] = [
     ["a restore", [operation("restore", "restores it")], /a person: the run restores it$/],
     ["a rotation's phase", [operation("rotate-keys", "rotates")], /a person: the run rotates$/],
     ["a shoot's deletion", [step("delete", "seedbed:index:Shoot", "web")], /a person: the run deletes the shoot/],
     ["giving up lost data", [step("create", "kubernetes:core/v1:ConfigMap", "web/etcd-abandon")], /starts etcd empty/],
     ["a restart of etcd and of machines", [record(), ETCD, POOL], /its window at .* restarts etcd, and replaces the m/],
     ["a pool's removal", [record(), { ...POOL, op: "delete" }], /its window at .*deletes the machines of default/],
-    ["a renewal with time to spare", [record(), ETCD, RENEWAL], /restarts etcd/, 30],
-    ["a restart that renews nothing", [record(), ETCD], /restarts etcd/, 20],
+    ["a renewal, which has a run of its own", [record(), ETCD, RENEWAL], /restarts etcd/],
+    ...["Namespace", "PersistentVolumeClaim", "PersistentVolume", "CustomResourceDefinition"].flatMap((kind) =>
+      ["delete", "replace"].map((op): [string, object[], RegExp] => [
+        `a step to ${op} a ${kind}`,
+        [object(op, kind)],
+        new RegExp(`a person: the run deletes ${kind} shop,`),
+      ]),
+    ),
+    ["a release's removal", [RELEASE], /a person: the run deletes Helm release ns\/db,/],
+    [
+      "a deferred PVC's removal",
+      [stash("delete", "deferred/pvc", { kind: "PersistentVolumeClaim", metadata: { name: "a" } })],
+      /a person: the run deletes PersistentVolumeClaim a,/,
+    ],
+    ["no Namespace that is retained", [object("delete", "Namespace", { retainOnDelete: true })]],
+    ["no change to a Namespace", [object("update", "Namespace"), object("delete", "NamespacePatch")]],
+    ["no other deletion", [object("delete", "ConfigMap")]],
     [
       "machines, while the API is down",
       [record(), ETCD, POOL, lost("kube-apiserver")],
       /the run replaces the m.*its API is down/,
     ],
-    ["no renewal that cannot wait", [record(), ETCD, RENEWAL], undefined, 20],
     ["nothing without a window", [record({ maintenance: undefined }), ETCD, POOL]],
     ["nothing in the window", [record({ maintenance: { ...CLOSED, duration: "14h" } }), ETCD]],
     ["no falling asleep", [record({ hibernated: true }), ETCD, POOL]],
@@ -47,9 +67,9 @@ describe("what an unattended run leaves out", () => {
     ["a restart of etcd under an API that works", [record(), ETCD, server(1)], /restarts etcd$/],
     ["none under one that does not", [record(), ETCD, server(0)]],
   ];
-  for (const [what, steps, expected, hoursLeft = 1000] of cases) {
+  for (const [what, steps, expected] of cases) {
     it(what, () => {
-      const holds = holdsOn(steps as any, new Date(), () => Date.now() + hoursLeft * 3_600_000).map(describeHold);
+      const holds = holdsOn(steps as any, new Date()).map(describeHold);
       assert.equal(holds.length, expected ? 1 : 0);
       if (expected) assert.match(holds[0], expected);
     });
@@ -92,6 +112,23 @@ describe("a pass over a stack", () => {
     assert.deepEqual(await pass(), { result: "updated", changes: 1, notes: [], exitStatus: 0 });
     assert.match(seen.lease.spec.renewTime, /\.\d{6}Z$/);
     assert.deepEqual([(await pass()).result, seen.ups.length], ["unchanged", 1]);
+  });
+
+  it("names what it deletes, and not what it leaves to a person", async () => {
+    const [settings, retained] = [object("delete", "ConfigMap"), object("delete", "Secret", { retainOnDelete: true })];
+    const { pass } = world({ previews: [{ steps: [settings, retained] }, { steps: [settings, RELEASE] }] });
+    assert.deepEqual((await pass()).notes, ["the run deletes ConfigMap shop"]);
+    assert.deepEqual((await pass()).notes, [
+      "web waits for a person: the run deletes Helm release ns/db, with all that is in it",
+    ]);
+  });
+
+  it("leaves the whole stack to a person if data outside its shoots would go", async () => {
+    const urn = "urn:pulumi:prod::own::kubernetes:core/v1:Namespace::ops";
+    const { seen, pass } = world({ previews: [{ steps: [{ op: "delete", urn, old: { urn } }] }] });
+    const { exitStatus, notes } = await pass();
+    assert.deepEqual([exitStatus, seen.ups], [1, []]);
+    assert.match(notes[0], /^the stack waits for a person: the run deletes Namespace ops/);
   });
 
   it("fails again after a failed run that left nothing to change", async () => {

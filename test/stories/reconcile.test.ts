@@ -76,7 +76,7 @@ describe("seedbed reconcile, from a terminal", () => {
     assert.match((await stack.seedbed("status")).output, /waits for its window/);
   });
 
-  it("clears only the lock of a process that has ended, and makes the change once the window is open", async () => {
+  it("keeps the lock of another machine with this host name, and makes the change once the window is open", async () => {
     const folder = join(paths.pulumiBackend, ".pulumi/locks/organization/seedbed", stack.name);
     const lock = (pid) => {
       mkdirSync(folder, { recursive: true });
@@ -84,10 +84,10 @@ describe("seedbed reconcile, from a terminal", () => {
       writeFileSync(join(folder, "other.json"), JSON.stringify(content));
     };
     configure({ maintenance: { ...closed, duration: "14h" }, etcd: { quota: "3Gi" } });
-    lock(process.pid);
-    assert.match(await reconcile([3, "failed"]), /locked by 1 lock[^]*created by root/);
     lock(Number((await run("sh", ["-c", "echo $$"])).stdout));
-    assert.match(await reconcile([0, "updated"]), /clearing the lock/);
+    assert.match(await reconcile([3, "failed"]), /locked by 1 lock[^]*created by root/);
+    rmSync(join(folder, "other.json"));
+    await reconcile([0, "updated"]);
     assert.equal(await quota(), String(3 * 2 ** 30));
   });
 

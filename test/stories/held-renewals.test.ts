@@ -1,0 +1,96 @@
+import assert from "node:assert/strict";
+import { X509Certificate } from "node:crypto";
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { summaryIn } from "../support/engine-events";
+import { run, seed, TestStack } from "../support/stack";
+
+const DAY = 86_400_000;
+
+describe("a shoot whose config must wait", () => {
+  const base = { workerless: true, endpoint: { serviceType: "ClusterIP" } };
+  const object = (kind, name) => ({ apiVersion: "v1", kind, metadata: { name } });
+  const old = { ...object("ConfigMap", "old"), data: { password: { fromCredentials: "password" } } };
+  const other = { ...base, certificates: { validity: "40000h" } };
+  const deployed = { ...base, addons: { manifests: [object("Namespace", "shop"), old] } };
+  const credentials = { web: { password: "canary-password" } };
+  const held = { ...base, etcd: { quota: "3Gi" }, addons: { manifests: [object("ConfigMap", "new")] } };
+  let stack, namespace, quota;
+
+  /** A pass whose clock is ahead. It tells the program its time, while new certificates get the real one. */
+  async function reconcileIn(days) {
+    const clock = join(stack.folder, "clock.js");
+    writeFileSync(
+      clock,
+      `const Real = Date, now = () => Real.now() + ${days * DAY};
+      globalThis.Date = class extends Real { constructor(...args) { super(...(args.length ? args : [now()])); } static now = now; };`,
+    );
+    const words = ["bin/seedbed.js", "reconcile", "--json", "--stack", stack.name, "--config-file", stack.file];
+    const { code, stdout, output } = await run("node", ["--require", clock, ...words]);
+    return { code, output, ...JSON.parse(stdout || "{}").stacks?.[stack.name] };
+  }
+  async function etcd() {
+    const { data } = await seed.get("-n", namespace, "secret", "etcd");
+    const pod = await seed.get("-n", namespace, "pod", "etcd-0");
+    return {
+      serial: new X509Certificate(Buffer.from(data["server.crt"], "base64")).serialNumber,
+      pod: pod.metadata.uid,
+      quota: /quota-backend-bytes=(\d+)/.exec(JSON.stringify(pod))[1],
+    };
+  }
+  async function assertRenewedAlone(days, status) {
+    const before = await etcd();
+    const { code, output } = await reconcileIn(days);
+    assert.match(output, /renewed the certificates of web/);
+    assert.equal(code, status, output);
+    const after = await etcd();
+    assert.deepEqual([after.serial === before.serial, after.pod === before.pod, after.quota], [false, false, quota]);
+    const web = await stack.shoot("web");
+    assert.equal((await web.get("namespace", "shop")).status.phase, "Active");
+    assert.doesNotMatch(await web.text("get", "configmaps"), /\bnew\b/);
+    return output;
+  }
+
+  before(async () => {
+    stack = await TestStack.create("held");
+    namespace = stack.namespace("web");
+    await stack.configure({ shoots: { web: deployed, other }, credentials }).up();
+    ({ quota } = await etcd());
+  });
+
+  after(async () => {
+    await stack.remove();
+  });
+
+  it("has its deletions in a preview's summary, and so has a shoot that leaves", async () => {
+    const { diagnostics } = await stack.configure({ shoots: { web: base } }).preview();
+    assert.match(summaryIn(diagnostics), /- deletes Namespace shop, with all that is in it\n- deletes ConfigMap old$/);
+    assert.ok(diagnostics.includes("shoots.other: this run\n- deletes the shoot and its data"), diagnostics.join("\n"));
+  });
+
+  it("waits for a person to delete a Namespace, and is renewed without its other changes", async () => {
+    stack.configure({ shoots: { web: held, other } });
+    assert.match(await assertRenewedAlone(200, 1), /web waits for a person: the run deletes Namespace shop/);
+    await (await stack.shoot("other")).text("get", "namespaces");
+    assert.doesNotMatch(JSON.stringify(await stack.state()), /PRIVATE KEY|client-key-data|canary-password/);
+  });
+
+  it("is renewed while its stack file cannot be read", async () => {
+    const [text, { secrets_providers: provider }] = [readFileSync(stack.file, "utf8"), await stack.state()];
+    writeFileSync(stack.file, "config: [");
+    await assertRenewedAlone(400, 2).finally(() => writeFileSync(stack.file, text));
+    assert.deepEqual((await stack.state()).secrets_providers, provider);
+  });
+
+  it("is left as a whole run would have left it", async () => {
+    stack.configure({ shoots: { web: deployed, other }, credentials });
+    process.env.SEEDBED_PASS = JSON.stringify({ at: new Date(Date.now() + 400 * DAY) });
+    const { changes, diagnostics } = await stack.preview().finally(() => delete process.env.SEEDBED_PASS);
+    // The state keeps replaced certificates until a whole run.
+    assert.deepEqual(
+      [...changes].filter(([urn, op]) => op !== "delete-replaced" || !urn.includes("/certificate/")),
+      [],
+    );
+    assert.ok(diagnostics.includes("shoots.web: nothing restarts, and the API stays up"), diagnostics.join("\n"));
+  });
+});
