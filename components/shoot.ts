@@ -7,6 +7,7 @@ import { recordSettings } from "./recorded";
 import { allOf, valueOf } from "./runtime/gate";
 import { Judged } from "./runtime/judged";
 import type { ClusterProvider } from "./runtime/provider";
+import { mustBeDeclared } from "./runtime/undeclared";
 import { type JudgedShoot, judgeShootArgs, type ShootArgs } from "./shoot-args";
 import { namespaceOf } from "./spec/stack-rules";
 import { addFirstSnapshotAndLog, addSnapshotOfChanges } from "./steps/backups";
@@ -43,7 +44,8 @@ export class Shoot extends pulumi.ComponentResource {
   constructor(name: string, args: ShootArgs | Judged<JudgedShoot>, opts?: pulumi.ComponentResourceOptions) {
     const judged = args instanceof Judged ? args.value : judgeShootArgs(name, args);
     const summary = new Summary(name, judged.seed.cluster);
-    super("seedbed:index:Shoot", name, {}, pulumi.mergeOptions(opts, { transformations: summary.transformations }));
+    const transformations = [mustBeDeclared, ...summary.transformations];
+    super("seedbed:index:Shoot", name, {}, pulumi.mergeOptions(opts, { transformations }));
     this.namespace = namespaceOf(name, judged.spec, pulumi.getStack());
     const shoot = { ...judged, name, intent: intentOf(judged.spec, this.namespace, judged.schedules) };
 
