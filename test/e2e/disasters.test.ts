@@ -137,13 +137,14 @@ describe("the disasters of one shoot, with a real S3 server and a client that wr
   });
 
   describe("a lost state", () => {
-    const recover = async () =>
-      JSON.parse((await succeeds(stack.seedbed("recover", "web", "--identity", key.file, "--json"))).stdout);
+    const attempt = (...flags) => stack.seedbed("recover", "web", "--identity", key.file, "--json", ...flags);
+    const recover = async (...flags) => JSON.parse((await succeeds(attempt(...flags))).stdout);
 
     it("is recovered by adopting the running shoot, with no write lost and no key in clear", async () => {
       await writeAfresh();
       await stack.loseState();
-      assert.equal((await recover()).running, true);
+      assert.match((await attempt()).output, /--take-over/);
+      assert.equal((await recover("--take-over", namespace)).running, true);
       assert.doesNotMatch(JSON.stringify(await stack.state()), /PRIVATE KEY|plaintext/);
       await stack.up();
       console.log(`      ${await writer.verify()}`);

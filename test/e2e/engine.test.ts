@@ -51,7 +51,7 @@ describe("a program that waits for a value that never comes", () => {
 
   it("fails, and deletes nothing that it has not declared", async () => {
     const folder = writeFiles({
-      "Pulumi.yaml": { name: "hanging", runtime: { name: "nodejs", options: { typescript: false } } },
+      "Pulumi.yaml": "name: hanging\nruntime: {name: nodejs, options: {typescript: false}}\n",
       "index.js": program,
     });
     symlinkSync(join(ROOT, "node_modules"), join(folder, "node_modules"));

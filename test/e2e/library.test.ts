@@ -30,13 +30,15 @@ describe("the package, installed from its tarball", () => {
     rmSync(folder, { recursive: true });
   });
 
-  it("loads by require and by import, with no sources and the program's own Pulumi", async () => {
+  it("loads by require and by import, from its build and with the program's own Pulumi", async () => {
     assert.deepEqual(
-      ["seedbed/components/index.ts", "seedbed/sandbox", "seedbed/node_modules/@pulumi", "tsx"].filter((path) =>
+      ["seedbed/sandbox", "seedbed/node_modules/@pulumi", "tsx"].filter((path) =>
         existsSync(join(folder, "node_modules", path)),
       ),
       [],
     );
+    const fromSources = await inFolder("node", "--print", 'require("seedbed/bin/load").hasSources');
+    assert.equal(fromSources.stdout, "false\n");
     const script = `import { Shoot } from "seedbed"; import { createRequire } from "node:module";
       console.log(Shoot === createRequire(process.cwd() + "/")("seedbed").Shoot, Shoot.name);`;
     assert.equal((await inFolder("node", "--input-type=module", "--eval", script)).stdout, "true Shoot\n");

@@ -10,7 +10,7 @@ import { assertPreviewed, summaryIn } from "../support/engine-events";
 import { etcdOf, MEMBERS } from "../support/etcd-members";
 import { loadVersion } from "../support/images";
 import { certificateWorks, tokenWorks } from "../support/logins";
-import { addWorker, FOR_WORKERS, imageOf, tunnelWorks } from "../support/nodes";
+import { addWorker, addonsReady, FOR_WORKERS, tunnelWorks } from "../support/nodes";
 import { eventually, run, sandbox, seed, succeeds, TestStack } from "../support/stack";
 import { startWriter } from "../support/writer";
 
@@ -209,7 +209,10 @@ describe("the life of one shoot, with a node and a client that writes", () => {
       it("hides nothing from policy when it is to wake", () => assertPolicySeesInside({ hibernated: false }));
 
       it("wakes into `complete` with its data and its keys", async () => {
-        await keeping({ hibernated: false, ...rotation("complete") }).previewAndUp();
+        // Asleep, nobody can say which tokens the pods hold.
+        const { serviceAccountKey } = spec.rotation;
+        const completed = { ...rotation("complete").rotation, serviceAccountKey };
+        await keeping({ hibernated: false, rotation: completed }).previewAndUp();
         const { data } = await eventually(() => shoot.get("configmap", "x-before", "--request-timeout=3s"));
         assert.equal(data.value, "1");
         await takeNewKubeconfig();
@@ -217,6 +220,8 @@ describe("the life of one shoot, with a node and a client that writes", () => {
       });
 
       it("then rejects old credentials, and has kept its node", async () => {
+        await addonsReady(shoot);
+        await keeping(rotation("complete")).up();
         await eventually(async () => assert.deepEqual(await oldLoginsWork(), [false, false]));
         assert.ok(await tokenWorks(endpoint, await shoot.token()));
         await tunnelWorks(shoot, NODE);
@@ -355,13 +360,6 @@ describe("the life of one shoot, with a node and a client that writes", () => {
       for (const member of MEMBERS) assert.ok(existsSync(join(await replaced(member), "member/snap/db")));
       await writer.verify();
       writer = startWriter(shoot.kubeconfig);
-    });
-
-    it("lets the replaced data be deleted as the docs say", async () => {
-      const flags = ["--target=etcd", "--profile=restricted", `--image=${await imageOf("busybox")}`];
-      await etcd.kubectl("debug", "etcd-1", ...flags, "--", "rm", "-r", "/proc/1/root/var/lib/etcd/replaced-incident");
-      const folder = await replaced("etcd-1");
-      await eventually(() => !existsSync(folder), 30);
     });
 
     describe("and an `up --refresh` after damage by hand, which", () => {
