@@ -1,12 +1,17 @@
 import type { V1ConfigMap } from "@kubernetes/client-node";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
+import { sortedEntries } from "../kubernetes/flags";
+import type { Pki } from "../pki/pki";
 import { Component, sha256 } from "../runtime/component";
 import { allOf, type Gate, valueOf } from "../runtime/gate";
 import { failure } from "../runtime/mode";
 import { currentPass } from "../runtime/pass";
+import { BACKUP_CREDENTIALS } from "../spec/backup";
+import { checksumOfFiles } from "../spec/chart-files";
 import { guardsCredential } from "../spec/credential-guard";
 import { manifestsOf } from "../spec/manifests";
+import { referencesIn } from "../spec/references";
 import type { ShootSpec } from "../spec/shoot";
 
 const NAME = "seedbed-receipt";
@@ -20,6 +25,8 @@ const SEED_ONLY: readonly string[] = [
 
 export interface DeliveryArgs {
   readonly spec: ShootSpec;
+  readonly credentials: Readonly<Record<string, pulumi.Input<string>>>;
+  readonly pki: Pki;
   /** What else the objects inside the shoot follow from. */
   readonly surroundings: Readonly<Record<string, unknown>>;
 }
@@ -31,16 +38,9 @@ export interface DeliveryArgs {
 export class Delivery extends Component {
   readonly ready: Gate;
 
-  constructor(name: string, { spec, surroundings }: DeliveryArgs, opts?: pulumi.ComponentResourceOptions) {
+  constructor(name: string, args: DeliveryArgs, opts?: pulumi.ComponentResourceOptions) {
     super("Receipt", name, "kube-system", opts);
-    // A setting counts unless it is known not to, so that a new one cannot be forgotten.
-    const settings = Object.entries(spec).filter(([key]) => !SEED_ONLY.includes(key));
-    const { manifests, deferredManifests } = spec.addons;
-    const hasFiles = [...manifests, ...deferredManifests].some((entry) => !("kind" in entry));
-    const filed = hasFiles ? [sha256(manifestsOf(spec.addons, "manifests", "deferredManifests"))] : [];
-    const checksum = pulumi
-      .output([settings, surroundings, spec.kubeAPIServer.verifyKubelets, guardsCredential(spec), ...filed])
-      .apply(sha256);
+    const [{ spec }, checksum] = [args, checksumOf(args)];
     const receipt = this.add(k8s.core.v1.ConfigMap, {
       metadata: { name: NAME, namespace: this.namespace },
       data: { checksum },
@@ -58,4 +58,29 @@ export class Delivery extends Component {
             );
           });
   }
+}
+
+/** A setting or a credential counts unless it is known not to, so that a new one cannot be forgotten. */
+function checksumOf({ spec, credentials, pki, surroundings }: DeliveryArgs): pulumi.Output<string> {
+  const { addons, kubeAPIServer } = spec;
+  const objects = manifestsOf(addons, "manifests", "deferredManifests");
+  const forAddons = [
+    ...referencesIn([objects, addons.charts]),
+    ...addons.charts.flatMap(({ secretValues }) => Object.values(secretValues)),
+  ];
+  const forSeed: readonly string[] = [...BACKUP_CREDENTIALS, ...referencesIn(kubeAPIServer)];
+  const parts = pulumi.output([
+    // Any viewer of the shoot can read the checksum, and could try passwords against it without a secret in it.
+    pki.serviceAccountKey.privateKey,
+    sha256([
+      Object.entries(spec).filter(([key]) => !SEED_ONLY.includes(key)),
+      kubeAPIServer.verifyKubelets,
+      guardsCredential(spec),
+      objects,
+      addons.charts.map(({ path }) => path && checksumOfFiles(path)),
+    ]),
+    sortedEntries(credentials).filter(([key]) => forAddons.includes(key) || !forSeed.includes(key)),
+    surroundings,
+  ]);
+  return pulumi.unsecret(parts.apply(sha256));
 }

@@ -144,12 +144,14 @@ export function addControllers({
 export function addAccess({
   name,
   spec,
+  credentials,
+  pki,
   podSettings,
   hosting: { hibernated, rolloutTimeout },
   endpoint: { location, nodeProxy },
   sequence,
   inside,
-}: Needs<"podSettings" | "hosting" | "endpoint" | "inside">): void {
+}: Needs<"credentials" | "pki" | "podSettings" | "hosting" | "endpoint" | "inside">): void {
   const family = primaryFamily(spec.networks.services);
   const { shared } = spec.endpoint;
   if (nodeProxy) {
@@ -160,7 +162,7 @@ export function addAccess({
   }
   const port = nodeProxy ? NODE_PROXY.port : undefined;
   sequence.step((after) => [
-    new Delivery(name, { spec, surroundings: { location, podSettings } }, inside(after)),
+    new Delivery(name, { spec, credentials, pki, surroundings: { location, podSettings } }, inside(after)),
     new Admins(name, spec, inside(after)),
     ...(spec.workerless ? [] : [new ApiEndpoints(name, { location, family, port }, inside(after))]),
   ]);

@@ -8,7 +8,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { ADDONS } from "../../components/addons/catalog";
 import { OptionalAddons } from "../../components/addons/optional";
-import { checksumOfFiles } from "../../components/addons/optional/charts";
+import { checksumOfFiles } from "../../components/spec/chart-files";
 import { permissionFor } from "../../components/addons/optional/deferred";
 import { resolveImage } from "../../components/kubernetes/images";
 import { deferredByAddons, optionalAddonsSchema } from "../../components/spec/optional-addons";

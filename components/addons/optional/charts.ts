@@ -1,7 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import { createHash } from "node:crypto";
-import { readdirSync, readFileSync, statSync } from "node:fs";
-import { isAbsolute, join, normalize, sep } from "node:path";
+import { isAbsolute, normalize } from "node:path";
+import { checksumOfFiles } from "../../spec/chart-files";
 import type { ChartSpec } from "../../spec/optional-addons-own";
 import { referencesIn, resolveReferences } from "../../spec/references";
 import { isMap } from "../../spec/values";
@@ -26,20 +25,6 @@ function sourceOf({ name, chart = name, repository = "", version = "", path }: C
   if (path === undefined) return { repository, chart, version };
   // Kept relative, so that another checkout shows no change. The dot stops Helm from taking it for a repository's name.
   return { path: isAbsolute(path) ? path : `./${normalize(path)}`, checksum: checksumOfFiles(path) };
-}
-
-export function checksumOfFiles(path: string): string {
-  const entries = statSync(path).isFile() ? [""] : readdirSync(path, { recursive: true, encoding: "utf8" });
-  const hash = createHash("sha256");
-  for (const entry of entries
-    .map((name) => name.replaceAll(sep, "/"))
-    .filter((name) => !/(^|\/)\.git(\/|$)/.test(name))
-    .sort()) {
-    const file = join(path, entry);
-    if (statSync(file, { throwIfNoEntry: false })?.isFile())
-      hash.update(`${entry}\0`).update(readFileSync(file)).update("\0");
-  }
-  return hash.digest("hex");
 }
 
 function withValue(values: Values, [key = "", ...rest]: string[], value: unknown): Values {
