@@ -1,5 +1,5 @@
 import type { types } from "@pulumi/kubernetes";
-import { BITS, contains, familyOf, formatRange, overlaps, rangeOf } from "../kubernetes/addresses";
+import { formatRange, overlaps, rangeOf } from "../kubernetes/addresses";
 import { unlessEmpty } from "../kubernetes/pod";
 
 export interface Peer extends Omit<types.input.networking.v1.NetworkPolicyPeer, "ipBlock"> {
@@ -13,7 +13,7 @@ export interface EgressRule extends Pick<types.input.networking.v1.NetworkPolicy
 
 export const EVERYWHERE = ["0.0.0.0/0", "::/0"];
 export const PRIVATE = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10", "fc00::/7"];
-export const LINK_LOCAL = ["169.254.0.0/16", "fe80::/10"];
+const LINK_LOCAL = ["169.254.0.0/16", "fe80::/10"];
 
 /** Where clouds hand out the credentials of the seed's nodes. */
 export const METADATA = [
@@ -26,10 +26,12 @@ export const METADATA = [
   "168.63.129.16/32", // Azure's wire server
 ];
 
-const SERVICE_NAME = /^(?:[^.]+\.){1,2}([^.]+)\.svc(?:\.cluster\.local)?\.?$/;
+export const NEVER_OPEN = [...METADATA, ...LINK_LOCAL];
 
-const covers = (outer: string, inner: string): boolean =>
+export const covers = (outer: string, inner: string): boolean =>
   overlaps(rangeOf(outer), rangeOf(inner)) && rangeOf(outer).prefix <= rangeOf(inner).prefix;
+
+export const isPrivate = (cidr: string): boolean => PRIVATE.some((range) => covers(range, cidr));
 
 /** `open` less `closed`. The API accepts only exceptions that lie strictly inside their block. */
 export function blocks(open: readonly string[], closed: readonly string[]): Peer[] {
@@ -51,48 +53,4 @@ export function withIPv6(rule: EgressRule, wanted: boolean): EgressRule[] {
 
 export function inNamespace(name: string): Peer {
   return { namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": name } } };
-}
-
-/**
- * Opens a server that the config names, even inside the seed's own ranges. A policy cannot name a host, so any name
- * but a Service's opens the URL's port on `otherwise`.
- */
-export function toServer(url: string, otherwise: readonly Peer[] = []): EgressRule[] {
-  const { hostname, port, protocol } = new URL(url);
-  const host = hostname.replace(/^\[|\]$/g, "");
-  const namespace = SERVICE_NAME.exec(host)?.[1];
-  // Policies see the pod's port, which the Service's does not tell.
-  if (namespace) return [{ to: [inNamespace(namespace)] }];
-  const family = familyOf(host);
-  if (family && [...METADATA, ...LINK_LOCAL].some((cidr) => contains(rangeOf(cidr), host))) return [];
-  const to = family ? [{ ipBlock: { cidr: `${host}/${BITS[family]}` } }] : [...otherwise];
-  // A rule with no peers would allow every destination.
-  return to.length > 0
-    ? [{ to, ports: [{ protocol: "TCP", port: Number(port || (protocol === "http:" ? 80 : 443)) }] }]
-    : [];
-}
-
-/**
- * The labels of ingress controllers' pods, and the ports on which they take a Service's 80 and 443. Only those are opened:
- * on ingress-nginx, 8443 is an admission webhook, which a shoot's users must not be able to call.
- */
-const INGRESS_CONTROLLERS = [
-  { key: "app.kubernetes.io/name", values: ["ingress-nginx", "rke2-ingress-nginx"], http: [80], https: [443] },
-  { key: "app.kubernetes.io/name", values: ["traefik", "rke2-traefik"], http: [8000], https: [8443] },
-  { key: "app.kubernetes.io/name", values: ["envoy"], http: [10080], https: [10443] },
-  { key: "istio", values: ["ingressgateway", "ingress"], http: [80, 8080], https: [443, 8443] },
-];
-
-/**
- * A server's name may lead to the seed's own load balancer. The node then sends the connection straight to an ingress
- * controller's pod, and that pod is what a policy sees.
- */
-export function toIngressControllers(urls: readonly string[]): EgressRule[] {
-  const outside = urls.map((url) => new URL(url)).filter(({ hostname }) => !SERVICE_NAME.test(hostname));
-  if (outside.length === 0) return [];
-  const schemes = [...new Set(outside.map(({ protocol }) => (protocol === "http:" ? "http" : "https")))];
-  return INGRESS_CONTROLLERS.map(({ key, values, ...ports }) => ({
-    to: [{ namespaceSelector: {}, podSelector: { matchExpressions: [{ key, operator: "In", values }] } }],
-    ports: schemes.flatMap((scheme) => ports[scheme]).map((port) => ({ protocol: "TCP", port })),
-  }));
 }

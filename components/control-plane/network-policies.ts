@@ -1,5 +1,5 @@
 import * as k8s from "@pulumi/kubernetes";
-import type * as pulumi from "@pulumi/pulumi";
+import * as pulumi from "@pulumi/pulumi";
 import { rangeList, type Ranges } from "../kubernetes/addresses";
 import { type Labels, networkLabels, type NetworkPath, SELECTORS } from "../kubernetes/names";
 import { unlessEmpty } from "../kubernetes/pod";
@@ -7,17 +7,19 @@ import { GATE, ROUTER_SELECTOR } from "../kubernetes/routing";
 import { Component } from "../runtime/component";
 import {
   blocks,
+  covers,
   type EgressRule,
   EVERYWHERE,
   inNamespace,
-  LINK_LOCAL,
+  isPrivate,
   METADATA,
+  NEVER_OPEN,
   type Peer,
   PRIVATE,
-  toIngressControllers,
-  toServer,
   withIPv6,
 } from "./network-policies-ranges";
+import { toIngressControllers, toServer, toServerAlone, toService } from "./network-policies-servers";
+import { NOTHING_READ, type SeedNetwork } from "./seed-network";
 
 type Policy = Pick<k8s.types.input.networking.v1.NetworkPolicySpec, "podSelector" | "ingress"> & {
   readonly egress?: EgressRule[];
@@ -25,14 +27,18 @@ type Policy = Pick<k8s.types.input.networking.v1.NetworkPolicySpec, "podSelector
 
 export interface NetworkPoliciesArgs {
   readonly namespace: string;
-  /** The seed's own ranges, which neither the public nor the private path opens. */
+  /** The seed's own ranges, as far as the config gives them. Neither the public nor the private path opens them. */
   readonly seedNetworks: { readonly nodes?: Ranges; readonly pods?: Ranges; readonly services?: Ranges };
+  /** What the seed itself tells. Its ranges stand in for those that the config leaves out. */
+  readonly found?: pulumi.Input<SeedNetwork>;
   /** The URL of the seed's proxy. */
   readonly proxy?: string;
-  /** The URLs of servers that the config names, such as the backup store. The private path reaches them wherever they are. */
-  readonly servers: readonly string[];
-  /** Whether the API server's own calls go through the proxy. */
-  readonly apiServerUsesProxy: boolean;
+  /** The URL of the backup store, which the private path reaches wherever it is. */
+  readonly store?: string;
+  /** Whether the private path must reach a cloud's API, whose addresses the config does not tell. */
+  readonly onPremises?: boolean;
+  /** The URLs that the API server calls, and `kubeAPIServer.serverNetworks`. */
+  readonly called?: { readonly urls: readonly string[]; readonly networks?: readonly string[] };
   /** Whether webhooks can run beside the API server. */
   readonly webhooks: boolean;
   /** Whether Prometheus may scrape the pods. */
@@ -45,25 +51,29 @@ export interface NetworkPoliciesArgs {
 export class NetworkPolicies extends Component {
   constructor(name: string, args: NetworkPoliciesArgs, opts?: pulumi.ComponentResourceOptions) {
     super("NetworkPolicies", name, args.namespace, opts);
+    const policies = pulumi.output(args.found ?? NOTHING_READ).apply((found) => networkPolicies(args, found));
+    // What the seed tells changes only where traffic may go, and never which policies there are.
     for (const [policyName, policy] of Object.entries(networkPolicies(args))) {
+      const egress = policies.apply((all) => all[policyName]?.egress) as pulumi.Output<EgressRule[]>;
       this.add(k8s.networking.v1.NetworkPolicy, {
         metadata: { name: policyName, namespace: this.namespace },
-        spec: { ...policy, policyTypes: ["Ingress", "Egress"] },
+        spec: { ...policy, ...(policy.egress && { egress }), policyTypes: ["Ingress", "Egress"] },
       });
     }
   }
 }
 
 /** By name. */
-export function networkPolicies(args: NetworkPoliciesArgs): Record<string, Policy> {
-  const outside = Object.entries(outsidePolicies(args)).flatMap(splitByFamily);
-  return { "deny-all": { podSelector: {} }, ...insidePolicies(args), ...Object.fromEntries(outside) };
+export function networkPolicies(args: NetworkPoliciesArgs, found = NOTHING_READ): Record<string, Policy> {
+  const all = Object.entries({ ...insidePolicies(args, found), ...outsidePolicies(args, found) });
+  return { "deny-all": { podSelector: {} }, ...Object.fromEntries(all.flatMap(splitByFamily)) };
 }
 
 /** Azure's policy manager drops a whole policy that has an IPv6 block, so those get a policy of their own. */
-function splitByFamily([name, { podSelector, egress = [] }]: [string, Policy]): [string, Policy][] {
+function splitByFamily([name, policy]: [string, Policy]): [string, Policy][] {
+  const { podSelector, egress = [] } = policy;
   const [ipv4, ipv6] = [false, true].map((wanted) => unlessEmpty(egress.flatMap((rule) => withIPv6(rule, wanted))));
-  const own: [string, Policy] = [name, { podSelector, egress: ipv4 }];
+  const own: [string, Policy] = [name, { ...policy, egress: ipv4 }];
   return ipv6 ? [own, [`${name}-ipv6`, { podSelector, egress: ipv6 }]] : [own];
 }
 
@@ -90,7 +100,8 @@ export function routerPolicy(): k8s.types.input.networking.v1.NetworkPolicySpec 
 }
 
 /** Ports are limited where traffic arrives: some network plugins resolve a port's name across the whole seed where it leaves. */
-function insidePolicies({ webhooks, monitoring, router }: NetworkPoliciesArgs): Record<string, Policy> {
+function insidePolicies(args: NetworkPoliciesArgs, found: SeedNetwork): Record<string, Policy> {
+  const { webhooks, monitoring, router } = args;
   const [etcd, apiServer] = [pods(SELECTORS.etcd), pods(SELECTORS.apiServer)];
   const witness = pods({ app: "etcd-witness" });
   // The gate believes what it is told of a client's address, so only the router may reach it.
@@ -112,7 +123,7 @@ function insidePolicies({ webhooks, monitoring, router }: NetworkPoliciesArgs): 
       ...apiServer,
       ingress: [{ ports: tcp("https", "tunnel") }, ...fromRouter],
       // Also without webhooks: the run that removes them updates this first, and needs them until the machines have gone.
-      egress: [{ to: [carrying("from-shoot-apiserver")] }],
+      egress: [{ to: [carrying("from-shoot-apiserver")] }, ...toCalledServers(args, found)],
     },
     "to-etcd": { ...carrying("to-etcd"), egress: [{ to: [etcd] }] },
     "to-shoot-apiserver": { ...carrying("to-shoot-apiserver"), egress: [{ to: [apiServer] }] },
@@ -128,40 +139,46 @@ function insidePolicies({ webhooks, monitoring, router }: NetworkPoliciesArgs): 
   };
 }
 
-function outsidePolicies({
-  seedNetworks,
-  proxy,
-  servers,
-  apiServerUsesProxy,
-}: NetworkPoliciesArgs): Record<string, Policy> {
-  const closed = [
-    ...METADATA,
-    ...LINK_LOCAL,
-    ...Object.values(seedNetworks).flatMap((ranges) => rangeList(ranges ?? [])),
+/** A shoot's users choose what else its API server dials, so nothing is opened on a guess. */
+function toCalledServers({ called, proxy }: NetworkPoliciesArgs, { services }: SeedNetwork): EgressRule[] {
+  if (!called?.urls.length) return [];
+  const { urls, networks = [] } = called;
+  const ranges = networks.filter((network) => network !== "ingress");
+  const named = blocks(ranges, NEVER_OPEN);
+  return [
+    ...[...urls, ...(proxy ? [proxy] : [])].flatMap((url) => toServerAlone(url, services, named)),
+    ...(networks.includes("ingress") ? toIngressControllers(urls) : []),
   ];
-  const privateNetworks = blocks(PRIVATE, closed);
-  // A shoot's users choose what its API server dials, so it gets the proxy's port only if it needs it.
-  const exceptAPIServer = apiServerUsesProxy
-    ? undefined
-    : [{ key: "role", operator: "NotIn", values: [SELECTORS.apiServer.role] }];
+}
+
+function outsidePolicies(args: NetworkPoliciesArgs, { ranges, services }: SeedNetwork): Record<string, Policy> {
+  const { seedNetworks, proxy, store } = args;
+  const given = [...NEVER_OPEN, ...Object.values(seedNetworks).flatMap((one) => rangeList(one ?? []))];
+  const read = (["nodes", "pods", "services"] as const).flatMap((key) => (seedNetworks[key] ? [] : ranges[key]));
+  // The ranges that were read are rounded up, and a private cloud's API or a store is often next to the seed's nodes.
+  const isNearNodes = (range: string) => ranges.nodes.some((nodes) => covers(nodes, range));
+  const privateNetworks = blocks(PRIVATE, [...given, ...read.filter((one) => !(args.onPremises && isNearNodes(one)))]);
+  const besideSeed = blocks([...new Set(read.filter(isPrivate))], given);
+  const toStore = store ? [...toServer(store, besideSeed), ...toService(store, services)] : [];
+  const exceptAPIServer = [{ key: "role", operator: "NotIn", values: [SELECTORS.apiServer.role] }];
   return {
     "to-dns": { ...carrying("to-dns"), egress: toDNS() },
     "to-public-networks": {
       ...carrying("to-public-networks"),
-      egress: [{ to: blocks(EVERYWHERE, [...PRIVATE, ...closed]) }],
+      egress: [{ to: blocks(EVERYWHERE, [...PRIVATE, ...given, ...read]) }],
     },
     "to-private-networks": {
       ...carrying("to-private-networks"),
-      egress: unlessEmpty([
+      egress: [
         ...(privateNetworks.length > 0 ? [{ to: privateNetworks }] : []),
-        ...servers.flatMap((url) => toServer(url)),
-        ...toIngressControllers(servers),
-      ]),
+        ...toStore,
+        ...toIngressControllers(store ? [store] : []),
+      ],
     },
     ...(proxy && {
       "to-proxy": {
         podSelector: { matchLabels: networkLabels("to-public-networks"), matchExpressions: exceptAPIServer },
-        egress: unlessEmpty(toServer(proxy, blocks(PRIVATE, METADATA))),
+        egress: toServer(proxy, blocks(PRIVATE, METADATA)),
       },
     }),
   };

@@ -3,7 +3,7 @@ import { CORE_RESOURCES } from "../kubernetes/kinds";
 import { parseDuration } from "../kubernetes/units";
 import { auditPolicySchema } from "./audit-policy";
 import { authenticationSchema, authenticatorsOf, issuerURL, oidcSchema } from "./authentication";
-import { distinct, duration, featureGates, isDNSName, setOf, subjectName, text } from "./fields";
+import { cidr, distinct, duration, featureGates, isDNSName, setOf, subjectName, text } from "./fields";
 import { EXTRA_FILES, extraArgsOf } from "./managed-flags";
 import { reference } from "./references";
 import { auditWebhookSchema, authorizationSchema } from "./webhooks";
@@ -21,6 +21,8 @@ const encryptedResource = text(
   "is not a resource; write its plural in lower case, with its group unless that is the core one, such as configmaps or deployments.apps",
 );
 const fileName = text(/^\w[\w.-]{0,252}$/, "is not a file's name; write one such as tracing.yaml, with no folder");
+
+const NOT_A_NETWORK = "is neither a range nor `ingress`; write one such as 10.1.2.3/32";
 
 export const apiServerSchema = z.strictObject({
   extraSANs: setOf(subjectName).default([]).describe("More names and addresses for the serving certificate."),
@@ -50,8 +52,15 @@ export const apiServerSchema = z.strictObject({
     .describe("Changes to the version's default plugins."),
   verifyKubelets: z
     .boolean()
-    .default(false)
-    .describe("Check kubelets' serving certificates. Something must approve their signing requests."),
+    .optional()
+    .describe(
+      "Check kubelets' serving certificates. Outside worker pools, something must approve their signing requests. Default: metrics-server checks them in a shoot with pools.",
+    ),
+  serverNetworks: setOf(z.union([z.literal("ingress"), cidr], { error: NOT_A_NETWORK }))
+    .optional()
+    .describe(
+      "Where the host names of issuers, webhooks and `seed.proxy` lead, unless to public addresses: ranges, or `ingress` for the seed's ingress controllers.",
+    ),
 });
 
 const maskSize = z.int().min(1).max(128).optional();

@@ -1,27 +1,50 @@
+import * as pulumi from "@pulumi/pulumi";
+import { cloudOf } from "../clouds";
+import { closedServers } from "../control-plane/closed-servers";
 import { NetworkPolicies } from "../control-plane/network-policies";
+import { NOTHING_READ, readSeedNetwork, type SeedNetwork } from "../control-plane/seed-network";
+import type { KubeApi } from "../runtime/api";
+import { failure } from "../runtime/mode";
 import { serversOf } from "../spec/control-plane";
 import { isRouted } from "../spec/endpoint";
+import { formatProblem } from "../spec/problems";
 import type { Needs } from "./foundation";
 
 export function addIsolation({
   name,
   spec,
-  seed: { spec: seed },
+  seed: { spec: seed, cluster, identity },
   hosting,
   sequence,
   onSeed,
 }: Needs<"seed" | "hosting" | "onSeed">): void {
   if (!seed.networkPolicies) return;
-  const called = serversOf(spec.kubeAPIServer);
+  const called = { urls: serversOf(spec.kubeAPIServer), networks: spec.kubeAPIServer.serverNetworks };
+  const proxy = seed.proxy?.url;
+  const read = async (api: KubeApi): Promise<SeedNetwork> => {
+    const found = await readSeedNetwork(api);
+    if (called.urls.length === 0 || called.networks) return found;
+    const path = `shoots.${name}.kubeAPIServer.serverNetworks`;
+    for (const problem of await closedServers(path, proxy ? [proxy] : called.urls, found)) {
+      const text = formatProblem({ ...problem, warning: false });
+      if (!problem.warning) throw failure(text);
+      await pulumi.log.warn(text);
+    }
+    return found;
+  };
+  // After the seed's identity, whose error says best why a seed does not answer.
+  const found = identity.apply(() => cluster.read(read, NOTHING_READ));
   sequence.step((after) => [
     new NetworkPolicies(
       name,
       {
         namespace: hosting.namespace,
         seedNetworks: seed.networks,
-        proxy: seed.proxy?.url,
-        servers: [...called, spec.etcd.backup?.s3.endpoint].filter((url) => url !== undefined),
-        apiServerUsesProxy: called.length > 0,
+        found,
+        proxy,
+        store: spec.etcd.backup?.s3.endpoint,
+        onPremises: cloudOf(spec.cloud)?.onPremises,
+        called,
         webhooks: spec.cloud.provider !== "none",
         monitoring: seed.monitoring,
         router: isRouted(spec.endpoint) ? seed.namespace : undefined,

@@ -1,7 +1,10 @@
 import assert from "node:assert/strict";
+import { closedServers } from "../../components/control-plane/closed-servers";
 import { networkPolicies } from "../../components/control-plane/network-policies";
 import { blocks } from "../../components/control-plane/network-policies-ranges";
+import { seedNetworkOf } from "../../components/control-plane/seed-network";
 import { networkLabels, SELECTORS } from "../../components/kubernetes/names";
+import { formatProblem } from "../../components/spec/problems";
 import { type End, reaches } from "../support/network";
 import { named, podOf, renderShoot } from "../support/render";
 
@@ -164,16 +167,16 @@ describe("a shoot's network policies", () => {
     const cases: [string, object, End, End, number, boolean][] = [
       [
         "a store by address in the seed's own range",
-        { servers: ["http://10.10.0.4:9000"] },
+        { store: "http://10.10.0.4:9000" },
         backup,
         ends.seedNode,
         9000,
         true,
       ],
-      ["another port of that store", { servers: ["http://10.10.0.4:9000"] }, backup, ends.seedNode, 10250, false],
+      ["another port of that store", { store: "http://10.10.0.4:9000" }, backup, ends.seedNode, 10250, false],
       [
         "a store by IPv6 address",
-        { servers: ["https://[fd11::4]"], seedNetworks: { nodes: "fd11::/64" } },
+        { store: "https://[fd11::4]", seedNetworks: { nodes: "fd11::/64" } },
         backup,
         { ip: "fd11::4" },
         443,
@@ -181,28 +184,14 @@ describe("a shoot's network policies", () => {
       ],
       [
         "a store that is a Service on the seed",
-        { servers: ["http://s3.storage.svc"] },
+        { store: "http://s3.storage.svc" },
         backup,
         seedPod("storage"),
         9000,
         true,
       ],
-      [
-        "the seed's nodes, for a store by name",
-        { servers: ["https://s3.example.com"] },
-        backup,
-        ends.seedNode,
-        443,
-        false,
-      ],
-      [
-        "a store at a metadata address",
-        { servers: ["http://169.254.169.254"] },
-        backup,
-        { ip: METADATA[0] },
-        80,
-        false,
-      ],
+      ["the seed's nodes, for a store by name", { store: "https://s3.example.com" }, backup, ends.seedNode, 443, false],
+      ["a store at a metadata address", { store: "http://169.254.169.254" }, backup, { ip: METADATA[0] }, 80, false],
       ["a proxy by name", { proxy: "http://proxy.example.com:3128" }, backup, ends.seedNode, 3128, true],
       [
         "a metadata address on the proxy's port",
@@ -222,7 +211,7 @@ describe("a shoot's network policies", () => {
       ],
       [
         "the proxy from an API server that does",
-        { proxy: "http://192.168.5.5:3128", apiServerUsesProxy: true },
+        { proxy: "http://192.168.5.5:3128", called: { urls: ["https://login.example.com"] } },
         apiServer,
         ends.intranet,
         3128,
@@ -246,7 +235,7 @@ describe("a shoot's network policies", () => {
         ] as const
       ).map(([title, url, name, port, expected]): any => [
         title,
-        { servers: [url] },
+        { store: url },
         backup,
         seedPod("edge", { "app.kubernetes.io/name": name }),
         port,
@@ -257,7 +246,6 @@ describe("a shoot's network policies", () => {
       it(`${expected ? "opens" : "keeps closed"} ${title}`, () => {
         const specs = networkPolicies({
           seedNetworks: { nodes: "10.10.0.0/16", pods: "10.20.0.0/16" },
-          servers: [],
           ...args,
         } as any);
         const objects = Object.values(specs).map((spec) => ({
@@ -265,6 +253,135 @@ describe("a shoot's network policies", () => {
           spec: { ...spec, policyTypes: ["Ingress", "Egress"] },
         }));
         assert.equal(reaches(objects, from, to, port), expected);
+      });
+    }
+  });
+
+  describe("on a seed whose ranges the config does not give", () => {
+    const service = (namespace, name, spec, status = {}) => ({ metadata: { namespace, name }, spec, status });
+    const node = (address, ...podCIDRs) => ({ spec: { podCIDRs }, status: { addresses: [{ address }] } });
+    const objects: any = {
+      nodes: [node("10.10.0.4", "10.20.0.0/24"), node("203.0.113.9", "240.1.0.0/24"), node("node-3")],
+      resolvers: [],
+      serviceCIDRs: [],
+      services: [
+        service("default", "kubernetes", { clusterIPs: ["10.30.0.1"] }),
+        service(
+          "tools",
+          "dex",
+          {
+            selector: { app: "dex" },
+            clusterIPs: ["10.30.0.7"],
+            ports: [{ port: 443, targetPort: 5556, nodePort: 30556 }],
+          },
+          { loadBalancer: { ingress: [{ ip: "198.51.100.7" }] } },
+        ),
+      ],
+    };
+    const found = seedNetworkOf(objects);
+    const backup = seedPod(NAMESPACE, networkLabels("to-public-networks", "to-private-networks"));
+    const places: Record<string, [End, number]> = {
+      internet: [ends.internet, 443],
+      intranet: [ends.intranet, 443],
+      "intranet's SSH": [ends.intranet, 22],
+      "intranet's other host": [{ ip: "192.168.9.9" }, 443],
+      node: [ends.seedNode, 443],
+      kubelet: [ends.seedNode, 10250],
+      "pod outside the private ranges": [{ ip: "240.1.7.7" }, 443],
+      dex: [seedPod("tools", { app: "dex" }), 5556],
+      "dex's other port": [seedPod("tools", { app: "dex" }), 5558],
+      "dex's neighbour": [seedPod("tools", { app: "vault" }), 5556],
+      ingress: [seedPod("edge", { "app.kubernetes.io/name": "traefik" }), 8443],
+      metadata: [{ ip: "100.100.100.200" }, 443],
+    };
+    const reached = (policies, from) =>
+      Object.keys(places).filter((name) => reaches(policies, from, ...places[name]) && name !== "internet");
+    const policiesFor = (args) =>
+      Object.values(networkPolicies({ seedNetworks: {}, ...args }, found)).map((spec) => ({
+        metadata: { namespace: NAMESPACE },
+        spec: { ...spec, policyTypes: ["Ingress", "Egress"] },
+      }));
+
+    it("opens no private address to an API server with a public issuer", async () => {
+      const oidc = { issuerURL: "https://login.example.com", clientID: "web" };
+      const { seed } = await renderShoot({ workerless: true, kubeAPIServer: { oidc } });
+      const from = seedPod(NAMESPACE, podOf(seed, "kube-apiserver").metadata.labels);
+      assert.deepEqual(reached(named(seed, "NetworkPolicy"), from), ["pod outside the private ranges"]);
+      assert.ok(reaches(named(seed, "NetworkPolicy"), from, ends.internet, 443));
+    });
+
+    for (const [url, networks, expected] of [
+      ["https://login.example.com", undefined, []],
+      ["https://login.example.com", ["192.168.5.0/24"], ["intranet"]],
+      ["https://login.example.com", ["ingress"], ["ingress"]],
+      ["https://login.example.com", ["100.64.0.0/10"], []],
+      ["https://192.168.5.5", undefined, ["intranet"]],
+      ["https://dex.tools.svc", undefined, ["dex"]],
+      ["https://dex.tools", undefined, ["dex"]],
+      ["https://10.30.0.7", undefined, ["dex"]],
+      ["https://198.51.100.7", undefined, ["dex"]],
+      ["https://10.10.0.4:30556", undefined, ["dex"]],
+      ["https://later.tools.svc", undefined, ["dex", "dex's other port", "dex's neighbour"]],
+    ] as const) {
+      it(`opens ${expected.join(", ") || "nothing"} to an API server that calls ${url} in ${networks ?? "no network"}`, () =>
+        assert.deepEqual(
+          reached(policiesFor({ called: { urls: [url], networks } }), ends["kube-apiserver"]),
+          expected,
+        ));
+    }
+
+    it("opens a proxy's port to the API server only where the config says that the proxy is", () => {
+      const through = (networks) => {
+        const called = { urls: ["https://login.example.com:8443"], networks };
+        return reached(policiesFor({ proxy: "https://proxy.example.com", called }), ends["kube-apiserver"]);
+      };
+      assert.deepEqual([through(undefined), through(["192.168.5.5/32"])], [[], ["intranet"]]);
+    });
+
+    const INTRANET = ["intranet", "intranet's SSH", "intranet's other host"];
+    for (const [title, args, expected] of [
+      ["none of the seed", {}, []],
+      ["a store's port beside the nodes", { store: "https://s3.example.com" }, ["node", "ingress"]],
+      ["the pods behind a store's cluster IP", { store: "https://10.30.0.7" }, ["dex", "ingress"]],
+      ["the nodes' block, for a private cloud's API", { onPremises: true }, ["node", "kubelet"]],
+      ["what lies outside a given range", { seedNetworks: { nodes: "10.10.5.0/24" } }, ["node", "kubelet"]],
+    ] as const) {
+      it(`lets the private path reach ${title}`, () =>
+        assert.deepEqual(reached(policiesFor(args), backup), [...INTRANET, ...expected]));
+    }
+
+    it("finds the same ranges as nodes come and go", () => {
+      const others = [node("203.0.113.77", "240.1.9.0/24"), node("10.10.7.1", "10.20.9.0/24"), node("10.10.9.2")];
+      assert.deepEqual(found.ranges, {
+        nodes: ["10.10.0.0/16"],
+        pods: ["10.20.0.0/16", "240.1.0.0/16"],
+        services: ["10.30.0.0/16"],
+      });
+      assert.deepEqual(seedNetworkOf({ ...objects, nodes: others }).ranges, found.ranges);
+    });
+
+    it("takes pods' ranges from the resolvers too, and the Services' from their own API", () => {
+      const resolver = (ip, hostNetwork) => ({ spec: { hostNetwork }, status: { podIPs: [{ ip }] } });
+      const { ranges } = seedNetworkOf({
+        ...objects,
+        nodes: [node("fd00:1:2:3::4")],
+        resolvers: [resolver("192.168.3.4", false), resolver("10.10.0.4", true)],
+        serviceCIDRs: [{ spec: { cidrs: ["34.118.224.0/20"] } }],
+      });
+      assert.deepEqual(ranges, { nodes: ["fd00:1:2::/48"], pods: ["192.168.0.0/16"], services: ["34.118.224.0/20"] });
+    });
+
+    for (const [addresses, expected] of [
+      [["203.0.113.7"], undefined],
+      [["192.168.5.5"], /^path: .* at a private address; list 192\.168\.5\.5\/32 here/],
+      [["198.51.100.7"], /^path: .* at a load balancer of the seed; list `ingress` here/],
+      [[], /^warning: .* does not resolve here/],
+    ] as const) {
+      it(`checks an issuer whose name resolves to ${addresses[0] ?? "nothing"}`, async () => {
+        const urls = ["https://login.example.com", "https://dex.tools.svc", "https://192.168.5.5"];
+        const texts = (await closedServers("path", urls, found, async () => [...addresses])).map(formatProblem);
+        assert.equal(texts.length, expected ? 1 : 0);
+        if (expected) assert.match(texts[0], expected);
       });
     }
   });

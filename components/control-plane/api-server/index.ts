@@ -3,14 +3,7 @@ import { hostAndPort, nthAddress, rangeList } from "../../kubernetes/addresses";
 import { renderFlags } from "../../kubernetes/flags";
 import { heapVariables, type Hosting, proxyVariables } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
-import {
-  API_SERVER,
-  KUBELET_CLIENT_USER,
-  type NetworkPath,
-  SELECTORS,
-  serviceNames,
-  VERSION_LABEL,
-} from "../../kubernetes/names";
+import { API_SERVER, KUBELET_CLIENT_USER, SELECTORS, serviceNames, VERSION_LABEL } from "../../kubernetes/names";
 import {
   type Container,
   CONTAINER_SECURITY,
@@ -60,11 +53,6 @@ export class KubeAPIServer extends Component {
     );
     const gate = args.gate ? [gateSidecar(this, { ...args, ...args.gate, port: endpoint.port })] : [];
     const tunnel = workerless ? [] : [tunnelSidecar(this, { ...args, pki, hosts, internalURL: endpoint.internalURL })];
-    // Webhooks given by URL are dialled from the seed. A shoot's users can add those, so private networks stay closed to them.
-    const outside: NetworkPath[] = [
-      "to-public-networks",
-      ...(serversOf(args.config).length > 0 ? ["to-private-networks" as const] : []),
-    ];
     this.ready = addDeployment(this, args, {
       name: NAME,
       spec: { strategy: { type: "RollingUpdate", rollingUpdate: { maxSurge: "100%", maxUnavailable: 0 } } },
@@ -73,7 +61,8 @@ export class KubeAPIServer extends Component {
         selector: SELECTORS.apiServer,
         labels: { [VERSION_LABEL]: args.version },
         priority: "gardener-system-500",
-        network: ["to-dns", "to-etcd", "to-shoot-apiserver", "from-prometheus", ...outside],
+        // Never the private path: a shoot's users can register a webhook with any URL, which is dialled from the seed.
+        network: ["to-dns", "to-etcd", "to-shoot-apiserver", "from-prometheus", "to-public-networks"],
         containers: [this.server(args, this.addKeys(args, hosts)), ...tunnel, ...gate],
         // The sysctl lets a user other than root listen on 443.
         spec: {
