@@ -15,6 +15,9 @@ export function addCoreAddons({
 }: Needs<"podSettings" | "pki" | "endpoint" | "inside">): void {
   if (spec.workerless) return;
   const { networks, clusterDomain, cloud, kubeProxy, kubelet } = spec;
+  const { verifyKubelets } = spec.kubeAPIServer;
+  // A pool's kubelets ask for a serving certificate, and machine-controller checks each request against its Machine.
+  const verifiesForMetrics = verifyKubelets ?? Object.keys(spec.workers).length > 0;
   sequence.step((after) => [
     new CoreAddons(
       name,
@@ -35,7 +38,9 @@ export function addCoreAddons({
           authorities: pki.bundle("cluster"),
         },
         // The controller manager signs kubelets' serving certificates with the client authority.
-        kubeletAuthorities: spec.kubeAPIServer.verifyKubelets ? pki.bundle("client") : undefined,
+        kubeletAuthorities: verifiesForMetrics ? pki.bundle("client") : undefined,
+        serverTLSBootstrap: verifyKubelets ?? false,
+        clientCertificates: true,
         pki,
       },
       inside(after),

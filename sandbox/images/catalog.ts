@@ -55,6 +55,7 @@ const recipes = {
   kubeScheduler: { preloaded: ["seed"], contents: released("kube-scheduler") },
   konnectivityServer: { preloaded: ["seed"], contents: entrypoint("proxy-server", "/proxy-server") },
   kubectl: {
+    preloaded: ["worker"],
     contents: async (version) => ({
       ...(await released("kubectl")(version)),
       config: { Entrypoint: ["/usr/local/bin/kubectl"] },

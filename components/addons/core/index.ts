@@ -27,8 +27,12 @@ export type { NodeEndpoint };
 /** `networks`, `clusterDomain`, `cloud`, `kubeProxy`, `kubelet` and `addons` are a shoot's blocks of those names. */
 export interface CoreAddonsArgs extends Omit<CoreAddonsConfig, "version">, PodSettings {
   readonly api: NodeEndpoint;
-  /** The certificates, in PEM, that verify kubelets. With them, joining kubelets ask for a serving certificate. Default: none is verified. */
+  /** The certificates, in PEM, that verify kubelets. Default: none is verified. */
   readonly kubeletAuthorities?: pulumi.Input<string>;
+  /** Kubelets that join with kubeadm ask for a serving certificate. Default: true with `kubeletAuthorities`. */
+  readonly serverTLSBootstrap?: boolean;
+  /** The API and the kubelets trust `pki`, so metrics-server logs in with certificates and sends kubelets no token. Default false. */
+  readonly clientCertificates?: boolean;
   /** Issues metrics-server's certificate. Default: authorities of the component's own. */
   readonly pki?: Pki;
 }
@@ -37,6 +41,10 @@ export interface CoreAddonsArgs extends Omit<CoreAddonsConfig, "version">, PodSe
 export class CoreAddons extends Component {
   constructor(name: string, args: CoreAddonsArgs, opts?: pulumi.ComponentResourceOptions) {
     const settings: Settings = { ...args, kubelet: undefined, ...judge(name, args) };
+    if (args.clientCertificates && !args.pki)
+      refuseErrors([
+        { path: `${name}.clientCertificates`, message: "needs the control plane's own CAs; pass its `pki`" },
+      ]);
     super("CoreAddons", name, "kube-system", opts);
     const { addons, api } = settings;
 

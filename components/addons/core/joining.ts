@@ -67,6 +67,7 @@ function kubeletConfiguration({
   kubeProxy,
   kubelet,
   kubeletAuthorities,
+  serverTLSBootstrap = kubeletAuthorities !== undefined,
 }: Settings): object {
   return {
     apiVersion: "kubelet.config.k8s.io/v1beta1",
@@ -87,7 +88,7 @@ function kubeletConfiguration({
     ],
     clusterDomain,
     rotateCertificates: true,
-    serverTLSBootstrap: kubeletAuthorities !== undefined,
+    serverTLSBootstrap,
     ...kubelet,
   };
 }

@@ -21,4 +21,6 @@ export interface NodeEndpoint {
 export interface Settings extends Omit<CoreAddonsSpec, "version">, PodSettings {
   readonly api: NodeEndpoint;
   readonly kubeletAuthorities?: pulumi.Input<string>;
+  readonly serverTLSBootstrap?: boolean;
+  readonly clientCertificates?: boolean;
 }

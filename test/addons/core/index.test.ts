@@ -242,7 +242,7 @@ describe("a shoot's core addons", () => {
     assert.equal(serviceAccountName, server["agent-service-account"]);
     assert.equal(volumes[0].projected.sources[0].serviceAccountToken.audience, server["authentication-audience"]);
 
-    const authority = atob(one(inside, "APIService", "v1beta1.metrics.k8s.io").spec.caBundle);
+    const authority = atob(JSON.parse(secretData(inside, "metrics-server")["registration.json"]).spec.caBundle);
     assert.match(authority, /authority metrics-server/);
     assert.ok(secretData(inside, "metrics-server")["tls.crt"].includes(authority));
   });
