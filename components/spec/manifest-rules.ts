@@ -101,7 +101,10 @@ export function* valueProblems(path: string, block: unknown, credentials: object
     const doubt = (message: string) => ({ path: dotted(path, ...keys), message, warning: true });
     // Schemas use the limits of 64 bits as bounds, where the last digits do not matter.
     if (Math.abs(value) > Number.MAX_SAFE_INTEGER && !/^(min|max)imum$/.test(keys.at(-1) ?? ""))
-      yield doubt(`is too large to pass unchanged, and arrives as ${value}; put it in quotes`);
+      yield {
+        ...doubt(`is too large to pass unchanged, and would arrive as ${value}; put it in quotes`),
+        warning: false,
+      };
     else if (!Number.isInteger(value) && /(tag|version)$/i.test(keys.at(-1) ?? ""))
       yield doubt(`${value} is a number, and YAML reads 1.30 as 1.3; put it in quotes`);
   }

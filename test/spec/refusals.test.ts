@@ -177,7 +177,7 @@ const CASES: [string, object, RegExp?, object?][] = [
     manifests({ apiVersion: "v1", kind: "ConfigMap" }),
     /^addons.manifests.0.metadata: is missing/,
   ],
-  ["a big integer", chart({ id: 2 ** 60 }), /^warning: addons.charts.0.values.id: is too large/],
+  ["a big integer", chart({ id: 2 ** 60 }), /^addons.charts.0.values.id: is too large/],
   ["a tag that is a number", chart({ image: { tag: 1.3 } }), /^warning: .*image.tag: 1.3 is a number/],
   [
     "nodes inside the seed's service range",

@@ -5,6 +5,7 @@ import { imageFor } from "../../kubernetes/images";
 import type { Component } from "../../runtime/component";
 import { grant, type Rule, rule, serviceAccount } from "../../runtime/rbac";
 import { groupOf, identityOf, type Manifest } from "../../spec/manifests";
+import { DEFERRED_ROLE, type Ownership } from "./ownership";
 import { type AddonContext, AddonScope } from "./scope";
 
 const NAMESPACE = "kube-system";
@@ -14,12 +15,14 @@ const FILE = "objects.json";
 
 /**
  * Hands objects that the API cannot take yet to a Job, which retries until it does. Each object is owned by the
- * ClusterRole that lets the Job write it, so the garbage collector removes one that leaves the config.
+ * ClusterRole that lets the Job write it, so the garbage collector removes one that leaves the config. One that is
+ * kept has no owner.
  */
 export function addDeferred(
   parent: Component,
   context: AddonContext,
   objects: readonly Manifest[],
+  ownership: Ownership,
   after: pulumi.Resource[],
 ): void {
   if (objects.length === 0) return;
@@ -29,13 +32,18 @@ export function addDeferred(
   const subjects = [serviceAccount(NAME, NAMESPACE)];
   const owned = objects.map((object) => {
     // The ConfigMap is one text, unknown in a first preview. This copy is what previews show and policies judge.
-    new pulumi.Stash(`${scope.label}/deferred/${identityOf(object)}`, { input: object }, { parent: scope });
-    const name = `seedbed:deferred:${identityOf(object).replaceAll("/", ":")}`;
+    new pulumi.Stash(
+      `${scope.label}/deferred/${identityOf(object)}`,
+      { input: object },
+      { parent: scope, ...ownership.retaining(object) },
+    );
+    const name = `${DEFERRED_ROLE}${identityOf(object).replaceAll("/", ":")}`;
     const [role] = grant(scope, { name, subjects }, [permissionFor(object)], { dependsOn: after }) as [
       k8s.rbac.v1.ClusterRole,
     ];
     const owner = { apiVersion: "rbac.authorization.k8s.io/v1", kind: "ClusterRole", name, uid: role.metadata.uid };
-    return { ...object, metadata: { ...object.metadata, ownerReferences: [owner] } };
+    const withOwner = { ...object, metadata: { ...object.metadata, ownerReferences: [owner] } };
+    return ownership.keeps(object).apply((isKept) => (isKept ? object : withOwner));
   });
   const configMap = scope.addConfigMap(NAME, {
     [FILE]: pulumi.jsonStringify({ apiVersion: "v1", kind: "List", items: owned }, undefined, 2),

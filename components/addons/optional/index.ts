@@ -3,7 +3,6 @@ import type { PodSettings } from "../../kubernetes/hosting";
 import { Component } from "../../runtime/component";
 import { version as versionField } from "../../spec/fields";
 import {
-  deferredByAddons,
   enabledAddons,
   optionalAddonProblems,
   type OptionalAddonsConfig,
@@ -53,8 +52,8 @@ export class OptionalAddons extends Component {
       warnings.forEach((problem) => void pulumi.log.warn(formatProblem({ ...problem, warning: false }), this));
     const releases: pulumi.Resource[] = [];
     for (const addon of enabledAddons(context.addons)) releases.push(...this.addAddon(addon, context, [...releases]));
-    const { deferred, after } = addOwn(this, context, releases);
-    addDeferred(this, context, [...deferredByAddons(context), ...deferred], after);
+    const { deferred, after, ownership } = addOwn(this, context, releases);
+    addDeferred(this, context, deferred, ownership, after);
     const taken = collisions(this.provider, args.path ?? name, context.addons);
     if (taken.length > 0) throw new SpecError(taken);
   }

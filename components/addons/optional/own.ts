@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { isClaimed, typeOf } from "../../runtime/claims";
 import { base64, Component, NO_WAIT } from "../../runtime/component";
 import { ClusterProvider } from "../../runtime/provider";
-import { enabledAddons } from "../../spec/optional-addons";
+import { deferredByAddons, enabledAddons } from "../../spec/optional-addons";
 import { DEFAULT_CLASS } from "../../spec/cloud";
 import { needsWebhook, withoutIdleNamespace } from "../../spec/manifest-rules";
 import { identityOf, type Manifest, manifestsOf, readManifests } from "../../spec/manifests";
@@ -11,6 +11,7 @@ import { mapValues } from "../../spec/values";
 import type { Problem } from "../../spec/problems";
 import { addChart } from "../helm";
 import { chartArgs } from "./charts";
+import { KEEP, Ownership } from "./ownership";
 import type { AddonContext } from "./scope";
 
 const VERSIONS = ["v1", "v2"].flatMap((major) =>
@@ -25,8 +26,8 @@ const isNeededByCharts = (object: Manifest) =>
   isNamespace(object) || identityOf(object).startsWith("customresourcedefinition.apiextensions.k8s.io/");
 
 /**
- * Adds the user's charts and objects after the addons' `releases`. Returns the objects that need a running pod, and
- * what they come after.
+ * Adds the user's charts and objects after the addons' `releases`. Returns the objects that need a running pod, what
+ * they come after, and which of them are kept.
  */
 export function addOwn(parent: Component, context: AddonContext, releases: pulumi.Resource[]) {
   const { charts } = context.addons;
@@ -37,30 +38,36 @@ export function addOwn(parent: Component, context: AddonContext, releases: pulum
   const direct = manifests
     .filter((object) => !needsWebhook(object, context))
     .map((object) => completed(object, context));
-  const deferred = [...deferredManifests, ...manifests.filter((object) => needsWebhook(object, context))];
+  const deferred = [
+    ...deferredByAddons(context),
+    ...deferredManifests,
+    ...manifests.filter((object) => needsWebhook(object, context)),
+  ];
   const used = namespacesInUse(context.addons);
   // A plain provider refuses to take over what exists, and in a sleeping shoot nothing can be created or deleted.
   const adopts = parent.getProvider("kubernetes:core/v1:Namespace") instanceof ClusterProvider;
   const listed = [...manifests, ...deferredManifests].filter(isNamespace).map(({ metadata }) => metadata.name);
-  const unlisted = adopts && !context.hibernated ? used.filter((name) => !listed.includes(name)) : [];
-  if (direct.length + charts.length + unlisted.length === 0) return { deferred, after: releases };
+  const implied = used
+    .filter((name) => !listed.includes(name))
+    .map((name) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name } }));
+  const unlisted = adopts && !context.hibernated ? implied : [];
+  const ownership = new Ownership(parent, { direct, deferred, implied }, context.hibernated);
+  if (direct.length + charts.length + unlisted.length === 0) return { deferred, after: releases, ownership };
 
   const scope = new Component("OwnAddons", parent.label, parent.namespace, { parent });
+  const add = (object: Manifest, opts: pulumi.CustomResourceOptions) => addManifest(scope, object, ownership, opts);
   const first = direct.filter(isNeededByCharts).map((object) => {
     const retainOnDelete = !adopts && isNamespace(object) && used.includes(object.metadata.name);
-    return addManifest(scope, object, { retainOnDelete });
+    return add(object, { retainOnDelete });
   });
   let after = [...releases, ...first];
   for (const entry of charts) after = [addChart(scope, chartArgs(entry, context.credentials), { dependsOn: after })];
   const rest = direct.filter((object) => !isNeededByCharts(object));
-  const last = rest.map((object) => addManifest(scope, object, { dependsOn: after }));
+  const last = rest.map((object) => add(object, { dependsOn: after }));
   // The same resource as in `manifests`, so that leaving the list does not delete the namespace with all that is in it.
   // It comes last, since Helm refuses a chart whose own templates hold a Namespace that exists.
-  for (const name of unlisted) {
-    const object = { apiVersion: "v1", kind: "Namespace", metadata: { name } };
-    addManifest(scope, object, { dependsOn: [...after, ...last], retainOnDelete: true });
-  }
-  return { deferred, after };
+  for (const object of unlisted) add(object, { dependsOn: [...after, ...last], retainOnDelete: true });
+  return { deferred, after, ownership };
 }
 
 function namespacesInUse(addons: AddonContext["addons"]): string[] {
@@ -100,16 +107,25 @@ function completed(object: Manifest, { credentials, defaultStorageClass }: Addon
 class AnyObject extends pulumi.CustomResource {}
 
 /** It is not awaited, unless its own annotations ask for that. */
-function addManifest(scope: Component, object: Manifest, opts: pulumi.CustomResourceOptions): pulumi.Resource {
+function addManifest(
+  scope: Component,
+  object: Manifest,
+  ownership: Ownership,
+  opts: pulumi.CustomResourceOptions,
+): pulumi.Resource {
   const [identity, type] = [identityOf(object), typeOf(object)];
   const secret = identity.startsWith("secret/") ? ["data", "stringData"].filter((field) => object[field]) : [];
+  const annotations = ownership
+    .keeps(object)
+    .apply((isKept) => ({ ...NO_WAIT, ...object.metadata.annotations, ...(isKept && { [KEEP]: "true" }) }));
   const inputs = {
     ...object,
     ...Object.fromEntries(secret.map((field) => [field, pulumi.secret(object[field])])),
-    metadata: { ...object.metadata, annotations: { ...NO_WAIT, ...object.metadata.annotations } },
+    metadata: { ...object.metadata, annotations },
   };
   // The version is part of the type. Without these, moving to another would write the object and then delete it.
   const others = VERSIONS.map((version) => type.replace(/\/\w+:/, `/${version}:`)).filter((other) => other !== type);
   const aliases = others.map((other) => ({ type: other }));
-  return new AnyObject(type, `${scope.label}/manifests/${identity}`, inputs, { parent: scope, aliases, ...opts });
+  const options = { parent: scope, aliases, ...opts, ...ownership.retaining(object) };
+  return new AnyObject(type, `${scope.label}/manifests/${identity}`, inputs, options);
 }
