@@ -1,4 +1,5 @@
 import { rm } from "node:fs/promises";
+import { lossReport, REPORT_KEY } from "./age";
 import type { Bucket } from "./bucket";
 import { chooseSnapshot } from "./choice";
 import { describeDamage, openAll } from "./decryption";
@@ -101,6 +102,8 @@ async function build(bucket: Bucket, order: RestoreOrder): Promise<Restored> {
         ...(damaged.length > 0 ? [describeDamage(damaged)] : []),
       ],
     };
+    if (damaged.length > 0)
+      await etcd.put(REPORT_KEY, lossReport(`In snapshot ${snapshot.name}, ${describeDamage(damaged)}`));
     await order.finish?.(etcd, restored);
     return restored;
   });

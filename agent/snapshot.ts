@@ -4,6 +4,7 @@ import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { buffer } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
+import { refuseOlderData } from "./age";
 import type { Bucket } from "./bucket";
 import type { Etcd } from "./etcd";
 import { hashOf, inScratch } from "./files";
@@ -26,6 +27,7 @@ export function takeSnapshot(
   undoes?: string,
 ): Promise<Saved> {
   return inScratch(async (scratch) => {
+    if (!undoes) await refuseOlderData(etcd, bucket, fingerprints);
     const file = join(scratch, "snapshot.db");
     const { history } = await headOf(etcd);
     const begun = Date.now();

@@ -108,7 +108,9 @@ export const restoreSchema = z.strictObject({
     'is not a snapshot\'s name; write latest, or one such as "2026-12-01T03-00-00Z", without .db',
   )
     .optional()
-    .describe("The snapshot's name, or `latest`: the newest snapshot from before this restore, and the log after it only if etcd is lost or down."),
+    .describe(
+      "The snapshot's name, or `latest`: the newest snapshot from before this restore, and the log after it only if etcd is lost or down.",
+    ),
   at: moment.optional().describe("The moment to go back to, in place of `snapshot`. It needs `backup.continuous`."),
   id: dnsLabel.describe("A name of your choice for this restore. Each id runs once."),
 });

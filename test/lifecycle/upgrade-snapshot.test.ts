@@ -20,11 +20,41 @@ describe("an upgrade's snapshot", () => {
     ["is not taken without an upgrade", {}, deployed, undefined, []],
     ["comes first", {}, upgraded, undefined, ["upgrade"]],
     ["comes first for etcd's version too", {}, { ...deployed, etcdVersion: "3.6.13" }, undefined, ["upgrade"]],
-    ["does not depend on the last run's record", { "configmaps/seedbed-progress": undefined }, upgraded, undefined, ["upgrade"]],
-    ["waits for an etcd that is not ready", { "statefulsets/etcd": { spec: { replicas: 1 } } }, upgraded, undefined, ["upgrade-api"]],
-    ["waits for backups that this run turns on", { "cronjobs/etcd-backup": undefined }, upgraded, undefined, ["upgrade-api"]],
-    ["waits for a restore", { "configmaps/etcd-restores": { data: { a: entry("asked") } } }, upgraded, "a", ["upgrade-api"]],
-    ["does not wait for one that is done", { "configmaps/etcd-restores": { data: { a: entry("done") } } }, upgraded, "a", ["upgrade"]],
+    [
+      "does not depend on the last run's record",
+      { "configmaps/seedbed-progress": undefined },
+      upgraded,
+      undefined,
+      ["upgrade"],
+    ],
+    [
+      "waits for an etcd that is not ready",
+      { "statefulsets/etcd": { spec: { replicas: 1 } } },
+      upgraded,
+      undefined,
+      ["upgrade-api"],
+    ],
+    [
+      "waits for backups that this run turns on",
+      { "cronjobs/etcd-backup": undefined },
+      upgraded,
+      undefined,
+      ["upgrade-api"],
+    ],
+    [
+      "waits for a restore",
+      { "configmaps/etcd-restores": { data: { a: entry("asked") } } },
+      upgraded,
+      "a",
+      ["upgrade-api"],
+    ],
+    [
+      "does not wait for one that is done",
+      { "configmaps/etcd-restores": { data: { a: entry("done") } } },
+      upgraded,
+      "a",
+      ["upgrade"],
+    ],
     [
       "learns that from the Namespace too",
       { "namespaces/web": { metadata: { annotations: { "restore.seedbed.io/a": entry("done") } } } },
@@ -38,7 +68,10 @@ describe("an upgrade's snapshot", () => {
       const seed: any = { get: async (path) => objects[path.split("/").slice(-2).join("/")] };
       const snapshots = new Snapshots("web", { namespace: "web" } as any);
       const due = [];
-      for (const operation of [snapshots.beforeUpgrade(intent as any, restoreID), snapshots.beforeAPIUpgrade(intent as any)])
+      for (const operation of [
+        snapshots.beforeUpgrade(intent as any, restoreID),
+        snapshots.beforeAPIUpgrade(intent as any),
+      ])
         if (await operation.pending(seed)) due.push(operation.subject);
       assert.deepEqual(due, expected);
     });

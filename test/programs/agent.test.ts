@@ -6,6 +6,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { secretbox } from "@noble/ciphers/salsa.js";
+import { REPORT_KEY } from "../../agent/age";
 import { bucketAt } from "../../agent/bucket";
 import { decode, encode } from "../../agent/etcd";
 import { decrypt, encrypt, fingerprintOf, retireKey } from "../../agent/keys";
@@ -112,7 +113,11 @@ describe("the backup agent, with a real etcd and a real S3 server", () => {
       it(`names the values with a flipped bit in ${where}, and loses no other`, async () => {
         await Promise.all([put(MAP, flipped(map)), put(OTHER, flipped(secret))]);
         const bucket = store.forAgent(`flipped-${map}`);
-        const { objects, decrypted, warnings } = await restoring(bucket, (await save(bucket)).name);
+        const finish = async (etcd) => {
+          const { kvs } = await etcd.call("kv/range", { key: encode(REPORT_KEY) });
+          assert.match(String(decode(kvs[0].value)), /secrets\/default\/z cannot be decrypted/);
+        };
+        const { objects, decrypted, warnings } = await restoring(bucket, (await save(bucket)).name, [key1], { finish });
         assert.deepEqual([objects, decrypted], [1, false]);
         assert.match(warnings.join(), /^configmaps\/default\/z, secrets\/default\/z cannot be decrypted/);
       });
@@ -241,6 +246,16 @@ describe("the backup agent, with a real etcd and a real S3 server", () => {
     assert.equal(await restored.etcdctl("put", "again", "x"), "OK");
     await assert.rejects(restored.etcdctl("get", "again", "--rev=1000000"), /has been compacted/);
     await restored.kill();
+  });
+
+  it("takes no snapshot of an etcd that is older than the backups, except to undo a restore", async () => {
+    const [bucket, empty] = [store.forAgent("older"), await processes.started()];
+    for (let count = 0; count < 5; count++) await member.api.put("/tick", "");
+    const good = await save(bucket);
+    await assert.rejects(save(bucket, [key1], empty), /older data than its backups/);
+    await takeSnapshot(empty.api, bucket, [fingerprintOf(key1)], "back");
+    await empty.kill();
+    assert.equal((await restoring(bucket, "latest")).snapshot, good.name);
   });
 
   it("replays a log that rewrites the same objects without keeping their old values", async () => {

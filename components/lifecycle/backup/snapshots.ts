@@ -57,7 +57,9 @@ export class Snapshots {
           : undefined,
       // etcd has its new version by now, and a failure that protects nothing must not keep a shoot from waking.
       remedy: async (seed) =>
-        (await this.deployed(seed)).version === intent.version ? undefined : `the API servers are not upgraded. ${UPGRADE_REMEDY}`,
+        (await this.deployed(seed)).version === intent.version
+          ? undefined
+          : `the API servers are not upgraded. ${UPGRADE_REMEDY}`,
     });
   }
 
