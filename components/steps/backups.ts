@@ -30,5 +30,8 @@ export function addFirstSnapshotAndLog(
   const { endpoint, bucket, prefix } = backup.s3;
   const first = new Snapshots(name, hosting).first({ endpoint, bucket, prefix });
   if (!spec.hibernated) sequence.wait((after) => seed.cluster.operation(parent, first, after));
-  if (backup.continuous) sequence.step((after) => [new BackupLog(name, { ...hosting, files }, onSeed(after))]);
+  if (!backup.continuous) return;
+  // Asleep the steps run backwards, and the log would wait for files that wait for it. So it stops after etcd, with every write.
+  if (spec.hibernated) new BackupLog(name, { ...hosting, files }, onSeed());
+  else sequence.step((after) => [new BackupLog(name, { ...hosting, files }, onSeed(after))]);
 }
