@@ -51,7 +51,8 @@ export function addMetricsServer(scope: Component, settings: Settings, pki: Pki)
         ...(!registersItself && backend),
       },
     },
-    { dependsOn: service },
+    // A running API server keeps a group in discovery, stale, if its APIService merely loses the Service.
+    { dependsOn: service, replaceOnChanges: ["spec.service"], deleteBeforeReplace: true },
   );
   addClusterService(scope, settings, {
     name: NAME,
