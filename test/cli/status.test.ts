@@ -149,7 +149,7 @@ describe("a shoot's status", () => {
     ["a node that is not ready", { nodes: [node("one", "Unknown")] }, {}, /node one is not ready/],
     [
       "machines that never joined",
-      { nodes: [], machinedeployments: [{ spec: { replicas: 2 } }] },
+      { nodes: [], machinedeployments: [{ metadata: {}, spec: { replicas: 2 } }] },
       {},
       /none of its 2 machines/,
     ],
