@@ -11,6 +11,7 @@ import { BACKUP_CREDENTIALS } from "../spec/backup";
 import { checksumOfFiles } from "../spec/chart-files";
 import { guardsCredential } from "../spec/credential-guard";
 import { manifestsOf } from "../spec/manifests";
+import { credentialsOfAddons } from "../spec/optional-addons-own";
 import { referencesIn } from "../spec/references";
 import type { ShootSpec } from "../spec/shoot";
 
@@ -63,11 +64,7 @@ export class Delivery extends Component {
 /** A setting or a credential counts unless it is known not to, so that a new one cannot be forgotten. */
 function checksumOf({ spec, credentials, pki, surroundings }: DeliveryArgs): pulumi.Output<string> {
   const { addons, kubeAPIServer } = spec;
-  const objects = manifestsOf(addons, "manifests", "deferredManifests");
-  const forAddons = [
-    ...referencesIn([objects, addons.charts]),
-    ...addons.charts.flatMap(({ secretValues }) => Object.values(secretValues)),
-  ];
+  const forAddons = credentialsOfAddons(addons);
   const forSeed: readonly string[] = [...BACKUP_CREDENTIALS, ...referencesIn(kubeAPIServer)];
   const parts = pulumi.output([
     // Any viewer of the shoot can read the checksum, and could try passwords against it without a secret in it.
@@ -76,7 +73,7 @@ function checksumOf({ spec, credentials, pki, surroundings }: DeliveryArgs): pul
       Object.entries(spec).filter(([key]) => !SEED_ONLY.includes(key)),
       kubeAPIServer.verifyKubelets,
       guardsCredential(spec),
-      objects,
+      manifestsOf(addons, "manifests", "deferredManifests"),
       addons.charts.map(({ path }) => path && checksumOfFiles(path)),
     ]),
     sortedEntries(credentials).filter(([key]) => forAddons.includes(key) || !forSeed.includes(key)),
