@@ -3,7 +3,7 @@ import { secondsOf } from "../kubernetes/units";
 import { type KubeApi, unlessGone, waitUntil } from "../runtime/api";
 import type { Operation } from "../runtime/cluster";
 import { mayRun, workloadPath } from "../runtime/rollout";
-import { MACHINE_CONTROLLER, MACHINE_WEBHOOK } from "./names";
+import { MACHINE_CONTROLLER, MACHINE_WEBHOOK, OSM } from "./names";
 
 /** Those that log in wherever a machine tells them to. */
 const HOLDERS = [MACHINE_CONTROLLER, MACHINE_WEBHOOK];
@@ -13,7 +13,10 @@ const HOLDERS = [MACHINE_CONTROLLER, MACHINE_WEBHOOK];
  * server has lost the file that protects the credential guard.
  */
 export function stopMachineController(shoot: string, namespace: string, timeout: string): Operation {
-  const paths = HOLDERS.map((name) => workloadPath({ kind: "Deployment", namespace, name }));
+  const pathOf = (name: string) => workloadPath({ kind: "Deployment", namespace, name });
+  const paths = HOLDERS.map(pathOf);
+  // Without it, a machine-controller there is the user's own, as the library can make one.
+  const hadCloud = async (api: KubeApi) => (await api.get(pathOf(OSM))) !== undefined;
   const isLeft = async (api: KubeApi) => {
     const pods = HOLDERS.map((app) => api.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, { app }));
     const [deployments, running] = await Promise.all([
@@ -26,7 +29,7 @@ export function stopMachineController(shoot: string, namespace: string, timeout:
     shoot,
     name: "stop-machine-controller",
     pending: async (api) =>
-      (await isLeft(api))
+      (await hadCloud(api)) && (await isLeft(api))
         ? "deletes machine-controller and its webhook, and then lifts the credential guard"
         : undefined,
     async run(api) {

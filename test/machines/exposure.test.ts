@@ -44,7 +44,11 @@ describe("the metadata service", () => {
   it("is reached by kube2iam only through the filter beside it", async () => {
     const objects = await inside("aws", { addons: { kube2iam: { enabled: true } } });
     const { value } = containerOf(objects, "kube2iam").env.find(({ name }) => name === "HTTP_PROXY");
-    assert.ok(one(objects, "ConfigMap", "kube2iam-filter").data["haproxy.cfg"].includes(`bind ${new URL(value).host}`));
+    assert.ok(
+      podOf(objects, "kube2iam").metadata.annotations["seedbed.io/metadata-filter"].includes(
+        `bind ${new URL(value).host}`,
+      ),
+    );
     assert.equal(containerOf(objects, "kube2iam", "metadata-filter").securityContext.runAsNonRoot, true);
   });
 

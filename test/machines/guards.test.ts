@@ -89,7 +89,7 @@ describe("removing a shoot's cloud", () => {
     let pods = [{ status: { phase: "Running" } }];
     const deleted = [];
     const api: any = {
-      get: async () => undefined,
+      get: async (path) => (path.endsWith("/operating-system-manager") ? {} : undefined),
       list: async () => pods,
       send: async (_, path) => deleted.push(path.split("/").at(-1)),
     };
@@ -97,6 +97,7 @@ describe("removing a shoot's cloud", () => {
     assert.match(await operation.pending(api), /deletes machine-controller/);
     assert.match(await operation.run(api), /have not stopped/);
     assert.deepEqual(deleted, ["machine-controller", "machine-controller-webhook"]);
+    assert.equal(await operation.pending({ ...api, get: async () => undefined }), undefined, "the user's own");
     pods = [];
     assert.deepEqual([await operation.pending(api), await operation.run(api)], [undefined, undefined]);
   });

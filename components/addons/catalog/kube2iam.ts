@@ -4,7 +4,7 @@ import { READ } from "../../kubernetes/names";
 import { CONTAINER_SECURITY, POD_SECURITY, probes } from "../../kubernetes/pod";
 import { text } from "../../spec/fields";
 import { defineAddon } from "./addon";
-import { addFilter, FILTER, FILTER_URL } from "./metadata-filter";
+import { FILTER, FILTER_ANNOTATIONS, FILTER_URL, filterContainer } from "./metadata-filter";
 
 const NAME = "kube2iam";
 const PORT = 8181;
@@ -60,6 +60,7 @@ export const kube2iam = defineAddon({
     const proxy = { name: "HTTP_PROXY", value: FILTER_URL };
     scope.addWorkload("DaemonSet", NAME, {
       labels: { app: NAME },
+      annotations: FILTER_ANNOTATIONS,
       containers: [
         {
           name: NAME,
@@ -77,7 +78,7 @@ export const kube2iam = defineAddon({
           securityContext: { ...CONTAINER_SECURITY, capabilities: { drop: ["ALL"], add: ["NET_ADMIN", "NET_RAW"] } },
           mounts: { "/run": { scratch: "run" } },
         },
-        addFilter(scope),
+        filterContainer(scope.context),
       ],
       spec: {
         serviceAccountName: NAME,
