@@ -6,7 +6,7 @@ import { request } from "node:https";
 import { join } from "node:path";
 import { buildSync } from "esbuild";
 import { parse, stringify } from "yaml";
-import { networkLabels } from "../../components/kubernetes/names";
+import { networkLabels, SELECTORS } from "../../components/kubernetes/names";
 import { networks } from "../../sandbox/layout";
 import { withTwin } from "../../sandbox/support/addresses";
 import { freePort, tool } from "../support/api-server";
@@ -161,7 +161,10 @@ describe("policies, isolation and monitoring on the sandbox", () => {
         seed: { monitoring: true, ...network },
         shoots: {
           a: { workerless: true },
-          b: { workerless: true, kubeAPIServer: { oidc: { issuerURL: "https://login.invalid", clientID: "b" } } },
+          b: {
+            workerless: true,
+            kubeAPIServer: { oidc: { issuerURL: "https://login.invalid", clientID: "b" }, serverNetworks: ["ingress"] },
+          },
         },
       });
       const { output } = await stack.up("--policy-pack", packagedPack(join(stack.folder, "package")));
@@ -252,6 +255,8 @@ describe("policies, isolation and monitoring on the sandbox", () => {
       });
 
       it("let an issuer behind the seed's ingress controller be reached, and no other pod behind a load balancer", async () => {
+        const labels = { ...SELECTORS.apiServer, ...networkLabels("to-public-networks") };
+        const server = await probePod(stack.namespace("b"), "server", labels, await imageOf("busybox"));
         const behind = async (name) => {
           await seed.text(
             "expose",
@@ -267,9 +272,10 @@ describe("policies, isolation and monitoring on the sandbox", () => {
             async () => (await seed.get("service", name, "-n", stack.name)).status.loadBalancer.ingress[0].ip,
           );
           await eventually(() => prometheus.reaches(ip, 443));
-          return neighbour.reaches(ip, 443);
+          return server.reaches(ip, 443);
         };
         assert.deepEqual([await behind("stranger"), await behind("prometheus")], [true, false]);
+        await seed.text("delete", "pod", "server", "-n", stack.namespace("b"));
       });
     });
 

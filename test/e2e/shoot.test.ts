@@ -88,6 +88,12 @@ describe("a shoot on the sandbox", () => {
     await eventually(async () => (await shoot.get("pods", "-l", "app=hello")).items.length === 2);
   });
 
+  it("finishes deleting a namespace, though no node runs metrics-server", async () => {
+    await shoot.text("create", "namespace", "brief");
+    await shoot.text("delete", "namespace", "brief", "--timeout=60s");
+    assert.doesNotMatch(await shoot.text("get", "namespaces"), /brief/);
+  });
+
   it("authenticates a service account's token, and nobody without a credential", async () => {
     const token = await shoot.token();
     const { endpoint } = (await stack.outputs()).shoots.web;
