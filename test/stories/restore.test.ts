@@ -8,10 +8,14 @@ import { sandbox, seed, TestStack } from "../support/stack";
 // Each test goes on from the one before.
 describe("a shoot with the default backups, whose Secrets were deleted by mistake", () => {
   let bucket, stack, shoot, namespace, undo;
-  const configure = (restore?) =>
+  const configure = (restore?, hibernated = false) =>
     stack.configure({
       shoots: {
-        web: { workerless: true, etcd: { backup: { schedule: NEVER, recipients: [], s3: bucket.s3 }, restore } },
+        web: {
+          workerless: true,
+          hibernated,
+          etcd: { backup: { schedule: NEVER, recipients: [], s3: bucket.s3 }, restore },
+        },
       },
       credentials: { web: bucket.credentials },
     });
@@ -84,5 +88,15 @@ describe("a shoot with the default backups, whose Secrets were deleted by mistak
   it("takes the restore back", async () => {
     await configure({ snapshot: undo, id: "undo" }).up();
     assert.deepEqual(await secrets(), ["later"]);
+  });
+
+  it("does not take the snapshot of falling asleep for the `latest` of that run", async () => {
+    const restore = { snapshot: "latest", id: "asleep" };
+    const before = await secrets();
+    await backup(stack, "now");
+    await create("regretted");
+    await configure(restore, true).up();
+    await configure(restore).up();
+    assert.deepEqual(await secrets(), before);
   });
 });
