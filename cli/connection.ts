@@ -1,9 +1,11 @@
 import { resolve } from "node:path";
 import { parse } from "yaml";
 import { type Connection, isKubeconfigContent } from "../components/runtime/kubeconfig";
+import { unpinned } from "../components/runtime/pinned-kubeconfig";
 
 /** The connection as a program that runs in `folder` would make it. */
-export function connectionFrom(folder: string, { kubeconfig, context }: Connection): Connection {
+export function connectionFrom(folder: string, stored: Connection): Connection {
+  const { kubeconfig, context } = unpinned(stored);
   const isPath = kubeconfig && !isKubeconfigContent(kubeconfig) && !kubeconfig.startsWith("~/");
   return { kubeconfig: isPath ? resolve(folder, kubeconfig) : kubeconfig, context };
 }

@@ -1,6 +1,9 @@
+import type { Connection } from "../../components/runtime/kubeconfig";
+import { isPinOutdated } from "../../components/runtime/pinned-kubeconfig";
 import { shootOf } from "../../components/runtime/state";
 import { DELETES_SHOOT } from "../../components/summary/deletions";
-import { type DeployedShoot, nameOf, type State } from "../state";
+import { projectFolder } from "../pulumi";
+import { type DeployedShoot, nameOf, reveal, type State } from "../state";
 import { type Hold, holdsOn, isChange, type Step } from "./holds";
 import type { Run, Runner, RunOptions } from "./runner";
 
@@ -15,7 +18,7 @@ export interface Plan {
 /** Previews with a refresh, and finds the options of a run that does only what may be done now. */
 export async function plan(runner: Runner, state: State, shoots: readonly DeployedShoot[]): Promise<Plan> {
   const now = new Date();
-  const whole: RunOptions = { at: now.toISOString(), held: [], refresh: true, exclude: [] };
+  const whole: RunOptions = { at: now.toISOString(), held: [], refresh: await canRefresh(state), exclude: [] };
   const stored = new Set((state.deployment?.resources ?? []).map(({ urn }) => urn));
   const within = (holds: readonly Hold[], urns: Iterable<string>) =>
     [...urns].filter((urn) => holds.some(({ shoot }) => shoot === shootOf(urn)));
@@ -55,4 +58,11 @@ export async function plan(runner: Runner, state: State, shoots: readonly Deploy
 
 function changed({ steps }: Run): string[] {
   return steps.filter(isChange).map(({ urn }) => urn);
+}
+
+/** A refresh goes to the seed's address and CA as the state has them. If those have changed, this pass only stores the new ones. */
+async function canRefresh({ deployment }: State): Promise<boolean> {
+  const providers = (deployment?.resources ?? []).filter(({ type }) => type === "pulumi:providers:kubernetes");
+  const outdated = providers.map(({ inputs = {} }) => isPinOutdated(reveal(inputs) as Connection, projectFolder()));
+  return !(await Promise.all(outdated)).includes(true);
 }

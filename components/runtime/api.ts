@@ -31,7 +31,7 @@ const KEEP_ALIVE = new https.Agent({ keepAlive: true, timeout: 2000 });
 export class KubeApi {
   private static readonly known = new Map<string, Promise<KubeApi>>();
 
-  private constructor(private readonly login: Login) {}
+  private constructor(readonly login: Login) {}
 
   /** Connections are shared, so that a credential plugin runs once. */
   static connect(connection: Connection): Promise<KubeApi> {

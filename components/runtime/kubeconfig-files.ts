@@ -15,6 +15,8 @@ export interface User extends client.User {
   readonly tokenFile?: string;
   /** The rest of whom the user acts as, beside the name. */
   readonly headers?: Readonly<Record<string, string | string[] | undefined>>;
+  /** All of it, in the file's own field names. */
+  readonly impersonation?: object;
 }
 
 export interface KubeconfigFile {
@@ -85,6 +87,7 @@ function read(config: client.KubeConfig, text: string, folder: string): Kubeconf
       exec:
         exec && basename(exec.command) !== exec.command ? { ...exec, command: resolve(folder, exec.command) } : exec,
       tokenFile: more.tokenFile && resolve(folder, more.tokenFile),
+      impersonation: Object.fromEntries(Object.entries(more).filter(([field]) => /^as(-|$)/.test(field))),
       headers: {
         ...(more["as-uid"] && { "Impersonate-Uid": more["as-uid"] }),
         ...(more["as-groups"] && { "Impersonate-Group": more["as-groups"] }),

@@ -18,8 +18,17 @@ export interface Connection {
 export interface Login {
   readonly context: string;
   readonly server: string;
+  readonly entries: Entries;
   /** Takes as long as a credential plugin does. */
   authorize(): Promise<Authorization>;
+}
+
+/** What a context names, as the files have it. */
+export interface Entries {
+  readonly context: string;
+  readonly namespace?: string;
+  readonly cluster: Cluster;
+  readonly user: User;
 }
 
 export interface Authorization {
@@ -27,19 +36,31 @@ export interface Authorization {
   readonly options: RequestOptions & { headers: OutgoingHttpHeaders };
   /** Drops a plugin's credential that the server has refused. */
   readonly forget?: () => void;
+  /** When a plugin's credential expires. */
+  readonly expires?: string;
 }
 
 export async function loadKubeconfig(connection: Connection): Promise<Login> {
   // Loaded late, since rendering and mocks ask no cluster.
   const { KubeConfig } = await import("@kubernetes/client-node");
-  const { context, cluster, user } = choose(readKubeconfigs(KubeConfig, connection.kubeconfig), connection.context);
+  const entries = choose(readKubeconfigs(KubeConfig, connection.kubeconfig), connection.context);
+  const { context, user } = entries;
+  const server = new URL(entries.cluster.server);
+  const cluster = {
+    ...entries.cluster,
+    skipTLSVerify: server.protocol === "http:" || entries.cluster.skipTLSVerify,
+    proxyUrl: entries.cluster.proxyUrl || proxyFor(server),
+  };
   const { exec, tokenFile, ...rest } = user;
   const config = new KubeConfig();
   config.loadFromClusterAndUser(cluster, { ...rest, token: tokenFile ? undefined : user.token });
   const hasCredential = tokenFile || user.token || user.username || user.certData || user.certFile;
   const plugin =
     exec && !hasCredential
-      ? new CredentialPlugin(exec, exec.provideClusterInfo ? infoOf(cluster) : undefined)
+      ? new CredentialPlugin(
+          exec,
+          exec.provideClusterInfo ? { ...clusterFields(cluster), config: cluster.pluginConfig } : undefined,
+        )
       : undefined;
 
   async function authorize(): Promise<Authorization> {
@@ -55,7 +76,8 @@ export async function loadKubeconfig(connection: Connection): Promise<Login> {
         allowPartialTrustChain: true,
       };
       await config.applyToHTTPSOptions(options);
-      return { options, forget: credential && (() => plugin?.forget(credential)) };
+      const forget = credential && (() => plugin?.forget(credential));
+      return { options, forget, expires: credential?.expirationTimestamp };
     } catch (error) {
       // Node quotes the path, which may be a credential in the wrong field.
       const { code, syscall, message } = error as NodeJS.ErrnoException;
@@ -63,11 +85,11 @@ export async function loadKubeconfig(connection: Connection): Promise<Login> {
       throw new Error(`in the kubeconfig's context "${context}", ${reason}`);
     }
   }
-  return { context, server: cluster.server, authorize };
+  return { context, server: cluster.server, entries, authorize };
 }
 
 /** Of several files, the first that has a name or a current context gives it. */
-function choose(files: readonly KubeconfigFile[], wanted = ""): { context: string; cluster: Cluster; user: User } {
+function choose(files: readonly KubeconfigFile[], wanted = ""): Entries {
   const context = wanted || (files.find((file) => file.currentContext)?.currentContext ?? "");
   const contexts = files.flatMap((file) => file.contexts);
   const link = contexts.find(({ name }) => name === context);
@@ -78,28 +100,19 @@ function choose(files: readonly KubeconfigFile[], wanted = ""): { context: strin
   const cluster = files.flatMap((file) => file.clusters).find(({ name }) => name === link.cluster);
   if (!cluster || !URL.canParse(cluster.server))
     throw new Error(`the kubeconfig's context "${context}" has no cluster whose server is a URL`);
-  const server = new URL(cluster.server);
   // As in kubectl, a server without TLS is allowed, and gets no credential.
-  const isPlain = server.protocol === "http:";
+  const isPlain = new URL(cluster.server).protocol === "http:";
   const user = isPlain ? undefined : files.flatMap((file) => file.users).find(({ name }) => name === link.user);
-  return {
-    context,
-    cluster: {
-      ...cluster,
-      skipTLSVerify: isPlain || cluster.skipTLSVerify,
-      proxyUrl: cluster.proxyUrl || proxyFor(server),
-    },
-    user: user ?? { name: "anonymous" },
-  };
+  return { context, namespace: link.namespace, cluster, user: user ?? { name: "anonymous" } };
 }
 
-function infoOf(cluster: Cluster): object {
+/** The cluster in the file's own field names, with nothing left in other files. */
+export function clusterFields(cluster: Cluster) {
   return {
     server: cluster.server,
     "tls-server-name": cluster.tlsServerName,
     "insecure-skip-tls-verify": cluster.skipTLSVerify || undefined,
     "certificate-authority-data": cluster.caFile ? readFileSync(cluster.caFile, "base64") : cluster.caData,
     "proxy-url": cluster.proxyUrl,
-    config: cluster.pluginConfig,
   };
 }

@@ -1,11 +1,13 @@
 import type { V1Namespace } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
+import { relative } from "node:path";
 import { objectionsToMove, type SeedIdentity } from "../guards/seed-identity";
 import type { Cluster } from "../runtime/cluster";
 import { Judged } from "../runtime/judged";
 import { isKubeconfigContent } from "../runtime/kubeconfig";
 import { clusterAt } from "../runtime/live-cluster";
 import { failure, placeholder } from "../runtime/mode";
+import { pin } from "../runtime/pinned-kubeconfig";
 import { ClusterProvider } from "../runtime/provider";
 import { parseBlock } from "../spec/parse";
 import { refuseErrors } from "../spec/problems";
@@ -40,6 +42,8 @@ export class Seed extends pulumi.ComponentResource {
         "seed.kubeconfig: not set, and the ambient cluster is never assumed; set it to the path of the seed's kubeconfig, or set seed.context",
       );
     }
+    if (cluster.isLive && /^(1|true)$/i.test(process.env.PULUMI_SKIP_CHECKPOINTS ?? ""))
+      throw failure("PULUMI_SKIP_CHECKPOINTS: with it, a killed run would lose the keys that it had made; unset it");
     super("seedbed:index:Seed", name, {}, opts);
     this.spec = spec;
     this.cluster = cluster;
@@ -62,14 +66,29 @@ export class Seed extends pulumi.ComponentResource {
       values: { identity: found.identity, fenced: spec.previousSeedFenced, awaitsFence },
       judge: (now, before) => objectionsToMove(now, before, spec.movedFrom),
     });
-    // The context is recorded by name, so that a later `kubectl config use-context` cannot redirect a destroy.
     const connection = { kubeconfig: source, context: found.context };
+    const stored = source.apply((text) =>
+      cluster.isLive && !isKubeconfigContent(text) ? pinned(cluster, text) : source,
+    );
     this.provider = new ClusterProvider(
       `${name}/seed`,
-      { connection: pulumi.output(connection), identifier: "seed", settings: connection },
+      { connection: pulumi.output(connection), identifier: "seed", settings: { ...connection, kubeconfig: stored } },
       { parent: this, dependsOn: [guard] },
     );
   }
+}
+
+function pinned(cluster: Cluster, path: string): pulumi.Output<string> {
+  return cluster
+    .read(async ({ login }) => pin(login, path, pluginPath()), { kubeconfig: path, isSecret: false })
+    .apply(({ kubeconfig, isSecret }) => (isSecret ? pulumi.secret(kubeconfig) : pulumi.output(kubeconfig)));
+}
+
+/** The provider runs in the program's folder, and a path from there also holds on the next machine. Under the Automation API the program may run anywhere. */
+function pluginPath(): string {
+  const path = require.resolve("#bin/seed-credential.js");
+  const root = pulumi.getRootDirectory();
+  return root && !relative(root, process.cwd()).startsWith("..") ? relative(process.cwd(), path) : path;
 }
 
 function judge({ kubeconfig, ...config }: SeedArgs): SeedSpec {
