@@ -1,16 +1,22 @@
 /** Objects are encrypted as they are written, so after a change of key or of `encryptedResources` each is stored again. */
 import { isDeepStrictEqual } from "node:util";
-import type { KubernetesObject, V1APIGroup, V1APIResourceList, V1ConfigMap, V1Pod } from "@kubernetes/client-node";
+import type { KubernetesObject, V1APIGroup, V1APIResourceList, V1ConfigMap } from "@kubernetes/client-node";
+import type * as pulumi from "@pulumi/pulumi";
 import type { Intent } from "../guards/intent";
 import { finishedIntent } from "../guards/past-runs";
-import { listed, SELECTORS } from "../kubernetes/names";
-import { ApiError, type KubeApi, waitUntil } from "../runtime/api";
+import type { Hosting } from "../kubernetes/hosting";
+import { listed } from "../kubernetes/names";
+import { ApiError, type KubeApi } from "../runtime/api";
 import type { Cluster, Operation } from "../runtime/cluster";
+import type { Gate } from "../runtime/gate";
+import { failure } from "../runtime/mode";
+import { waitForOldServers } from "../runtime/old-servers";
+import { currentPass } from "../runtime/pass";
+import { findLeftovers, objectionToLeftovers } from "./leftovers";
 
 type Shoot = Pick<KubeApi, "get" | "list" | "send">;
 
 const AT_ONCE = 16;
-const SHUTDOWN_SECONDS = 120;
 
 /**
  * Its keys are all resources that have ever been encrypted beside Secrets: objects stay so after their resource has left the
@@ -22,18 +28,65 @@ async function readLedger(shoot: Shoot): Promise<string[]> {
   return Object.keys((await shoot.get<V1ConfigMap>(`${LEDGER.folder}/${LEDGER.name}`))?.data ?? {});
 }
 
+export interface RotatingShoot {
+  readonly name: string;
+  readonly hosting: Hosting;
+  readonly intent: Intent;
+  readonly seed: Cluster;
+}
+
 /** Due on every run of the phase `activate`, since a restore may have brought back Secrets under the old key. */
-export function rewriting(shoot: string, seed: Cluster, { namespace, encryption }: Intent): Operation {
+export function rewriting({ name, hosting, intent, seed }: RotatingShoot): Operation {
+  const { namespace, encryption, rotation } = intent;
+  const path = `shoots.${name}.rotation.encryptionKey`;
   return {
-    shoot,
+    shoot: name,
     name: "rewrite-secrets",
     pending: async () => "stores every Secret again, so that the new key encrypts it",
-    run: (api) =>
-      onceOldServersStop(seed, namespace, `shoots.${shoot}.rotation.encryptionKey`, async () => {
+    async run(api) {
+      const problem = await onceOldServersStop(seed, namespace, path, async () => {
         for (const resource of new Set(["secrets", ...(encryption?.resources ?? []), ...(await readLedger(api))]))
           await rewrite(api, resource);
-      }),
+      });
+      if (problem) return problem;
+      const home = await seed.api();
+      const objection =
+        home && objectionToLeftovers(await findLeftovers(home, hosting, rotation.encryptionKey), "activate");
+      return objection && `${path}: ${objection}`;
+    },
   };
+}
+
+/**
+ * Opens when the API server may lose the old key. etcd itself is asked, once it runs on the data that it will keep:
+ * whatever `activate` found, a restore may have come since.
+ */
+export function checkedForOldKey(parent: pulumi.Resource, shoot: RotatingShoot, after: Gate): Gate {
+  const { name, hosting, intent, seed } = shoot;
+  const path = `shoots.${name}.rotation.encryptionKey`;
+  const wanted = intent.rotation.encryptionKey;
+  const isDue = async (api: KubeApi) =>
+    wanted.phase === "complete" &&
+    !isDeepStrictEqual((await finishedIntent(api, intent.namespace))?.rotation.encryptionKey, wanted);
+  let hasPassed = false;
+  const check: Operation = {
+    shoot: name,
+    name: "check-encryption",
+    pending: async (api) =>
+      (await isDue(api)) ? "checks that etcd holds nothing under the old encryption key" : undefined,
+    async run(api) {
+      const objection = objectionToLeftovers(await findLeftovers(api, hosting, wanted), "complete");
+      hasPassed = !objection;
+      return objection && `${path}: ${objection}`;
+    },
+  };
+  // `--exclude` and `--target` can leave the operation out, but not a gate. A held shoot keeps its keys as they are.
+  return seed.gate(seed.operation(parent, check, after), async (api) => {
+    if (hasPassed || currentPass().held.includes(name) || !(await isDue(api))) return;
+    throw failure(
+      `${path}: this run leaves out check-encryption, so it cannot drop the old key; make a whole \`pulumi up\``,
+    );
+  });
 }
 
 /** For a shoot with `encryptedResources`. */
@@ -76,20 +129,6 @@ async function onceOldServersStop(seed: Cluster, namespace: string, path: string
   }
 }
 
-/** A rollout counts as done while old API servers are still shutting down, and those encrypt with the old key to the last. */
-export async function waitForOldServers(
-  seed: Pick<KubeApi, "list">,
-  namespace: string,
-  seconds = SHUTDOWN_SECONDS,
-): Promise<void> {
-  const left = await waitUntil(seconds, async () => {
-    const pods = await seed.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, SELECTORS.apiServer);
-    const stopping = pods.find(({ metadata }) => metadata?.deletionTimestamp);
-    return stopping && `pod ${stopping.metadata?.name} has not stopped`;
-  });
-  if (left) throw new Error(left);
-}
-
 /** The path of an API version that serves the resource. Undefined while its CRD is not installed, or if etcd does not hold it. */
 async function versionPath(shoot: Shoot, plural: string, group: string): Promise<string | undefined> {
   if (!group) return "/api/v1";
@@ -114,7 +153,7 @@ export async function rewrite(shoot: Shoot, resource: string): Promise<void> {
       try {
         await shoot.send("PUT", `${root}${namespace ? `/namespaces/${namespace}` : ""}/${plural}/${name}`, object);
       } catch (error) {
-        // Deleted since the list, or written since, and so with the current key.
+        // Deleted or written since the list. An object whose namespace is gone gets a 404 too, and only etcd can tell.
         if (!(error instanceof ApiError && [404, 409].includes(error.status))) throw error;
       }
     }

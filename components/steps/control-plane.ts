@@ -7,11 +7,12 @@ import { KubeControllerManager } from "../control-plane/controller-manager";
 import { ControllerManagerKeys } from "../control-plane/controller-manager/secrets";
 import { forAgents, urlOf } from "../control-plane/location";
 import { KubeScheduler } from "../control-plane/scheduler";
+import { noteActivation } from "../guards/old-tokens";
 import { primaryFamily, rangesOf } from "../kubernetes/addresses";
 import { NODE_PROXY } from "../kubernetes/routing";
 import { sized } from "../kubernetes/sizes";
 import { Delivery } from "../lifecycle/delivery";
-import { encrypting, rewriting } from "../lifecycle/encryption";
+import { checkedForOldKey, encrypting, rewriting } from "../lifecycle/encryption";
 import { releasingLeases } from "../lifecycle/leases";
 import { repointed } from "../pki/kubeconfig";
 import { type KubeApi, waitUntil } from "../runtime/api";
@@ -42,6 +43,10 @@ export function addAPIServer(
   }: Needs<"intent" | "credentials" | "parent" | "seed" | "hosting" | "pki" | "endpoint" | "admin" | "onSeed">,
   etcdURL: string,
 ): void {
+  const { encryptionKey, serviceAccountKey } = spec.rotation;
+  // From `prepare` on, since Pulumi breaks its state over an excluded resource that is new.
+  if (!spec.hibernated && encryptionKey.generation > 1)
+    sequence.wait((after) => checkedForOldKey(parent, { name, hosting, intent, seed: seed.cluster }, after));
   sequence.step((after) => [
     new KubeAPIServer(
       name,
@@ -66,6 +71,8 @@ export function addAPIServer(
       { ...onSeed(after), deletedWith: undefined },
     ),
   ]);
+  if (serviceAccountKey.phase === "activate" && !spec.workerless)
+    sequence.wait((after) => noteActivation(parent, { name, intent, seed }, after));
   if (spec.hibernated) return;
   sequence.wait((after) => admin.cluster.gate(after, (api) => waitForEndpoint(api, name, spec, endpoint)));
   if (spec.endpoint.moving) {
@@ -78,8 +85,10 @@ export function addAPIServer(
   }
   if (intent.encryption)
     sequence.wait((after) => admin.cluster.operation(parent, encrypting(name, seed.cluster, intent), after));
-  if (spec.rotation.encryptionKey.phase === "activate")
-    sequence.wait((after) => admin.cluster.operation(parent, rewriting(name, seed.cluster, intent), after));
+  if (encryptionKey.phase === "activate")
+    sequence.wait((after) =>
+      admin.cluster.operation(parent, rewriting({ name, hosting, intent, seed: seed.cluster }), after),
+    );
 }
 
 /** A ready pod does not prove the path to it, and the Kubernetes provider gives up on a cluster after one failed call. */

@@ -6,6 +6,7 @@ import type { Intent } from "../guards/intent";
 import { preflight } from "../guards/preflight";
 import { readPullSecrets } from "../guards/pull-secrets";
 import { guardKeysAndData, guardRevision } from "../guards/stale-state";
+import { guardTokens } from "../guards/old-tokens";
 import type { Hosting, PodSettings } from "../kubernetes/hosting";
 import { namespaceLabelsFor } from "../kubernetes/load-balancers";
 import { API_SERVER, OWNER_GROUP } from "../kubernetes/names";
@@ -45,6 +46,8 @@ export interface Foundation {
   readonly podSettings: PodSettings;
   /** The guards' records. Whatever depends on one is deleted before it. */
   readonly guarded: Gate;
+  /** Differs for each revision of the shoot, and for each state that has begun to run it. */
+  readonly stateRevision: pulumi.Output<string>;
   readonly namespace: ShootNamespace["resource"];
   readonly pki: Pki;
   readonly endpoint: Endpoint;
@@ -91,7 +94,8 @@ export function addFoundation(
     { rotation: spec.rotation, validity: spec.certificates.validity, deletionProtection },
     { parent, dependsOn: guarded },
   );
-  const announced = announce(parent, shoot, allOf(guarded, guardKeysAndData(shoot, pki)));
+  const renewed = guardTokens(parent, shoot, pki.serviceAccountKey.publicKeys, guarded);
+  const announced = announce(parent, shoot, allOf(guarded, guardKeysAndData(shoot, pki), renewed));
   const dependsOn = allOf(announced, stack?.cleared(announced));
   const home = new ShootNamespace(
     name,
@@ -125,6 +129,7 @@ export function addFoundation(
     ...{ name, spec, intent, wasRecovered, parent, seed, guarded, pki, endpoint, kubeconfig, onSeed },
     hosting: hostingOf(spec, seed.spec, namespace),
     podSettings: podSettingsOf(spec, seed.spec),
+    stateRevision: pulumi.interpolate`${revised.id} ${revision}`,
     namespace: home.resource,
     credentials: Object.fromEntries(
       Object.entries(credentials)

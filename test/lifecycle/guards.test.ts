@@ -4,7 +4,7 @@ import { objectionsTo } from "../../components/guards/transitions";
 import { mayHaveServed, neverRan } from "../../components/guards/past-runs";
 import { expiryWarning } from "../../components/lifecycle/expiry";
 import { objectionsToLoss } from "../../components/guards/lost-data";
-import { waitForOldServers } from "../../components/lifecycle/encryption";
+import { waitForOldServers } from "../../components/runtime/old-servers";
 import { objectionsToCloud, placeOf } from "../../components/guards/cloud";
 import { objectionsToMove } from "../../components/guards/seed-identity";
 import { shootSchema } from "../../components/spec/shoot";
