@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { intentOf } from "./guards/intent";
+import { DestroyLock } from "./lifecycle/destroy-lock";
 import { warnOfExpiry } from "./lifecycle/expiry";
 import { Progress } from "./lifecycle/progress";
 import { sealSleep } from "./machines/teardown/sleep-seal";
@@ -63,15 +64,18 @@ export class Shoot extends pulumi.ComponentResource {
     addFirstSnapshotAndLog(foundation, etcd.files);
     addMonitoring({ ...foundation, inside });
 
-    const { sequence, pki, endpoint, onSeed } = foundation;
+    const { sequence, pki, endpoint, seed, hosting, stateRevision, onSeed } = foundation;
     const progress = new Progress(name, shoot.intent, onSeed(allOf(sequence.close(), pki)));
-    const whole = sealSleep(this, name, shoot.spec, progress);
+    const locked = seed.cluster.isLive
+      ? new DestroyLock(name, { ...hosting, stateRevision }, onSeed(allOf(progress)))
+      : progress;
+    const whole = sealSleep(this, name, shoot.spec, locked);
     const printed = summary.print(shoot, seal(this, shoot, endpoint.url, pki.expiries(), whole));
 
     this.provider = provider;
     this.kubeconfig = foundation.kubeconfig;
     this.endpoint = endpoint.url;
-    this.inside = { provider, deletedWith: foundation.namespace, dependsOn: [progress] };
+    this.inside = { provider, deletedWith: foundation.namespace, dependsOn: [locked] };
     this.certificateExpiry = pki.expiries();
     const warned = this.certificateExpiry.apply((expiry) => warnOfExpiry(name, expiry, this));
     this.reported = Promise.all([printed, valueOf(warned)]);
