@@ -109,6 +109,8 @@ function addControllers(step: Step, nodes: NodeConfig): void {
   const { name, spec, hosting, pki, credentials, guarded, endpoint, sequence, onSeed } = step;
   const { internalURL } = endpoint;
   const replicas = replicasOf(step);
+  // The rest is for backups, charts and manifests.
+  const cloudKeys = cloudOf(spec.cloud)?.credentials.flat() ?? [];
   sequence.step((after) => {
     // The record of their cloud must outlast them.
     const opts = onSeed(allOf(after, guarded));
@@ -117,7 +119,7 @@ function addControllers(step: Step, nodes: NodeConfig): void {
       {
         ...hosting,
         ...nodes,
-        credentials,
+        credentials: Object.fromEntries(Object.entries(credentials).filter(([key]) => cloudKeys.includes(key))),
         replicas,
         cloud: spec.cloud,
         kubeconfig: pki.kubeconfig(MACHINE_CONTROLLER, { user: MACHINE_CONTROLLER, server: internalURL }),

@@ -59,6 +59,21 @@ describe("the metadata service", () => {
   });
 });
 
+describe("a credential of the user's own", () => {
+  it("reaches its manifest in a shoot with a cloud, and no controller", async () => {
+    const { shoot, credentials } = exampleOf("hetzner");
+    const stringData = { password: { fromCredentials: "dbPassword" } };
+    const manifests = [{ apiVersion: "v1", kind: "Secret", metadata: { name: "db" }, stringData }];
+    const { seed, all } = await renderShoot(
+      { ...shoot, addons: { manifests } },
+      {},
+      { ...credentials, dbPassword: "p" },
+    );
+    assert.equal(named(all, "Secret", "db").length, 1);
+    assert.deepEqual(Object.keys(one(seed, "Secret", "machine-controller-credentials").data), ["HZ_TOKEN"]);
+  });
+});
+
 describe("Hetzner's public addresses", () => {
   const TYPHA = { calico: { typha: { enabled: true } } };
   const variable = (objects, workload, name) => containerOf(objects, workload).env.find((one) => one.name === name);
