@@ -8,7 +8,7 @@ import { projectFolder } from "../pulumi";
 import { type DeployedShoot, shootsIn, type State } from "../state";
 import { deletionsIn, describeHold, type Hold, holdOnStack, isChange, needsPerson, needsRun } from "./holds";
 import { plan } from "./plan";
-import { readRecord, writeRecord } from "./record";
+import { readRecord, stampOf, writeRecord } from "./record";
 import { renewDue } from "./renewal";
 import type { Run, Runner } from "./runner";
 
@@ -37,7 +37,6 @@ interface Round extends Outcome {
   readonly state?: State;
 }
 
-const stampOf = (state: State) => state.deployment?.manifest?.time ?? "";
 const deletesOf = (steps: Run["steps"]) => describeDeletions(deletionsIn(steps), "the run deletes");
 const ASKS_FOR_REFRESH = /run `pulumi up --refresh`/i;
 

@@ -2,6 +2,7 @@
 import type { V1Lease } from "@kubernetes/client-node";
 import { RECONCILED } from "../../components/kubernetes/names";
 import type { KubeApi } from "../../components/runtime/api";
+import type { State } from "../state";
 
 export interface PassRecord {
   readonly lastSuccess: string | null;
@@ -10,6 +11,9 @@ export interface PassRecord {
   /** The time in the state that a whole run of a pass has left, and so proved. */
   readonly provenState: string;
 }
+
+/** Changes with every run that writes the state. */
+export const stampOf = (state: State) => state.deployment?.manifest?.time ?? "";
 
 const [NOTE, PROVEN] = ["seedbed.io/note", "seedbed.io/proven-state"];
 const leases = (namespace: string) => `/apis/coordination.k8s.io/v1/namespaces/${namespace}/leases`;

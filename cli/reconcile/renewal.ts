@@ -12,6 +12,7 @@ import { EXIT } from "../command";
 import { type DeployedShoot, nameOf, type Resource, reveal, type State } from "../state";
 import { forAPerson, holdOnStack, isChange, type Step } from "./holds";
 import type { Outcome, PassSettings } from "./pass";
+import { stampOf } from "./record";
 
 type Renewal = Omit<Outcome, "result">;
 
@@ -70,7 +71,10 @@ function renewalIn(changes: readonly Step[], shoot: string): { renewing: Step[];
 /** One run for each shoot, so that none can fail another's. */
 export async function renewDue(shoots: readonly DeployedShoot[], state: State, settings: PassSettings) {
   const renewals: Renewal[] = [];
-  for (const shoot of shoots) renewals.push(...(await renew(shoot, state, settings)));
+  for (const shoot of shoots) {
+    const current = renewals.length > 0 ? await settings.runner.state() : state;
+    renewals.push(...(await renew(shoot, current, settings)));
+  }
   return {
     changes: renewals.reduce((sum, { changes }) => sum + changes, 0),
     notes: renewals.flatMap(({ notes }) => notes),
@@ -123,7 +127,9 @@ async function renew(shoot: DeployedShoot, state: State, { runner, dryRun, repor
   }
   // Expiry would be worse than changes that come from no config.
   const steps = others.length > 0 ? changes.filter(({ type }) => !type.endsWith(":MachineDeployment")) : renewing;
-  const wanted = new Set(steps.map(({ urn }) => urn));
+  // The seed's provider holds its address, which may have changed.
+  const connections = preview.steps.filter(({ op, type }) => op === "update" && type.startsWith("pulumi:providers:"));
+  const wanted = new Set([...steps, ...connections.filter(({ urn }) => isGuard(urn))].map(({ urn }) => urn));
   const done = (verb: string, exitStatus: number) => [
     {
       changes: wanted.size,
@@ -132,6 +138,8 @@ async function renew(shoot: DeployedShoot, state: State, { runner, dryRun, repor
     },
   ];
   if (dryRun) return done("would renew", EXIT.failed);
+  if (stampOf(await runner.state()) !== stampOf(state))
+    return undone("another run changed the stack during the preview", EXIT.unavailable);
   report(`renewing the certificates of ${name}`);
   const { errors } = await runner.up(
     changing((urn) => wanted.has(urn)),

@@ -1,6 +1,7 @@
 /** The stack's state as the last run left it. The SDK shows a program only the resources that it declares again. */
 import * as pulumi from "@pulumi/pulumi";
 import { execFile, execFileSync } from "node:child_process";
+import { existsSync } from "node:fs";
 import { promisify } from "node:util";
 import { currentPass } from "./pass";
 
@@ -30,7 +31,9 @@ function command(...words: string[]) {
   const [organization, name] = [pulumi.getOrganization(), pulumi.getStack()];
   // A file or bucket backend calls its one organization so, and an old one takes no qualified name.
   const stack = currentPass().stack ?? (organization === "organization" ? name : `${organization}/${name}`);
-  const options = { cwd: pulumi.getRootDirectory(), maxBuffer: 2 ** 29, encoding: "utf8" } as const;
+  // A package's plugin is not told the project's folder, but runs in it.
+  const cwd = existsSync(pulumi.getRootDirectory()) ? pulumi.getRootDirectory() : undefined;
+  const options = { cwd, maxBuffer: 2 ** 29, encoding: "utf8" } as const;
   return ["pulumi", ["stack", ...words, "--non-interactive", `--stack=${stack}`], options] as const;
 }
 

@@ -115,6 +115,13 @@ describe("a renewal that the run of the config does not make", () => {
     });
   }
 
+  it("is not made over a state that changed during its preview", async () => {
+    const { ups, previews, settings } = world({});
+    const { deployment } = await settings.runner.state();
+    settings.runner.state = async () => ({ deployment: { ...deployment, manifest: { time: `t${previews.length}` } } });
+    assert.deepEqual([(await renewOnly(SKIPPED, settings)).exitStatus, ups], [3, []]);
+  });
+
   it("is only named in a dry run", async () => {
     const { ups, settings } = world({});
     const { notes, exitStatus } = await renewOnly(SKIPPED, { ...settings, dryRun: true });
