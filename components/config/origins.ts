@@ -53,8 +53,11 @@ export function originsOf(handed: StackConfig, folder: string, stack: string, st
   }
 }
 
+/** Pulumi rewrites one that has no quotes, in more forms than are imitated here. */
+const isMoment = (value: unknown) => typeof value === "string" && /^\d{4}-\d\d?-\d\d?[Tt ]/.test(value);
+
 function isWrittenAs(value: unknown, written: unknown, mayAdd = false): boolean {
-  if (isEncrypted(written)) return true;
+  if (isEncrypted(written) || (isMoment(value) && isMoment(written))) return true;
   if (!isMap(value) && !Array.isArray(value)) return (value ?? null) === (written ?? null);
   const [handed, inner] = [new Map(Object.entries(value)), Object.entries(written ?? {})];
   return (

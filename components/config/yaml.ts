@@ -161,7 +161,8 @@ function inspect(document: Document, refuse: (node: Node, message: string) => vo
       if (typeof node.value === "number" && !Number.isFinite(node.value))
         refuse(node, "Pulumi cannot pass on an infinite or undefined number; put it in quotes");
       const [, day, time = "00:00:00", rest = "Z"] = DATE.exec(node.source ?? "") ?? [];
-      if (day)
+      // That setting reads the rewritten form too.
+      if (day && keys.slice(-3).join(".") !== "etcd.restore.at")
         doubts.push([
           node,
           'Pulumi rewrites an unquoted date, as "2026-12-01 00:00:00 +0000 UTC"; put it in quotes',

@@ -82,6 +82,22 @@ describe("a run whose stack file is not where it looks", () => {
     assert.throws(() => judge({ project: folder }, { shoots }), /prod\.yaml:3: Pulumi rewrites an unquoted date/);
   });
 
+  it("still knows the file, and refuses nothing, with a restore's moment that has no quotes", () => {
+    const backup = { recipients: [], s3: { endpoint: "https://s3.example.com", bucket: "etcd" } };
+    const at = (moment) => ({
+      ...own,
+      shoots: { web: { ...web, etcd: { backup, restore: { at: moment, id: "a" } } } },
+    });
+    const credentials = { web: { s3AccessKeyID: "a", s3SecretAccessKey: "b" } };
+    for (const [written, handed] of [
+      ["2024-12-01T14:02:30Z", "2024-12-01 14:02:30 +0000 UTC"],
+      ["2024-12-01T16:02:30+02:00", "2024-12-01 16:02:30 +0200 +0200"],
+    ]) {
+      const folder = project({ [STACK]: { ...at(written), credentials } });
+      assert.equal(judge({ project: folder }, { ...at(handed), credentials }).etcd.restore.id, "a");
+    }
+  });
+
   it("needs no file in an inline program", () => {
     const config = { extends: [join(project({}), "p.yaml")], shoots: { web } };
     const all = { "seedbed:extends": JSON.stringify(config.extends), "seedbed:shoots": JSON.stringify({ web }) };
