@@ -27,7 +27,7 @@ export function objectionToTakeOver({ namespace, isOnSeed, seed, lastSeed, moved
   const danger = isOnSeed
     ? `the shoot in ${namespace} is on the seed, and this stack would take it from the one that runs it`
     : `the shoot in ${namespace} last ran on another seed, and may still run there; two shoots with one backup folder restore each other's data`;
-  return `${danger}. Nothing was changed.\n${FOR_A_DRILL}. Only if that stack's state is lost for good, see "The state is lost" in docs/backup.md`;
+  return `${danger}. Nothing was changed.\n${FOR_A_DRILL}. Only if that stack's state is lost for good, read about --take-over under "The state is lost" in docs/backup.md`;
 }
 
 /** The kinds of key that the API server's Secret has in a version that the copy lacks. */
