@@ -1,19 +1,21 @@
 /**
  * Gives a member that has lost its data the newest in the bucket. It talks with the member's start.sh through files: that
- * leaves `wanted` among its notices, and is answered with `restored` or `failure`.
+ * leaves `wanted` among its notices, with the revision of any old data that it has, and is answered with `restored`,
+ * `nothing-newer` or `failure`. With `asked` it only learns the bucket's revision, in `stored`.
  */
-import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync } from "node:fs";
 import { rename, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { lossReport, newestRevision, REPORT_KEY } from "./age";
 import type { Bucket } from "./bucket";
 import { generationOf } from "./keys";
 import { momentAt } from "./layout";
 import { reasonOf } from "./programs";
 import { restore, type Restored, type RestoreOrder } from "./restore";
-import { LATEST, LOSS_REPORT } from "./settings";
+import { LATEST } from "./settings";
 
+const POLL_MS = 250;
 const RETRY_MS = 15_000;
 /** On the volume, so that the alert outlives the pod. */
 const LAST_LOSS = "last-loss.json";
@@ -33,8 +35,10 @@ export function lastLoss({ volume }: Member): Record<string, number> {
 
 /** Never returns. */
 export async function standBy({ volume, notices }: Member, attempt: () => Promise<unknown>): Promise<never> {
-  for (; ; await sleep(1000)) {
-    if (!existsSync(join(notices, "wanted")) || existsSync(join(volume, "data"))) continue;
+  const has = (notice: string) => existsSync(join(notices, notice));
+  for (; ; await sleep(POLL_MS)) {
+    const isWanted = has("wanted") && !has("nothing-newer") && !existsSync(join(volume, "data"));
+    if (!isWanted && !(has("asked") && !has("stored"))) continue;
     await attempt().catch(async (error) => {
       await writeFile(join(notices, "failure"), reasonOf(error));
       await sleep(RETRY_MS);
@@ -44,30 +48,27 @@ export async function standBy({ volume, notices }: Member, attempt: () => Promis
 
 export async function rescue(bucket: Bucket, fingerprints: readonly string[], where: Member): Promise<void> {
   const { volume, notices, member } = where;
+  if (!existsSync(join(notices, "wanted")))
+    return writeFile(join(notices, "stored"), String(await newestRevision(bucket, fingerprints)));
+  const held = Number(readFileSync(join(notices, "wanted"), "utf8"));
+  const decline = () => writeFile(join(notices, "nothing-newer"), "");
+  if (held > 0 && (await newestRevision(bucket, fingerprints)) <= held) return decline();
   const [folder, now] = [join(volume, "unpacking"), Date.now()];
   const describe = ({ time, snapshot, warnings }: Restored) =>
     [
-      `etcd was found without its data at ${momentAt(now)}, and restored itself from snapshot ${snapshot}. Writes after ${time} are lost`,
+      `etcd was found ${held > 0 ? "with old" : "without its"} data at ${momentAt(now)}, and restored itself from snapshot ${snapshot}. Writes after ${time} are lost`,
       ...warnings,
     ].join("; ");
   // Nothing here can encrypt Secrets anew, and a rotation's last phase would drop an older key under them.
   const lasting = fingerprints.filter((key) => generationOf(key) >= generationOf(fingerprints[0]));
   const restored = await restore(bucket, {
     ...{ target: LATEST, folder, member, fingerprints: lasting },
-    // No pod of a shoot may call the seed's API, so the report goes where the shoot's own API will serve it.
-    finish(etcd, result) {
-      const metadata = {
-        name: LOSS_REPORT,
-        namespace: "kube-system",
-        uid: randomUUID(),
-        creationTimestamp: momentAt(now),
-      };
-      const report = { apiVersion: "v1", kind: "ConfigMap", metadata, data: { message: describe(result) } };
-      return etcd.put(`/registry/configmaps/kube-system/${LOSS_REPORT}`, JSON.stringify(report));
-    },
+    finish: (etcd, result) => etcd.put(REPORT_KEY, lossReport(describe(result), now)),
   });
   try {
     if (!existsSync(join(notices, "wanted"))) throw new Error("the member no longer asks for a restore");
+    // A damaged snapshot or a gap in the log may leave less than the bucket's names promise.
+    if (restored.revision <= held) return await decline();
     await writeFile(join(notices, "restored"), describe(restored));
     // Fails if the member has meanwhile been told to start empty.
     await rename(folder, join(volume, "data"));

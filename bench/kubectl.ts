@@ -25,8 +25,11 @@ export async function replay(stack: Stack): Promise<number> {
   const stages = STAGES.map((names) =>
     seed.filter(({ kind, metadata }) => /^(Deployment|StatefulSet)$/.test(kind) && names.includes(metadata.name)),
   );
-  // Last: an etcd that finds one of these takes its empty volume for a loss.
+  // Last, as in a run. Until then etcd has what a run's operation leaves, without which it would not start empty.
   const records = seed.filter(({ metadata }) => [FOUNDED, PROGRESS].includes(metadata.name));
+  const founding = records
+    .filter(({ metadata }) => metadata.name === FOUNDED)
+    .map((one) => ({ ...one, data: { new: "first" } }));
   // In the order that they were made, and so the namespace first.
   const ground = seed.filter((object) => ![...stages.flat(), ...records].includes(object));
   const file = join(stack.folder, "kubeconfig");
@@ -35,7 +38,7 @@ export async function replay(stack: Stack): Promise<number> {
 
   const { onSeed } = stack;
   return secondsFor(async () => {
-    await apply(onSeed, ground);
+    await apply(onSeed, [...ground, ...founding]);
     for (const stage of stages) {
       await apply(onSeed, stage);
       const workloads = stage.map(({ kind, metadata }) => `${kind}/${metadata.name}`);

@@ -8,6 +8,8 @@ export const ETCD_TLS = "/etc/etcd/tls";
 /** Where a member's volume is mounted. The data in use is its folder `data`. */
 export const ETCD_VOLUME = "/var/lib/etcd";
 export const MAX_MEMBERS = 3;
+/** Where a member answers probes and serves its metrics. */
+export const HEALTH_PORT = 2381;
 
 /** The member that starts a cluster, and that a restore gives the data to. The others join it. */
 export const FOUNDER = "etcd-0";

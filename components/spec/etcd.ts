@@ -24,7 +24,9 @@ export const etcdSchema = z.strictObject({
     .strictObject({
       schedule: schedule
         .default("30 3 * * *")
-        .describe("When free space is given back, as a cron schedule in UTC. Each member pauses in turn."),
+        .describe(
+          "When free space is given back, as a cron schedule in UTC. Each member pauses in turn. It also runs as the shoot falls asleep.",
+        ),
     })
     .prefault({})
     .describe("Regular defragmentation."),
@@ -33,7 +35,9 @@ export const etcdSchema = z.strictObject({
   abandonLostData: z
     .string()
     .optional()
-    .describe("The name of one loss of data, which a failed run gives, to start empty without a restore."),
+    .describe(
+      "The name of one loss of data, which a failed run gives, to go on without a restore: empty, or with a volume that came back old.",
+    ),
 });
 
 export type EtcdSpec = z.output<typeof etcdSchema>;

@@ -1,4 +1,6 @@
 import assert from "node:assert/strict";
+import { LOSS_REPORT } from "../../agent/settings";
+import { founding } from "../../components/control-plane/etcd/loss";
 import { containerOf, flagsOf, named, one, podOf, renderShoot, secretData } from "../support/render";
 
 const backup = {
@@ -50,6 +52,16 @@ describe("etcd", () => {
       named(plain, "CronJob").map(({ metadata, spec }) => [metadata.name, spec.suspend]),
       [["etcd-defragment", false]],
     );
+  });
+
+  it("kills no member for as long as its defragmentation may take", () => {
+    const { periodSeconds, failureThreshold } = containerOf(plain, "etcd").livenessProbe;
+    const allowed = Number(variablesOf(plain, "etcd-defragment").DEFRAGMENT_SECONDS);
+    assert.ok(allowed >= 600 && periodSeconds * failureThreshold >= allowed);
+  });
+
+  it("names the report of a loss as the agent does", () => {
+    assert.equal(variablesOf(plain, "etcd").LOSS_REPORT, LOSS_REPORT);
   });
 
   it("gives three members a claim each, a disruption budget and the quota", () => {
@@ -118,4 +130,19 @@ describe("etcd", () => {
   it("shows a restore in the preview", () => {
     assert.ok(full.resources.some(({ name }) => name === "web/etcd-restore/incident"));
   });
+});
+
+describe("the permission to start empty", () => {
+  for (const [title, isDue, present, expected] of [
+    ["is given to a new shoot", true, undefined, true],
+    ["is not given where the state does not call for it, whatever the seed lacks", false, undefined, false],
+    ["is not given where etcd has run", true, "etcd-founded", false],
+    ["is not given where a run has finished", true, "seedbed-progress", false],
+  ] as const) {
+    it(title, async () => {
+      const seed: any = { get: async (path) => (path.endsWith(`/${present}`) ? {} : undefined) };
+      const operation = founding("web", "home", { isDue: async () => isDue });
+      assert.deepEqual([operation.once, Boolean(await operation.pending(seed))], [true, expected]);
+    });
+  }
 });

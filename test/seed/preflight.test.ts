@@ -300,9 +300,15 @@ describe("the preflight", () => {
       { allows: (asked) => isLimited(asked) && (asked.resource !== "secrets" || asked.namespace === NAMESPACE) },
     ],
     [
+      "refuses a protection that could not keep the disks",
+      { allows: (asked) => isLimited(asked) && `${asked.resource} ${asked.verb}` !== "persistentvolumes patch" },
+      /^shoots\.web\.deletionProtection: .*persistentvolumes \(patch\)/,
+    ],
+    [
       "only warns where a role may come with the namespace",
       {
-        allows: ({ resource }) => ["namespaces", "clusterroles", "priorityclasses"].includes(resource),
+        allows: ({ resource }) =>
+          ["namespaces", "clusterroles", "priorityclasses", "persistentvolumes"].includes(resource),
         seed: { system: { reserveExcessCapacity: { enabled: false } } },
       },
       /^warning: seed\.kubeconfig: .* in namespace/,

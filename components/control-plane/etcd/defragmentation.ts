@@ -1,11 +1,15 @@
 import type { V1CronJob } from "@kubernetes/client-node";
+import * as pulumi from "@pulumi/pulumi";
 import { etcdScript, lendShell, memberHost } from "../../kubernetes/etcd";
 import { type Hosting, rolloutSeconds } from "../../kubernetes/hosting";
 import type { Content, ControlPlanePod } from "../../kubernetes/pod";
 import { readScript } from "../../kubernetes/script";
-import type { KubeApi } from "../../runtime/api";
-import { runJob } from "../../runtime/job";
-import { membersOf } from "./member";
+import { type KubeApi, unlessGone } from "../../runtime/api";
+import type { Operation } from "../../runtime/cluster";
+import { runJob, runJobForMessage } from "../../runtime/job";
+import { type Workload, workloadPath } from "../../runtime/rollout";
+import { FOUNDED } from "./loss";
+import { DEFRAGMENT_SECONDS, membersOf } from "./member";
 
 export const DEFRAGMENT = "etcd-defragment";
 
@@ -25,7 +29,7 @@ export function defragmentationPod(hosting: Hosting, secret: Content): ControlPl
       etcdScript(hosting, {
         name: DEFRAGMENT,
         script: DEFRAGMENT_SCRIPT,
-        values: { MEMBERS: members.join(" ") },
+        values: { MEMBERS: members.join(" "), DEFRAGMENT_SECONDS },
         login: { secret, pair: "server" },
       }),
     ],
@@ -63,4 +67,35 @@ export async function clearAlarmIfQuotaGrew(
     : undefined;
   if (!problem) await seed.send("PATCH", path, { metadata: { annotations: { [QUOTA]: String(quotaBytes) } } });
   return problem;
+}
+
+/**
+ * No schedule runs while a shoot sleeps, and with the API servers stopped nobody waits. The witness sleeps too, so the
+ * revision that the job prints is noted for the members' next start. A failure keeps no shoot awake.
+ */
+export function defragmentingBeforeSleep(shoot: string, hosting: Hosting): Operation {
+  const { namespace } = hosting;
+  const jobOf = async (seed: KubeApi) => (await seed.get<V1CronJob>(cronJobPath(namespace)))?.spec?.jobTemplate.spec;
+  return {
+    shoot,
+    name: "defragment",
+    async pending(seed) {
+      const etcd = await seed.get<Workload>(workloadPath({ kind: "StatefulSet", namespace, name: "etcd" }));
+      const isUp = etcd?.spec?.replicas && etcd.status?.readyReplicas === etcd.spec.replicas;
+      return isUp && (await jobOf(seed)) ? "defragments etcd before it stops" : undefined;
+    },
+    async run(seed) {
+      const job = await jobOf(seed);
+      if (!job) return undefined;
+      const name = `${DEFRAGMENT}-sleep`;
+      const { problem, message } = await runJobForMessage(seed, namespace, name, job, rolloutSeconds(hosting));
+      if (problem) await pulumi.log.warn(`shoots.${shoot}.etcd.defragmentation: failed before sleep: ${problem}`);
+      const revision = message.trim();
+      if (/^\d+$/.test(revision))
+        await seed
+          .send("PATCH", `/api/v1/namespaces/${namespace}/configmaps/${FOUNDED}`, { data: { revision } })
+          .catch(unlessGone);
+      return undefined;
+    },
+  };
 }

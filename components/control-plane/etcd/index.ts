@@ -16,6 +16,7 @@ import { ABANDON, FOUNDED, watchForLoss } from "./loss";
 import { memberPod, membersOf, type Rescuer } from "./member";
 import { describeStuckPods, replaceStuckPods } from "./stuck-pods";
 import { type EtcdVolumes, waitForGrowth } from "./volumes";
+import { addWitness } from "./witness";
 
 /** The size, and the server's defaults, which a state of format 1 may hold and whose loss would replace the StatefulSet. */
 const IGNORED = ["spec.resources", "spec.volumeMode", "apiVersion", "kind", "status"].map(
@@ -71,6 +72,7 @@ export class Etcd extends Component {
       { ...workloadTimeouts(args), dependsOn: [peers], ignoreChanges: IGNORED },
     );
     if (isHighlyAvailable(args)) addDisruptionBudget(this, "etcd", selector);
+    addWitness(this, args, membersOf(args));
     const cronJob = addCronJob(this, args, {
       name: DEFRAGMENT,
       schedule: config.defragmentation.schedule,

@@ -1,9 +1,13 @@
 /** How the members learn that an empty volume is a loss, and how a person learns that they wait. start.sh has the rules. */
+import type { V1ConfigMap } from "@kubernetes/client-node";
 import { FOUNDER } from "../../kubernetes/etcd";
+import { PROGRESS } from "../../kubernetes/names";
 import type { KubeApi } from "../../runtime/api";
+import type { Operation } from "../../runtime/cluster";
 import { stopwatch } from "../../runtime/rollout";
+import { keptDisks, readVolumes } from "./disks";
 
-/** A ConfigMap that exists once etcd has run. */
+/** A ConfigMap with `new` once etcd may start empty, `founded` once it has run, and the `revision` at which it last fell asleep. */
 export const FOUNDED = "etcd-founded";
 /** A ConfigMap with `etcd.abandonLostData`. */
 export const ABANDON = "etcd-abandon";
@@ -30,6 +34,39 @@ export function watchForLoss(
     const notice = await lossNotice(seed, namespace);
     const loss = /etcd\.abandonLostData: (\S+)$/.exec(notice ?? "")?.[1];
     const seconds = isStuckFor(loss !== undefined && loss !== abandonLostData);
-    return seconds > (hasBackups ? PATIENCE_WITH_BACKUPS_SECONDS : PATIENCE_SECONDS) ? notice : undefined;
+    if (seconds <= (hasBackups ? PATIENCE_WITH_BACKUPS_SECONDS : PATIENCE_SECONDS)) return undefined;
+    return [notice, ...keptDisks(await readVolumes(seed, namespace))].join("\n");
+  };
+}
+
+/**
+ * Lets the founder start empty. The state remembers that it has been done, so a seed that loses the permission never
+ * gets it again. `abandoned` is the UID of a lost namespace that a person has given up, which earns one more.
+ */
+export function founding(
+  shoot: string,
+  namespace: string,
+  { isDue, abandoned }: { isDue: () => Promise<boolean>; abandoned?: string },
+): Operation {
+  const configMaps = `/api/v1/namespaces/${namespace}/configmaps`;
+  return {
+    shoot,
+    name: "found-etcd",
+    subject: abandoned,
+    once: true,
+    async pending(seed) {
+      if (!(await isDue())) return undefined;
+      const signs = await Promise.all(
+        [FOUNDED, PROGRESS].map((name) => seed.get<V1ConfigMap>(`${configMaps}/${name}`)),
+      );
+      return signs.some(Boolean) ? undefined : "lets etcd start empty";
+    },
+    async run(seed) {
+      await seed.send("POST", configMaps, {
+        metadata: { name: FOUNDED },
+        data: { new: abandoned ? "again" : "first" },
+      });
+      return undefined;
+    },
   };
 }

@@ -3,6 +3,7 @@ import {
   ETCD_VOLUME,
   etcdScript,
   FOUNDER,
+  HEALTH_PORT,
   lendShell,
   MAX_MEMBERS,
   memberHost,
@@ -14,16 +15,29 @@ import {
 } from "../../kubernetes/etcd";
 import { fromField, renderFlags } from "../../kubernetes/flags";
 import { heapVariables, type Hosting, isHighlyAvailable } from "../../kubernetes/hosting";
-import { PROGRESS, SELECTORS } from "../../kubernetes/names";
+import { SELECTORS } from "../../kubernetes/names";
 import { type Content, type ControlPlanePod, type Mount, probes } from "../../kubernetes/pod";
 import { readScript } from "../../kubernetes/script";
 import { ABANDON, FOUNDED } from "./loss";
+import { WITNESS_URL } from "./witness";
 
-export const START_SCRIPT = readScript("control-plane/etcd/start.sh");
+export const START_SCRIPT = readScript("control-plane/etcd/age.sh") + readScript("control-plane/etcd/start.sh");
 const STARTED_SCRIPT = readScript("control-plane/etcd/started.sh");
 
 const PAST = "/etc/etcd/past";
-const HEALTH_PORT = 2381;
+
+/** How long one member may take to defragment. */
+export const DEFRAGMENT_SECONDS = 900;
+
+/** What age.sh goes by. */
+export const AGE_SETTINGS = {
+  WITNESS_URL,
+  TRIAL_URL: "http://127.0.0.1:2378",
+  // As the agent's, which this layer cannot import.
+  LOSS_REPORT: "seedbed-data-loss",
+  BUCKET_SECONDS: 60,
+  KEEP_REPLACED_SECONDS: 7 * 24 * 3600,
+};
 
 /** What a member's pod gains to restore lost data by itself. */
 export type Rescuer = Pick<ControlPlanePod, "containers" | "initContainers" | "network" | "annotations" | "spec">;
@@ -40,6 +54,7 @@ export function memberPod(hosting: Hosting, quotaBytes: number, secret: Content,
     script: START_SCRIPT,
     values: {
       ...{ MEMBERS: members.join(","), FOUNDER, PEER_PORT: 2380, NOTICES, PAST },
+      ...AGE_SETTINGS,
       HAS_BACKUPS: String(rescuer !== undefined),
       HEALTH_URL: `http://127.0.0.1:${HEALTH_PORT}/readyz`,
     },
@@ -47,6 +62,7 @@ export function memberPod(hosting: Hosting, quotaBytes: number, secret: Content,
     workingDir: ETCD_VOLUME,
     mounts: { [ETCD_VOLUME]: { volume: { name: "data" } }, [PAST]: pastOfShoot() },
   });
+  const { livenessProbe, readinessProbe } = probes({ port: "health", live: "/livez", ready: "/readyz" });
   const etcd = {
     ...container,
     command: [...command, "etcd", ...memberFlags(namespace, quotaBytes)],
@@ -56,7 +72,9 @@ export function memberPod(hosting: Hosting, quotaBytes: number, secret: Content,
       { name: "peer", containerPort: 2380 },
       { name: "health", containerPort: HEALTH_PORT },
     ],
-    ...probes({ port: "health", live: "/livez", ready: "/readyz" }),
+    readinessProbe,
+    // etcd answers no read while it defragments, and would be killed each time before it had finished.
+    livenessProbe: { ...livenessProbe, periodSeconds: 10, failureThreshold: DEFRAGMENT_SECONDS / 10 },
     // A failure takes ten seconds, so a member may wait an hour before it is restarted.
     startupProbe: {
       exec: { command: shellCommand(STARTED_SCRIPT, `${TOOLS}/sh`) },
@@ -82,14 +100,9 @@ export function memberPod(hosting: Hosting, quotaBytes: number, secret: Content,
 
 /** The kubelet brings these files up to date within a minute or two, so they restart no member. */
 function pastOfShoot(): Mount {
-  const file = (name: string, key: string, path: string) => ({
-    configMap: { name, optional: true, items: [{ key, path }] },
-  });
   const sources = [
-    file(FOUNDED, "founded", "founded"),
-    // A shoot of format 1 has only this until its first run has started etcd.
-    file(PROGRESS, "facts", "finished"),
-    file(ABANDON, "loss", "abandon"),
+    { configMap: { name: FOUNDED, optional: true } },
+    { configMap: { name: ABANDON, optional: true, items: [{ key: "loss", path: "abandon" }] } },
   ];
   return { volume: { name: "past", projected: { sources } }, readOnly: true };
 }

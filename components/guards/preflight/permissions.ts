@@ -67,8 +67,27 @@ export const checkPermissions: Check = async (seed, demand) => {
     isAllThere &&= isThere;
     findings.push(...(await judge(seed, needs, isThere, namespace)));
   }
-  return [...(await judge(seed, needsInCluster(demand), isAllThere)), ...findings];
+  return [
+    ...(await judge(seed, needsInCluster(demand), isAllThere)),
+    ...findings,
+    ...(await toKeepDisks(seed, demand)),
+  ];
 };
+
+/** Volumes get their names from the seed, so this right cannot be limited to names. */
+async function toKeepDisks(seed: SeedReader, { shoots }: Demand): Promise<Finding[]> {
+  const protectedShoots = shoots.filter(({ spec }) => spec.deletionProtection);
+  if (protectedShoots.length === 0) return [];
+  const verbs = ["list", "patch"];
+  const allowed = await Promise.all(
+    verbs.map((verb) => seed.allows({ resource: "persistentvolumes", group: "", verb })),
+  );
+  const denied = verbs.filter((_, index) => !allowed[index]).join(", ");
+  const message = `cannot keep etcd's disks, as the seed's user lacks persistentvolumes (${denied}); bind it to the ClusterRole in docs/seeds.md, or set this to false`;
+  return denied
+    ? protectedShoots.map(({ name }) => ({ path: `shoots.${name}.deletionProtection`, message, sparesPreview: true }))
+    : [];
+}
 
 async function judge(seed: SeedReader, needs: Needs, exists: boolean, namespace?: string): Promise<Finding[]> {
   const answers = Object.entries(needs).map(async ([name, verbs]) => {
