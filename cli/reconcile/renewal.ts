@@ -1,6 +1,6 @@
 /**
  * Renews certificates that the run of a stack's config has not: it failed, waits, or was skipped. The program then goes by
- * the settings of the shoot's last run, and the update leaves out every stored resource that holds no certificate.
+ * the settings of the shoot's last run, and the update leaves out every change that is not for a certificate.
  * `--target` would not do: it refuses a run that does not declare all that depends on a target.
  */
 import { opening } from "../../components/kubernetes/schedules";
@@ -14,6 +14,7 @@ import { forAPerson, holdOnStack, isChange, type Step } from "./holds";
 import type { Outcome, PassSettings } from "./pass";
 import { stampOf } from "./record";
 
+type Stored = Resource & { readonly custom?: boolean; readonly dependencies?: readonly string[] };
 type Renewal = Omit<Outcome, "result">;
 
 /** For a shoot with no recorded settings. */
@@ -44,13 +45,34 @@ function expiryOf({ name, certificateExpiry }: DeployedShoot, resources: readonl
 const isCertificate = (step: Step) => /^[^/]+\/certificate\//.test(nameOf(step));
 const runsPods = ({ type }: Step) => /^kubernetes:(apps|batch)\//.test(type);
 
-/** The recorded settings lack the user's own objects, so what follows from the whole config must stay as it is. */
-function isSpared(urn: string, shoot: string): boolean {
+/** The recorded settings lack the user's own objects, so what follows from the whole config is no part of a renewal. */
+function isOwn(urn: string, shoot: string): boolean {
   const { types, name } = partsOf(urn);
   return (
-    ["OptionalAddons", "Receipt", "DestroyLock"].some((type) => types.includes(`seedbed:index:${type}`)) ||
-    [`${shoot}/revision`, settingsName(shoot)].includes(name)
+    shootOf(urn) === shoot &&
+    !(
+      ["OptionalAddons", "Receipt", "DestroyLock"].some((type) => types.includes(`seedbed:index:${type}`)) ||
+      [`${shoot}/revision`, settingsName(shoot)].includes(name)
+    )
   );
+}
+
+/** The guards that tell another seed, and an older state, and the seed's provider. */
+function isGuard(urn: string, shoot: string): boolean {
+  const { types, name } = partsOf(urn);
+  return types.includes("seedbed:index:Seed") || name === `${shoot}/revision`;
+}
+
+/**
+ * What a renewal does not declare, or not as it is. What depends on that is left out too, unless it `isNeeded`, so that
+ * it keeps those dependencies, on which deletion protection rests. Only stored resources are: Pulumi 3.248 writes a state
+ * that it cannot read if a new one is left out. And no more than that, since it fails on a resource that is left out and
+ * comes before one that it used to depend on.
+ */
+function leftOut(resources: readonly Stored[], shoot: string, isNeeded: (resource: Stored) => unknown): string[] {
+  const isRun = (urn: string) => isOwn(urn, shoot) || isGuard(urn, shoot);
+  const isKept = (resource: Stored) => !isNeeded(resource) && resource.dependencies?.some((urn) => !isRun(urn));
+  return resources.filter((one) => one.parent && (!isRun(one.urn) || isKept(one))).map(({ urn }) => urn);
 }
 
 /** The changes that renew, and those that would come with them: what the last run did not finish, or a newer Seedbed asks. */
@@ -96,22 +118,11 @@ async function renew(shoot: DeployedShoot, state: State, { runner, dryRun, repor
   if (!recorded) return undone("no run has recorded its settings yet; run `pulumi up`");
 
   report(`previewing the renewal of ${name}, on the settings of its last run`);
-  const isOwn = (urn: string) => shootOf(urn) === name && !isSpared(urn, name);
-  // The preview runs the guards that tell another seed, and an older state.
-  const isGuard = (urn: string) =>
-    partsOf(urn).types.includes("seedbed:index:Seed") || nameOf({ urn }) === `${name}/revision`;
-  // Only stored resources: Pulumi 3.248 writes a state that it cannot read if a new one is left out.
-  const changing = (isWanted: (urn: string) => boolean) => ({
-    at: now.toISOString(),
-    held: [name],
-    renews: name,
-    refresh: false,
-    exclude: [...new Set(resources.flatMap(({ urn, parent }) => (!parent || isWanted(urn) ? [] : urn)))],
-  });
-  const preview = await runner.preview(changing((urn) => isOwn(urn) || isGuard(urn)));
+  const options = { at: now.toISOString(), held: [name], renews: name, refresh: false };
+  const preview = await runner.preview({ ...options, exclude: leftOut(resources, name, ({ custom }) => custom) });
   if (preview.errors.length > 0) return undone(preview.errors.join("\n"), EXIT.unavailable);
 
-  const changes = preview.steps.filter((step) => isChange(step) && step.op !== "delete" && isOwn(step.urn));
+  const changes = preview.steps.filter((step) => isChange(step) && step.op !== "delete" && isOwn(step.urn, name));
   const { renewing, others } = renewalIn(changes, name);
   if (renewing.length === 0) return [];
   // In a program of the user's own.
@@ -129,7 +140,7 @@ async function renew(shoot: DeployedShoot, state: State, { runner, dryRun, repor
   const steps = others.length > 0 ? changes.filter(({ type }) => !type.endsWith(":MachineDeployment")) : renewing;
   // The seed's provider holds its address, which may have changed.
   const connections = preview.steps.filter(({ op, type }) => op === "update" && type.startsWith("pulumi:providers:"));
-  const wanted = new Set([...steps, ...connections.filter(({ urn }) => isGuard(urn))].map(({ urn }) => urn));
+  const wanted = new Set([...steps, ...connections.filter(({ urn }) => isGuard(urn, name))].map(({ urn }) => urn));
   const done = (verb: string, exitStatus: number) => [
     {
       changes: wanted.size,
@@ -141,9 +152,12 @@ async function renew(shoot: DeployedShoot, state: State, { runner, dryRun, repor
   if (stampOf(await runner.state()) !== stampOf(state))
     return undone("another run changed the stack during the preview", EXIT.unavailable);
   report(`renewing the certificates of ${name}`);
-  const { errors } = await runner.up(
-    changing((urn) => wanted.has(urn)),
-    pending.length > 0,
-  );
+  const unwanted = preview.steps.filter((step) => isChange(step) && !wanted.has(step.urn)).map(({ urn }) => urn);
+  const stored = new Set(resources.map(({ urn }) => urn));
+  const exclude = [
+    ...leftOut(resources, name, ({ urn }) => wanted.has(urn)),
+    ...unwanted.filter((urn) => stored.has(urn)),
+  ];
+  const { errors } = await runner.up({ ...options, exclude: [...new Set(exclude)] }, pending.length > 0);
   return errors.length > 0 ? undone(errors.join("\n"), EXIT.unavailable) : done("renewed", EXIT.ok);
 }

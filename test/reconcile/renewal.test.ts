@@ -24,6 +24,7 @@ const SECRET = resource("kubernetes:core/v1:Secret", "web/etcd");
 const ETCD = resource("kubernetes:apps/v1:StatefulSet", "web/etcd", { metadata: {}, spec: {} });
 const POLICY = resource("kubernetes:networking.k8s.io/v1:NetworkPolicy", "web/deny");
 const SHOP = resource("kubernetes:core/v1:Namespace", "web/manifests/shop", {}, "seedbed:index:OptionalAddons$");
+const PROGRESS = { ...resource("seedbed:index:Progress", "web"), dependencies: [SHOP.urn] };
 const ROLLS = step("update", ETCD, 'spec.template.metadata.annotations["checksum/secret-etcd"]');
 const RENEWAL = [step("replace", CERTIFICATE), step("update", SECRET), ROLLS];
 const urns = (steps) => steps.map(({ urn }) => urn);
@@ -42,7 +43,7 @@ function world({ hoursLeft = 400, config = {}, recorded = RENEWAL, maintenance, 
     resource(STASH, "web/record", { input: { namespace: "ns", maintenance } }),
     resource(STASH, sealName("web"), { input: { expires } }),
     ...(isRecorded ? [resource(STASH, "web/settings", { input: settings })] : []),
-    ...[CERTIFICATE, SECRET, ETCD, POLICY, SHOP],
+    ...[CERTIFICATE, SECRET, ETCD, POLICY, SHOP, PROGRESS],
   ];
   const [previews, ups] = [[], []];
   const result = (one) => ({ steps: [], notices: [], errors: [], breaksPolicy: false, ...one });
@@ -50,7 +51,7 @@ function world({ hoursLeft = 400, config = {}, recorded = RENEWAL, maintenance, 
     state: async () => ({ deployment: { resources } }),
     preview: async (options) => (previews.push(options), result(options.renews ? { steps: recorded } : config)),
     up: async (options) => (
-      ups.push({ ...options, included: urns(resources.slice(1)).filter((urn) => !options.exclude.includes(urn)) }),
+      ups.push({ ...options, included: urns(recorded).filter((urn) => !options.exclude.includes(urn)) }),
       result(update)
     ),
   };
@@ -61,6 +62,7 @@ function world({ hoursLeft = 400, config = {}, recorded = RENEWAL, maintenance, 
 describe("a renewal that the run of the config does not make", () => {
   const SKIPPED = { result: "skipped", changes: 0, notes: [], exitStatus: 0 } as const;
   const deleting = step("delete", SHOP);
+  const spared = urns([resource(STASH, "web/settings"), SHOP, PROGRESS]);
   const reasons: [string, object][] = [
     ["the shoot waits for a person", { steps: [...RENEWAL, deleting] }],
     ["what waits has a new resource", { steps: [...RENEWAL, deleting, step("create", resource(STASH, "web/new"))] }],
@@ -75,7 +77,8 @@ describe("a renewal that the run of the config does not make", () => {
         ups.map(({ renews, included, refresh }) => [renews, included, refresh]),
         [["web", urns(RENEWAL), false]],
       );
-      assert.deepEqual(previews.at(-1).exclude.includes(SHOP.urn), true);
+      assert.deepEqual(previews.at(-1).exclude, spared);
+      assert.deepEqual(ups[0].exclude, [...spared, POLICY.urn]);
       assert.match(notes.at(-1), /^renewed the certificates of web/);
       assert.notEqual(exitStatus, 0);
     });

@@ -11,7 +11,8 @@ describe("a shoot whose config must wait", () => {
   const base = { workerless: true, endpoint: { serviceType: "ClusterIP" } };
   const object = (kind, name) => ({ apiVersion: "v1", kind, metadata: { name } });
   const old = { ...object("ConfigMap", "old"), data: { password: { fromCredentials: "password" } } };
-  const other = { ...base, certificates: { validity: "40000h" } };
+  const emptied = { ...base, certificates: { validity: "40000h" } };
+  const other = { ...emptied, addons: { manifests: [object("Namespace", "blog")] } };
   const deployed = { ...base, addons: { manifests: [object("Namespace", "shop"), old] } };
   const credentials = { web: { password: "canary-password" } };
   const held = { ...base, etcd: { quota: "3Gi" }, addons: { manifests: [object("ConfigMap", "new")] } };
@@ -64,33 +65,46 @@ describe("a shoot whose config must wait", () => {
 
   it("has its deletions in a preview's summary, and so has a shoot that leaves", async () => {
     const { diagnostics } = await stack.configure({ shoots: { web: base } }).preview();
-    assert.match(summaryIn(diagnostics), /- deletes Namespace shop, with all that is in it\n- deletes ConfigMap old$/);
+    assert.match(
+      summaryIn(diagnostics),
+      /- deletes Namespace shop, with all that is in it\n- deletes ConfigMap default\/old$/,
+    );
     assert.ok(diagnostics.includes("shoots.other: this run\n- deletes the shoot and its data"), diagnostics.join("\n"));
-  });
-
-  it("waits for a person to delete a Namespace, and is renewed without its other changes", async () => {
-    stack.configure({ shoots: { web: held, other } });
-    assert.match(await assertRenewedAlone(200, 1), /web waits for a person: the run deletes Namespace shop/);
-    await (await stack.shoot("other")).text("get", "namespaces");
-    assert.doesNotMatch(JSON.stringify(await stack.state()), /PRIVATE KEY|client-key-data|canary-password/);
   });
 
   it("is renewed while its stack file cannot be read", async () => {
     const [text, { secrets_providers: provider }] = [readFileSync(stack.file, "utf8"), await stack.state()];
     writeFileSync(stack.file, "config: [");
-    await assertRenewedAlone(400, 2).finally(() => writeFileSync(stack.file, text));
+    await assertRenewedAlone(200, 2).finally(() => writeFileSync(stack.file, text));
     assert.deepEqual((await stack.state()).secrets_providers, provider);
   });
 
-  it("is left as a whole run would have left it", async () => {
-    stack.configure({ shoots: { web: deployed, other }, credentials });
-    process.env.SEEDBED_PASS = JSON.stringify({ at: new Date(Date.now() + 400 * DAY) });
-    const { changes, diagnostics } = await stack.preview().finally(() => delete process.env.SEEDBED_PASS);
-    // The state keeps replaced certificates until a whole run.
-    assert.deepEqual(
-      [...changes].filter(([urn, op]) => op !== "delete-replaced" || !urn.includes("/certificate/")),
-      [],
+  it("waits for a person to delete a Namespace, and is renewed without its other changes", async () => {
+    stack.configure({ shoots: { web: held, other } });
+    assert.match(await assertRenewedAlone(400, 1), /web waits for a person: the run deletes Namespace shop/);
+    await (await stack.shoot("other")).text("get", "namespaces");
+    const state = await stack.state();
+    assert.doesNotMatch(JSON.stringify(state), /PRIVATE KEY|client-key-data|canary-password/);
+    const protectedBy = new Set(
+      state.resources.filter(({ urn }) => urn.includes("::web/removing this")).map(({ urn }) => urn),
     );
-    assert.ok(diagnostics.includes("shoots.web: nothing restarts, and the API stays up"), diagnostics.join("\n"));
+    for (const { urn, parent, dependencies = [] } of state.resources.toReversed())
+      if (protectedBy.has(urn)) [parent, ...dependencies].forEach((one) => protectedBy.add(one));
+    assert.ok(
+      [...protectedBy].some((urn) => /::web\/manifests\/namespace/.test(String(urn))),
+      "the seal no longer spares the Namespace",
+    );
+  });
+
+  it("is left as a whole run would have left it, and goes on while another shoot waits", async () => {
+    const before = await etcd();
+    const web = { ...base, addons: { manifests: [object("Namespace", "shop")] } };
+    stack.configure({ shoots: { web, other: emptied } });
+    const { code, result, notes, output } = await reconcileIn(400);
+    const expected = [
+      "other waits for a person: the run deletes Namespace blog, with all that is in it",
+      "the run deletes ConfigMap default/old",
+    ];
+    assert.deepEqual([code, result, notes, await etcd()], [1, "updated", expected, before], output);
   });
 });
