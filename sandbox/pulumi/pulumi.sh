@@ -10,7 +10,7 @@ if ! cmp -s "$committed" "$copy.source"; then
   salt=$(grep -s '^encryptionsalt:' "$copy" || true)
   { grep -v '^encryptionsalt:' "$committed" || true; [[ -z $salt ]] || echo "$salt"; } >"$copy.$$"
   mv "$copy.$$" "$copy"
-  cp "$committed" "$copy.source"
+  cat "$committed" >"$copy.source"
 fi
 
 # Only Pulumi sees this mount. git and editors keep seeing the committed file.
