@@ -201,10 +201,7 @@ describe("a shoot's own objects", () => {
       ["kept"],
     );
     const marked = { ...kept, metadata: { name: "kept", annotations: { [MARK]: "true" } } };
-    assertLines(
-      judged(hetzner({}, { addons: { manifests: [marked] } })),
-      /^warning: .*defaultClass: .*set this to kept/,
-    );
+    assertLines(judged(hetzner({}, { addons: { manifests: [marked] } })), /^shoots.*defaultClass: .*set this to kept/);
   });
 
   it("cannot take over one of Seedbed's by naming a namespace", async () => {

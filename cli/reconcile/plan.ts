@@ -44,7 +44,9 @@ export async function plan(runner: Runner, state: State, shoots: readonly Deploy
   const repairs = new Set(within(byClock, changed(preview)).filter((urn) => !pending.has(urn)));
   const all = [...stored, ...preview.steps.map(({ urn }) => urn)];
   // A shoot's first run records its namespace after making it, and later runs before. Pulumi fails if that record is left out then.
-  const idleProbes = preview.steps.filter((step) => step.op === "same" && nameOf(step) === `${shootOf(step.urn)}/namespace`);
+  const idleProbes = preview.steps.filter(
+    (step) => step.op === "same" && nameOf(step) === `${shootOf(step.urn)}/namespace`,
+  );
   const running = new Set([...repairs, ...idleProbes.map(({ urn }) => urn)]);
   const excluded = new Set(within(found, all).filter((urn) => !running.has(urn)));
 

@@ -18,7 +18,13 @@ function remedyFor(name: string): string {
 /** Of a stack's own files. */
 export function encryptedSettings(written: Layer): Problem[] {
   // Such a file is refused as it is merged, and walking it might never end.
-  if (structureProblem("", mapValues(written, ({ value }) => value))) return [];
+  if (
+    structureProblem(
+      "",
+      mapValues(written, ({ value }) => value),
+    )
+  )
+    return [];
   return Object.entries(written).flatMap(([name, given]) =>
     [...(name === "credentials" ? [] : descend(given.value))].flatMap(([keys, value]) => {
       const path = dotted("", name, ...keys);
