@@ -3,7 +3,7 @@
 export const PLACES = {
   program: "/etc/backup/agent",
   settings: "/etc/backup/settings",
-  /** The bucket's credentials, and `ca.crt` if it has an authority of its own. */
+  /** The bucket's credentials, and `ca.crt` if it has a CA of its own. */
   bucket: "/etc/bucket",
   work: "/work",
 } as const;

@@ -89,7 +89,7 @@ async function growth(stack: Stack, runs: number): Promise<Row[]> {
         metadata: { name: `filler-${stored}` },
         data: { filler: randomBytes(75_000).toString("base64") },
       };
-      await api.send("POST", "/api/v1/namespaces/default/configmaps", filler);
+      await api.rest.send("POST", "/api/v1/namespaces/default/configmaps", filler);
     }
     sizes.push(
       await times(runs, async () => ({

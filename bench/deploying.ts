@@ -1,4 +1,5 @@
-import { KubeApi, waitUntil } from "../components/runtime/api";
+import { KubeApi } from "../components/runtime/api";
+import { waitUntil } from "../components/runtime/wait";
 import { paths } from "../sandbox/layout";
 import { replay } from "./kubectl";
 import { run, secondsFor, times } from "./measure";
@@ -16,7 +17,7 @@ function createOnce(shoot: object): Promise<Record<"up" | "firstAnswer" | "kubec
 async function answering({ namespace }: Stack): Promise<void> {
   const seed = await KubeApi.connect({ kubeconfig: paths.seedKubeconfig });
   const readyz = `/api/v1/namespaces/${namespace}/services/https:kube-apiserver:https/proxy/readyz`;
-  const missing = await waitUntil(300, async () => void (await seed.text(readyz)));
+  const missing = await waitUntil(300, async () => void (await seed.rest.text(readyz)));
   if (missing) throw new Error(`the shoot never answered: ${missing}`);
 }
 

@@ -38,9 +38,9 @@ export async function latenciesOf(kubeconfigs: readonly string[], load: Load): P
 async function visit(api: KubeApi): Promise<number> {
   const name = randomUUID();
   const started = performance.now();
-  await api.send("POST", PATH, { metadata: { name }, data: { filler: "x".repeat(4096) } });
-  await api.get(`${PATH}/${name}`);
-  await api.list(PATH);
-  await api.send("DELETE", `${PATH}/${name}`);
+  await api.rest.send("POST", PATH, { metadata: { name }, data: { filler: "x".repeat(4096) } });
+  await api.rest.get(`${PATH}/${name}`);
+  await api.rest.list(PATH);
+  await api.rest.send("DELETE", `${PATH}/${name}`);
   return (performance.now() - started) / REQUESTS_A_VISIT;
 }

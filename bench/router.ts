@@ -41,7 +41,7 @@ async function memory(stack: Stack): Promise<Row[]> {
   const names = Array.from({ length: NAMES }, (_, index) => `shoot-${index}.${ROUTER.domain}`);
   const services = "/api/v1/namespaces/garden/services";
   const spec = { type: "ExternalName", externalName: `router-gate.${stack.namespace}.svc.cluster.local` };
-  const { length: pods } = await seed.list<V1Pod>("/api/v1/namespaces/garden/pods", ROUTER_SELECTOR);
+  const { length: pods } = await seed.rest.list<V1Pod>("/api/v1/namespaces/garden/pods", ROUTER_SELECTOR);
   const perPod = async (work: string): Promise<Row> => ({
     work,
     unit: "MiB",
@@ -50,7 +50,7 @@ async function memory(stack: Stack): Promise<Row[]> {
   const rows = [await perPod("memory of an idle router pod")];
   const connections = new Connections(`${ADDRESS}:443`);
   try {
-    for (const name of names) await seed.send("POST", services, { metadata: { name: routeName(name) }, spec });
+    for (const name of names) await seed.rest.send("POST", services, { metadata: { name: routeName(name) }, spec });
     // Slowly at first, as the router lets in few names a second that it does not know.
     await connections.open(names, NAMES * 6, 100);
     await connections.open(names, IDLE - NAMES * 6, 1000);
@@ -59,6 +59,6 @@ async function memory(stack: Stack): Promise<Row[]> {
     return [...rows, await perPod(`of each of ${pods} that hold ${NAMES} names and ${IDLE} idle connections`)];
   } finally {
     connections.close();
-    for (const name of names) await seed.send("DELETE", `${services}/${routeName(name)}`);
+    for (const name of names) await seed.rest.send("DELETE", `${services}/${routeName(name)}`);
   }
 }

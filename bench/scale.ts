@@ -1,7 +1,8 @@
 import type { V1ConfigMap, V1DaemonSet, V1Deployment, V1Pod } from "@kubernetes/client-node";
 import { setTimeout as sleep } from "node:timers/promises";
 import { ROLES } from "../components/kubernetes/names";
-import { KubeApi, waitUntil } from "../components/runtime/api";
+import { KubeApi } from "../components/runtime/api";
+import { waitUntil } from "../components/runtime/wait";
 import { kubernetesVersion, paths } from "../sandbox/layout";
 import { loadOldImages, OLD_VERSION } from "./deploying";
 import { secondsFor } from "./measure";
@@ -104,9 +105,9 @@ class Client {
       this.latencies[index] = (await secondsFor(call)) * 1000;
     };
     const visit = async (name: string) => {
-      await timed(() => api.send("POST", CONFIG_MAPS, { metadata: { name } }));
+      await timed(() => api.rest.send("POST", CONFIG_MAPS, { metadata: { name } }));
       this.acknowledged.push(name);
-      await timed(() => api.send("GET", `${CONFIG_MAPS}/${name}`));
+      await timed(() => api.rest.send("GET", `${CONFIG_MAPS}/${name}`));
     };
     const start = Date.now();
     this.timer = setInterval(
@@ -123,8 +124,8 @@ class Client {
 
 async function allReady(api: KubeApi, nodes: number): Promise<void> {
   const missing = await waitUntil(1800, async () => {
-    const apps = await api.list<V1Deployment>("/apis/apps/v1/namespaces/default/deployments");
-    const agents = await api.list<V1DaemonSet>("/apis/apps/v1/daemonsets");
+    const apps = await api.rest.list<V1Deployment>("/apis/apps/v1/namespaces/default/deployments");
+    const agents = await api.rest.list<V1DaemonSet>("/apis/apps/v1/daemonsets");
     const counts = [
       ...apps.map(({ status }) => status?.readyReplicas),
       ...agents.map(({ status }) => status?.numberReady),
@@ -137,14 +138,14 @@ async function allReady(api: KubeApi, nodes: number): Promise<void> {
 
 async function faults({ namespace }: Stack, api: KubeApi, client: Client): Promise<Row[]> {
   const seed = await KubeApi.connect({ kubeconfig: paths.seedKubeconfig });
-  const pods = await seed.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`);
+  const pods = await seed.rest.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`);
   const restarts = pods
     .flatMap(({ status }) => status?.containerStatuses ?? [])
     .reduce((total, one) => total + one.restartCount, 0);
-  const lost = await api.get<{ items: unknown[] }>(
+  const lost = await api.rest.get<{ items: unknown[] }>(
     "/api/v1/events?fieldSelector=reason=NodeNotReady,involvedObject.kind=Node",
   );
-  const stored = new Set((await api.list<V1ConfigMap>(CONFIG_MAPS)).map(({ metadata }) => metadata?.name));
+  const stored = new Set((await api.rest.list<V1ConfigMap>(CONFIG_MAPS)).map(({ metadata }) => metadata?.name));
   const counts = {
     restarts,
     "nodes marked lost": lost?.items.length ?? NaN,
@@ -157,5 +158,5 @@ async function faults({ namespace }: Stack, api: KubeApi, client: Client): Promi
 }
 
 async function databaseSize(api: KubeApi): Promise<number> {
-  return Number(/^apiserver_storage_size_bytes\S* (\S+)/m.exec(await api.text("/metrics"))?.[1]) / 2 ** 20;
+  return Number(/^apiserver_storage_size_bytes\S* (\S+)/m.exec(await api.rest.text("/metrics"))?.[1]) / 2 ** 20;
 }

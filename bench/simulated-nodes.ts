@@ -62,7 +62,7 @@ export class SimulatedNodes {
   private async addNode(name: string): Promise<void> {
     const labels = { "kubernetes.io/os": "linux", "kubernetes.io/hostname": name };
     const room = { cpu: "16", memory: "64Gi", pods: "110" };
-    await this.api.send("POST", "/api/v1/nodes", {
+    await this.api.rest.send("POST", "/api/v1/nodes", {
       metadata: { name, labels },
       status: { capacity: room, allocatable: room },
     });
@@ -108,11 +108,11 @@ export class SimulatedNodes {
       { name, image: "example.com/app:1", resources: { requests: { cpu: "100m", memory: "128Mi" } } },
     ];
     const template = { metadata: { labels }, spec: { containers } };
-    await this.api.send("POST", "/apis/apps/v1/namespaces/default/deployments", {
+    await this.api.rest.send("POST", "/apis/apps/v1/namespaces/default/deployments", {
       metadata: { name },
       spec: { replicas: PODS_A_DEPLOYMENT, selector: { matchLabels: labels }, template },
     });
-    await this.api.send("POST", "/api/v1/namespaces/default/services", {
+    await this.api.rest.send("POST", "/api/v1/namespaces/default/services", {
       metadata: { name },
       spec: { selector: labels, ports: [{ port: 80 }] },
     });

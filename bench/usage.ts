@@ -14,7 +14,7 @@ export const PROGRAMS = ["etcd", "kube-apiserver", "kube-controller-manager", "k
 
 async function processesOf({ namespace }: Home, prefix: string): Promise<number[]> {
   const seed = await KubeApi.connect({ kubeconfig: paths.seedKubeconfig });
-  const pods = (await seed.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`)).filter(({ metadata }) =>
+  const pods = (await seed.rest.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`)).filter(({ metadata }) =>
     metadata?.name?.startsWith(prefix),
   );
   return processIds().filter((pid) =>

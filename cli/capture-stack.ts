@@ -7,7 +7,7 @@ import { capture, type Captured } from "./capture";
 /** The SDK holds some 25 MiB for each shoot until its run ends. */
 const SHOOTS_PER_RUN = 3;
 
-/** What a judged stack would create. Shoots know nothing of each other, so a large stack is run a few shoots at a time. */
+/** What a validated stack would create. Shoots know nothing of each other, so a large stack is run a few shoots at a time. */
 export async function captureStack(spec: StackSpec, stack: string): Promise<Captured[]> {
   const waiting = Object.entries(spec.shoots);
   const next = () => captureShoots({ ...spec, shoots: Object.fromEntries(waiting.splice(0, SHOOTS_PER_RUN)) }, stack);
@@ -21,7 +21,7 @@ export async function captureStack(spec: StackSpec, stack: string): Promise<Capt
 
 /** No credential reaches a component, so none can reach the output. */
 function captureShoots({ seed, shoots, credentials }: StackSpec, stack: string): Promise<Captured[]> {
-  // As promises, the placeholders are not judged for their form.
+  // As promises, the placeholders are not validated for their form.
   const standIns = (shoot: string) =>
     mapValues(credentials[shoot] ?? {}, (_, key) => Promise.resolve(placeholder(`credentials.${shoot}.${key}`)));
   return capture(stack, () =>

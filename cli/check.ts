@@ -6,7 +6,7 @@ import { configureRules, readSettings } from "./check-settings";
 import { type Command, EXIT, InputError, printJSON, printProblems } from "./command";
 import { fleetProblems } from "./fleet-rules";
 import { renderStack } from "./render";
-import { type JudgedFile, judgeStackFile } from "./stack-file";
+import { type ValidatedFile, validateStackFile } from "./stack-file";
 
 const outcomeOf = ({ level, waived }: Violation): string => (waived ? "waived" : level);
 
@@ -21,7 +21,7 @@ function* findings({ violations, unusedWaivers }: Verdict): Generator<string> {
 const countOf = ({ violations }: Verdict, outcome: string) =>
   violations.filter((violation) => outcomeOf(violation) === outcome).length;
 
-async function check(file: JudgedFile, rules: readonly ConfiguredRule[]) {
+async function check(file: ValidatedFile, rules: readonly ConfiguredRule[]) {
   const resources = (await renderStack(file)).resources.map(resourceOf);
   const verdict = evaluate(rules, resources);
   const ran = `${rules.filter(({ level }) => level !== "disabled").length} rules, ${resources.filter(({ cluster }) => cluster).length} objects`;
@@ -32,7 +32,7 @@ async function check(file: JudgedFile, rules: readonly ConfiguredRule[]) {
 export const command: Command = {
   arguments: ["FILE..."],
   description:
-    "Judges stack files, then runs the policy pack's rules on what they render. Of several, it also finds what they must\n" +
+    "Validates stack files, then runs the policy pack's rules on what they render. Of several, it also finds what they must\n" +
     "not share or must agree on. Needs no cluster, network, Pulumi CLI or passphrase. Ends with status 1 if a mandatory\n" +
     "rule is broken, and 2 if a file is wrong or two conflict.",
   example: "seedbed check Pulumi.*.yaml --policy-config production",
@@ -48,7 +48,7 @@ export const command: Command = {
     const given = values["policy-config"] ? configureRules(readSettings(values["policy-config"])) : undefined;
     const paths = [...new Map(args.map((path) => [resolve(path), path])).values()];
     const [isFleet, isText] = [paths.length > 1, !switches.has("json")];
-    const judged: JudgedFile[] = [];
+    const validated: ValidatedFile[] = [];
     const problems: Problem[] = [];
     const all = { violations: [] as Violation[], unusedWaivers: [] as Verdict["unusedWaivers"][number][] };
     for (const path of paths) {
@@ -56,8 +56,8 @@ export const command: Command = {
         found.map((one) => (isFleet && !one.path.startsWith(path) ? { ...one, path: `${path}: ${one.path}` } : one));
       const marked = <Finding>(list: readonly Finding[]) => list.map((one) => (isFleet ? { file: path, ...one } : one));
       try {
-        const file = judgeStackFile(path);
-        judged.push(file);
+        const file = validateStackFile(path);
+        validated.push(file);
         printProblems(named(file.warnings));
         const { policyConfig } = file.spec.reconcile;
         const rules = given ?? configureRules(readSettings(policyConfig, "reconcile.policyConfig"));
@@ -72,7 +72,7 @@ export const command: Command = {
         problems.push(...(error instanceof SpecError ? named(error.problems) : [{ path, message: error.message }]));
       }
     }
-    if (isFleet) problems.push(...fleetProblems(judged, judged.length === paths.length));
+    if (isFleet) problems.push(...fleetProblems(validated, validated.length === paths.length));
     printProblems(problems);
     if (!isText) printJSON(isFleet ? { ...all, problems: problems.map(({ reads, ...problem }) => problem) } : all);
     return hasErrors(problems) ? EXIT.wrongInput : countOf(all, "mandatory") > 0 ? EXIT.failed : EXIT.ok;

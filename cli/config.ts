@@ -3,7 +3,7 @@ import { isKubeconfigContent } from "../components/runtime/kubeconfig-files";
 import { isMap, mapValues } from "../components/spec/values";
 import { type Command, EXIT, printJSON, printProblems } from "./command";
 import { HIDDEN, withoutSecrets } from "./objects";
-import { type JudgedFile, judgeStackFile } from "./stack-file";
+import { type ValidatedFile, validateStackFile } from "./stack-file";
 
 /** Secrets may stand among the manifests, and in a chart's values. */
 function hidden(value: unknown): unknown {
@@ -11,12 +11,12 @@ function hidden(value: unknown): unknown {
   return isMap(value) ? mapValues(withoutSecrets(value), hidden) : value;
 }
 
-function shownOf({ spec: { seed, shoots } }: JudgedFile) {
+function shownOf({ spec: { seed, shoots } }: ValidatedFile) {
   const kubeconfig = isKubeconfigContent(seed.kubeconfig ?? "") ? HIDDEN : seed.kubeconfig;
   return { seed: { ...seed, kubeconfig }, shoots: hidden(shoots) };
 }
 
-export function describeConfig(file: JudgedFile): string {
+export function describeConfig(file: ValidatedFile): string {
   const { reconcile, credentials } = file.spec;
   const keys = Object.entries(credentials).filter(([, own]) => Object.keys(own).length > 0);
   const document = new Document(
@@ -52,7 +52,7 @@ export const command: Command = {
   example: "seedbed config Pulumi.prod.yaml | grep version",
   options: { json: { description: 'Print {"seed": {...}, "shoots": {...}} instead, without the places' } },
   async run({ args: [path = ""], switches }) {
-    const file = judgeStackFile(path);
+    const file = validateStackFile(path);
     printProblems(file.warnings);
     if (switches.has("json")) printJSON(shownOf(file));
     else process.stdout.write(describeConfig(file));

@@ -6,7 +6,7 @@ import { resolve } from "node:path";
 import { text } from "node:stream/consumers";
 import type { StoredObject } from "../agent/layout";
 import { reasonOf } from "../agent/programs";
-import { judgeStack } from "../components/config";
+import { validateStack } from "../components/config";
 import { folderOf, regionOf } from "../components/kubernetes/s3";
 import { BACKUP_CREDENTIALS } from "../components/spec/backup";
 import type { SeedSpec } from "../components/spec/seed";
@@ -41,7 +41,7 @@ export async function configuredShoot(name: string, values: Invocation["values"]
   const stack = fullName.replace(/.*\//, "");
   const texts = mapValues(JSON.parse(all) as Record<string, unknown>, (entry) => (entry as { value: string }).value);
   const where = { project: projectFolder(), stackFile: values["config-file"], kubeconfigFolder: projectFolder() };
-  const { shoots, seed, credentials } = judgeStack(stackConfigOf(texts), stack, where).spec;
+  const { shoots, seed, credentials } = validateStack(stackConfigOf(texts), stack, where).spec;
   const spec = Object.hasOwn(shoots, name) ? shoots[name] : undefined;
   if (!spec) {
     const remedy = didYouMean(name, Object.keys(shoots), "put its settings under seedbed:shoots, as they were");
@@ -63,14 +63,19 @@ export function folderFromHere({ name, namespace, spec, credentials }: Configure
   const { hostname, port, protocol } = new URL(s3.endpoint);
   const useSSL = protocol === "https:";
   const client = new Client({
-    ...{ endPoint: hostname.replace(/^\[|\]$/g, ""), port: Number(port) || undefined, useSSL, accessKey, secretKey },
-    ...{ region: regionOf(s3) ?? "us-east-1", pathStyle: s3.pathStyle },
+    endPoint: hostname.replace(/^\[|\]$/g, ""),
+    port: Number(port) || undefined,
+    useSSL,
+    accessKey,
+    secretKey,
+    region: regionOf(s3) ?? "us-east-1",
+    pathStyle: s3.pathStyle,
     transportAgent: useSSL ? new Agent({ ca: s3.caBundle }) : undefined,
   });
   const path = `${folderOf(s3, namespace)}/`;
   const explain = (error: unknown): never => {
     throw new Error(
-      `shoots.${name}.etcd.backup.s3: cannot be read from here: ${reasonOf(error)}; mend that, or ${otherwise}`,
+      `shoots.${name}.etcd.backup.s3: cannot be read from here: ${reasonOf(error)}; fix that, or ${otherwise}`,
     );
   };
   return {

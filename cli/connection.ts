@@ -10,7 +10,7 @@ export function connectionFrom(folder: string, stored: Connection): Connection {
   return { kubeconfig: isPath ? resolve(folder, kubeconfig) : kubeconfig, context };
 }
 
-/** The one cluster of a kubeconfig that Seedbed wrote, with its authorities in PEM. What is missing is empty. */
+/** The one cluster of a kubeconfig that Seedbed wrote, with its CAs in PEM. What is missing is empty. */
 export function clusterIn(kubeconfig: string): { server: string; authorities: string } {
   const { clusters } = parse(kubeconfig) as { clusters?: { cluster?: Partial<Record<string, string>> }[] };
   const { server = "", "certificate-authority-data": bundle = "" } = clusters?.[0]?.cluster ?? {};

@@ -1,15 +1,13 @@
-import { parseArgs } from "node:util";
-import { didYouMean } from "../components/spec/wording";
+import { Command as Parser, CommanderError, InvalidArgumentError } from "commander";
 import { type Command, EXIT, InputError, type Invocation } from "./command";
 import { ownPackage } from "./own-package";
-import { table } from "./table";
 
 /** Each is loaded only when it is run: Pulumi's SDK alone takes half a second. */
 const COMMANDS: Readonly<Record<string, { readonly summary: string; load(): { command: Command } }>> = {
   init: { summary: "Write a Pulumi project for your clusters", load: () => require("./init") },
   render: { summary: "Print the objects that a stack file would create", load: () => require("./render") },
   config: { summary: "Print a stack's merged config, and where each value came from", load: () => require("./config") },
-  check: { summary: "Judge stack files, then run the policies on what they render", load: () => require("./check") },
+  check: { summary: "Validate stack files, then run the policies on what they render", load: () => require("./check") },
   images: { summary: "List the images that stack files have pulled", load: () => require("./images") },
   preflight: { summary: "Ask the seed whether a stack file can work there", load: () => require("./preflight") },
   status: { summary: "Show the health of a deployed stack's shoots", load: () => require("./status") },
@@ -29,81 +27,60 @@ const COMMANDS: Readonly<Record<string, { readonly summary: string; load(): { co
   },
 };
 
+const EXIT_STATUSES =
+  "Exit status: 0 fine, 1 a mandatory policy is broken or a shoot is not healthy, 2 the input is wrong, 3 something could not be reached.";
+
 /** Runs a command line, and resolves with its exit status. */
-export async function dispatch([name, ...words]: readonly string[]): Promise<number> {
-  if (name === undefined) throw new InputError(overview());
-  if (name === "help" && words[0]) return dispatch([words[0], "--help"]);
-  if (["help", "--help", "-h"].includes(name)) return print(overview());
-  if (name === "--version") return print(ownPackage().version);
-  const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name]?.load().command : undefined;
-  if (!command) throw new InputError(`seedbed: "${name}" is not a command; ${didYouMean(name, Object.keys(COMMANDS))}`);
-  if (words.includes("--help") || words.includes("-h")) return print(help(name, command));
-  return command.run(invocationOf(name, command, words));
-}
-
-function print(text: string): number {
-  process.stdout.write(`${text}\n`);
-  return EXIT.ok;
-}
-
-export function invocationOf(name: string, command: Command, words: readonly string[]): Invocation {
-  const wrong = (what: string) => new InputError(`seedbed ${name}: ${what}\n${usage(name, command)}`);
-  const options = Object.entries(command.options).map(
-    ([long, { value, short }]) => [long, { type: value ? "string" : "boolean", ...(short && { short }) }] as const,
-  );
-  const { positionals, tokens } = parseArgs({
-    args: [...words],
-    options: Object.fromEntries(options),
-    strict: false,
-    tokens: true,
-  });
-  const values: Record<string, string> = {};
-  const switches = new Set<string>();
-  for (const token of tokens.filter((candidate) => candidate.kind === "option")) {
-    const option = Object.hasOwn(command.options, token.name) ? command.options[token.name] : undefined;
-    if (!option) {
-      const known = [...Object.keys(command.options), "help"].map((long) => `--${long}`);
-      throw wrong(`${token.rawName} is not an option; ${didYouMean(token.rawName, known)}`);
-    }
-    if (!option.value && token.value !== undefined) throw wrong(`${token.rawName} takes no value`);
-    if (!option.value) switches.add(token.name);
-    else if (!token.value || (!token.inlineValue && token.value.startsWith("--")))
-      throw wrong(`${token.rawName} needs a ${option.value}`);
-    else values[token.name] = token.value;
+export async function dispatch(words: readonly string[], commands = COMMANDS): Promise<number> {
+  let status: number = EXIT.ok;
+  let complaint = "";
+  const program = new Parser("seedbed")
+    .version(ownPackage().version, "--version")
+    .enablePositionalOptions()
+    .addHelpText("after", `\n${EXIT_STATUSES}\n\nExample:\n  seedbed render Pulumi.dev.yaml`)
+    .configureHelp({ helpWidth: 160 })
+    .configureOutput({ writeErr: (text) => (complaint += text) })
+    .exitOverride();
+  for (const [name, { summary, load }] of Object.entries(commands)) {
+    const parser = program.command(name).summary(summary);
+    if (!words.slice(0, 2).includes(name)) continue;
+    const { command } = load();
+    define(parser, command).action(async () => void (status = await command.run(invocationOf(parser))));
   }
-  const missing = command.arguments.filter((argument) => !argument.startsWith("["))[positionals.length];
-  if (missing) throw wrong(`${missing} is missing`);
-  if (positionals.length > command.arguments.length && !command.arguments.at(-1)?.endsWith("..."))
-    throw wrong(`"${positionals[command.arguments.length]}" is one argument too many`);
-  return { args: positionals, values, switches };
+  try {
+    await program.parseAsync(words, { from: "user" });
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode !== 0) throw new InputError(complaint.trim());
+  }
+  return status;
 }
 
-function usage(name: string, command: Command): string {
-  const options = Object.entries(command.options).map(([long, { value }]) => `[--${long}${value ? ` ${value}` : ""}]`);
-  return `Usage: ${["seedbed", name, ...command.arguments, ...options].join(" ")}`;
+function define(parser: Parser, { arguments: args, description, options, example }: Command): Parser {
+  parser.description(description).addHelpText("after", `\nExample:\n  ${example}`);
+  for (const argument of args) parser.argument(argument.startsWith("[") ? argument : `<${argument}>`);
+  for (const [long, { value, short, description: text }] of Object.entries(options)) {
+    const flags = `${short ? `-${short}, ` : ""}--${long}`;
+    if (value) parser.option(`${flags} <${value}>`, text, (given) => givenValue(given, value));
+    else parser.option(flags, text);
+  }
+  return parser.showHelpAfterError(`Usage: seedbed ${parser.name()} ${parser.usage()}`);
 }
 
-function help(name: string, command: Command): string {
-  const options = Object.entries(command.options).map(([long, { value, short, description }]) => {
-    return [`${short ? `-${short}, ` : ""}--${long}${value ? ` ${value}` : ""}`, description] as const;
-  });
-  return [
-    usage(name, command),
-    command.description,
-    `Options:\n${columns([...options, ["-h, --help", "Show this text"]])}`,
-    `Example:\n  ${command.example}`,
-  ].join("\n\n");
+/** An unset shell variable leaves nothing, or the next option, in the value's place. */
+function givenValue(given: string, what: string): string {
+  if (!given || given.startsWith("--")) throw new InvalidArgumentError(`It needs a ${what}.`);
+  return given;
 }
 
-function overview(): string {
-  return [
-    "Usage: seedbed COMMAND [--help]",
-    `Commands:\n${columns(Object.entries(COMMANDS).map(([name, { summary }]) => [name, summary]))}`,
-    "Exit status: 0 fine, 1 a mandatory policy is broken or a shoot is not healthy, 2 the input is wrong, 3 something could not be reached.",
-    "Example:\n  seedbed render Pulumi.dev.yaml",
-  ].join("\n\n");
-}
-
-function columns(rows: readonly (readonly [string, string])[]): string {
-  return table(rows, "  ");
+function invocationOf(parser: Parser): Invocation {
+  const given = parser.options.map((option): [string, unknown] => [
+    option.name(),
+    parser.getOptionValue(option.attributeName()),
+  ]);
+  return {
+    args: parser.args,
+    values: Object.fromEntries(given.filter((entry): entry is [string, string] => typeof entry[1] === "string")),
+    switches: new Set(given.flatMap(([name, value]) => (value === true ? name : []))),
+  };
 }

@@ -10,7 +10,7 @@ import type { SeedSpec } from "../components/spec/seed";
 import type { ShootSpec } from "../components/spec/shoot";
 import { type Claim, claimsOf, namespaceOf } from "../components/spec/stack-rules";
 import { connectionFrom } from "./connection";
-import { ENCRYPTED, type JudgedFile } from "./stack-file";
+import { ENCRYPTED, type ValidatedFile } from "./stack-file";
 
 /** A seed is one way or the other. */
 const FACTS = ["namespace", "zones", "networks", "verticalPodAutoscaler", "monitoring"] as const;
@@ -22,7 +22,7 @@ const UNNAMED = "the seed that they do not name";
 const isSecret = ({ kubeconfig = "" }: SeedSpec) => kubeconfig === ENCRYPTED || isKubeconfigContent(kubeconfig);
 
 /** Offline, a seed is known by the way to it. Undefined if that is secret, and there is no context to go by. */
-function seedOf({ path, spec: { seed } }: JudgedFile): string | undefined {
+function seedOf({ path, spec: { seed } }: ValidatedFile): string | undefined {
   const { kubeconfig, context } = isSecret(seed)
     ? { ...seed, kubeconfig: undefined }
     : connectionFrom(dirname(path), seed);
@@ -30,13 +30,13 @@ function seedOf({ path, spec: { seed } }: JudgedFile): string | undefined {
   return `the seed ${[context, kubeconfig && `in ${kubeconfig}`].filter(Boolean).join(" ")}`;
 }
 
-function problemIn(file: JudgedFile, path: string, message: string, warning = false): Problem {
+function problemIn(file: ValidatedFile, path: string, message: string, warning = false): Problem {
   return { path: `${file.path}: ${path}`, message, warning, place: file.locate(path).place };
 }
 
 /** Unless `isWhole`, a seed's owner may be among the files that could not be read. */
-export function fleetProblems(files: readonly JudgedFile[], isWhole = true): Problem[] {
-  const bySeed = new Map<string, JudgedFile[]>();
+export function fleetProblems(files: readonly ValidatedFile[], isWhole = true): Problem[] {
+  const bySeed = new Map<string, ValidatedFile[]>();
   for (const file of files) {
     const seed = seedOf(file);
     if (seed && !bySeed.get(seed)?.push(file)) bySeed.set(seed, [file]);
@@ -60,8 +60,8 @@ function* claimsEverywhere(name: string, shoot: ShootSpec, stack: string): Gener
   yield { key: "etcd.backup.s3", what: `the backup folder ${folder}` };
 }
 
-function* takenTwice(files: readonly JudgedFile[], claims: typeof claimsOf): Generator<Problem> {
-  const holders = new Map<string, { file: JudgedFile; name: string }>();
+function* takenTwice(files: readonly ValidatedFile[], claims: typeof claimsOf): Generator<Problem> {
+  const holders = new Map<string, { file: ValidatedFile; name: string }>();
   for (const file of files) {
     for (const [name, shoot] of Object.entries(file.spec.shoots)) {
       for (const { key, what, warning } of claims(name, shoot, file.stack, file.spec.seed)) {
@@ -74,12 +74,12 @@ function* takenTwice(files: readonly JudgedFile[], claims: typeof claimsOf): Gen
   }
 }
 
-function ownerProblems(seed: string, stacks: readonly JudgedFile[]): Problem[] {
+function ownerProblems(seed: string, stacks: readonly ValidatedFile[]): Problem[] {
   const [owner, ...others] = stacks.filter(({ spec }) => spec.seed.system.enabled);
-  const problem = (file: JudgedFile, message: string) => problemIn(file, "seed.system.enabled", message);
+  const problem = (file: ValidatedFile, message: string) => problemIn(file, "seed.system.enabled", message);
   const none = `no stack among these is the owner of the system objects of ${seed}; check its own stack with them, or set this to true in one`;
   if (!owner) return stacks.slice(0, 1).map((file) => problem(file, none));
-  const isEarlier = ({ spec }: JudgedFile) => spec.reconcile.wave < owner.spec.reconcile.wave;
+  const isEarlier = ({ spec }: ValidatedFile) => spec.reconcile.wave < owner.spec.reconcile.wave;
   const earlier = Object.keys(owner.spec.shoots).length > 0 && stacks.find(isEarlier);
   if (earlier && others.length === 0) {
     const message = `comes after that of ${earlier.path}, whose shoots need this stack's system objects; give those a stack with no shoots`;
@@ -93,9 +93,9 @@ function ownerProblems(seed: string, stacks: readonly JudgedFile[]): Problem[] {
   );
 }
 
-function disagreements(seed: string, stacks: readonly JudgedFile[]): Problem[] {
+function disagreements(seed: string, stacks: readonly ValidatedFile[]): Problem[] {
   const model = stacks.find(({ spec }) => spec.seed.system.enabled) ?? stacks[0];
-  const differing = (file: JudgedFile, keys: readonly (keyof SeedSpec)[], warning: boolean) =>
+  const differing = (file: ValidatedFile, keys: readonly (keyof SeedSpec)[], warning: boolean) =>
     keys
       .filter((key) => !isDeepStrictEqual(file.spec.seed[key], model?.spec.seed[key]))
       .map((key) => {
@@ -103,8 +103,8 @@ function disagreements(seed: string, stacks: readonly JudgedFile[]): Problem[] {
         return problemIn(file, `seed.${key}`, message, warning);
       });
   // Only a shared shoot relies on the router, and only on what its routes note.
-  const offer = (file?: JudgedFile) => file?.spec.seed.router && offerOf(file.spec.seed.router);
-  const isShared = ({ spec }: JudgedFile) => Object.values(spec.shoots).some(({ endpoint }) => isRouted(endpoint));
+  const offer = (file?: ValidatedFile) => file?.spec.seed.router && offerOf(file.spec.seed.router);
+  const isShared = ({ spec }: ValidatedFile) => Object.values(spec.shoots).some(({ endpoint }) => isRouted(endpoint));
   return stacks.flatMap((file) => [
     ...differing(file, FACTS, false),
     ...differing(file, CHOICES, true),

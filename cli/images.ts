@@ -6,7 +6,7 @@ import { imagesOf } from "../policy/pods";
 import { resourceOf } from "../policy/resource";
 import { captureStack } from "./capture-stack";
 import { type Command, EXIT, printJSON, printProblems } from "./command";
-import { judgeStackFile } from "./stack-file";
+import { validateStackFile } from "./stack-file";
 
 async function imagesIn(spec: StackSpec, stack: string): Promise<string[]> {
   const resources = (await captureStack(spec, stack)).map(resourceOf);
@@ -43,7 +43,7 @@ export const command: Command = {
   async run({ args: files, switches }) {
     const found = new Map<string, string>();
     for (const file of files) {
-      const { stack, spec, warnings } = judgeStackFile(file);
+      const { stack, spec, warnings } = validateStackFile(file);
       const withCharts = Object.entries(spec.shoots).filter(([, { addons }]) => addons.charts.length > 0);
       printProblems([...warnings, ...withCharts.map(([name]) => warning(`shoots.${name}.addons.charts`, OWN_CHARTS))]);
       for (const { source, image } of await sourcesOf(spec, stack)) found.set(image, source);

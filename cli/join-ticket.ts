@@ -1,4 +1,4 @@
-import type { V1ConfigMap, V1Secret } from "@kubernetes/client-node";
+import type { V1Secret } from "@kubernetes/client-node";
 import { createHash, randomInt, X509Certificate } from "node:crypto";
 import { yaml } from "../components/kubernetes/yaml";
 import type { KubeApi } from "../components/runtime/api";
@@ -9,7 +9,7 @@ export interface Ticket {
   /** `HOST:PORT` of the API. */
   readonly server: string;
   readonly token: string;
-  /** The pin of the newest authority. During a rotation, `command` has the old one's too. */
+  /** The pin of the newest CA. During a rotation, `command` has the old one's too. */
   readonly caCertHash: string;
   /** In ISO 8601. */
   readonly expires: string;
@@ -17,19 +17,18 @@ export interface Ticket {
   readonly cloudInit: string;
 }
 
-const CLUSTER_INFO = "/api/v1/namespaces/kube-public/configmaps/cluster-info";
 const ALPHABET = "abcdefghijklmnopqrstuvwxyz0123456789";
 
 /** Makes a token in the shoot, which deletes it once it has expired. Undefined, with nothing made, if the shoot takes no nodes. */
-export async function issueTicket(api: Pick<KubeApi, "get" | "send">, expires: Date): Promise<Ticket | undefined> {
+export async function issueTicket(api: KubeApi, expires: Date): Promise<Ticket | undefined> {
   // What kubeadm will read, but over a verified connection. The stack's outputs can be older.
-  const published = (await api.get<V1ConfigMap>(CLUSTER_INFO))?.data?.kubeconfig;
+  const published = (await api.get("ConfigMap", { namespace: "kube-public", name: "cluster-info" }))?.data?.kubeconfig;
   if (!published) return undefined;
   const { server, pins } = readClusterInfo(published);
   const [id, secret] = [randomText(6), randomText(16)];
   const token = `${id}.${secret}`;
   const expiration = expires.toISOString().replace(/\.\d+Z$/, "Z");
-  await api.send("POST", "/api/v1/namespaces/kube-system/secrets", tokenSecret(id, secret, expiration));
+  await api.create("Secret", tokenSecret(id, secret, expiration));
 
   const pinFlags = pins.flatMap((pin) => ["--discovery-token-ca-cert-hash", pin]);
   const words = ["kubeadm", "join", server, "--token", token, ...pinFlags];
@@ -61,7 +60,7 @@ function pinOf(certificate: string): string {
 
 function tokenSecret(id: string, secret: string, expiration: string): V1Secret {
   return {
-    metadata: { name: `bootstrap-token-${id}` },
+    metadata: { namespace: "kube-system", name: `bootstrap-token-${id}` },
     type: "bootstrap.kubernetes.io/token",
     stringData: {
       description: "Made by seedbed join.",

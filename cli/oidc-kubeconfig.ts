@@ -1,3 +1,4 @@
+import { base64, kubeconfigFor } from "../components/kubernetes/kubeconfig";
 import { yaml } from "../components/kubernetes/yaml";
 import { didYouMean } from "../components/spec/wording";
 import { InputError } from "./command";
@@ -18,7 +19,7 @@ export function oidcKubeconfig(shoot: DeployedShoot, wanted: string | undefined)
     throw new InputError(`--issuer: shoot ${name} has no such provider; ${didYouMean(wanted ?? "", urls)}`);
 
   const { url, audiences, certificateAuthority } = provider.issuer;
-  const base64 = (pem: string) => Buffer.from(pem).toString("base64");
+
   // Providers leave these claims out unless their scope is asked for.
   const mappings = JSON.stringify(provider.claimMappings).replaceAll(/"(username|groups)":/g, "");
   const scopes = Object.entries({ email: /\bemail\b/, groups: /\bgroups\b/, profile: /\b(preferred_username|name)\b/ });
@@ -37,12 +38,5 @@ export function oidcKubeconfig(shoot: DeployedShoot, wanted: string | undefined)
     interactiveMode: "IfAvailable",
   };
   const { server, authorities } = clusterIn(adminOf(shoot).kubeconfig);
-  return yaml({
-    apiVersion: "v1",
-    kind: "Config",
-    clusters: [{ name, cluster: { server, "certificate-authority-data": base64(authorities) } }],
-    users: [{ name, user: { exec } }],
-    contexts: [{ name, context: { cluster: name, user: name } }],
-    "current-context": name,
-  });
+  return yaml(kubeconfigFor(name, { server, "certificate-authority-data": base64(authorities) }, { exec }));
 }

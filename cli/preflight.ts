@@ -11,7 +11,7 @@ import type { SeedSpec } from "../components/spec/seed";
 import { type Command, EXIT, InputError, printJSON, printProblems } from "./command";
 import { connectionFrom } from "./connection";
 import { OLDEST_PULUMI } from "./pulumi";
-import { judgeStackFile } from "./stack-file";
+import { validateStackFile } from "./stack-file";
 
 async function pulumiProblems(): Promise<Problem[]> {
   const env = { ...process.env, PULUMI_SKIP_UPDATE_CHECK: "true" };
@@ -32,7 +32,7 @@ async function connect({ kubeconfig, context }: SeedSpec, file: string): Promise
   }
   try {
     const api = await KubeApi.connect(connectionFrom(dirname(file), { kubeconfig, context }));
-    await api.text("/version");
+    await api.version();
     return api;
   } catch (error) {
     const path = kubeconfig ? "seed.kubeconfig" : "seed.context";
@@ -53,7 +53,7 @@ export const command: Command = {
     json: { description: 'Print {"ok": ..., "findings": [{"path", "message", "warning"}]} instead of text' },
   },
   async run({ args: [file = ""], values, switches }) {
-    const { stack, spec, warnings } = judgeStackFile(file);
+    const { stack, spec, warnings } = validateStackFile(file);
     printProblems(warnings);
     const kubeconfig = values.kubeconfig ? resolve(values.kubeconfig) : spec.seed.kubeconfig;
     const seed = await connect({ ...spec.seed, kubeconfig }, file);

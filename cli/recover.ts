@@ -1,12 +1,11 @@
 import { projectFile } from "../components/config/project";
 import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import type { V1ConfigMap, V1Namespace, V1Secret } from "@kubernetes/client-node";
 import { readFileSync } from "node:fs";
 import { parse } from "yaml";
 import { isKeyCopy, KEYS, nameAt } from "../agent/layout";
 import { LATEST } from "../agent/settings";
 import { FOUNDED } from "../components/control-plane/etcd/loss";
-import { revisionOnSeed } from "../components/guards/stale-state";
+import { revisionOnSeed } from "../components/guards/observe";
 import { API_SERVER, PROGRESS } from "../components/kubernetes/names";
 import { type KeyCopy, openKeyCopy } from "../components/lifecycle/backup/key-copy";
 import { KubeApi } from "../components/runtime/api";
@@ -70,13 +69,13 @@ async function askSeed({ seed: spec, namespace }: ConfiguredShoot, copy: KeyCopy
   if (!spec.kubeconfig && !spec.context)
     throw new InputError("seed.kubeconfig: not set, and the ambient cluster is never assumed; set it or seed.context");
   const seed = await KubeApi.connect(connectionFrom(projectFolder(), spec));
-  const home = `/api/v1/namespaces/${namespace}`;
+
   const [system, own, revision, secret, founded, progress] = await Promise.all([
-    seed.send<V1Namespace>("GET", "/api/v1/namespaces/kube-system"),
-    seed.get(home),
+    seed.require("Namespace", { name: "kube-system" }),
+    seed.get("Namespace", { name: namespace }),
     revisionOnSeed(seed, namespace),
-    seed.get<V1Secret>(`${home}/secrets/${API_SERVER}`),
-    ...[FOUNDED, PROGRESS].map((name) => seed.get<V1ConfigMap>(`${home}/configmaps/${name}`)),
+    seed.get("Secret", { namespace, name: API_SERVER }),
+    ...[FOUNDED, PROGRESS].map((name) => seed.get("ConfigMap", { namespace, name })),
   ]);
   return {
     identity: system.metadata?.uid ?? "",

@@ -40,8 +40,11 @@ export function withRecovered(resources: readonly Resource[], recovery: Recovery
   const builtin = add("pulumi:providers:pulumi", "default", undefined, { custom: true, id: randomUUID() });
   const stash = (name: string, parent: Resource, input: unknown, output = input) =>
     add("pulumi:index:Stash", name, parent, {
-      ...{ custom: true, id: randomUUID(), provider: `${builtin.urn}::${builtin.id}` },
-      ...{ inputs: { input }, outputs: { input, output } },
+      custom: true,
+      id: randomUUID(),
+      provider: `${builtin.urn}::${builtin.id}`,
+      inputs: { input },
+      outputs: { input, output },
     });
 
   stash("seed/identity", add("seedbed:index:Seed", "seed", root), {

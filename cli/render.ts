@@ -8,7 +8,7 @@ import { show } from "../components/spec/wording";
 import type { Captured } from "./capture";
 import { type Command, EXIT, InputError, printJSON, printProblems } from "./command";
 import { objectsOf, type RenderedObject } from "./objects";
-import { judgeStackFile } from "./stack-file";
+import { validateStackFile } from "./stack-file";
 
 /** What goes to the seed, and what goes inside each shoot. */
 export interface Rendered {
@@ -26,7 +26,7 @@ export interface Rendering {
 
 /** Throws a SpecError. */
 export function renderFile(path: string): Promise<Rendering> {
-  return renderStack(judgeStackFile(path));
+  return renderStack(validateStackFile(path));
 }
 
 /** `found` are the problems known so far, to report with the rest. Throws a SpecError. */
@@ -84,9 +84,9 @@ export const command: Command = {
   },
   async run({ args: [file = ""], values, switches }) {
     const time = values.at === undefined ? undefined : momentOf(values.at);
-    const judged = judgeStackFile(file);
-    const shoots = mapValues(judged.spec.shoots, (shoot) => ({ ...shoot, hibernated: sleepsAt(shoot, time) }));
-    const { objects, warnings } = await renderStack({ ...judged, spec: { ...judged.spec, shoots } });
+    const validated = validateStackFile(file);
+    const shoots = mapValues(validated.spec.shoots, (shoot) => ({ ...shoot, hibernated: sleepsAt(shoot, time) }));
+    const { objects, warnings } = await renderStack({ ...validated, spec: { ...validated.spec, shoots } });
     printProblems(warnings);
     if (switches.has("json")) printJSON(objects);
     else process.stdout.write(toYAML(objects));

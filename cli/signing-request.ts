@@ -1,9 +1,10 @@
-import type { V1CertificateSigningRequest } from "@kubernetes/client-node";
 import { KeyObject, webcrypto } from "node:crypto";
+import type { Ref } from "../components/kubernetes/resources";
 import { ALGORITHM, type KeyPair } from "../components/pki/certificates";
-import { Hopeless, type KubeApi, waitUntil } from "../components/runtime/api";
+import type { KubeApi } from "../components/runtime/api";
+import { Hopeless, waitUntil } from "../components/runtime/wait";
 
-const REQUESTS = "/apis/certificates.k8s.io/v1/certificatesigningrequests";
+const KIND = "CertificateSigningRequest";
 const SIGNING_SECONDS = 30;
 
 /** Has a cluster sign a client certificate for a new key, which never leaves this process. */
@@ -20,7 +21,7 @@ export async function requestCertificate(
     keys: keys as CryptoKeyPair,
     signingAlgorithm: ALGORITHM,
   });
-  const created = await api.send<V1CertificateSigningRequest>("POST", REQUESTS, {
+  const { metadata = {} } = await api.create(KIND, {
     metadata: { generateName: "seedbed-admin-" },
     spec: {
       request: Buffer.from(request.toString("pem")).toString("base64"),
@@ -29,25 +30,23 @@ export async function requestCertificate(
       usages: ["digital signature", "client auth"],
     },
   });
-  const path = `${REQUESTS}/${created.metadata?.name}`;
   try {
-    await api.send("PATCH", `${path}/approval`, {
-      status: { conditions: [{ type: "Approved", status: "True", reason: "SeedbedKubeconfig" }] },
-    });
+    const conditions = [{ type: "Approved", status: "True", reason: "SeedbedKubeconfig" }];
+    await api.patch(KIND, metadata, { status: { conditions } }, "approval");
     return {
-      certificate: await signed(api, path),
+      certificate: await signed(api, metadata),
       privateKey: KeyObject.from(keys.privateKey).export({ type: "sec1", format: "pem" }).toString(),
     };
   } finally {
     // One that is left behind holds no secret, and the controller manager removes it within a day.
-    await api.send("DELETE", path).catch(() => undefined);
+    await api.delete(KIND, metadata).catch(() => undefined);
   }
 }
 
-async function signed(api: KubeApi, path: string): Promise<string> {
+async function signed(api: KubeApi, request: Ref): Promise<string> {
   let certificate = "";
   const missing = await waitUntil(SIGNING_SECONDS, async () => {
-    const { status } = await api.send<V1CertificateSigningRequest>("GET", path);
+    const { status } = await api.require(KIND, request);
     const refusal = status?.conditions?.find(({ type }) => type === "Failed" || type === "Denied");
     if (refusal) throw new Hopeless(`the request was refused (${refusal.message})`);
     certificate = Buffer.from(status?.certificate ?? "", "base64").toString();

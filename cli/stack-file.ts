@@ -1,5 +1,5 @@
 import { basename, dirname } from "node:path";
-import { judgeMerged, withProfiles } from "../components/config";
+import { validateMerged, withProfiles } from "../components/config";
 import { type ConfigFile, isEncrypted, type Layer, layerOf } from "../components/config/file";
 import { partsOf, placeIn, readConfigFile, refusal } from "../components/config/file";
 import type { Merged } from "../components/config/merge";
@@ -17,7 +17,7 @@ export interface StackFile extends Merged {
   readonly stack: string;
 }
 
-export interface JudgedFile extends Parsed<StackSpec>, Pick<StackFile, "stack" | "locate"> {
+export interface ValidatedFile extends Parsed<StackSpec>, Pick<StackFile, "stack" | "locate"> {
   readonly path: string;
 }
 
@@ -35,9 +35,9 @@ export function readStackFile(path: string): StackFile {
 }
 
 /** Throws a SpecError. */
-export function judgeStackFile(path: string): JudgedFile {
+export function validateStackFile(path: string): ValidatedFile {
   const file = readStackFile(path);
-  return { path, stack: file.stack, locate: file.locate, ...judgeMerged(file, file.stack) };
+  return { path, stack: file.stack, locate: file.locate, ...validateMerged(file, file.stack) };
 }
 
 /** `path` is for messages. Throws a SpecError. */
@@ -78,7 +78,7 @@ function* topLevelProblems(file: ConfigFile): Generator<Problem> {
     yield warning("environment", "config from Pulumi ESC is not read here; only `pulumi preview` shows its effect");
 }
 
-/** An encrypted credential is there, but cannot be judged. */
+/** An encrypted credential is there, but cannot be validated. */
 function pendingCredentials(block: unknown, problems: Problem[]): unknown {
   const oneByOne =
     "is encrypted as a whole, so its keys cannot be seen; set each with `pulumi config set --secret --path credentials.SHOOT.KEY`";

@@ -1,7 +1,7 @@
 export { CoreAddons, type CoreAddonsArgs, type NodeEndpoint } from "./addons/core";
 export { OptionalAddons, type OptionalAddonsArgs } from "./addons/optional";
 export { StorageClasses, type StorageClassesArgs } from "./addons/storage/classes";
-export { judgeStack as parseStack } from "./config";
+export { validateStack as parseStack } from "./config";
 export { KubeControllerManager } from "./control-plane/controller-manager";
 export type { ControllerManagerSecrets, KubeControllerManagerArgs } from "./control-plane/controller-manager";
 export {

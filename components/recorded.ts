@@ -1,14 +1,14 @@
 /** The settings of a shoot's last run. `seedbed reconcile` renews its certificates on them while its config must wait. */
 import * as pulumi from "@pulumi/pulumi";
+import type { ValidatedShoot } from "./validated-shoot";
 import { failure } from "./runtime/mode";
 import { partsOf, revealedResources, type StoredResource } from "./runtime/state";
-import type { JudgedShoot } from "./shoot-args";
 import { parseBlock } from "./spec/parse";
 import { seedSchema, type SeedSpec } from "./spec/seed";
 import { shootSchema } from "./spec/shoot";
 
 /** Stored: add fields, never change one. */
-export interface RecordedSettings extends Pick<JudgedShoot, "spec" | "schedules" | "credentials" | "addresses"> {
+export interface RecordedSettings extends Pick<ValidatedShoot, "spec" | "schedules" | "credentials" | "addresses"> {
   readonly seed: SeedSpec;
 }
 
@@ -17,7 +17,7 @@ export const settingsName = (shoot: string) => `${shoot}/settings`;
 /** `after` must come after all guards, so that settings which they refuse are never recorded. */
 export function recordSettings(
   parent: pulumi.Resource,
-  { name, spec, schedules, credentials, addresses, seed }: JudgedShoot & { readonly name: string },
+  { name, spec, schedules, credentials, addresses, seed }: ValidatedShoot & { readonly name: string },
   after: pulumi.Resource,
 ): void {
   if (!seed.cluster.isLive) return;

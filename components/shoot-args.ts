@@ -1,7 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { SleepSchedule } from "./kubernetes/schedules";
+import type { Addresses, ValidatedShoot } from "./validated-shoot";
 import { recordedSettings } from "./recorded";
-import type { Gate } from "./runtime/gate";
 import { isOffline } from "./runtime/mode";
 import { currentPass, timeOfRun } from "./runtime/pass";
 import { Seed } from "./seed/seed";
@@ -13,11 +12,6 @@ import type { ShootConfig, ShootSpec } from "./spec/shoot";
 import { Claims } from "./spec/stack-rules";
 import { isMap, isPending } from "./spec/values";
 
-interface Addresses {
-  readonly host?: pulumi.Input<string>;
-  readonly address?: pulumi.Input<string>;
-}
-
 /** A shoot's block of the stack config, with its seed and its credentials. */
 export interface ShootArgs extends Omit<ShootConfig, "endpoint"> {
   readonly seed: Seed;
@@ -25,18 +19,6 @@ export interface ShootArgs extends Omit<ShootConfig, "endpoint"> {
   readonly endpoint?: Omit<NonNullable<ShootConfig["endpoint"]>, keyof Addresses> & Addresses;
   /** For the cloud and for backups. The values may come from other resources. */
   readonly credentials?: Readonly<Record<string, pulumi.Input<string>>>;
-}
-
-export interface JudgedShoot {
-  readonly spec: ShootSpec;
-  /** Those that have decided `spec.hibernated`. */
-  readonly schedules?: readonly SleepSchedule[];
-  readonly seed: Seed;
-  readonly credentials: NonNullable<ShootArgs["credentials"]>;
-  /** Take the place of the spec's, and may come from other resources. */
-  readonly addresses?: Addresses;
-  /** For a shoot of a whole stack: its preflight, and a gate that opens once all its shoots' guards have passed. */
-  readonly stack?: { readonly checked: Gate; cleared(guards: Gate): Gate };
 }
 
 const claimsBySeed = new WeakMap<Seed, Claims>();
@@ -52,8 +34,8 @@ function claimsOn(seed: Seed): Claims {
   return claims;
 }
 
-/** Judges all plain values at once, before any resource exists. An address that is still to come is judged when it does. */
-export function judgeShootArgs(name: string, { seed, credentials = {}, ...config }: ShootArgs): JudgedShoot {
+/** Validates all plain values at once, before any resource exists. An address that is still to come is validated when it does. */
+export function validateShootArgs(name: string, { seed, credentials = {}, ...config }: ShootArgs): ValidatedShoot {
   if (!(seed instanceof Seed))
     throw new SpecError([{ path: `shoots.${name}.seed`, message: "is missing; pass new Seed(name, { kubeconfig })" }]);
   if (currentPass().renews === name) return { ...recordedSettings(name), seed };
@@ -83,7 +65,7 @@ export function judgeShootArgs(name: string, { seed, credentials = {}, ...config
 }
 
 /** A shoot with `hibernated` as this run is to leave it. Offline the clock is not read, so that a rendering stays the same. */
-export function asDue(spec: ShootSpec, staysAwake = false): Pick<JudgedShoot, "spec" | "schedules"> {
+export function asDue(spec: ShootSpec, staysAwake = false): Pick<ValidatedShoot, "spec" | "schedules"> {
   const hibernated = !staysAwake && sleepsAt(spec, isOffline() ? undefined : timeOfRun());
   return { spec: { ...spec, hibernated }, schedules: schedulesInForce(spec) };
 }

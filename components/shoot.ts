@@ -1,15 +1,17 @@
 import * as pulumi from "@pulumi/pulumi";
 import { intentOf } from "./guards/intent";
+import { observer } from "./guards/shoot";
+import type { ValidatedShoot } from "./validated-shoot";
 import { DestroyLock } from "./lifecycle/destroy-lock";
 import { warnOfExpiry } from "./lifecycle/expiry";
 import { Progress } from "./lifecycle/progress";
 import { sealSleep } from "./machines/teardown/sleep-seal";
 import { recordSettings } from "./recorded";
-import { allOf, valueOf } from "./runtime/gate";
-import { Judged } from "./runtime/judged";
+import { allOf, valueOf } from "./runtime/barrier";
+import { Validated } from "./runtime/validated";
 import type { ClusterProvider } from "./runtime/provider";
 import { mustBeDeclared } from "./runtime/undeclared";
-import { type JudgedShoot, judgeShootArgs, type ShootArgs } from "./shoot-args";
+import { validateShootArgs, type ShootArgs } from "./shoot-args";
 import { namespaceOf } from "./spec/stack-rules";
 import { addFirstSnapshotAndLog, addSnapshotOfChanges } from "./steps/backups";
 import { addCloud } from "./steps/cloud";
@@ -37,18 +39,19 @@ export class Shoot extends pulumi.ComponentResource {
   readonly namespace: string;
   /** Options for a resource of your own inside the shoot that need not be deleted before the shoot is, even asleep. */
   readonly inside: pulumi.CustomResourceOptions;
-  /** When the authorities and each certificate expire, in ISO 8601. */
+  /** When the CAs and each certificate expire, in ISO 8601. */
   readonly certificateExpiry: pulumi.Output<Record<string, string>>;
   /** Resolves once the run's summary and warnings are logged. */
   readonly reported: Promise<unknown>;
 
-  constructor(name: string, args: ShootArgs | Judged<JudgedShoot>, opts?: pulumi.ComponentResourceOptions) {
-    const judged = args instanceof Judged ? args.value : judgeShootArgs(name, args);
-    const summary = new Summary(name, judged.seed.cluster);
+  constructor(name: string, args: ShootArgs | Validated<ValidatedShoot>, opts?: pulumi.ComponentResourceOptions) {
+    const validated = args instanceof Validated ? args.value : validateShootArgs(name, args);
+    const summary = new Summary(name, validated.seed.cluster);
     const transformations = [mustBeDeclared, ...summary.transformations];
     super("seedbed:index:Shoot", name, {}, pulumi.mergeOptions(opts, { transformations }));
-    this.namespace = namespaceOf(name, judged.spec, pulumi.getStack());
-    const shoot = { ...judged, name, intent: intentOf(judged.spec, this.namespace, judged.schedules) };
+    this.namespace = namespaceOf(name, validated.spec, pulumi.getStack());
+    const intent = intentOf(validated.spec, this.namespace, validated.schedules);
+    const shoot = { ...validated, name, intent, observed: observer(validated.seed.cluster, this.namespace) };
 
     const foundation = addFoundation(this, shoot);
     recordSettings(this, shoot, foundation.namespace);
@@ -65,7 +68,7 @@ export class Shoot extends pulumi.ComponentResource {
     addMonitoring({ ...foundation, inside });
 
     const { sequence, pki, endpoint, seed, hosting, stateRevision, onSeed } = foundation;
-    const progress = new Progress(name, shoot.intent, onSeed(allOf(sequence.close(), pki)));
+    const progress = new Progress(name, intent, onSeed(allOf(sequence.close(), pki)));
     const locked = seed.cluster.isLive
       ? new DestroyLock(name, { ...hosting, stateRevision }, onSeed(allOf(progress)))
       : progress;

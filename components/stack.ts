@@ -1,13 +1,13 @@
 import * as pulumi from "@pulumi/pulumi";
-import { judgeRun, judgeStack } from "./config";
+import { validateRun, validateStack } from "./config";
 import { hasOnlyName } from "./guards/name-only";
 import { preflight } from "./guards/preflight";
 import { demandOf } from "./guards/preflight/check";
 import { mustBeAwake } from "./guards/sleep";
 import { recordedSettings } from "./recorded";
 import { KubeApi } from "./runtime/api";
-import { allOf, type Gate, withoutDependency } from "./runtime/gate";
-import { Judged } from "./runtime/judged";
+import { allOf, type Barrier, withoutDependency } from "./runtime/barrier";
+import { Validated } from "./runtime/validated";
 import { isOffline } from "./runtime/mode";
 import { currentPass, ONCE_MORE } from "./runtime/pass";
 import { revealedOutputs } from "./runtime/state";
@@ -42,9 +42,9 @@ export interface StackOutputs {
   readonly router?: { readonly dnsRecords: pulumi.Output<DNSRecord[]> };
 }
 
-/** Judges a stack's whole config, then makes its seed system and its shoots. No part is written if a guard refuses another. */
+/** Validates a stack's whole config, then makes its seed system and its shoots. No part is written if a guard refuses another. */
 export function buildStack(config: StackConfig): StackOutputs {
-  return renewal() ?? declare(judge(config));
+  return renewal() ?? declare(validate(config));
 }
 
 /**
@@ -54,7 +54,7 @@ export function buildStack(config: StackConfig): StackOutputs {
 export async function runStack(config: StackConfig): Promise<StackOutputs> {
   const renewed = renewal();
   if (renewed) return renewed;
-  const { spec, warnings } = judge(config);
+  const { spec, warnings } = validate(config);
   const [shoots, awake] = [{ ...spec.shoots }, [] as string[]];
   for (const [name, shoot] of Object.entries(spec.shoots)) {
     const namespace = namespaceOf(name, shoot, pulumi.getStack());
@@ -77,10 +77,10 @@ function renewal(): StackOutputs | undefined {
   const { renews: name } = currentPass();
   if (!name) return undefined;
   const { seed: seedSpec, ...settings } = recordedSettings(name);
-  const seed = new Seed("seed", new Judged(seedSpec));
+  const seed = new Seed("seed", new Validated(seedSpec));
   // It has passed the preflight when it was deployed.
   const stack = { checked: allOf(), cleared: () => allOf() };
-  const shoot = new Shoot(name, new Judged({ ...settings, seed, stack }));
+  const shoot = new Shoot(name, new Validated({ ...settings, seed, stack }));
   const before = revealedOutputs() as Partial<StackOutputs>;
   return {
     ...before,
@@ -101,15 +101,15 @@ async function ask({ kubeconfig, context }: SeedSpec, question: (api: KubeApi) =
     .catch(() => false);
 }
 
-function judge(config: StackConfig): Parsed<StackSpec> {
-  if (isOffline()) return judgeStack(config, pulumi.getStack());
-  return judgeRun(config, pulumi.getStack(), { all: pulumi.runtime.allConfig(), root: pulumi.getRootDirectory() });
+function validate(config: StackConfig): Parsed<StackSpec> {
+  if (isOffline()) return validateStack(config, pulumi.getStack());
+  return validateRun(config, pulumi.getStack(), { all: pulumi.runtime.allConfig(), root: pulumi.getRootDirectory() });
 }
 
 function declare({ spec: written, warnings }: Parsed<StackSpec>, awake: readonly string[] = []): StackOutputs {
   const due = mapValues(written.shoots, (shoot, name) => asDue(shoot, awake.includes(name)));
   const spec = { ...written, shoots: mapValues(due, (shoot) => shoot.spec) };
-  const seed = new Seed("seed", new Judged(spec.seed));
+  const seed = new Seed("seed", new Validated(spec.seed));
   warnOf(warnings, seed);
 
   const checked = preflight(seed, { ...demandOf(spec, pulumi.getStack()), holder: holderName() });
@@ -119,16 +119,19 @@ function declare({ spec: written, warnings }: Parsed<StackSpec>, awake: readonly
   const summary = new StackSummary(seed.cluster);
   const { transformations } = summary;
   const system = spec.seed.system.enabled
-    ? new SeedSystem("seed", new Judged({ spec: spec.seed, cleared: passed }), {
+    ? new SeedSystem("seed", new Validated({ spec: spec.seed, cleared: passed }), {
         providers: [seed.provider],
         transformations,
       })
     : undefined;
-  const stack = { checked, cleared: (own: Gate) => (guards.push(own), allOf(passed, system, system?.ready)) };
+  const stack = { checked, cleared: (own: Barrier) => (guards.push(own), allOf(passed, system, system?.ready)) };
   const { dnsRecords } = system ?? {};
   const outputs: StackOutputs = { shoots: {}, kubeconfigs: {}, ...(dnsRecords && { router: { dnsRecords } }) };
   for (const [name, settings] of Object.entries(due)) {
-    const shoot = new Shoot(name, new Judged({ ...settings, seed, credentials: spec.credentials[name] ?? {}, stack }));
+    const shoot = new Shoot(
+      name,
+      new Validated({ ...settings, seed, credentials: spec.credentials[name] ?? {}, stack }),
+    );
     outputs.shoots[name] = outputsOf(shoot, settings.spec);
     outputs.kubeconfigs[name] = shoot.kubeconfig;
   }

@@ -1,7 +1,9 @@
+import { isDeferred, operationOf } from "../components/kubernetes/effects";
+
 /** Stands for a piece of text that a preview does not know yet. */
 export const UNKNOWN = "<unknown>";
 
-/** What a rule judges: one Pulumi resource, before it is created or changed. */
+/** What a rule validates: one Pulumi resource, before it is created or changed. */
 export interface Resource {
   /** Its kind and its Pulumi name, such as `Service web/kube-apiserver`. Waivers name it so. */
   readonly id: string;
@@ -26,13 +28,12 @@ export interface Registration {
 }
 
 export function resourceOf({ type, name, provider, protect, inputs, ignoreChanges }: Registration): Resource {
-  if (type === "pulumi:index:Stash" && /^[^/]+\/operation\//.test(name)) {
+  if (operationOf({ type, name })) {
     // One that has nothing to do keeps the words of its last time.
     const { input } = ignoreChanges?.includes("input") ? { input: {} } : (inputs as { input: object });
     return { id: `Operation ${name}`, kind: "Operation", cluster: undefined, partial: false, protect, inputs: input };
   }
-  if (type === "pulumi:index:Stash" && /^[^/]+\/deferred\//.test(name)) {
-    // The copy of an object that a Job in the shoot will apply.
+  if (isDeferred({ type, name })) {
     const { input } = inputs as { input: { kind: string } };
     return { id: `${input.kind} ${name}`, kind: input.kind, cluster: "shoot", partial: false, protect, inputs: input };
   }

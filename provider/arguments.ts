@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import { CLOUDS } from "../components/clouds";
-import { valueOf } from "../components/runtime/gate";
+import { valueOf } from "../components/runtime/barrier";
 import { failure } from "../components/runtime/mode";
 import { isMap } from "../components/spec/values";
 
@@ -12,7 +12,7 @@ const PUBLISHED = /^endpoint\.(host|address)$/;
 const HOLDS_SECRET = /^(seed|credentials)$/;
 
 /**
- * The engine sends whatever came from config or another resource as an Output, known or not. The library judges plain
+ * The engine sends whatever came from config or another resource as an Output, known or not. The library validates plain
  * values, so known ones are unwrapped. Any other stays an Output, which the library takes or refuses by its path.
  */
 export async function plainArguments(inputs: pulumi.Inputs): Promise<pulumi.Inputs> {

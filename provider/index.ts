@@ -1,7 +1,7 @@
 /** Serves the library's components to Pulumi programs in other languages. It only translates arguments and results. */
 import * as pulumi from "@pulumi/pulumi";
 import { Seed, type SeedArgs, SeedSystem, Shoot, type ShootArgs } from "../components";
-import { valueOf } from "../components/runtime/gate";
+import { valueOf } from "../components/runtime/barrier";
 import { failure } from "../components/runtime/mode";
 import { shareClaims } from "../components/shoot-args";
 import { isPending } from "../components/spec/values";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { sortedEntries } from "../components/kubernetes/flags";
 import { tool } from "../sandbox/tools/catalog";
 
-/** A flag keeps its type from one minor to the next. One that only a later minor has is not judged. */
+/** A flag keeps its type from one minor to the next. One that only a later minor has is not validated. */
 const VERSIONS = ["1.30.3", "1.34.3"];
 
 const PROGRAMS = ["kube-apiserver", "kube-controller-manager", "kube-scheduler"] as const;

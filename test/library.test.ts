@@ -67,7 +67,7 @@ describe("Shoot's arguments", () => {
     assert.ok(named(seed, "Secret").some(({ data }) => Object.values(data).includes(btoa("from-elsewhere"))));
   });
 
-  it("are all judged at once, and any other Output is refused", () => {
+  it("are all validated at once, and any other Output is refused", () => {
     return assert.rejects(
       shoots({ version: pulumi.output(version), networks: Promise.resolve({}), hibernate: true }),
       /version: an Output .*\n.*networks: an Output .*\n.*hibernate: /,

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import assert from "node:assert/strict";
-import { valueOf } from "../components/runtime/gate";
+import { valueOf } from "../components/runtime/barrier";
 import { construct } from "../provider";
 import { plainArguments } from "../provider/arguments";
 import { packageSchema } from "../scripts/package-schema";

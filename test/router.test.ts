@@ -9,6 +9,7 @@ import { resourceOf } from "../policy/resource";
 import { loadBalancersRestricted } from "../policy/rules/access";
 import { assertLines, shootLines, stackLines } from "./support/problems";
 import { flagsOf, named, one, podOf, renderShoot } from "./support/render";
+import { fakeApi } from "./support/fake-api";
 
 const router = { domain: "api.example.com" };
 const DEFAULT_HOST = "shoot--prod--web.api.example.com";
@@ -117,7 +118,7 @@ describe("a shared endpoint", () => {
     it(`is refused with ${title}`, () => assertLines(shootLines(shoot, seed), line));
   }
 
-  it("is judged by policy as open to the world, unless it or the router has ranges", async () => {
+  it("is validated by policy as open to the world, unless it or the router has ranges", async () => {
     const violations = async (shoot, more) => {
       const { resources } = await renderShoot(shoot, { system: { enabled: false }, router: { ...router, ...more } });
       return resources.flatMap((resource) => [...loadBalancersRestricted.configure({})(resourceOf(resource))]);
@@ -198,10 +199,10 @@ describe("the node proxy", () => {
   it("follows what the seed's load balancer reports, or before that, its cloud", async () => {
     const asked = (ingress, providerID) =>
       hasOnlyName(
-        {
+        fakeApi({
           get: async (path) =>
             path.includes("/nodes") ? { items: [{ spec: { providerID } }] } : { status: { loadBalancer: { ingress } } },
-        } as any,
+        }),
         "home",
       );
     assert.deepEqual(

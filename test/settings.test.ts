@@ -10,7 +10,7 @@ const hetzner = (pool = {}, more = {}) => ({
   workers: { main: { machine: { serverType: "cx33" }, ...pool } },
   ...more,
 });
-const judged = (shoot, credentials: object = TOKEN) =>
+const validated = (shoot, credentials: object = TOKEN) =>
   stackLines({ shoots: { web: { version: "1.34.3", ...shoot } }, credentials: { web: credentials } });
 
 describe("the API server's settings", () => {
@@ -173,14 +173,14 @@ describe("a pool's settings", () => {
       /main.capacity: .*minimum: 2/,
     ],
   ] as const)
-    it(`are refused with ${title}`, () => assertLines(judged(shoot), expected));
+    it(`are refused with ${title}`, () => assertLines(validated(shoot), expected));
 
   it("are refused with a disk that cannot boot, and warned of with one subnet for two zones", () => {
     const machine = { instanceType: "m6i.large", instanceProfile: "a", securityGroupIDs: ["a"], diskType: "st1" };
     const cloud = { provider: "aws", region: "eu-west-1", vpcId: "a", subnetId: "a" };
     const shoot = { cloud, workers: { main: { machine, zones: ["eu-west-1a", "eu-west-1b"] } } };
     assertLines(
-      judged(shoot, { accessKeyID: "a", secretAccessKey: "b" }),
+      validated(shoot, { accessKeyID: "a", secretAccessKey: "b" }),
       /^warning: .*zones: share one subnetId/,
       /diskType: EC2 cannot boot/,
     );
@@ -201,7 +201,10 @@ describe("a shoot's own objects", () => {
       ["kept"],
     );
     const marked = { ...kept, metadata: { name: "kept", annotations: { [MARK]: "true" } } };
-    assertLines(judged(hetzner({}, { addons: { manifests: [marked] } })), /^shoots.*defaultClass: .*set this to kept/);
+    assertLines(
+      validated(hetzner({}, { addons: { manifests: [marked] } })),
+      /^shoots.*defaultClass: .*set this to kept/,
+    );
   });
 
   it("cannot take over one of Seedbed's by naming a namespace", async () => {
@@ -220,7 +223,7 @@ describe("a shoot's own objects", () => {
       metadata: { name: "a" },
       stringData: { a: { fromCredentials: "token" } },
     };
-    assertLines(judged(hetzner({}, { addons: { manifests: [secret] } })), /^credentials.web.token: is the cloud's/);
+    assertLines(validated(hetzner({}, { addons: { manifests: [secret] } })), /^credentials.web.token: is the cloud's/);
   });
 
   it("get a warning for a webhook that would keep the shoot asleep, unless it spares the pods that it needs", () => {
@@ -233,7 +236,7 @@ describe("a shoot's own objects", () => {
         metadata: { name: "gate" },
         webhooks,
       };
-      return judged(hetzner({}, { hibernated: true, addons: { manifests: [object] } }));
+      return validated(hetzner({}, { hibernated: true, addons: { manifests: [object] } }));
     };
     const sparing = (...values) => ({
       namespaceSelector: { matchExpressions: [{ key: "kubernetes.io/metadata.name", operator: "NotIn", values }] },

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { releasingLeases } from "../components/lifecycle/leases";
 import { assertLines, shootLines } from "./support/problems";
 import { containerOf, flagsOf, one, renderShoot } from "./support/render";
+import { fakeApi } from "./support/fake-api";
 
 describe("a shoot's size", () => {
   it("raises requests and rates, under the user's own", async () => {
@@ -70,22 +71,22 @@ describe("waking", () => {
   it("frees only the lease of a controller that has no pod and is to have none", async () => {
     const freed = async (replicas, pods) => {
       const names = [];
-      const seed = {
+      const seed = fakeApi({
         get: async (path) => (path.endsWith("scheduler") ? { spec: { replicas, selector: {} } } : undefined),
         list: async () => pods,
-      };
+      });
       const operation = releasingLeases("web", { api: async () => seed } as any, "home");
-      await operation.run({ send: async (_, path) => names.push(path.split("/").at(-1)) } as any);
+      await operation.run(fakeApi({ send: async (_, path) => names.push(path.split("/").at(-1)) }));
       return names;
     };
     assert.deepEqual([await freed(0, []), await freed(1, []), await freed(0, [{}])], [["kube-scheduler"], [], []]);
   });
 
   it("goes on to the next lease when a webhook refuses one", async () => {
-    const seed = { get: async () => ({ spec: { replicas: 0, selector: {} } }), list: async () => [] };
+    const seed = fakeApi({ get: async () => ({ spec: { replicas: 0, selector: {} } }), list: async () => [] });
     let asked = 0;
     const send = async () => assert.fail(`denied ${++asked}`);
-    const problem = await releasingLeases("web", { api: async () => seed } as any, "home").run({ send } as any);
+    const problem = await releasingLeases("web", { api: async () => seed } as any, "home").run(fakeApi({ send }));
     assert.deepEqual([problem, asked], [undefined, 2]);
   });
 });

@@ -1,8 +1,8 @@
 /** Whether a shoot's snapshots keep to their schedule. The continuous log is a component, whose pod is ready only while it keeps up. */
 import type { V1CronJob, V1Pod } from "@kubernetes/client-node";
-import { Cron } from "croner";
 import { BACKUP } from "../../components/kubernetes/etcd";
 import { SELECTORS } from "../../components/kubernetes/names";
+import { nextTimes } from "../../components/kubernetes/schedules";
 import { LAST_SNAPSHOT, readCronJob } from "../../components/lifecycle/backup/jobs";
 import type { KubeApi } from "../../components/runtime/api";
 
@@ -17,7 +17,7 @@ const show = (time: number) => new Date(time).toISOString().replace(/\.\d+/, "")
 export async function askBackups(seed: KubeApi, namespace: string, isAsleep: boolean, now: Date) {
   const [job, members] = await Promise.all([
     readCronJob(seed, namespace),
-    seed.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, SELECTORS.etcd),
+    seed.list("Pod", { namespace, labels: SELECTORS.etcd }),
   ]);
   if (!job) return { backup: { last: null }, problems: [`the CronJob ${BACKUP} is gone; run \`pulumi up --refresh\``] };
   const last = Math.max(timeOf(job.status?.lastSuccessfulTime), timeOf(job.metadata?.annotations?.[LAST_SNAPSHOT]));
@@ -41,18 +41,11 @@ function faultOf({ metadata, spec, status }: V1CronJob, last: number, woken: num
   if (started > last && !isRunning) return `the backup of ${show(started)} failed; ${TRY_AGAIN}`;
   // Not from the newest job's start: one that hangs is ended by its deadline, and the next begins at once.
   const since = Math.max(last || timeOf(metadata?.creationTimestamp), woken);
-  const [due = Infinity, next = Infinity] = turnsAfter(spec?.schedule ?? "", since);
+  // A schedule that was edited into a form that cannot be read here counts as due at once.
+  const times = nextTimes(spec?.schedule ?? "", 2, new Date(since))?.map(Number) ?? [since];
+  const [due = Infinity, next = Infinity] = times;
   if (now <= due + Math.min(Math.max((next - due) / 2, LEAST_PATIENCE_MS), MOST_PATIENCE_MS)) return undefined;
   return isRunning
     ? `backups hang: none has finished since one was due at ${show(due)}; see the pods of the CronJob ${BACKUP} on the seed`
     : `backups are overdue: none has been taken since one was due at ${show(due)}; ${TRY_AGAIN}`;
-}
-
-/** The next two. A schedule that was edited into a form that cannot be read here counts as due at once. */
-function turnsAfter(schedule: string, time: number): number[] {
-  try {
-    return new Cron(schedule, { timezone: "UTC" }).nextRuns(2, new Date(time)).map(Number);
-  } catch {
-    return [time];
-  }
 }

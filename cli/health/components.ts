@@ -21,8 +21,7 @@ export interface ComponentHealth {
 
 export async function componentHealth(api: KubeApi, deployed: DeployedWorkload): Promise<ComponentHealth> {
   const { cluster, kind, namespace, name, resting } = deployed;
-  const path = `/apis/apps/v1/namespaces/${namespace}/${kind.toLowerCase()}s/${name}`;
-  const workload = await api.get<Workload & V1DaemonSet>(path);
+  const workload = (await api.get(kind, { namespace, name })) as (Workload & V1DaemonSet) | undefined;
   const restore = "it was changed outside Pulumi; run `pulumi up --refresh`";
   if (!workload)
     return { name, cluster, healthy: false, ready: 0, wanted: 0, reason: `its ${kind} is gone`, cause: restore };
@@ -48,8 +47,9 @@ export async function componentHealth(api: KubeApi, deployed: DeployedWorkload):
 }
 
 async function logOf(api: KubeApi, namespace: string, { pod, container, log }: Trouble): Promise<string[]> {
-  const path = `/api/v1/namespaces/${namespace}/pods/${pod}/log?container=${container}&tailLines=${LOG_LINES}&limitBytes=65536`;
+  const limits = { tailLines: LOG_LINES, limitBytes: 65536 };
   // A container that never started has no log, and the reason then says why.
-  const text = log ?? (container ? await api.text(path).catch(() => "") : "");
+  const text =
+    log ?? (container ? await api.log({ namespace, name: pod }, { container, ...limits }).catch(() => "") : "");
   return text.split("\n").filter((line) => line.trim() !== "");
 }

@@ -27,7 +27,7 @@ export async function fleetHealth(
     try {
       const api = await connect(shoot.seed);
       const key = `${api.server} ${api.context}`;
-      const seed = seeds.get(key) ?? { answers: api.text("/version"), inTurn: pLimit(SHOOTS_AT_ONCE) };
+      const seed = seeds.get(key) ?? { answers: api.version(), inTurn: pLimit(SHOOTS_AT_ONCE) };
       seeds.set(key, seed);
       await seed.answers;
       return await seed.inTurn(() => shootHealth(shoot, now, connect));

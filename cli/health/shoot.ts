@@ -1,12 +1,11 @@
-import type { V1Node } from "@kubernetes/client-node";
 import { isDeepStrictEqual } from "node:util";
 import { volumeProblems } from "../../components/control-plane/etcd/disks";
 import { lossNotice } from "../../components/control-plane/etcd/loss";
+import { finishedIntent, revisionOnSeed } from "../../components/guards/observe";
 import { BACKUP } from "../../components/kubernetes/etcd";
 import type { Intent } from "../../components/guards/intent";
 import { nodesToRejoin } from "../../components/guards/old-nodes";
-import { finishedIntent } from "../../components/guards/past-runs";
-import { objectionsToRevision, revisionOnSeed } from "../../components/guards/stale-state";
+import { objectionsToRevision } from "../../components/guards/stale-state";
 import { isAsleepAt, nextChange } from "../../components/kubernetes/schedules";
 import { machinesBehind } from "../../components/machines/pools/node-settings";
 import { KubeApi } from "../../components/runtime/api";
@@ -157,7 +156,7 @@ async function askShoot(shoot: DeployedShoot, connect: Connect): Promise<Finding
   const endpoint = api.server;
   if (shoot.facts.hibernated) return { endpoint, problems: [] };
   try {
-    const nodes = await api.list<V1Node>("/api/v1/nodes");
+    const nodes = await api.list("Node");
     const down = nodes.filter(
       (node) => !node.status?.conditions?.some(({ type, status }) => type === "Ready" && status === "True"),
     );
@@ -193,7 +192,7 @@ async function askShoot(shoot: DeployedShoot, connect: Connect): Promise<Finding
 }
 
 async function missingMachines(api: KubeApi): Promise<string[]> {
-  const pools = await api.list<{ spec: { replicas?: number } }>("/apis/cluster.k8s.io/v1alpha1/machinedeployments");
+  const pools = await api.list("MachineDeployment");
   const wanted = pools.reduce((sum, { spec }) => sum + (spec.replicas ?? 0), 0);
   return wanted === 0
     ? []

@@ -3,11 +3,12 @@ import type { V1Deployment } from "@kubernetes/client-node";
 import type { StepEventMetadata } from "@pulumi/pulumi/automation";
 import { ABANDON } from "../../components/control-plane/etcd/loss";
 import type { Intent } from "../../components/guards/intent";
+import { type Effect, effectsOf, type Inputs, operationOf } from "../../components/kubernetes/effects";
 import { API_SERVER } from "../../components/kubernetes/names";
+import type { OperationName } from "../../components/kubernetes/operations";
 import { opening } from "../../components/kubernetes/schedules";
-import { shootOf } from "../../components/runtime/state";
-import { DELETES_SHOOT, type Deletion, deletionOf, describeDeletions } from "../../components/summary/deletions";
-import type { Inputs } from "../../components/summary/lines";
+import { partsOf, shootOf, type StoredResource } from "../../components/runtime/state";
+import { DELETES_SHOOT, describeDeletions } from "../../components/summary/deletions";
 import { nameOf } from "../state";
 
 export type Step = StepEventMetadata;
@@ -26,39 +27,52 @@ export interface Hold {
 
 export const isChange = ({ op }: Step) => /^(create|update|delete|replace)/.test(op);
 
-/** A replacement deletes too. */
-export function deletionsIn(steps: readonly Step[]): Deletion[] {
-  return steps.flatMap(({ op, old }) => (old && /^(delete|replace)/.test(op) ? (deletionOf(old) ?? []) : []));
+export function effectsIn(steps: readonly Step[]): Effect[] {
+  return steps.filter(isChange).flatMap(({ op, urn, old, new: now, detailedDiff }) =>
+    effectsOf({
+      ...partsOf(urn),
+      before: op.startsWith("create") || !old ? undefined : inputsOf(old),
+      after: op.startsWith("delete") ? undefined : inputsOf(now),
+      replaces: op === "replace",
+      // Inputs would not tell: events mask secrets, and a refresh finds drift that the inputs do not hold.
+      rolls: Object.keys(detailedDiff ?? {}).some((path) => /^spec(\.template\b|$)/.test(path)),
+      isRetained: (old as StoredResource | undefined)?.retainOnDelete,
+    }),
+  );
+}
+
+/** The steps with an effect for which `reasonOf` has words, each with those. */
+function causes(steps: readonly Step[], reasonOf: (effect: Effect, step: Step) => string | false): [Step, string][] {
+  return steps.flatMap((step) =>
+    effectsIn([step]).flatMap((effect): [Step, string][] => {
+      const reason = reasonOf(effect, step);
+      return reason ? [[step, reason]] : [];
+    }),
+  );
 }
 
 /** The steps that delete what users or their workloads have stored, each with the words for them all. */
 function dataLoss(steps: readonly Step[]): [Step, string][] {
-  const losing = steps.filter((step) => deletionsIn([step]).some(({ losesData }) => losesData));
-  const words = describeDeletions(deletionsIn(losing)).join();
-  return losing.map((step) => [step, words]);
+  const losing = (effect: Effect) => effect.kind === "deletes" && effect.losesData;
+  const words = describeDeletions(effectsIn(steps).filter(losing)).join();
+  return causes(steps, (effect) => losing(effect) && words);
 }
 
 const inputsOf = (state: Step["new"]) => (state?.inputs ?? {}) as Inputs & { input?: Partial<Intent> };
 const isNamed = (step: Step, name: string) => nameOf(step) === `${shootOf(step.urn)}/${name}`;
-const operationOf = (step: Step) => /^[^/]+\/operation\/([^/]+)/.exec(nameOf(step))?.[1];
 
 /** In the encryption key's phase `activate`, Secrets are rewritten by every run, which is no reason to make one. */
-export const needsRun = (step: Step) => isChange(step) && operationOf(step) !== "rewrite-secrets";
+export const needsRun = (step: Step) => isChange(step) && operationOf(partsOf(step.urn)) !== "rewrite-secrets";
 
-function operations(changes: readonly Step[], ...names: string[]): [Step, string][] {
-  return changes.flatMap((step) => {
-    const does = inputsOf(step.new).input?.does;
-    return does && step.op !== "delete" && names.includes(operationOf(step) ?? "") ? [[step, does]] : [];
-  });
-}
+const NEED_A_PERSON: readonly OperationName[] = ["restore", "rotate-keys"];
 
 export function forAPerson(changes: readonly Step[]): [Step, string][] {
   const giving = (reason: string, test: (step: Step) => unknown) =>
     changes.filter(test).map((step): [Step, string] => [step, reason]);
-  const removal = giving(DELETES_SHOOT, ({ op, type }) => op === "delete" && type === "seedbed:index:Shoot");
+  const removal = causes(changes, ({ kind }) => kind === "deletes-shoot" && DELETES_SHOOT);
   return [
     ...(removal.length > 0 ? removal : dataLoss(changes)),
-    ...operations(changes, "restore", "rotate-keys"),
+    ...causes(changes, (effect) => effect.kind === "operation" && NEED_A_PERSON.includes(effect.name) && effect.does),
     ...giving("starts etcd empty", (step) => isNamed(step, ABANDON) && step.op !== "delete"),
     ...giving("abandons its machines", (step) => isNamed(step, "record") && inputsOf(step.new).input?.abandoned),
   ];
@@ -70,34 +84,22 @@ function isAPIDown(steps: readonly Step[]): boolean {
   return steps.filter(isServer).some(({ old }) => !(old?.outputs as V1Deployment | undefined)?.status?.readyReplicas);
 }
 
-/** With the API down, a restart of etcd takes nothing away, and may be what mends it. */
+/** With the API down, a restart of etcd takes nothing away, and may be what fixes it. */
 function forTheWindow(changes: readonly Step[], isDown: boolean): [Step, string][] {
-  const rolls = ({ op, old, new: now, detailedDiff }: Step) =>
-    [old, now].every((state) => state && inputsOf(state).spec?.replicas !== 0) &&
-    (op === "replace" || Object.keys(detailedDiff ?? {}).some((path) => /^spec(\.template\b|$)/.test(path)));
-  const reasonOf = (step: Step) =>
-    step.type.endsWith(":MachineDeployment")
-      ? `replaces the machines of ${inputsOf(step.new).metadata?.name}`
-      : step.type.endsWith(":StatefulSet") && isNamed(step, "etcd") && !isDown && "restarts etcd";
-  const restarts = changes.filter(rolls).flatMap((step): [Step, string][] => {
-    const reason = reasonOf(step);
-    return reason ? [[step, reason]] : [];
+  return causes(changes, ({ kind, name }, step) => {
+    if (kind === "replaces-machines") return `replaces the machines of ${name}`;
+    if (kind === "deletes-machines") return `deletes the machines of ${name}`;
+    return kind === "restarts" && isNamed(step, "etcd") && !isDown && "restarts etcd";
   });
-  const removals = changes.filter(({ op, type }) => op === "delete" && type.endsWith(":MachineDeployment"));
-  const removal = (step: Step): [Step, string] => [
-    step,
-    `deletes the machines of ${inputsOf(step.old).metadata?.name}`,
-  ];
-  return [...restarts, ...removals.map(removal)];
 }
 
 export function holdsOn(steps: readonly Step[], now: Date): Hold[] {
   return [...new Set(steps.flatMap(({ urn }) => shootOf(urn) ?? []))].flatMap((shoot) => {
     const own = steps.filter(({ urn }) => shootOf(urn) === shoot);
     const changes = own.filter(isChange);
-    const hold = (causes: [Step, string][], until?: string): Hold[] => {
-      const reason = [...new Set(causes.map(([, words]) => words))].join(", and ");
-      return causes.length > 0 ? [{ shoot, reason, until, urns: causes.map(([{ urn }]) => urn) }] : [];
+    const hold = (found: [Step, string][], until?: string): Hold[] => {
+      const reason = [...new Set(found.map(([, words]) => words))].join(", and ");
+      return found.length > 0 ? [{ shoot, reason, until, urns: found.map(([{ urn }]) => urn) }] : [];
     };
     const decisions = forAPerson(changes);
     if (decisions.length > 0) return hold(decisions);

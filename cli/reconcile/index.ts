@@ -9,9 +9,10 @@ import { show } from "../../components/spec/wording";
 import { configureRules, readSettings } from "../check-settings";
 import { type Command, EXIT, InputError, type Invocation, printJSON, printProblems } from "../command";
 import { CONFIG_FILE_OPTION, pulumi, refuseOneAmongAll, selectedStack, STACK_OPTIONS, stackNames } from "../pulumi";
-import { judgeStackFile } from "../stack-file";
+import { validateStackFile } from "../stack-file";
 import { table } from "../table";
-import { type Outcome, passOver, renewOnly } from "./pass";
+import type { Outcome } from "./outcome";
+import { passOver, renewOnly } from "./pass";
 import { runnerFor, type RunnerSettings } from "./runner";
 import { withEmptyConfig } from "./stand-in";
 import { inWaves, type Member, memberOf } from "./waves";
@@ -109,7 +110,7 @@ async function reconcile(member: Member, invocation: Invocation, shared: Shared,
 
 function isWrong(file: string): boolean {
   try {
-    return !judgeStackFile(file);
+    return !validateStackFile(file);
   } catch {
     return true;
   }

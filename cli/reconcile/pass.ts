@@ -3,30 +3,14 @@ import { KubeApi } from "../../components/runtime/api";
 import { ONCE_MORE } from "../../components/runtime/pass";
 import { describeDeletions } from "../../components/summary/deletions";
 import { EXIT } from "../command";
-import type { Connect } from "../health/shoot";
 import { projectFolder } from "../pulumi";
 import { type DeployedShoot, shootsIn, type State } from "../state";
-import { deletionsIn, describeHold, type Hold, holdOnStack, isChange, needsPerson, needsRun } from "./holds";
+import { describeHold, effectsIn, type Hold, holdOnStack, isChange, needsPerson, needsRun } from "./holds";
+import type { Outcome, PassSettings } from "./outcome";
 import { plan } from "./plan";
 import { readRecord, stampOf, writeRecord } from "./record";
 import { renewDue } from "./renewal";
-import type { Run, Runner } from "./runner";
-
-export interface Outcome {
-  readonly result: "unchanged" | "updated" | "would change" | "waiting" | "failed" | "skipped";
-  /** How many resources were changed, or would be. */
-  readonly changes: number;
-  /** What waits and for whom, what went wrong, and what was deleted or renewed apart. */
-  readonly notes: readonly string[];
-  readonly exitStatus: number;
-}
-
-export interface PassSettings {
-  readonly runner: Runner;
-  readonly dryRun: boolean;
-  report(line: string): void;
-  readonly connect?: Connect;
-}
+import type { Run } from "./runner";
 
 interface Round extends Outcome {
   readonly holds?: readonly Hold[];
@@ -37,7 +21,7 @@ interface Round extends Outcome {
   readonly state?: State;
 }
 
-const deletesOf = (steps: Run["steps"]) => describeDeletions(deletionsIn(steps), "the run deletes");
+const deletesOf = (steps: Run["steps"]) => describeDeletions(effectsIn(steps), "the run deletes");
 const ASKS_FOR_REFRESH = /run `pulumi up --refresh`/i;
 
 export async function passOver(settings: PassSettings): Promise<Outcome> {

@@ -16,10 +16,9 @@ export interface PassRecord {
 export const stampOf = (state: State) => state.deployment?.manifest?.time ?? "";
 
 const [NOTE, PROVEN] = ["seedbed.io/note", "seedbed.io/proven-state"];
-const leases = (namespace: string) => `/apis/coordination.k8s.io/v1/namespaces/${namespace}/leases`;
 
 export async function readRecord(seed: KubeApi, namespace: string): Promise<PassRecord | undefined> {
-  const lease = await seed.get<V1Lease>(`${leases(namespace)}/${RECONCILED}`);
+  const lease = await seed.get("Lease", { namespace, name: RECONCILED });
   if (!lease) return undefined;
   const { [NOTE]: note = "", [PROVEN]: provenState = "" } = lease.metadata?.annotations ?? {};
   return { lastSuccess: lease.spec?.renewTime ? String(lease.spec.renewTime) : null, note, provenState };
@@ -28,10 +27,13 @@ export async function readRecord(seed: KubeApi, namespace: string): Promise<Pass
 /** Without a `lastSuccess`, the earlier one stays. */
 export async function writeRecord(seed: KubeApi, namespace: string, record: PassRecord): Promise<void> {
   const lease = {
-    metadata: { name: RECONCILED, annotations: { [NOTE]: record.note.slice(0, 1000), [PROVEN]: record.provenState } },
+    metadata: {
+      namespace,
+      name: RECONCILED,
+      annotations: { [NOTE]: record.note.slice(0, 1000), [PROVEN]: record.provenState },
+    },
     // The field takes microseconds and nothing else.
     spec: { renewTime: record.lastSuccess?.replace(/Z$/, "000Z") },
   };
-  if (await readRecord(seed, namespace)) await seed.send("PATCH", `${leases(namespace)}/${RECONCILED}`, lease);
-  else await seed.send("POST", leases(namespace), lease);
+  await seed.merge("Lease", lease as V1Lease);
 }

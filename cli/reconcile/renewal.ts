@@ -11,7 +11,7 @@ import { sealName } from "../../components/summary/seal";
 import { EXIT } from "../command";
 import { type DeployedShoot, nameOf, type Resource, reveal, type State } from "../state";
 import { forAPerson, holdOnStack, isChange, type Step } from "./holds";
-import type { Outcome, PassSettings } from "./pass";
+import type { Outcome, PassSettings } from "./outcome";
 import { stampOf } from "./record";
 
 type Stored = Resource & { readonly custom?: boolean; readonly dependencies?: readonly string[] };

@@ -4,9 +4,9 @@ import { reconcileSchema, type ReconcileSpec } from "../../components/spec/sched
 import { isMap } from "../../components/spec/values";
 import { EXIT } from "../command";
 import { readStackFile } from "../stack-file";
-import type { Outcome } from "./pass";
+import type { Outcome } from "./outcome";
 
-/** A stack, as far as its file tells when it runs. The run itself judges the rest, with the secrets that are hidden here. */
+/** A stack, as far as its file tells when it runs. The run itself validates the rest, with the secrets that are hidden here. */
 export interface Member extends Partial<ReconcileSpec> {
   readonly stack: string;
   readonly file: string;

@@ -69,9 +69,7 @@ export function adoptingReleases(shoot: Cluster, mayExist: () => Promise<boolean
     const adoption = shoot.options(async (api) => {
       if (!(await mayExist())) return undefined;
       // A shoot that does not answer gets no chart either.
-      const records = await api
-        .list(`/api/v1/namespaces/${namespace}/secrets`, { owner: "helm", name })
-        .catch(() => []);
+      const records = await api.list("Secret", { namespace, labels: { owner: "helm", name } }).catch(() => []);
       return records.length > 0 ? { import: `${namespace}/${name}` } : undefined;
     });
     return { props, opts: pulumi.mergeOptions(opts, adoption) };

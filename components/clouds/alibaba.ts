@@ -1,8 +1,8 @@
 import { z } from "zod";
+import { base64 } from "../kubernetes/kubeconfig";
 import { READ } from "../kubernetes/names";
 import { defineCloud } from "./cloud";
 import { labels, settingsOf, word } from "./fields";
-import { base64 } from "./formats";
 import { CSI_ENDPOINT, FILES } from "./parts";
 
 // Checked against kubernetes/cloud-provider-alibaba-cloud v2.10.0 and kubernetes-sigs/alibaba-cloud-csi-driver v1.34.3.

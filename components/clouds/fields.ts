@@ -11,7 +11,7 @@ export const httpURL = z.string().refine((value) => /^https?:\/\/[^\s@]+$/.test(
 export const storageSchema = z
   .strictObject({
     enabled: z.boolean().default(true).describe("Install the cloud's CSI driver and storage classes."),
-    defaultClass: word.optional().describe("The class of claims that name none. Default: the cloud's first."),
+    defaultClass: word.optional().describe("The class of PVCs that name none. Default: the cloud's first."),
   })
   .prefault({})
   .describe("Persistent volumes.");

@@ -17,10 +17,6 @@ export function ini(sections: Readonly<Record<string, Readonly<Record<string, Va
   return `${lines.join("\n")}\n`;
 }
 
-export function base64(text = ""): string {
-  return Buffer.from(text).toString("base64");
-}
-
 /** machine-controller takes a credential file as it is or in base64; the other controllers take only the former. */
 export function decoded(file = ""): string {
   return /^[A-Za-z0-9+/=\s]+$/.test(file) ? Buffer.from(file, "base64").toString() : file;

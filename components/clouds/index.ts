@@ -27,17 +27,13 @@ export function cloudOf({ provider }: { readonly provider: string }): Cloud | un
   return Object.hasOwn(CLOUDS, provider) ? CLOUDS[provider as keyof typeof CLOUDS] : undefined;
 }
 
-/** machine-controller's variables, in order. `legacy` is v1.14.4, which is given every name, with or without a value. */
+/** machine-controller's variables, in order. */
 export function credentialVariables<Value>(
   settings: CloudSettings,
   credentials: Credentials<Value>,
-  legacy = false,
 ): Record<string, Value | string> {
-  const account = accountOf(settings.provider);
-  const given = Object.entries(account?.variables(settings, credentials) ?? {}).filter(([name, value]) =>
-    legacy ? !account?.newerVariables?.includes(name) : value !== undefined,
-  );
-  return Object.fromEntries(given.map(([name, value]) => [name, value ?? ""]));
+  const all = Object.entries(accountOf(settings.provider)?.variables(settings, credentials) ?? {});
+  return Object.fromEntries(all.flatMap(([name, value]) => (value === undefined ? [] : [[name, value]])));
 }
 
 /** A pool's `cloudProviderSpec`, with the defaults of its `machine`. The cluster's ID is the shoot's namespace on the seed. */

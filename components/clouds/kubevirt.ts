@@ -40,7 +40,7 @@ const virtualMachine = z
         memory: word.optional().describe("Such as `4Gi`."),
         primaryDisk: z
           .strictObject({
-            osImage: word.describe("Where the image is: a URL, or a claim's name."),
+            osImage: word.describe("Where the image is: a URL, or a PVC's name."),
             source: z.enum(["http", "registry", "pvc"]).default("http").describe("What `osImage` is."),
             ...disk,
           })

@@ -75,7 +75,7 @@ export interface NodeChart {
 export interface StorageClass {
   readonly name: string;
   readonly parameters?: Variables;
-  /** Keep a volume when its claim is deleted. Default false. */
+  /** Keep a volume when its PVC is deleted. Default false. */
   readonly retain?: boolean;
 }
 

@@ -41,7 +41,7 @@ export const vsphere = defineCloud({
   }),
   doubts: ({ allowInsecure }) => ({
     allowInsecure: allowInsecure
-      ? "true lets anyone on the path to vCenter read the password; give vCenter a certificate from a public authority"
+      ? "true lets anyone on the path to vCenter read the password; give vCenter a certificate from a public CA"
       : undefined,
   }),
   onPremises: true,

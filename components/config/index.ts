@@ -1,4 +1,4 @@
-/** From what a stack's files say to its judged config. A run and every command go this one way. */
+/** From what a stack's files say to its validated config. A run and every command go this one way. */
 import { isAbsolute, relative } from "node:path";
 import { type Parsed, parseStack, type StackConfig, type StackSpec } from "../spec/parse";
 import { type Problem, refuseErrors, SpecError } from "../spec/problems";
@@ -26,7 +26,7 @@ export function withProfiles(own: Layer, kubeconfigFolder: string, folder = kube
 }
 
 /** Each problem names the file and line that gave its value. Throws a SpecError. */
-export function judgeMerged({ config, problems, locate }: Merged, stack: string): Parsed<StackSpec> {
+export function validateMerged({ config, problems, locate }: Merged, stack: string): Parsed<StackSpec> {
   const placed = (found: readonly Problem[]) =>
     found.map((problem) => ({ ...problem, place: problem.place ?? locate(problem.path).place }));
   try {
@@ -44,14 +44,14 @@ export interface Whereabouts {
   readonly stackFile?: string | null;
   /** Default: the working folder. */
   readonly kubeconfigFolder?: string;
-  /** Pulumi's own config, if a program may have changed it. Default: the config that is judged. */
+  /** Pulumi's own config, if a program may have changed it. Default: the config that is validated. */
   readonly handed?: StackConfig;
   /** The top-level keys that hold a secret. */
   readonly secret?: readonly string[];
 }
 
-/** Judges config as Pulumi hands it over, which is without the files that it came from. Throws a SpecError. */
-export function judgeStack(config: StackConfig, stack: string, where: Whereabouts = {}): Parsed<StackSpec> {
+/** Validates config as Pulumi hands it over, which is without the files that it came from. Throws a SpecError. */
+export function validateStack(config: StackConfig, stack: string, where: Whereabouts = {}): Parsed<StackSpec> {
   const { project, stackFile, handed = config, secret = [] } = where;
   const folder = relative("", project ?? "") || ".";
   const origins: Origins = project ? originsOf(handed, folder, stack, stackFile) : { written: {} };
@@ -61,11 +61,11 @@ export function judgeStack(config: StackConfig, stack: string, where: Whereabout
   refuseErrors(guessesAt(own, origins));
   const merged = withProfiles(own, where.kubeconfigFolder ?? ".", folder);
   const ofFiles = Object.values(origins.written).flatMap(({ file }) => file?.problems ?? []);
-  return judgeMerged({ ...merged, problems: [...ofFiles, ...merged.problems] }, stack);
+  return validateMerged({ ...merged, problems: [...ofFiles, ...merged.problems] }, stack);
 }
 
-/** Judges a program's config. `all` is Pulumi's, by full key, and `root` its project's folder. Throws a SpecError. */
-export function judgeRun(
+/** Validates a program's config. `all` is Pulumi's, by full key, and `root` its project's folder. Throws a SpecError. */
+export function validateRun(
   config: StackConfig,
   stack: string,
   { all, root }: { readonly all: Readonly<Record<string, string>>; readonly root: string },
@@ -76,6 +76,6 @@ export function judgeRun(
   const flag = configFileFlag();
   // An inline program has no folder, and gets a placeholder.
   const where = isAbsolute(root) ? { project: root, stackFile: flag ?? (process.env.SEEDBED_STACK_FILE || flag) } : {};
-  const { spec, warnings } = judgeStack(config, stack, { ...where, handed, secret });
+  const { spec, warnings } = validateStack(config, stack, { ...where, handed, secret });
   return { spec, warnings: [...warnings, ...plainCredentials(handed, secret)] };
 }

@@ -1,9 +1,8 @@
 /** An editor can act as any service account of its namespaces, and read their Secrets. This finds where that would lead further. */
-import type { V1ResourceAttributes, V1RoleBinding, V1SubjectAccessReview } from "@kubernetes/client-node";
+import type { V1ResourceAttributes, V1RoleBinding } from "@kubernetes/client-node";
 import { ROLES } from "../kubernetes/names";
-import { ApiError, type KubeApi } from "../runtime/api";
-
-type Shoot = Pick<KubeApi, "list" | "send">;
+import type { KubeApi } from "../runtime/api";
+import { ApiError } from "../runtime/rest";
 
 export const RBAC = "rbac.authorization.k8s.io";
 
@@ -40,9 +39,9 @@ function accountsIn(home: string, bindings: readonly V1RoleBinding[]): string[] 
   return [...new Set([`${prefix}default`, ...bound.filter((name) => name.startsWith(prefix))])];
 }
 
-async function powerOf(shoot: Shoot, user: string, groups: readonly string[]): Promise<string | undefined> {
+async function powerOf(shoot: KubeApi, user: string, groups: readonly string[]): Promise<string | undefined> {
   const reviews = POWERS.map((resourceAttributes) =>
-    shoot.send<V1SubjectAccessReview>("POST", "/apis/authorization.k8s.io/v1/subjectaccessreviews", {
+    shoot.create("SubjectAccessReview", {
       spec: { user, groups: [...groups, "system:authenticated"], resourceAttributes },
     }),
   );
@@ -53,13 +52,10 @@ async function powerOf(shoot: Shoot, user: string, groups: readonly string[]): P
 }
 
 /** Such a pod can read the tokens of all pods on its node. */
-async function admitsHostAccess(shoot: Shoot, home: string): Promise<boolean> {
+async function admitsHostAccess(shoot: KubeApi, home: string): Promise<boolean> {
   const spec = { hostPID: true, containers: [{ name: "dry-run", image: "dry-run" }] };
   try {
-    await shoot.send("POST", `/api/v1/namespaces/${home}/pods?dryRun=All`, {
-      metadata: { generateName: "dry-run-" },
-      spec,
-    });
+    await shoot.create("Pod", { metadata: { namespace: home, generateName: "dry-run-" }, spec }, { dryRun: "All" });
     return true;
   } catch (error) {
     if (error instanceof ApiError && error.status < 500) return false;
@@ -68,13 +64,11 @@ async function admitsHostAccess(shoot: Shoot, home: string): Promise<boolean> {
 }
 
 /** The ways by which an editor could become an administrator, each with its remedy. `planned` namespaces count as theirs already. */
-export async function editorEscalations(shoot: Shoot, planned: readonly string[] = []): Promise<string[]> {
+export async function editorEscalations(shoot: KubeApi, planned: readonly string[] = []): Promise<string[]> {
   const { group } = ROLES.edit;
   const direct = await powerOf(shoot, group, [group]);
   if (direct) return [`the group ${group} may ${direct}; run \`pulumi up\`, or remove your own binding of that group`];
-  const [wide = [], local = []] = await Promise.all(
-    ["clusterrolebindings", "rolebindings"].map((kind) => shoot.list<V1RoleBinding>(`/apis/${RBAC}/v1/${kind}`)),
-  );
+  const [wide, local] = await Promise.all([shoot.list("ClusterRoleBinding"), shoot.list("RoleBinding")]);
   const theirs = local.filter(
     ({ roleRef, subjects }) => ["edit", "admin"].includes(roleRef.name) && subjects?.some(({ name }) => name === group),
   );

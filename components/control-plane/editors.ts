@@ -1,11 +1,10 @@
-import type { V1RoleBinding } from "@kubernetes/client-node";
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import { listed, ROLES } from "../kubernetes/names";
-import { type KubeApi, unlessGone } from "../runtime/api";
+import type { KubeApi } from "../runtime/api";
 import type { Operation } from "../runtime/cluster";
 import { Component } from "../runtime/component";
-import { allOf, type Gate } from "../runtime/gate";
+import { allOf, type Barrier } from "../runtime/barrier";
 import { failure } from "../runtime/mode";
 import { currentPass } from "../runtime/pass";
 import { group, user } from "../runtime/rbac";
@@ -20,9 +19,9 @@ const MARK = { "seedbed.io/access": "editors" };
  * account, and no list of those is ever complete. For a shoot that is awake.
  */
 export class Editors extends Component {
-  readonly ready: Gate;
+  readonly ready: Barrier;
 
-  constructor(name: string, { editors }: AccessSpec, after: Gate, opts?: pulumi.ComponentResourceOptions) {
+  constructor(name: string, { editors }: AccessSpec, after: Barrier, opts?: pulumi.ComponentResourceOptions) {
     super("Editors", name, "default", opts);
     const { groups = [], users = [], namespaces = EDITED_BY_DEFAULT } = editors ?? {};
     const unbound = this.cluster.operation(this, unbindingEditors(name, namespaces), after);
@@ -30,7 +29,7 @@ export class Editors extends Component {
     const checked =
       !editors || currentPass().held.includes(name)
         ? unbound
-        : this.cluster.gate(unbound, async (api) => {
+        : this.cluster.barrier(unbound, async (api) => {
             const objections = await objectionsTo(api, namespaces);
             if (objections.length === 0) return;
             throw failure(objections.map((one) => `shoots.${name}.access.editors: ${one}`).join("\n"), this);
@@ -52,7 +51,7 @@ export class Editors extends Component {
 }
 
 async function objectionsTo(api: KubeApi, namespaces: readonly string[]): Promise<string[]> {
-  const found = await Promise.all(namespaces.map((name) => api.get(`/api/v1/namespaces/${name}`)));
+  const found = await Promise.all(namespaces.map((name) => api.get("Namespace", { name })));
   const missing = namespaces.filter((_, index) => !found[index]);
   return missing.length > 0
     ? [`the shoot has no namespace ${listed(missing)}; add it to addons.manifests, or take it out of \`namespaces\``]
@@ -62,17 +61,14 @@ async function objectionsTo(api: KubeApi, namespaces: readonly string[]): Promis
 /** Also removes the cluster-wide binding that a shoot may have from an older release, or from a restore. */
 export function unbindingEditors(shoot: string, namespaces: readonly string[]): Operation {
   const surplus = async (api: KubeApi) => {
-    const wide = `/apis/${RBAC}/v1/clusterrolebindings/${NAME}`;
     const [everywhere, local] = await Promise.all([
-      api.get<V1RoleBinding>(wide),
-      api.list<V1RoleBinding>(`/apis/${RBAC}/v1/rolebindings`, MARK),
+      api.get("ClusterRoleBinding", { name: NAME }),
+      api.list("RoleBinding", { labels: MARK }),
     ]);
     return [
-      ...(everywhere?.roleRef.name === clusterRole ? [{ place: "the cluster as a whole", path: wide }] : []),
+      ...(everywhere?.roleRef.name === clusterRole ? [{ place: "the cluster as a whole", namespace: undefined }] : []),
       ...local.flatMap(({ metadata: { name, namespace = "" } = {} }) =>
-        name !== NAME || namespaces.includes(namespace)
-          ? []
-          : { place: namespace, path: `/apis/${RBAC}/v1/namespaces/${namespace}/rolebindings/${NAME}` },
+        name !== NAME || namespaces.includes(namespace) ? [] : { place: namespace, namespace },
       ),
     ];
   };
@@ -85,7 +81,8 @@ export function unbindingEditors(shoot: string, namespaces: readonly string[]): 
       return places.length > 0 ? `takes away the editors' rights in ${listed(places)}` : undefined;
     },
     async run(api) {
-      for (const { path } of await surplus(api)) await api.send("DELETE", path).catch(unlessGone);
+      for (const { namespace } of await surplus(api))
+        await api.delete(namespace ? "RoleBinding" : "ClusterRoleBinding", { namespace, name: NAME });
       return undefined;
     },
   };

@@ -3,10 +3,10 @@ import * as pulumi from "@pulumi/pulumi";
 import { FIXED_ANNOTATIONS } from "../kubernetes/load-balancers";
 import { API_SERVER, SELECTORS } from "../kubernetes/names";
 import { unlessEmpty } from "../kubernetes/pod";
-import { type KubeApi, waitUntil } from "../runtime/api";
+import type { KubeApi } from "../runtime/api";
 import { Component, NO_WAIT } from "../runtime/component";
 import { failure, unknownInPreview } from "../runtime/mode";
-import { workloadPath } from "../runtime/rollout";
+import { waitUntil } from "../runtime/wait";
 import { type EndpointSpec, serviceTypeOf } from "../spec/endpoint";
 import { type EndpointRequest, locate, type Location, type Reported, urlOf } from "./location";
 import { ADDRESS_SECONDS, readService, whyUnusable } from "./service";
@@ -100,9 +100,7 @@ export class Endpoint extends Component {
       "spec.loadBalancerClass",
     ];
     return this.cluster.options(async (seed) => {
-      const apiServer = await seed.get(
-        workloadPath({ kind: "Deployment", namespace: this.namespace, name: API_SERVER }),
-      );
+      const apiServer = await seed.get("Deployment", { namespace: this.namespace, name: API_SERVER });
       return apiServer ? undefined : { replaceOnChanges };
     });
   }

@@ -6,7 +6,7 @@ import { SELECTORS, serviceNames } from "../kubernetes/names";
 import { probes } from "../kubernetes/pod";
 import type { Pki } from "../pki/pki";
 import { Component } from "../runtime/component";
-import type { Gate } from "../runtime/gate";
+import type { Barrier } from "../runtime/barrier";
 import { addDeployment } from "../runtime/workload";
 import type { SchedulerSpec } from "../spec/control-plane";
 
@@ -21,7 +21,7 @@ export interface KubeSchedulerArgs extends Hosting {
 }
 
 export class KubeScheduler extends Component {
-  readonly ready: Gate;
+  readonly ready: Barrier;
 
   constructor(name: string, args: KubeSchedulerArgs, opts?: pulumi.ComponentResourceOptions) {
     super("KubeScheduler", name, args.namespace, opts);

@@ -1,7 +1,8 @@
 /** What a seed tells of its own network. */
 import type { V1Node, V1Pod, V1Service } from "@kubernetes/client-node";
 import { BITS, familyOf, formatRange, parseRange, rangeOf } from "../kubernetes/addresses";
-import { ApiError, type KubeApi } from "../runtime/api";
+import type { Kind } from "../kubernetes/resources";
+import { type KubeApi, type ListOptions, unlessForbidden } from "../runtime/api";
 import { isPrivate } from "./network-policies-ranges";
 
 export interface SeedNetwork {
@@ -56,17 +57,14 @@ const answers = new WeakMap<KubeApi, Promise<SeedNetwork>>();
 
 /** What the caller may not list is left out. */
 export function readSeedNetwork(api: KubeApi): Promise<SeedNetwork> {
-  const list = <T>(path: string, labels?: Record<string, string>) =>
-    api.list<T>(path, labels).catch((error: unknown) => {
-      if (error instanceof ApiError && error.status === 403) return [];
-      throw error;
-    });
+  const list = async <K extends Kind>(kind: K, options?: ListOptions) =>
+    (await api.list(kind, options).catch(unlessForbidden)) ?? [];
   const ask = async () =>
     seedNetworkOf({
-      nodes: await list("/api/v1/nodes"),
-      resolvers: await list("/api/v1/namespaces/kube-system/pods", { "k8s-app": "kube-dns" }),
-      serviceCIDRs: await list("/apis/networking.k8s.io/v1/servicecidrs"),
-      services: await list("/api/v1/services"),
+      nodes: await list("Node"),
+      resolvers: await list("Pod", { namespace: "kube-system", labels: { "k8s-app": "kube-dns" } }),
+      serviceCIDRs: await list("ServiceCIDR"),
+      services: await list("Service"),
     });
   const answer = answers.get(api) ?? ask();
   answers.set(api, answer);

@@ -1,4 +1,4 @@
-import type { CoreV1Event, V1Node, V1Service } from "@kubernetes/client-node";
+import type { V1Node, V1Service } from "@kubernetes/client-node";
 import { API_SERVER } from "../kubernetes/names";
 import type { KubeApi } from "../runtime/api";
 import { serviceTypeOf } from "../spec/endpoint";
@@ -13,8 +13,7 @@ export async function readService(
   namespace: string,
   { config, workerless }: EndpointRequest,
 ): Promise<Reported> {
-  const path = `/api/v1/namespaces/${namespace}/services/${API_SERVER}`;
-  const { spec, status } = await seed.send<V1Service>("GET", path);
+  const { spec, status } = await seed.require("Service", { namespace, name: API_SERVER });
   const nodePort = (portName: string) => spec?.ports?.find(({ name }) => name === portName)?.nodePort;
   if (spec?.type !== serviceTypeOf(config) || spec.ports?.length !== (workerless ? 1 : 2))
     throw new Error("it is not updated");
@@ -25,7 +24,7 @@ export async function readService(
 }
 
 /** The addresses and names at which a Service is reached, the preferred first. */
-export async function hostsOf(seed: Pick<KubeApi, "list">, { spec, status }: V1Service): Promise<string[]> {
+export async function hostsOf(seed: KubeApi, { spec, status }: V1Service): Promise<string[]> {
   if (spec?.type === "ClusterIP") return spec.clusterIPs ?? [];
   if (spec?.type === "NodePort") return oldestNodeAddresses(seed);
   return (status?.loadBalancer?.ingress ?? []).flatMap(({ ip, hostname }) => [ip ?? [], hostname ?? []].flat());
@@ -37,7 +36,7 @@ export async function whyUnusable(
   { namespace, name, type }: Readonly<Record<"namespace" | "name" | "type", string>>,
   missing: string,
 ): Promise<string> {
-  const events = await seed.list<CoreV1Event>(`/api/v1/namespaces/${namespace}/events`).catch(() => []);
+  const events = await seed.list("Event", { namespace }).catch(() => []);
   const warning = events.findLast((event) => event.type === "Warning" && event.involvedObject.kind === "Service");
   return (
     `the ${type} Service ${name} is not usable (${missing}${warning ? `: ${warning.message}` : ""}); see ` +
@@ -46,9 +45,9 @@ export async function whyUnusable(
 }
 
 /** The oldest node is the likeliest to stay, and the same one on every run. */
-async function oldestNodeAddresses(api: Pick<KubeApi, "list">): Promise<string[]> {
+async function oldestNodeAddresses(api: KubeApi): Promise<string[]> {
   const age = (node: V1Node) => `${String(node.metadata?.creationTimestamp)} ${node.metadata?.name}`;
-  const [oldest] = (await api.list<V1Node>("/api/v1/nodes")).sort((a, b) => age(a).localeCompare(age(b)));
+  const [oldest] = (await api.list("Node")).sort((a, b) => age(a).localeCompare(age(b)));
   return ["ExternalIP", "InternalIP"].flatMap((wanted) =>
     (oldest?.status?.addresses ?? []).filter(({ type }) => type === wanted).map(({ address }) => address),
   );

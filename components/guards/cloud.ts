@@ -1,9 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
 import { cloudOf, type CloudSettings } from "../clouds";
-import type { Gate } from "../runtime/gate";
+import type { Barrier } from "../runtime/barrier";
 import { hasStorageDriver } from "../spec/cloud";
 import { howToSet } from "../spec/credentials";
-import type { GuardedShoot } from ".";
+import type { GuardedShoot } from "./shoot";
 import { connectToRunningShoot } from "./running-shoot";
 
 const INSTALLED = "installed";
@@ -12,7 +12,11 @@ const INSTALLED = "installed";
 type Place = Readonly<Record<string, string>>;
 
 /** Refuses a change of cloud, or of the place in it: the controllers could no longer delete what runs in the old one. */
-export function guardCloud(parent: pulumi.Resource, shoot: GuardedShoot, dependsOn: Gate): pulumi.Resource | undefined {
+export function guardCloud(
+  parent: pulumi.Resource,
+  shoot: GuardedShoot,
+  dependsOn: Barrier,
+): pulumi.Resource | undefined {
   const {
     name,
     spec,
@@ -25,7 +29,7 @@ export function guardCloud(parent: pulumi.Resource, shoot: GuardedShoot, depends
   return seed.guard<Place>(new pulumi.ComponentResource("seedbed:index:CloudRecord", name, {}, { parent, dependsOn }), {
     name: `${name}/cloud`,
     values: { ...place, storageDriver: hasStorageDriver(spec, credentials) ? INSTALLED : "none" },
-    judge: async (_, before) => [
+    validate: async (_, before) => [
       ...objectionsToCloud(name, place, before ?? {}, teardown.abandon),
       ...(await objectionsToStorage(shoot, before, () => runsStorageDriver(shoot))),
     ],
@@ -52,9 +56,9 @@ export async function objectionsToStorage(
 async function runsStorageDriver(shoot: GuardedShoot): Promise<boolean> {
   const seed = await shoot.seed.cluster.api();
   if (!seed) return false;
-  const path = `/apis/storage.k8s.io/v1/csidrivers/${cloudOf(shoot.spec.cloud)?.storage.driver}`;
+  const name = cloudOf(shoot.spec.cloud)?.storage.driver;
   return connectToRunningShoot(seed, shoot)
-    .then(async (api) => (await api.get(path)) !== undefined)
+    .then(async (api) => (await api.get("CSIDriver", { name })) !== undefined)
     .catch(() => true);
 }
 

@@ -1,45 +1,33 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { KubeApi } from "../runtime/api";
-import type { Cluster } from "../runtime/cluster";
-import { allOf, type Gate, valueOf } from "../runtime/gate";
+import { allOf, type Barrier, valueOf } from "../runtime/barrier";
 import { failure } from "../runtime/mode";
 import { formatProblem, type Problem } from "../spec/problems";
-import type { SeedSpec } from "../spec/seed";
-import type { ShootSpec } from "../spec/shoot";
 import { guardCloud } from "./cloud";
 import type { Intent } from "./intent";
 import { probeNamespace } from "./lost-data";
 import { objectionsToMachines } from "./machines";
+import { observe } from "./observe";
 import { objectionsToActivation } from "./old-nodes";
-import { readPastRuns } from "./past-runs";
+import { pastRunsOf } from "./past-runs";
+import type { GuardedShoot } from "./shoot";
 import { objectionsTo } from "./transitions";
 
-export interface GuardedShoot {
-  readonly name: string;
-  readonly spec: ShootSpec;
-  readonly intent: Intent;
-  /** Only to see which are set. */
-  readonly credentials?: Readonly<Record<string, unknown>>;
-  readonly addresses?: { readonly host?: pulumi.Input<string>; readonly address?: pulumi.Input<string> };
-  readonly seed: { readonly cluster: Cluster; readonly identity: pulumi.Output<string>; readonly spec: SeedSpec };
-}
-
 /**
- * Judges what a run asks of a shoot against what ran before and what the clusters hold. Nothing may be written until
+ * Validates what a run asks of a shoot against what ran before and what the clusters hold. Nothing may be written until
  * `passed` opens. `namespaceUID` is that of the namespace as this run leaves it, which `probe` may have to wait for.
  */
 export function guardShoot(
   parent: pulumi.Resource,
   shoot: GuardedShoot,
   namespaceUID: pulumi.Output<string>,
-  after: Gate,
-): { passed: Gate; probe: pulumi.Resource; wasRecovered: () => Promise<boolean> } {
+  after: Barrier,
+): { passed: Barrier; probe: pulumi.Resource; wasRecovered: () => Promise<boolean> } {
   const { name, intent, seed } = shoot;
   const describe = (problem: Problem) => formatProblem({ ...problem, path: `shoots.${name}.${problem.path}` });
   // Asked on every run, as machines come and go while the config stays.
   const machines = after.apply(() =>
     seed.cluster.read(async (api) => {
-      const objections = await objectionsToMachines(api, shoot);
+      const objections = (await shoot.observed())?.runsMachineController ? await objectionsToMachines(api, shoot) : [];
       if (objections.length > 0) throw failure(objections.map(describe).join("\n"));
       return [];
     }, []),
@@ -50,11 +38,9 @@ export function guardShoot(
     {
       name: `${name}/record`,
       values: { ...intent, seed: seed.identity },
-      async judge(now, before) {
-        const api = await seed.cluster.api();
+      async validate(now, before) {
         isNew = !before;
-        if (!api) return [];
-        return (await judge(api, shoot, before && { ...intent, ...before }, now.seed !== before?.seed)).map(describe);
+        return (await validate(shoot, before && { ...intent, ...before }, now.seed !== before?.seed)).map(describe);
       },
     },
   );
@@ -67,20 +53,19 @@ export function guardShoot(
   return { passed: allOf(record, hasData, cloud), probe, wasRecovered };
 }
 
-async function judge(
-  api: KubeApi,
-  shoot: GuardedShoot,
-  tried: Intent | undefined,
-  isNewHere: boolean,
-): Promise<Problem[]> {
+async function validate(shoot: GuardedShoot, tried: Intent | undefined, isNewHere: boolean): Promise<Problem[]> {
   const now = shoot.intent;
-  if (isNewHere && (await api.get(`/api/v1/namespaces/${now.namespace}`))) {
+  const [api, observed] = await Promise.all([shoot.seed.cluster.api(), shoot.observed()]);
+  if (!api || !observed) return [];
+  if (isNewHere && observed.uid) {
     const message =
       `${now.namespace} already exists on the seed, and this stack's state has no shoot of this name in it; deploying would overwrite ` +
       "its keys. Choose another namespace, or bring back the name or the state that it was deployed with";
     return [{ path: "namespace", message }];
   }
   if (!tried) return objectionsTo(now, { tried: now, finished: undefined, triedMayHaveServed: false });
-  const objections = objectionsTo(now, await readPastRuns(api, tried));
+  // The observation is of the namespace that the config names, which must be the one that the shoot has.
+  const past = pastRunsOf(tried, now.namespace === tried.namespace ? observed : await observe(api, tried.namespace));
+  const objections = objectionsTo(now, past);
   return objections.length > 0 ? objections : objectionsToActivation(api, shoot, tried);
 }

@@ -11,7 +11,7 @@ import { isRouted } from "../spec/endpoint";
 import { nodeMasks } from "../spec/networks";
 import type { ShootSpec } from "../spec/shoot";
 
-/** What a run asks of a shoot, as far as later runs are judged by it. Stored: add fields, never change one. */
+/** What a run asks of a shoot, as far as later runs are validated by it. Stored: add fields, never change one. */
 export interface Intent {
   readonly namespace: string;
   readonly pods: readonly string[];

@@ -3,15 +3,14 @@
  * no pod in it, and stop all that they run. The PVCs share the namespace's fate, so its UID stands for them. Within one
  * namespace the members look after themselves, as start.sh says.
  */
-import type { V1Namespace } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
 import { isPutBack, keptDisks, readVolumes, terminatingClaims, type Volumes } from "../control-plane/etcd/disks";
 import type { Cluster } from "../runtime/cluster";
-import { allOf, type Gate, valueOf, withoutDependency } from "../runtime/gate";
+import { allOf, type Barrier, valueOf, withoutDependency } from "../runtime/barrier";
 import { failure } from "../runtime/mode";
 import type { EtcdSpec } from "../spec/etcd";
 import type { ShootSpec } from "../spec/shoot";
-import type { GuardedShoot } from ".";
+import type { GuardedShoot } from "./shoot";
 
 const MISSING = "none";
 
@@ -21,31 +20,31 @@ const unlessAsleep = ({ hibernated }: ShootSpec) => ({ ignoreChanges: hibernated
 /** Refuses before the first write. If the run may make the namespace, there is nothing to refuse, and it records `made`. */
 export function probeNamespace(
   parent: pulumi.Resource,
-  { name, spec, intent, seed: { cluster } }: GuardedShoot,
+  { name, spec, intent, seed: { cluster }, observed }: GuardedShoot,
   isNew: Promise<boolean>,
   made: pulumi.Output<string>,
-): { probe: pulumi.Resource; hasData: Gate } {
+): { probe: pulumi.Resource; hasData: Barrier } {
   const isExcused = Boolean(spec.etcd.restore ?? spec.etcd.abandonLostData) || spec.hibernated;
-  let volumes: Volumes | undefined;
   const found = isNew.then(async (mayBeMissing) => {
-    const api = await cluster.api();
-    volumes = api && (await readVolumes(api, intent.namespace));
-    const uid = (await api?.get<V1Namespace>(`/api/v1/namespaces/${intent.namespace}`))?.metadata?.uid;
-    return uid ?? (!api || mayBeMissing || isExcused || isPutBack(volumes) ? undefined : MISSING);
+    const seen = await observed();
+    return seen?.uid ?? (!seen || mayBeMissing || isExcused || isPutBack(seen.volumes) ? undefined : MISSING);
   });
+  const volumes = async () => (await observed())?.volumes;
   const probe = cluster.guard<{ uid: string }>(
     parent,
     {
       name: `${name}/namespace`,
       values: { uid: pulumi.output(found).apply((uid) => (uid ? pulumi.output(uid) : made)) },
-      judge: (now, before) =>
-        isExcused || before?.uid === MISSING ? [] : objectionsToLoss(name, now.uid, before?.uid, spec.etcd, volumes),
+      validate: async (now, before) =>
+        isExcused || before?.uid === MISSING
+          ? []
+          : objectionsToLoss(name, now.uid, before?.uid, spec.etcd, await volumes()),
     },
     unlessAsleep(spec),
   );
   // Not as a dependency, whose direction would differ from run to run.
   const passed = pulumi.output(found.then((uid) => withoutDependency(allOf(uid ? probe : undefined))));
-  return { probe, hasData: passed.apply(() => refuseTerminating(name, intent.abandoned, volumes)) };
+  return { probe, hasData: passed.apply(async () => refuseTerminating(name, intent.abandoned, await volumes())) };
 }
 
 /** On every run, as a PVC is deleted while the config stays. A shoot that is being given up has nothing to save. */
@@ -68,7 +67,7 @@ export function guardData(
     {
       name: `${name}/data`,
       values: { namespaceUID: namespace.uid, recordsFounding: true },
-      async judge(now, before) {
+      async validate(now, before) {
         const api = await seed.api();
         const volumes = api && (await readVolumes(api, namespace.name));
         return objectionsToLoss(name, now.namespaceUID, before?.namespaceUID, spec.etcd, volumes);

@@ -1,37 +1,34 @@
-import type { V1Namespace } from "@kubernetes/client-node";
 import { cloudOf } from "../clouds";
 import { listed, POOL_LABEL } from "../kubernetes/names";
-import { obstaclesToWaking, type WebhookConfiguration } from "../kubernetes/waking";
-import { MACHINE_CONTROLLER, machinePath } from "../machines/names";
+import { obstaclesToWaking } from "../kubernetes/waking";
+import { MACHINE_NAMESPACE } from "../machines/names";
 import { foreignDeployments, keptInCloud } from "../machines/pools/emptying";
-import type { Machine, MachineDeployment } from "../machines/pools/objects";
 import type { KubeApi } from "../runtime/api";
-import { runsDeployment } from "../runtime/rollout";
 import { partsOf } from "../spec/pools";
 import type { Problem } from "../spec/problems";
 import type { ShootSpec } from "../spec/shoot";
 import { machineDeploymentName } from "../spec/workers-fields";
-import type { GuardedShoot } from ".";
+import type { GuardedShoot } from "./shoot";
 import { connectToRunningShoot } from "./running-shoot";
 import { objectionsToZones } from "./zones";
 
-/** Refuses what would replace or strand machines, by what the shoot holds. */
+/** Refuses what would replace or strand machines, by what the shoot holds. For a shoot that runs machine-controller. */
 export async function objectionsToMachines(seed: KubeApi, guarded: GuardedShoot): Promise<Problem[]> {
-  const { name, spec, intent } = guarded;
+  const { name, spec } = guarded;
   if (spec.hibernated || spec.cloud.provider === "none") return objectionsToStopping(seed, guarded);
-  if (!cloudOf(spec.cloud)?.zones || !(await runsDeployment(seed, intent.namespace, MACHINE_CONTROLLER))) return [];
-  // No refusal if the API is down, as this may be the run that mends it.
+  if (!cloudOf(spec.cloud)?.zones) return [];
+  // No refusal if the API is down, as this may be the run that fixes it.
   const running = await connectToRunningShoot(seed, guarded)
-    .then((api) => api.list<MachineDeployment>(machinePath("machinedeployments")))
+    .then((api) => api.list("MachineDeployment", { namespace: MACHINE_NAMESPACE }))
     .catch(() => []);
   return objectionsToZones(name, spec, running);
 }
 
 /** Refuses to stop or remove machine-controller while machines of no pool would keep running, or none could come back. */
 async function objectionsToStopping(seed: KubeApi, guarded: GuardedShoot): Promise<Problem[]> {
-  const { name, spec, intent } = guarded;
+  const { name, spec } = guarded;
   if (spec.cloud.provider !== "none" && spec.teardown.abandon) return [];
-  if (!(await runsDeployment(seed, intent.namespace, MACHINE_CONTROLLER))) return [];
+
   const shoot = connectToRunningShoot(seed, guarded);
   if (spec.cloud.provider !== "none") {
     const pools = Object.keys(partsOf(spec)).map((pool) => machineDeploymentName(name, pool));
@@ -41,23 +38,23 @@ async function objectionsToStopping(seed: KubeApi, guarded: GuardedShoot): Promi
       )
       .catch(
         ({ message: reason }: Error) =>
-          `the API does not answer (${reason}); mend it, or leave the machines running with teardown.abandon: true`,
+          `the API does not answer (${reason}); fix it, or leave the machines running with teardown.abandon: true`,
       );
     return message ? [{ path: "hibernated", message }] : [];
   }
   const message = await shoot
     .then((api) => obstacleToRemoval(api, spec))
-    .catch(({ message: reason }: Error) => `the API does not answer (${reason}); mend it first`);
+    .catch(({ message: reason }: Error) => `the API does not answer (${reason}); fix it first`);
   return message ? [{ path: "cloud", message: `cannot be removed while ${message}` }] : [];
 }
 
 /** machine-controller goes at the start of the run that removes the cloud, before the credential guard, and so deletes no pool. */
 export async function obstacleToRemoval(
-  shoot: Pick<KubeApi, "list">,
+  shoot: KubeApi,
   { workerless, hibernated, teardown }: ShootSpec,
 ): Promise<string | undefined> {
-  const deployments = await shoot.list<MachineDeployment>(machinePath("machinedeployments"));
-  const machines = await shoot.list<Machine>(machinePath("machines"));
+  const deployments = await shoot.list("MachineDeployment", { namespace: MACHINE_NAMESPACE });
+  const machines = await shoot.list("Machine", { namespace: MACHINE_NAMESPACE });
   const own = machines.flatMap(({ metadata }) => (metadata.labels?.[POOL_LABEL] ? [] : (metadata.name ?? [])));
   if (own.length > 0 && !teardown.abandon)
     return (
@@ -76,9 +73,9 @@ export async function obstacleToRemoval(
 }
 
 async function blockingWebhook(shoot: KubeApi): Promise<string | undefined> {
-  const list = (kind: string) =>
-    shoot.list<WebhookConfiguration>(`/apis/admissionregistration.k8s.io/v1/${kind}webhookconfigurations`);
-  const namespaces = await shoot.list<V1Namespace>("/api/v1/namespaces");
+  const mutating = await shoot.list("MutatingWebhookConfiguration");
+  const validating = await shoot.list("ValidatingWebhookConfiguration");
+  const namespaces = await shoot.list("Namespace");
   const labelsOf = (name: string) => namespaces.find(({ metadata }) => metadata?.name === name)?.metadata?.labels ?? {};
-  return obstaclesToWaking([...(await list("mutating")), ...(await list("validating"))], labelsOf)[0];
+  return obstaclesToWaking([...mutating, ...validating], labelsOf)[0];
 }

@@ -1,16 +1,15 @@
 /** Keeps an old service-account key or issuer for as long as its tokens may be in use. */
-import type { V1ConfigMap, V1Pod, V1Secret, V1SecretList } from "@kubernetes/client-node";
+import type { V1Pod, V1Secret } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
 import { createHash, createPublicKey } from "node:crypto";
-import { listed, PROGRESS } from "../kubernetes/names";
+import { listed } from "../kubernetes/names";
 import type { KubeApi } from "../runtime/api";
-import { allOf, type Gate, valueOf } from "../runtime/gate";
+import { allOf, type Barrier, valueOf } from "../runtime/barrier";
 import { failure, placeholder } from "../runtime/mode";
 import { waitForOldServers } from "../runtime/old-servers";
 import { mayRun } from "../runtime/rollout";
 import { ownIssuer } from "../spec/control-plane";
-import type { GuardedShoot } from ".";
-import { finishedIntent } from "./past-runs";
+import type { GuardedShoot } from "./shoot";
 import { connectToRunningShoot } from "./running-shoot";
 
 /** In the state, from `activate` until `complete` has been let through. */
@@ -28,23 +27,20 @@ type Rotating = Pick<GuardedShoot, "name" | "intent" | "seed">;
 const recordOf = ({ name, intent }: Rotating) => `${name}/activation/${intent.rotation.serviceAccountKey.generation}`;
 
 /** For the phase `activate`, after the API servers and before the pods that it restarts. The first run's time is kept. */
-export function noteActivation(parent: pulumi.Resource, shoot: Rotating, after: Gate): Gate {
+export function noteActivation(parent: pulumi.Resource, shoot: Rotating, after: Barrier): Barrier {
   const [{ cluster }, { namespace }] = [shoot.seed, shoot.intent];
-  const stopped = cluster.gate(after, (seed) =>
+  const stopped = cluster.barrier(after, (seed) =>
     waitForOldServers(seed, namespace).catch(({ message }: Error) => {
       throw failure(`shoots.${shoot.name}.rotation.serviceAccountKey: ${message}; run \`pulumi up\` again once it has`);
     }),
   );
   const since = stopped.apply(() => cluster.read(timeOn, placeholder("time")));
-  const guard = { name: recordOf(shoot), values: { since }, judge: () => [] };
+  const guard = { name: recordOf(shoot), values: { since }, validate: () => [] };
   return allOf(cluster.guard<Activation>(parent, guard, { dependsOn: stopped, ignoreChanges: ["input"] }));
 
   async function timeOn(seed: KubeApi): Promise<string> {
     // A preview may come before the namespace, and stores nothing.
-    if (pulumi.runtime.isDryRun()) return placeholder("time");
-    const path = `/api/v1/namespaces/${namespace}/configmaps?dryRun=All`;
-    const { metadata } = await seed.send<V1ConfigMap>("POST", path, { metadata: { name: "dry-run" } });
-    return String(metadata?.creationTimestamp);
+    return pulumi.runtime.isDryRun() ? placeholder("time") : seed.now(namespace);
   }
 }
 
@@ -53,17 +49,17 @@ export function guardTokens(
   parent: pulumi.Resource,
   shoot: GuardedShoot,
   publicKeys: pulumi.Output<string>,
-  after: Gate,
-): Gate {
+  after: Barrier,
+): Barrier {
   const { generation, phase } = shoot.intent.rotation.serviceAccountKey;
   const issuers = after.apply(() => shoot.seed.cluster.read((seed) => guardIssuers(seed, shoot), []));
   if (phase !== "complete" || generation === 1) return allOf(issuers);
   // `complete` empties the record, so each rotation is asked about until it has passed once.
-  async function judge(_: unknown, before: Partial<Activation> | undefined): Promise<string[]> {
+  async function validate(_: unknown, before: Partial<Activation> | undefined): Promise<string[]> {
     const seed = await shoot.seed.cluster.api();
     if (!seed) return [];
     // Without a record the shoot is new or workerless, or its state did not see `activate`.
-    const finished = await finishedIntent(seed, shoot.intent.namespace);
+    const finished = (await shoot.observed())?.finished;
     if (!before && finished?.rotation.serviceAccountKey.phase !== "activate") return [];
     const { pods, secrets } = await readHolders(seed, shoot);
     return [
@@ -71,23 +67,20 @@ export function guardTokens(
       objectionToSecrets(secrets, (await valueOf(publicKeys)) ?? ""),
     ].flatMap((objection) => (objection ? `shoots.${shoot.name}.rotation.serviceAccountKey: ${objection}` : []));
   }
-  const guard = { name: recordOf(shoot), values: {}, judge };
+  const guard = { name: recordOf(shoot), values: {}, validate };
   return allOf(issuers, shoot.seed.cluster.guard<Partial<Activation>>(parent, guard, { dependsOn: after }));
 }
 
 /** An issuer has not signed since the last run that changed the shoot, or the guard of transitions would have refused. */
 async function guardIssuers(seed: KubeApi, shoot: GuardedShoot): Promise<pulumi.Resource[]> {
-  const { namespace, issuers = [], clusterDomain } = shoot.intent;
+  const { finished, finishedAt } = (await shoot.observed()) ?? {};
+  const { issuers = [], clusterDomain } = shoot.intent;
   const kept = [ownIssuer(clusterDomain), ...issuers];
-  const dropped = (await finishedIntent(seed, namespace))?.issuers?.filter((issuer) => !kept.includes(issuer)) ?? [];
+  const dropped = finished?.issuers?.filter((issuer) => !kept.includes(issuer)) ?? [];
   if (dropped.length === 0) return [];
-  const progress = await seed.get<V1ConfigMap>(`/api/v1/namespaces/${namespace}/configmaps/${PROGRESS}`);
-  const since = progress?.metadata?.managedFields
-    ?.map(({ time }) => String(time))
-    .sort()
-    .at(-1);
+
   const { pods } = await readHolders(seed, shoot);
-  const objection = objectionToPods(pods, since, new Date(), `${listed(dropped)} in the list`);
+  const objection = objectionToPods(pods, finishedAt, new Date(), `${listed(dropped)} in the list`);
   if (objection) throw failure(`shoots.${shoot.name}.kubeAPIServer.serviceAccountIssuers: ${objection}`);
   return [];
 }
@@ -97,9 +90,8 @@ async function readHolders(seed: KubeApi, shoot: GuardedShoot): Promise<{ pods?:
   const pods = shoot.spec.workerless ? [] : undefined;
   try {
     const api = await connectToRunningShoot(seed, shoot);
-    const path = "/api/v1/secrets?fieldSelector=type=kubernetes.io/service-account-token";
-    const { items } = await api.send<V1SecretList>("GET", path);
-    return { pods: pods ?? (await api.list<V1Pod>("/api/v1/pods")), secrets: items };
+    const secrets = await api.list("Secret", { fields: { type: "kubernetes.io/service-account-token" } });
+    return { pods: pods ?? (await api.list("Pod")), secrets };
   } catch {
     return { pods, secrets: [] };
   }

@@ -1,36 +1,20 @@
-import type { V1ConfigMap, V1Deployment, V1PersistentVolumeClaim, V1Pod } from "@kubernetes/client-node";
-import { PROGRESS, SELECTORS, VERSION_LABEL } from "../kubernetes/names";
+import type { V1Deployment, V1Pod } from "@kubernetes/client-node";
+import { SELECTORS, VERSION_LABEL } from "../kubernetes/names";
 import { minorInTag, minorOf } from "../kubernetes/versions";
-import type { KubeApi } from "../runtime/api";
-import { podsOf, type Workload, workloadPath } from "../runtime/rollout";
 import type { Intent } from "./intent";
+import type { Observed } from "./observe";
 import type { PastRuns } from "./transitions";
 
 /** An API server that exits this quickly has rejected its settings, before it opened etcd. */
 const REJECTED_WITHIN_MS = 2000;
 
-/** What the last run that finished asked for. */
-export async function finishedIntent(api: KubeApi, namespace: string): Promise<Intent | undefined> {
-  const facts = (await api.get<V1ConfigMap>(`/api/v1/namespaces/${namespace}/configmaps/${PROGRESS}`))?.data?.facts;
-  const parsed = facts ? (JSON.parse(facts) as Intent) : undefined;
-  return parsed?.abandoned ? undefined : parsed;
-}
-
 /** The state knows what was asked for; only the seed knows how far a failed or killed run got. */
-export async function readPastRuns(api: KubeApi, tried: Intent): Promise<PastRuns> {
-  const { namespace } = tried;
+export function pastRunsOf(tried: Intent, { uid, finished, apiServer, etcdPods, volumes }: Observed): PastRuns {
   // With the namespace lost, the data comes back from a backup, which the tried version may have written.
-  if (!(await api.get(`/api/v1/namespaces/${namespace}`)))
-    return { tried, finished: undefined, triedMayHaveServed: true };
-  const finished = await finishedIntent(api, namespace);
-  const deployment = await api.get<Workload>(workloadPath({ kind: "Deployment", namespace, name: "kube-apiserver" }));
-  const claims = await api.list<V1PersistentVolumeClaim>(
-    `/api/v1/namespaces/${namespace}/persistentvolumeclaims`,
-    SELECTORS.etcd,
-  );
-  const [claim] = claims;
+  if (!uid) return { tried, finished: undefined, triedMayHaveServed: true };
+  const { deployment, pods } = apiServer;
+  const [claim] = volumes.claims;
   const hasFinished = finished !== undefined;
-  const pods = deployment ? await podsOf(api, deployment) : [];
   const serving = pods.flatMap(({ spec, status }) =>
     status?.containerStatuses?.every(({ ready }) => ready) ? (minorInTag(spec?.containers[0]?.image) ?? []) : [],
   );
@@ -40,14 +24,11 @@ export async function readPastRuns(api: KubeApi, tried: Intent): Promise<PastRun
     finished,
     triedMayHaveServed: deployment ? mayHaveServed(tried.version, deployment, pods, hasFinished) : hasFinished,
     servingMinor: serving.length > 0 ? Math.max(...serving) : minorInTag(resting?.template.spec?.containers[0]?.image),
-    triedEtcdNeverRan: neverRan(
-      tried.etcdVersion,
-      await api.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, SELECTORS.etcd),
-    ),
+    triedEtcdNeverRan: neverRan(tried.etcdVersion, etcdPods),
     claim: claim && {
       storage: claim.spec?.resources?.requests?.storage ?? tried.storage,
       storageClass: claim.spec?.storageClassName,
-      isBound: claims.some(({ spec }) => spec?.volumeName),
+      isBound: volumes.claims.some(({ spec }) => spec?.volumeName),
     },
   };
 }

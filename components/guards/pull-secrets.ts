@@ -1,7 +1,6 @@
-import type { V1Secret } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
 import type { Cluster } from "../runtime/cluster";
-import type { Gate } from "../runtime/gate";
+import type { Barrier } from "../runtime/barrier";
 import { failure, placeholder } from "../runtime/mode";
 import type { SeedSpec } from "../spec/seed";
 
@@ -9,12 +8,12 @@ import type { SeedSpec } from "../spec/seed";
 export function readPullSecrets(
   seed: Cluster,
   { namespace, imagePullSecrets }: SeedSpec,
-  after: Gate,
+  after: Barrier,
 ): Record<string, pulumi.Output<string>> {
   const read = (name: string) =>
     seed.read(
       async (api) => {
-        const secret = await api.get<V1Secret>(`/api/v1/namespaces/${namespace}/secrets/${name}`);
+        const secret = await api.get("Secret", { namespace, name });
         const content = secret?.data?.[".dockerconfigjson"];
         if (content) return Buffer.from(content, "base64").toString();
         throw failure(

@@ -1,4 +1,3 @@
-import type { V1Secret, V1Service } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
 import { locate, urlOf } from "../control-plane/location";
 import { readService } from "../control-plane/service";
@@ -7,30 +6,33 @@ import { API_SERVER } from "../kubernetes/names";
 import { ROUTE_LABEL, ROUTER_NOTES } from "../kubernetes/routing";
 import { repointed } from "../pki/kubeconfig";
 import { KubeApi } from "../runtime/api";
-import { valueOf } from "../runtime/gate";
+import { valueOf } from "../runtime/barrier";
 import { endpointSchema, isRouted } from "../spec/endpoint";
-import type { GuardedShoot } from ".";
+import type { GuardedShoot } from "./shoot";
 
 /**
  * A way to read a shoot as it runs before this run has declared anything. The run's own keys are not known yet, so it
- * borrows the controller manager's login, which may list everything.
+ * borrows the controller manager's credential, which may list everything.
  */
 export async function connectToRunningShoot(
   seed: KubeApi,
   { spec, intent, addresses, seed: onSeed }: GuardedShoot,
 ): Promise<KubeApi> {
-  const home = `/api/v1/namespaces/${intent.namespace}`;
-  const { data } = await seed.send<V1Secret>("GET", `${home}/secrets/kube-controller-manager`);
-  const { type, ports = [] } = (await seed.send<V1Service>("GET", `${home}/services/${API_SERVER}`)).spec ?? {};
+  const { namespace } = intent;
+  const { data } = await seed.require("Secret", { namespace, name: "kube-controller-manager" });
+  const { type, ports = [] } = (await seed.require("Service", { namespace, name: API_SERVER })).spec ?? {};
   const dial = async (server: string, name?: string) => {
     const kubeconfig = repointed(Buffer.from(data?.kubeconfig ?? "", "base64").toString(), server, name);
     const api = await KubeApi.connect({ kubeconfig });
-    await api.text("/version");
+    await api.version();
     return api;
   };
   if (type === "ClusterIP" && isRouted(spec.endpoint)) {
-    const routes = await seed.list<V1Service>(`/api/v1/namespaces/${onSeed.spec.namespace}/services`, {
-      [ROUTE_LABEL]: intent.namespace,
+    const routes = await seed.list("Service", {
+      namespace: onSeed.spec.namespace,
+      labels: {
+        [ROUTE_LABEL]: intent.namespace,
+      },
     });
     const urls = routes.map(({ metadata: { annotations = {} } = {} }) => {
       return `https://${annotations[ROUTER_NOTES.host]}:${annotations[ROUTER_NOTES.port]}`;

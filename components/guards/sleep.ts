@@ -2,7 +2,7 @@
 import type { KubeApi } from "../runtime/api";
 import type { ShootSpec } from "../spec/shoot";
 import { intentOf } from "./intent";
-import { finishedIntent } from "./past-runs";
+import { finishedIntent } from "./observe";
 import { sleepObjections } from "./transitions";
 
 export async function mustBeAwake(seed: KubeApi, spec: ShootSpec, namespace: string): Promise<boolean> {

@@ -1,19 +1,14 @@
 /** Keeps an older copy of the state, or a second state, from undoing what another has done to a shoot. */
-import type { V1Namespace, V1Secret } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
 import { parse } from "yaml";
-import { API_SERVER } from "../kubernetes/names";
 import { minorOf } from "../kubernetes/versions";
 import type { Pki } from "../pki/pki";
-import type { KubeApi } from "../runtime/api";
 import { sha256 } from "../runtime/component";
-import type { Gate } from "../runtime/gate";
+import type { Barrier } from "../runtime/barrier";
 import { failure } from "../runtime/mode";
-import type { GuardedShoot } from ".";
-import { finishedIntent } from "./past-runs";
-
-/** On the shoot's namespace, as `<number>-<checksum of the settings>`. The number rises whenever the checksum changes. */
-export const REVISION = "seedbed.io/revision";
+import type { Intent } from "./intent";
+import type { Observed } from "./observe";
+import type { GuardedShoot } from "./shoot";
 
 const REMEDY = 'Run this with the newest state; if that is lost, see "An older state" in docs/operations.md';
 
@@ -44,16 +39,15 @@ export function objectionsToRevision(
 /** Records the revision that this run gives the shoot. Offline there is none. */
 export function guardRevision(
   parent: pulumi.Resource,
-  { name, spec, intent, seed }: GuardedShoot,
-  after: Gate,
+  { name, spec, intent, seed, observed }: GuardedShoot,
+  after: Barrier,
 ): pulumi.Stash {
   const { namespace } = intent;
   // An Output among a chart's values is not awaited, as it may be secret.
   const checksum = sha256(spec).slice(0, 12);
-  let onSeed: string | undefined;
   const revision = after.apply(() =>
-    seed.cluster.read<string | undefined>(async (api) => {
-      onSeed = await revisionOnSeed(api, namespace);
+    seed.cluster.read<string | undefined>(async () => {
+      const onSeed = (await observed())?.revision;
       return onSeed?.endsWith(checksum) ? onSeed : `${numberOf(onSeed) + 1}-${checksum}`;
     }, undefined),
   );
@@ -63,15 +57,13 @@ export function guardRevision(
       name: `${name}/revision`,
       values: { namespace, revision },
       // The count in another namespace says nothing, and the shoot's record refuses the change.
-      judge: (_, before) =>
-        before && before.namespace !== namespace ? [] : objectionsToRevision(name, namespace, onSeed, before?.revision),
+      async validate(_, before) {
+        if (before && before.namespace !== namespace) return [];
+        return objectionsToRevision(name, namespace, (await observed())?.revision, before?.revision);
+      },
     },
     { dependsOn: after },
   );
-}
-
-export async function revisionOnSeed(seed: KubeApi, namespace: string): Promise<string | undefined> {
-  return (await seed.get<V1Namespace>(`/api/v1/namespaces/${namespace}`))?.metadata?.annotations?.[REVISION];
 }
 
 interface KnownKeys {
@@ -97,28 +89,30 @@ export function unknownKeys(secret: Readonly<Record<string, string>>, known: Kno
   ].filter((kind) => typeof kind === "string");
 }
 
+function unknownToState({ apiServer, finished }: Observed, intent: Intent, keys: KnownKeys): string[] {
+  const { etcdMembers, version } = finished ?? intent;
+  return [
+    ...unknownKeys(apiServer.files, keys).map((kind) => `keys that it does not know (rotation.${kind})`),
+    ...(etcdMembers > intent.etcdMembers ? [`${etcdMembers} etcd members`] : []),
+    ...(minorOf(version) > minorOf(intent.version) ? [`Kubernetes ${version}`] : []),
+  ];
+}
+
 /**
  * Guards what no run could bring back, whatever the revisions say: a copy may date from the middle of a run, or from a
  * release that kept none. It comes after the shoot's record, so the state has nothing against what it finds.
  */
-export function guardKeysAndData({ name, intent, seed }: GuardedShoot, pki: Pki): Gate {
+export function guardKeysAndData({ name, intent, observed }: GuardedShoot, pki: Pki): Barrier {
   const known = pulumi.output({
     authorities: pki.bundle("client"),
     serviceAccountKey: pki.serviceAccountKey.publicKeys,
     encryptionKey: pki.encryptionKeys,
   });
-  const checked = known.apply((keys) =>
-    seed.cluster.read(async (api) => {
-      const secret = await api.get<V1Secret>(`/api/v1/namespaces/${intent.namespace}/secrets/${API_SERVER}`);
-      const finished = (await finishedIntent(api, intent.namespace)) ?? intent;
-      const newer = [
-        ...unknownKeys(secret?.data ?? {}, keys).map((kind) => `keys that it does not know (rotation.${kind})`),
-        ...(finished.etcdMembers > intent.etcdMembers ? [`${finished.etcdMembers} etcd members`] : []),
-        ...(minorOf(finished.version) > minorOf(intent.version) ? [`Kubernetes ${finished.version}`] : []),
-      ];
-      if (newer.length === 0) return [];
-      throw failure(`shoots.${name}: the seed is newer than this state: the shoot has ${newer.join(", ")}. ${REMEDY}`);
-    }, []),
-  );
+  const checked = known.apply(async (keys) => {
+    const seen = await observed();
+    const newer = seen ? unknownToState(seen, intent, keys) : [];
+    if (newer.length === 0) return [];
+    throw failure(`shoots.${name}: the seed is newer than this state: the shoot has ${newer.join(", ")}. ${REMEDY}`);
+  });
   return pulumi.unsecret(checked);
 }

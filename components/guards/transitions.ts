@@ -19,7 +19,7 @@ export interface PastRuns {
   readonly servingMinor?: number;
   /** True when the seed proves that no etcd member of the tried version has started. */
   readonly triedEtcdNeverRan?: boolean;
-  /** The first of the etcd members' claims that the seed has, and whether any of them has a volume. */
+  /** The first of the etcd members' PVCs that the seed has, and whether any of them has a volume. */
   readonly claim?: { readonly storage: string; readonly storageClass?: string; readonly isBound: boolean };
 }
 
@@ -56,7 +56,7 @@ function fixed(path: string, now: unknown, before: unknown, reason: string): Pro
 }
 
 function storageObjections(now: Intent, { tried: before, claim }: PastRuns): Problem[] {
-  // A run that asked for another class may have ended before it replaced the claim, which has got its volume since.
+  // A run that asked for another class may have ended before it replaced the PVC, which has got its volume since.
   const hadClass = before.storageClass && (claim?.storageClass ?? before.storageClass);
   return [
     ...fixed("namespace", now.namespace, before.namespace, "as the volumes live there"),

@@ -1,6 +1,6 @@
 import { cloudOf } from "../clouds";
 import { POOL_LABEL } from "../kubernetes/names";
-import type { MachineDeployment } from "../machines/pools/objects";
+import type { MachineDeployment } from "../kubernetes/resources";
 import { listParts } from "../spec/pools";
 import type { Problem } from "../spec/problems";
 import type { ShootSpec } from "../spec/shoot";

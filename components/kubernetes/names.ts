@@ -79,8 +79,6 @@ export const OWNER_GROUP = "system:masters";
 /** Names the admission policy that keeps a cloud's credential on the seed, and its binding. */
 export const CREDENTIAL_GUARD = "seedbed-credential-guard";
 
-export const PRIORITY_CLASSES_PATH = "/apis/scheduling.k8s.io/v1/priorityclasses";
-
 /** The empty ClusterRole to which the objects belong that all stacks on a seed share. */
 export const SYSTEM_ANCHOR = "seedbed:seed-system";
 

@@ -1,4 +1,4 @@
-/** The writes that are no Kubernetes object. Their names are in users' states and policy settings. */
+/** Snapshots, restores and the other writes that no Kubernetes object stands for. Their names are in users' states and policy settings. */
 export const OPERATIONS = [
   "restore",
   "resume",

@@ -38,7 +38,3 @@ export const ROUTE_DIGITS = 32;
 export function routeName(host: string): string {
   return `route-${createHash("sha256").update(host).digest("hex").slice(0, ROUTE_DIGITS)}`;
 }
-
-export function routePath(namespace: string, host: string): string {
-  return `/api/v1/namespaces/${namespace}/services/${routeName(host)}`;
-}

@@ -14,16 +14,27 @@ export interface MaintenanceWindow {
   readonly timeZone: string;
 }
 
-const cron = (pattern: string, timezone: string) => new Cron(pattern.trim(), { timezone, mode: "5-part" });
+/** A CronJob takes `5/10` for "every tenth, from the fifth". */
+const cron = (pattern: string, timezone = "UTC") =>
+  new Cron(pattern.trim(), { timezone, mode: "5-part", sloppyRanges: true });
 
-/** False also for one that never comes, such as the 30th of February. */
-export function isCron(pattern: string): boolean {
+/** The next `count` times in UTC, or fewer if no more come, as on the 30th of February. Undefined if it is no schedule. */
+export function nextTimes(pattern: string, count: number, after?: Date): Date[] | undefined {
   try {
-    // The library takes text with a colon for a date.
-    return !pattern.includes(":") && cron(pattern, "UTC").nextRun() !== null;
+    // The library takes a string with a colon for a date.
+    return pattern.includes(":") ? undefined : cron(pattern).nextRuns(count, after);
   } catch {
-    return false;
+    return undefined;
   }
+}
+
+export const isCron = (pattern: string): boolean => Boolean(nextTimes(pattern, 1)?.length);
+
+/** What the library takes and a CronJob does not: `L`, `W`, `#` and `+`, and Sunday as 7 or at the end of a range. */
+const NOT_FOR_CRONJOBS = /[#+]|(?<![a-z])(l|w|lw)(?![a-z])|(^(\S+ +){4}\S*(?<![/\d])0*7)|(?<!sun)-sun|^\s|\s$/i;
+
+export function isCronJobSchedule(pattern: string): boolean {
+  return /^(@[a-z]+|[^@]+)$/.test(pattern) && !NOT_FOR_CRONJOBS.test(pattern) && nextTimes(pattern, 1) !== undefined;
 }
 
 function cronsOf(schedules: readonly SleepSchedule[], event: "sleep" | "wake"): Cron[] {

@@ -20,17 +20,20 @@ function blocked(webhook: V1ValidatingWebhook, labelsOf: (namespace: string) => 
   // With conditions or labels to match, whoever wrote it may have left a way in that cannot be seen here.
   if (!home || failurePolicy === "Ignore" || matchConditions?.length || !selects(objectSelector, {})) return undefined;
   const has = (list: readonly string[] = [], name: string) => list.some((one) => [name, "*", "*/*"].includes(one));
-  const judges = (group: string, resource: string, otherScope: string) =>
+  const validates = (group: string, resource: string, otherScope: string) =>
     rules.some(
       ({ apiGroups, resources, operations, scope }) =>
         has(apiGroups, group) && has(resources, resource) && has(operations, "CREATE") && scope !== otherScope,
     );
-  if (judges("", "nodes", "Namespaced") || judges("certificates.k8s.io", "certificatesigningrequests", "Namespaced"))
+  if (
+    validates("", "nodes", "Namespaced") ||
+    validates("certificates.k8s.io", "certificatesigningrequests", "Namespaced")
+  )
     return "node";
   const namespace = ["kube-system", home].find((name) =>
     selects(namespaceSelector, { ...labelsOf(name), "kubernetes.io/metadata.name": name }),
   );
-  return namespace && judges("", "pods", "Cluster") ? `pod in ${namespace}` : undefined;
+  return namespace && validates("", "pods", "Cluster") ? `pod in ${namespace}` : undefined;
 }
 
 /** A message for each such webhook. */

@@ -1,10 +1,9 @@
-import type { V1ConfigMap } from "@kubernetes/client-node";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { sortedEntries } from "../kubernetes/flags";
 import type { Pki } from "../pki/pki";
 import { Component, sha256 } from "../runtime/component";
-import { allOf, type Gate, valueOf } from "../runtime/gate";
+import { allOf, type Barrier, valueOf } from "../runtime/barrier";
 import { failure } from "../runtime/mode";
 import { currentPass } from "../runtime/pass";
 import { BACKUP_CREDENTIALS } from "../spec/backup";
@@ -33,11 +32,11 @@ export interface DeliveryArgs {
 }
 
 /**
- * Proves that a run's changes reach the shoot. A provider that found the API down, as a refresh may before the run mends
+ * Proves that a run's changes reach the shoot. A provider that found the API down, as a refresh may before the run fixes
  * it, skips every later update with only a warning, and the run would pass for finished.
  */
 export class Delivery extends Component {
-  readonly ready: Gate;
+  readonly ready: Barrier;
 
   constructor(name: string, args: DeliveryArgs, opts?: pulumi.ComponentResourceOptions) {
     super("Receipt", name, "kube-system", opts);
@@ -49,8 +48,8 @@ export class Delivery extends Component {
     this.ready =
       spec.hibernated || currentPass().held.includes(name)
         ? allOf(receipt)
-        : this.cluster.gate([receipt], async (api) => {
-            const live = await api.get<V1ConfigMap>(`/api/v1/namespaces/${this.namespace}/configmaps/${NAME}`);
+        : this.cluster.barrier([receipt], async (api) => {
+            const live = await api.get("ConfigMap", { namespace: this.namespace, name: NAME });
             if (live?.data?.checksum === (await valueOf(checksum))) return;
             throw failure(
               `shoots.${name}: its control plane works, but the objects inside it are not the ones that the state records, as after a restore ` +

@@ -1,20 +1,20 @@
 /** Objects are encrypted as they are written, so after a change of key or of `encryptedResources` each is stored again. */
 import { isDeepStrictEqual } from "node:util";
-import type { KubernetesObject, V1APIGroup, V1APIResourceList, V1ConfigMap } from "@kubernetes/client-node";
+import type { KubernetesObject } from "@kubernetes/client-node";
 import type * as pulumi from "@pulumi/pulumi";
 import type { Intent } from "../guards/intent";
-import { finishedIntent } from "../guards/past-runs";
+import { finishedIntent } from "../guards/observe";
 import type { Hosting } from "../kubernetes/hosting";
 import { listed } from "../kubernetes/names";
-import { ApiError, type KubeApi } from "../runtime/api";
+import { rootOf } from "../kubernetes/resources";
+import type { KubeApi } from "../runtime/api";
 import type { Cluster, Operation } from "../runtime/cluster";
-import type { Gate } from "../runtime/gate";
+import type { Barrier } from "../runtime/barrier";
 import { failure } from "../runtime/mode";
 import { waitForOldServers } from "../runtime/old-servers";
 import { currentPass } from "../runtime/pass";
+import { ApiError } from "../runtime/rest";
 import { findLeftovers, objectionToLeftovers } from "./leftovers";
-
-type Shoot = Pick<KubeApi, "get" | "list" | "send">;
 
 const AT_ONCE = 16;
 
@@ -22,10 +22,10 @@ const AT_ONCE = 16;
  * Its keys are all resources that have ever been encrypted beside Secrets: objects stay so after their resource has left the
  * list, and a rotation must not miss them. It lives in the shoot, so that a restore brings back the one that fits the data.
  */
-const LEDGER = { folder: "/api/v1/namespaces/kube-system/configmaps", name: "seedbed-encrypted-resources" };
+const LEDGER = { namespace: "kube-system", name: "seedbed-encrypted-resources" };
 
-async function readLedger(shoot: Shoot): Promise<string[]> {
-  return Object.keys((await shoot.get<V1ConfigMap>(`${LEDGER.folder}/${LEDGER.name}`))?.data ?? {});
+async function readLedger(shoot: KubeApi): Promise<string[]> {
+  return Object.keys((await shoot.get("ConfigMap", LEDGER))?.data ?? {});
 }
 
 export interface RotatingShoot {
@@ -61,7 +61,7 @@ export function rewriting({ name, hosting, intent, seed }: RotatingShoot): Opera
  * Opens when the API server may lose the old key. etcd itself is asked, once it runs on the data that it will keep:
  * whatever `activate` found, a restore may have come since.
  */
-export function checkedForOldKey(parent: pulumi.Resource, shoot: RotatingShoot, after: Gate): Gate {
+export function checkedForOldKey(parent: pulumi.Resource, shoot: RotatingShoot, after: Barrier): Barrier {
   const { name, hosting, intent, seed } = shoot;
   const path = `shoots.${name}.rotation.encryptionKey`;
   const wanted = intent.rotation.encryptionKey;
@@ -80,8 +80,8 @@ export function checkedForOldKey(parent: pulumi.Resource, shoot: RotatingShoot, 
       return objection && `${path}: ${objection}`;
     },
   };
-  // `--exclude` and `--target` can leave the operation out, but not a gate. A held shoot keeps its keys as they are.
-  return seed.gate(seed.operation(parent, check, after), async (api) => {
+  // `--exclude` and `--target` can leave the operation out, but not a barrier. A held shoot keeps its keys as they are.
+  return seed.barrier(seed.operation(parent, check, after), async (api) => {
     if (hasPassed || currentPass().held.includes(name) || !(await isDue(api))) return;
     throw failure(
       `${path}: this run leaves out check-encryption, so it cannot drop the old key; make a whole \`pulumi up\``,
@@ -106,13 +106,8 @@ export function encrypting(shoot: string, seed: Cluster, { namespace, encryption
     },
     run: (api) =>
       onceOldServersStop(seed, namespace, `shoots.${shoot}.kubeAPIServer.encryptedResources`, async () => {
-        const [path, data] = [
-          `${LEDGER.folder}/${LEDGER.name}`,
-          Object.fromEntries(resources.map((name) => [name, ""])),
-        ];
-        await ((await api.get(path))
-          ? api.send("PATCH", path, { data })
-          : api.send("POST", LEDGER.folder, { metadata: { name: LEDGER.name }, data }));
+        const data = Object.fromEntries(resources.map((name) => [name, ""]));
+        await api.merge("ConfigMap", { metadata: LEDGER, data });
         for (const resource of resources) await rewrite(api, resource);
       }),
   };
@@ -125,33 +120,30 @@ async function onceOldServersStop(seed: Cluster, namespace: string, path: string
     await work();
     return undefined;
   } catch (error) {
-    return `${path}: not every object could be rewritten (${(error as Error).message}); mend that and run \`pulumi up\` again`;
+    return `${path}: not every object could be rewritten (${(error as Error).message}); fix that and run \`pulumi up\` again`;
   }
 }
 
 /** The path of an API version that serves the resource. Undefined while its CRD is not installed, or if etcd does not hold it. */
-async function versionPath(shoot: Shoot, plural: string, group: string): Promise<string | undefined> {
-  if (!group) return "/api/v1";
-  for (const { groupVersion } of (await shoot.get<V1APIGroup>(`/apis/${group}`))?.versions ?? []) {
-    const served = await shoot.get<V1APIResourceList>(`/apis/${groupVersion}`);
-    if (
-      served?.resources.some(({ name, verbs }) => name === plural && verbs.includes("list") && verbs.includes("update"))
-    )
-      return `/apis/${groupVersion}`;
+async function versionPath(shoot: KubeApi, plural: string, group: string): Promise<string | undefined> {
+  if (!group) return rootOf("v1");
+  for (const version of await shoot.versionsOf(group)) {
+    const verbs = (await shoot.discover(version))?.find(({ name }) => name === plural)?.verbs;
+    if (verbs?.includes("list") && verbs.includes("update")) return rootOf(version);
   }
   return undefined;
 }
 
 /** Stores every object of a resource again. The API server skips those that are already stored as it would store them. */
-export async function rewrite(shoot: Shoot, resource: string): Promise<void> {
+export async function rewrite(shoot: KubeApi, resource: string): Promise<void> {
   const [plural = "", ...group] = resource.split(".");
   const root = await versionPath(shoot, plural, group.join("."));
-  const objects = root ? await shoot.list<KubernetesObject>(`${root}/${plural}`) : [];
+  const objects = root ? await shoot.rest.list<KubernetesObject>(`${root}/${plural}`) : [];
   const rewriteRest = async (): Promise<void> => {
     for (let object = objects.pop(); object; object = objects.pop()) {
       const { namespace, name } = object.metadata ?? {};
       try {
-        await shoot.send("PUT", `${root}${namespace ? `/namespaces/${namespace}` : ""}/${plural}/${name}`, object);
+        await shoot.rest.send("PUT", `${root}${namespace ? `/namespaces/${namespace}` : ""}/${plural}/${name}`, object);
       } catch (error) {
         // Deleted or written since the list. An object whose namespace is gone gets a 404 too, and only etcd can tell.
         if (!(error instanceof ApiError && [404, 409].includes(error.status))) throw error;

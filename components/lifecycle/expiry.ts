@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 
 const WARNING_DAYS = 365;
 
-/** Certificates are renewed by the run itself. Authorities are not: nodes and users must take part in that. */
+/** Certificates are renewed by the run itself. CAs are not: nodes and users must take part in that. */
 export function expiryWarning(
   shoot: string,
   expiry: Readonly<Record<string, string>>,

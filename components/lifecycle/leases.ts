@@ -2,7 +2,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import { type KubeApi, unlessGone } from "../runtime/api";
 import type { Cluster, Operation } from "../runtime/cluster";
-import { mayRun, podsOf, type Workload, workloadPath } from "../runtime/rollout";
+import { mayRun, podsOf } from "../runtime/rollout";
 
 /** Each names both a Deployment on the seed and its lease in the shoot. */
 const CONTROLLERS = ["kube-controller-manager", "kube-scheduler"];
@@ -11,7 +11,7 @@ const CONTROLLERS = ["kube-controller-manager", "kube-scheduler"];
 async function stopped(seed: KubeApi | undefined, namespace: string): Promise<string[]> {
   if (!seed) return [];
   const found = CONTROLLERS.map(async (name) => {
-    const deployment = await seed.get<Workload>(workloadPath({ kind: "Deployment", namespace, name }));
+    const deployment = await seed.get("Deployment", { namespace, name });
     return deployment?.spec?.replicas === 0 && !(await podsOf(seed, deployment)).some(mayRun) ? [name] : [];
   });
   return (await Promise.all(found)).flat();
@@ -30,7 +30,7 @@ export function releasingLeases(shoot: string, seed: Cluster, namespace: string)
       const free = { spec: { holderIdentity: "" } };
       for (const name of await stopped(await seed.api(), namespace))
         await api
-          .send("PATCH", `/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/${name}`, free)
+          .patch("Lease", { namespace: "kube-system", name }, free)
           .catch(unlessGone)
           // It only saves seconds, and a webhook that refuses it may have no node to run on until the shoot is awake.
           .catch(({ message }: Error) =>

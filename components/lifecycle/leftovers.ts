@@ -7,7 +7,7 @@ import type { ControlPlanePod } from "../kubernetes/pod";
 import { readScript } from "../kubernetes/script";
 import type { Rotation } from "../pki/rotation";
 import type { KubeApi } from "../runtime/api";
-import { valueOf } from "../runtime/gate";
+import { valueOf } from "../runtime/barrier";
 import { jobSpec, runJobForMessage } from "../runtime/job";
 
 const JOB = "etcd-keys";

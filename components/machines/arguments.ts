@@ -1,14 +1,13 @@
-/** Checked against machine-controller v1.14.4 and v1.62.1 to v1.66.2, and operating-system-manager v1.7.6 to v1.11.3. */
+/** Checked against operating-system-manager v1.7.6 to v1.11.3. */
 import satisfies from "semver/functions/satisfies";
 import { z } from "zod";
-import { literal, sortedEntries } from "../kubernetes/flags";
+import { sortedEntries } from "../kubernetes/flags";
 import { ipAddress, text } from "../spec/fields";
 import { parseBlock } from "../spec/parse";
 import { type NodeSettings, nodeSettingsSchema } from "../spec/workers-fields";
 import { KUBECONFIG, MACHINE_NAMESPACE } from "./names";
-
-export const HEALTH_PORT = 8085;
-export const METRICS_PORT = 8080;
+import { CURRENT_RELEASE, goFlags, LISTEN, type Release } from "./release";
+import { RELEASE_1_14 } from "./release-1-14";
 
 /** What operating-system-manager exempts from the proxy until it is given a list. */
 const ALWAYS_DIRECT = [".svc", ".cluster.local", "localhost", "127.0.0.1"];
@@ -27,9 +26,8 @@ export interface MachineControllerSettings extends NodeConfig {
   readonly version: string;
 }
 
-/** The line that still writes the nodes' user data itself. Later ones leave that to operating-system-manager. */
-export function isLegacyRelease(version: string): boolean {
-  return satisfies(version, "~1.14.0");
+export function releaseOf(version: string): Release {
+  return satisfies(version, RELEASE_1_14.range) ? RELEASE_1_14 : CURRENT_RELEASE;
 }
 
 const nodeConfigSchema = z.object({
@@ -40,50 +38,14 @@ const nodeConfigSchema = z.object({
 
 const settingsSchema = nodeConfigSchema.extend({
   version: text(
-    (version) => isLegacyRelease(version) || satisfies(version, "^1.60.0"),
+    (version) => satisfies(version, releaseOf(version).range),
     "is not a machine-controller release whose flags are known; use v1.14.4, or v1.60.0 and later",
   ),
 });
 
-/** `-name value` for each flag that has a value. A switch takes no separate word, and is left out when off. */
-export function goFlags(flags: Readonly<Record<string, string | boolean | undefined>>): string[] {
-  return Object.entries(flags).flatMap(([name, value]) => {
-    if (!value) return [];
-    return value === true ? [`-${name}=true`] : [`-${name}`, literal(value)];
-  });
-}
-
-const LISTEN = { "health-probe-address": `0.0.0.0:${HEALTH_PORT}`, "metrics-address": `0.0.0.0:${METRICS_PORT}` };
-
-/** machine-controller's arguments. Today's line ignores the node settings, which `operatingSystemManagerArgs` carries. */
 export function machineControllerArgs(settings: MachineControllerSettings): string[] {
-  const { version, clusterDNS, nodeSettings, externalCloudProvider } = parseBlock("", settingsSchema, settings);
-  if (!isLegacyRelease(version)) {
-    return goFlags({
-      kubeconfig: KUBECONFIG,
-      ...LISTEN,
-      "worker-count": "5",
-      // A machine that never joins is replaced.
-      "join-cluster-timeout": "25m",
-      "node-external-cloud-provider": externalCloudProvider,
-    });
-  }
-  return [
-    "-kubeconfig",
-    KUBECONFIG,
-    "-logtostderr",
-    ...goFlags({
-      v: "4",
-      "cluster-dns": clusterDNS,
-      "internal-listen-address": `0.0.0.0:${HEALTH_PORT}`,
-      "node-insecure-registries": nodeSettings.insecureRegistries.join(","),
-      "node-http-proxy": nodeSettings.httpProxy,
-      "node-no-proxy": nodeSettings.noProxy.join(","),
-      "node-pause-image": nodeSettings.pauseImage,
-      "node-hyperkube-image": nodeSettings.hyperkubeImage,
-      "external-cloud-provider": externalCloudProvider,
-    }),
-  ];
+  const { version, ...nodes } = parseBlock("", settingsSchema, settings);
+  return releaseOf(version).args(nodes);
 }
 
 export function operatingSystemManagerArgs(config: NodeConfig): string[] {

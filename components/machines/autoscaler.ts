@@ -3,7 +3,7 @@ import { renderFlags } from "../kubernetes/flags";
 import { imageFor } from "../kubernetes/images";
 import { probes } from "../kubernetes/pod";
 import { Component } from "../runtime/component";
-import type { Gate } from "../runtime/gate";
+import type { Barrier } from "../runtime/barrier";
 import type { AutoscalerSpec } from "../spec/autoscaler";
 import { AUTOSCALER, KUBECONFIG, MACHINE_GROUP, MACHINE_NAMESPACE } from "./names";
 import { addShootController, type ShootControllerArgs } from "./shoot-controller";
@@ -12,7 +12,7 @@ const PORT = 8085;
 
 /** Sizes the MachineDeployments that carry its annotations. Checked against cluster-autoscaler 1.30.7 to 1.36.0. */
 export class ClusterAutoscaler extends Component {
-  readonly ready: Gate;
+  readonly ready: Barrier;
 
   constructor(
     name: string,

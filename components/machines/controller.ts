@@ -1,5 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
-import { accountOf, ACCOUNTS, cloudOf, type CloudSettings, credentialVariables } from "../clouds";
+import { accountOf, ACCOUNTS, cloudOf, type CloudSettings } from "../clouds";
 import { clusterDNSAddress, NODE_LOCAL_DNS_ADDRESS, type Ranges } from "../kubernetes/addresses";
 import { fromSecret } from "../kubernetes/flags";
 import { type Hosting, proxyVariables } from "../kubernetes/hosting";
@@ -7,17 +7,19 @@ import { imageFor, resolveImage } from "../kubernetes/images";
 import { machineControllerRelease } from "../kubernetes/images/machines";
 import type { NetworkPath } from "../kubernetes/names";
 import { type Container, type Content, probes } from "../kubernetes/pod";
+import { collectionPath } from "../kubernetes/resources";
 import { minorOf, normalizeVersion, OLDEST_MINOR, SUGGESTED_PATCHES } from "../kubernetes/versions";
 import { Component } from "../runtime/component";
-import type { Gate } from "../runtime/gate";
+import type { Barrier } from "../runtime/barrier";
 import { addDeployment } from "../runtime/workload";
 import { credentialProblems } from "../spec/cloud-credentials";
 import { BACKUP_CREDENTIALS } from "../spec/backup";
 import { SpecError } from "../spec/problems";
 import { didYouMean, show } from "../spec/wording";
-import { HEALTH_PORT, isLegacyRelease, machineControllerArgs, METRICS_PORT, type NodeConfig } from "./arguments";
+import { machineControllerArgs, type NodeConfig, releaseOf } from "./arguments";
 import { pathsToCloud } from "./cloud/context";
-import { KUBECONFIG, KUBECONFIG_FOLDER, MACHINE_CONTROLLER, machinePath } from "./names";
+import { KUBECONFIG, KUBECONFIG_FOLDER, MACHINE_CONTROLLER, MACHINE_NAMESPACE } from "./names";
+import { HEALTH_PORT, type Release } from "./release";
 
 export interface MachineControllerArgs extends Hosting, Omit<NodeConfig, "clusterDNS"> {
   /** Of machine-controller, such as `v1.14.4`. Default: the one for the Kubernetes `version`. */
@@ -50,7 +52,7 @@ export interface MachineAccess {
 
 /** The controller that turns Machines into a cloud's servers. Without `pullSecrets`, it pulls with the Secret `dockercfg`. */
 export class MachineController extends Component {
-  readonly ready: Gate;
+  readonly ready: Barrier;
   readonly access: MachineAccess;
 
   constructor(name: string, args: MachineControllerArgs, opts?: pulumi.ComponentResourceOptions) {
@@ -58,10 +60,10 @@ export class MachineController extends Component {
     const { nodeSettings, externalCloudProvider } = args;
     const clusterDNS = args.nodeLocalDNS ? NODE_LOCAL_DNS_ADDRESS : clusterDNSAddress(args.services);
     const words = machineControllerArgs({ version: release, clusterDNS, nodeSettings, externalCloudProvider });
-    judgeAccount(args);
+    validateAccount(args);
     super("MachineController", name, args.namespace, opts);
 
-    const legacy = isLegacyRelease(release);
+    const line = releaseOf(release);
     this.access = this.addAccess(args, release);
     const hosting = { ...args, pullSecrets: args.pullSecrets ?? ["dockercfg"] };
     this.ready = addDeployment(this, hosting, {
@@ -74,23 +76,23 @@ export class MachineController extends Component {
         annotations: {
           "prometheus.io/scrape": "true",
           "prometheus.io/path": "/metrics",
-          "prometheus.io/port": String(metricsPort(legacy)),
+          "prometheus.io/port": String(line.metricsPort),
         },
         priority: "gardener-system-300",
         network: [...this.access.network, "from-prometheus"],
         secrets: [this.access.credentials],
         initContainers: waitForAPI ? [waitForMachines(args, this.access.kubeconfig)] : [],
-        containers: [controller(this.access, words, legacy)],
+        containers: [controller(this.access, words, line)],
       },
     }).ready;
   }
 
   private addAccess(args: MachineControllerArgs, release: string): MachineAccess {
-    const legacy = isLegacyRelease(release);
-    const variables = credentialVariables(args.cloud, args.credentials, legacy);
+    const line = releaseOf(release);
+    const variables = line.variables(args.cloud, args.credentials);
     // The kubeconfig's key keeps the checksum from giving a weak password away.
     const credentials = this.addSecret("machine-controller-credentials", variables, { salt: args.kubeconfig });
-    const image = `${legacy ? "docker.io" : "quay.io"}/kubermatic/machine-controller:v${normalizeVersion(release)}`;
+    const image = `${line.registry}/kubermatic/machine-controller:v${normalizeVersion(release)}`;
     return {
       image: resolveImage("machineController", image, args),
       kubeconfig: this.addSecret("machinecontroller-kubeconfig", { kubeconfig: args.kubeconfig }),
@@ -106,7 +108,7 @@ export class MachineController extends Component {
 }
 
 /** A shoot's whole block of credentials may be given; only the cloud's own reach the controller. */
-function judgeAccount({ cloud, credentials }: MachineControllerArgs): void {
+function validateAccount({ cloud, credentials }: MachineControllerArgs): void {
   const { provider } = cloud;
   if (!accountOf(provider)) {
     const message = `${show(provider)} is not a known cloud; ${didYouMean(String(provider), Object.keys(ACCOUNTS))}`;
@@ -117,21 +119,15 @@ function judgeAccount({ cloud, credentials }: MachineControllerArgs): void {
   if (problems.length > 0) throw new SpecError(problems);
 }
 
-function metricsPort(legacy: boolean): number {
-  return legacy ? HEALTH_PORT : METRICS_PORT;
-}
-
-function controller({ image, env, kubeconfig }: MachineAccess, args: string[], legacy: boolean): Container {
-  // Today's `/readyz` is a bare ping, and its `/healthz` asks the shoot's API.
-  const [live, ready] = legacy ? ["/ready", "/ready"] : ["/readyz", "/healthz"];
-  const { livenessProbe, readinessProbe } = probes({ port: HEALTH_PORT, live, ready });
+function controller({ image, env, kubeconfig }: MachineAccess, args: string[], line: Release): Container {
+  const { livenessProbe, readinessProbe } = probes({ port: HEALTH_PORT, ...line.probes });
   return {
     name: MACHINE_CONTROLLER,
     image,
     command: ["/usr/local/bin/machine-controller"],
     args,
     env,
-    ports: [{ name: "metrics", containerPort: metricsPort(legacy) }],
+    ports: [{ name: "metrics", containerPort: line.metricsPort }],
     livenessProbe: { ...livenessProbe, failureThreshold: 3, initialDelaySeconds: 15, successThreshold: 1 },
     readinessProbe,
     resources: { requests: { cpu: "25m", memory: "32Mi" }, limits: { cpu: "2", memory: "512Mi" } },
@@ -144,7 +140,7 @@ function controller({ image, env, kubeconfig }: MachineAccess, args: string[], l
 function waitForMachines(hosting: Hosting, kubeconfig: Content): Container {
   const version =
     minorOf(hosting.version) < OLDEST_MINOR ? (SUGGESTED_PATCHES[OLDEST_MINOR] as string) : hosting.version;
-  const noMachines = `${machinePath("machines")}?fieldSelector=metadata.name=none`;
+  const noMachines = `${collectionPath("Machine", MACHINE_NAMESPACE)}?fieldSelector=metadata.name=none`;
   return {
     name: "wait-for-machine-api",
     image: imageFor("kubectl", { ...hosting, version }),

@@ -18,10 +18,6 @@ export const KUBECONFIG = `${KUBECONFIG_FOLDER}/kubeconfig`;
 /** On a Node, makes machine-controller delete its machine without draining it. */
 export const SKIP_EVICTION = "kubermatic.io/skip-eviction";
 
-export function machinePath(plural: "machines" | "machinedeployments"): string {
-  return `/apis/${MACHINE_API_VERSION}/namespaces/${MACHINE_NAMESPACE}/${plural}`;
-}
-
 /** A webhook's host as the API server dials it. The seed's own DNS domain is left to the search path. */
 export function webhookHost(service: string, namespace: string): string {
   return `${service}.${namespace}.svc`;

@@ -2,9 +2,10 @@ import type * as pulumi from "@pulumi/pulumi";
 import { imageFor } from "../kubernetes/images";
 import { probes } from "../kubernetes/pod";
 import { Component } from "../runtime/component";
-import { allOf, type Gate } from "../runtime/gate";
-import { goFlags, HEALTH_PORT, METRICS_PORT, type NodeConfig, operatingSystemManagerArgs } from "./arguments";
+import { allOf, type Barrier } from "../runtime/barrier";
+import { type NodeConfig, operatingSystemManagerArgs } from "./arguments";
 import { KUBECONFIG, MACHINE_NAMESPACE, OSM, OSM_WEBHOOK } from "./names";
+import { HEALTH_PORT, goFlags, METRICS_PORT } from "./release";
 import { addKubeconfig, addShootController, type ShootControllerArgs } from "./shoot-controller";
 import { addWebhook, SERVING_FOLDER } from "./webhook";
 
@@ -18,7 +19,7 @@ export interface OperatingSystemManagerArgs extends ShootControllerArgs {
 
 /** Writes the user data that turns a new server into a node. It needs no cloud credentials. */
 export class OperatingSystemManager extends Component {
-  readonly ready: Gate;
+  readonly ready: Barrier;
 
   constructor(name: string, args: OperatingSystemManagerArgs, opts?: pulumi.ComponentResourceOptions) {
     super("OperatingSystemManager", name, args.namespace, opts);
@@ -47,7 +48,7 @@ export class OperatingSystemManager extends Component {
         ...probes({ port: WEBHOOK_HEALTH_PORT, live: "/healthz", ready: "/readyz" }),
       },
       port: WEBHOOK_PORT,
-      // Its handlers judge only what they are sent, so this user is granted nothing.
+      // Its handlers validate only what they are sent, so this user is granted nothing.
       kubeconfig: addKubeconfig(this, OSM_WEBHOOK, args),
       network: ["to-dns", "to-shoot-apiserver"],
     });

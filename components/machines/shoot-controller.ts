@@ -2,7 +2,7 @@ import type { Hosting } from "../kubernetes/hosting";
 import type { Container, Content } from "../kubernetes/pod";
 import type { Pki } from "../pki/pki";
 import type { Component } from "../runtime/component";
-import type { Gate } from "../runtime/gate";
+import type { Barrier } from "../runtime/barrier";
 import { addDeployment, type DeploymentArgs } from "../runtime/workload";
 import { KUBECONFIG_FOLDER } from "./names";
 
@@ -22,7 +22,7 @@ export function addShootController(
   scope: Component,
   args: ShootControllerArgs,
   { minAllowed, ...container }: Container & Pick<DeploymentArgs, "minAllowed">,
-): Gate {
+): Barrier {
   const { name } = container;
   const mounts = { [KUBECONFIG_FOLDER]: { secret: addKubeconfig(scope, name, args) }, ...container.mounts };
   return addDeployment(scope, args, {

@@ -1,8 +1,8 @@
-import type { V1Pod } from "@kubernetes/client-node";
 import { secondsOf } from "../kubernetes/units";
-import { type KubeApi, unlessGone, waitUntil } from "../runtime/api";
+import type { KubeApi } from "../runtime/api";
 import type { Operation } from "../runtime/cluster";
-import { mayRun, workloadPath } from "../runtime/rollout";
+import { mayRun } from "../runtime/rollout";
+import { waitUntil } from "../runtime/wait";
 import { MACHINE_CONTROLLER, MACHINE_WEBHOOK, OSM } from "./names";
 
 /** Those that log in wherever a machine tells them to. */
@@ -13,14 +13,12 @@ const HOLDERS = [MACHINE_CONTROLLER, MACHINE_WEBHOOK];
  * server has lost the file that protects the credential guard.
  */
 export function stopMachineController(shoot: string, namespace: string, timeout: string): Operation {
-  const pathOf = (name: string) => workloadPath({ kind: "Deployment", namespace, name });
-  const paths = HOLDERS.map(pathOf);
   // Without it, a machine-controller there is the user's own, as the library can make one.
-  const hadCloud = async (api: KubeApi) => (await api.get(pathOf(OSM))) !== undefined;
+  const hadCloud = async (api: KubeApi) => (await api.get("Deployment", { namespace, name: OSM })) !== undefined;
   const isLeft = async (api: KubeApi) => {
-    const pods = HOLDERS.map((app) => api.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, { app }));
+    const pods = HOLDERS.map((app) => api.list("Pod", { namespace, labels: { app } }));
     const [deployments, running] = await Promise.all([
-      Promise.all(paths.map((path) => api.get(path))),
+      Promise.all(HOLDERS.map((name) => api.get("Deployment", { namespace, name }))),
       Promise.all(pods),
     ]);
     return deployments.some(Boolean) || running.flat().some(mayRun);
@@ -33,7 +31,7 @@ export function stopMachineController(shoot: string, namespace: string, timeout:
         ? "deletes machine-controller and its webhook, and then lifts the credential guard"
         : undefined,
     async run(api) {
-      for (const path of paths) await api.send("DELETE", path).catch(unlessGone);
+      for (const name of HOLDERS) await api.delete("Deployment", { namespace, name });
       return waitUntil(secondsOf(timeout), async () =>
         (await isLeft(api))
           ? `shoots.${shoot}.cloud: the pods of machine-controller have not stopped; see kubectl --namespace ${namespace} get pods`

@@ -4,11 +4,11 @@ import { networkLabels, type NetworkPath } from "../kubernetes/names";
 import { type Container, type Content, probes } from "../kubernetes/pod";
 import type { Pki } from "../pki/pki";
 import { Component } from "../runtime/component";
-import type { Gate } from "../runtime/gate";
+import type { Barrier } from "../runtime/barrier";
 import { addDeployment, addService } from "../runtime/workload";
-import { goFlags } from "./arguments";
 import type { MachineAccess } from "./controller";
 import { KUBECONFIG, KUBECONFIG_FOLDER, MACHINE_NAMESPACE, MACHINE_WEBHOOK, webhookHost } from "./names";
+import { goFlags } from "./release";
 
 export const SERVING_FOLDER = "/etc/webhook/tls";
 const PORT = 9876;
@@ -24,7 +24,7 @@ export interface Webhook {
 }
 
 /** An admission webhook that the shoot's API server calls on the seed, with its certificate and its Service. */
-export function addWebhook(scope: Component, hosting: Hosting & { readonly pki: Pki }, webhook: Webhook): Gate {
+export function addWebhook(scope: Component, hosting: Hosting & { readonly pki: Pki }, webhook: Webhook): Barrier {
   const { container, port, kubeconfig, network, secrets } = webhook;
   const { name } = container;
   const selector = { app: name };
@@ -70,7 +70,7 @@ export interface MachineWebhookArgs extends Hosting {
 
 /** Fills in machines' defaults and checks them with the cloud, for which it needs the controller's credentials. */
 export class MachineWebhook extends Component {
-  readonly ready: Gate;
+  readonly ready: Barrier;
 
   constructor(name: string, args: MachineWebhookArgs, opts?: pulumi.ComponentResourceOptions) {
     super("MachineWebhook", name, args.namespace, opts);

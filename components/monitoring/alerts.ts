@@ -158,8 +158,7 @@ function certificateAlerts({ namespace, validity }: AlertSettings): Alert[] {
   // A run renews a certificate only past half its life, and an alert that no run can end would be noise.
   const notice = Math.min(30 * DAY, secondsOf(validity) / 4);
   const renew = "A certificate has {{ $value | humanizeDuration }} left. Run pulumi up, which renews it.";
-  const rotate =
-    "The shoot's authorities have {{ $value | humanizeDuration }} left. Rotate them through rotation.authorities.";
+  const rotate = "The shoot's CAs have {{ $value | humanizeDuration }} left. Rotate them through rotation.authorities.";
   return [
     { alert: "CertificateExpiresSoon", ...within(notice, "leaves"), severity: "warning", description: renew },
     { alert: "CertificateExpiresVerySoon", ...within(notice / 4, "leaves"), severity: "critical", description: renew },

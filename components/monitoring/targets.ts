@@ -12,7 +12,7 @@ export interface Target {
   readonly alert?: string;
   /** Default `metrics`. */
   readonly port?: string;
-  /** It serves TLS under its own name from the shoot's authority, and asks the shoot's API who may read. */
+  /** It serves TLS under its own name from the shoot's CA, and asks the shoot's API who may read. */
   readonly authenticated?: boolean;
   /** How long it may be down before the alert fires. Default `15m`. */
   readonly patience?: string;

@@ -49,7 +49,7 @@ export async function createAuthority(commonName: string, now = new Date()): Pro
   return { certificate: pemOf(certificate), privateKey };
 }
 
-/** The certificate never outlives its authority. */
+/** The certificate never outlives its CA. */
 export async function issueCertificate(
   authority: KeyPair,
   identity: Identity,
@@ -79,7 +79,7 @@ export async function issueCertificate(
   return { certificate: pemOf(certificate), privateKey };
 }
 
-/** An expired authority serves nobody, and waiting a phase for the new one would keep the rotation from ever finishing. */
+/** An expired CA serves nobody, and waiting a phase for the new one would keep the rotation from ever finishing. */
 export function unlessExpired(authority: KeyPair, successor: KeyPair): KeyPair {
   return expiryOf(authority.certificate) > new Date() ? authority : successor;
 }
@@ -89,7 +89,7 @@ export function expiryOf(certificate: string): Date {
 }
 
 /**
- * Counts half-lives of a leaf since its authority was made. A Stash cannot read its own certificate, so this number
+ * Counts half-lives of a leaf since its CA was made. A Stash cannot read its own certificate, so this number
  * is in its trigger: it has always changed by the time a leaf is half as old as it may get.
  */
 export function renewalPeriod(authorityCertificate: string, seconds: number, now = new Date()): number {

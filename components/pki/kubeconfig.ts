@@ -1,33 +1,20 @@
-import { parseDocument, stringify } from "yaml";
+import { parseDocument } from "yaml";
+import { base64, kubeconfigFor } from "../kubernetes/kubeconfig";
+import { yaml } from "../kubernetes/yaml";
 import type { KeyPair } from "./certificates";
 
 export interface KubeconfigArgs {
   /** The name of the cluster, its context and its user. */
   readonly name: string;
   readonly server: string;
-  /** The certificates, in PEM, of the authorities that may have signed the server's. */
+  /** The certificates, in PEM, of the CAs that may have signed the server's. */
   readonly authorities: string;
   readonly client: KeyPair;
 }
 
 export function kubeconfig({ name, server, authorities, client }: KubeconfigArgs): string {
-  const encode = (pem: string) => Buffer.from(pem).toString("base64");
-  return stringify(
-    {
-      apiVersion: "v1",
-      kind: "Config",
-      "current-context": name,
-      contexts: [{ name, context: { cluster: name, user: name } }],
-      clusters: [{ name, cluster: { server, "certificate-authority-data": encode(authorities) } }],
-      users: [
-        {
-          name,
-          user: { "client-certificate-data": encode(client.certificate), "client-key-data": encode(client.privateKey) },
-        },
-      ],
-    },
-    { version: "1.1" },
-  );
+  const user = { "client-certificate-data": base64(client.certificate), "client-key-data": base64(client.privateKey) };
+  return yaml(kubeconfigFor(name, { server, "certificate-authority-data": base64(authorities) }, user));
 }
 
 /** One of these kubeconfigs, for another way to the same shoot. `serverName` is the name to expect in its certificate. */

@@ -20,7 +20,7 @@ export interface PkiArgs {
 export interface CertificateRequest extends Omit<Identity, "hosts"> {
   readonly authority: AuthorityName;
   readonly hosts?: pulumi.Input<readonly string[]>;
-  /** For a client that must be let in before the servers have restarted with a new authority. */
+  /** For a client that must be let in before the servers have restarted with a new CA. */
   readonly beforeRollout?: boolean;
 }
 
@@ -33,7 +33,7 @@ export interface Certificate {
 type Authorities = Record<AuthorityName, KeyPair>;
 type Generations<T> = ReadonlyMap<number, pulumi.Output<T>>;
 
-/** A shoot's authorities and keys, made once and kept encrypted in the Pulumi state, and the certificates they sign. */
+/** A shoot's CAs and keys, made once and kept encrypted in the Pulumi state, and the certificates they sign. */
 export class Pki extends pulumi.ComponentResource {
   /** Signs service-account tokens; `publicKeys` are all that verify them. */
   readonly serviceAccountKey: {
@@ -80,20 +80,20 @@ export class Pki extends pulumi.ComponentResource {
     );
   }
 
-  /** The certificates to trust for an authority: one, or the old and the new during a rotation. */
+  /** The certificates to trust for a CA: one, or the old and the new during a rotation. */
   bundle(name: AuthorityName): pulumi.Output<string> {
     return joinPublic([...this.authorities.values()].map((all) => all[name].certificate));
   }
 
-  /** The newest generation of an authority, for a controller that signs with it. */
+  /** The newest generation of a CA, for a controller that signs with it. */
   signer(name: AuthorityName): Certificate {
     return split(pick(this.authorities, this.rotation.generation)[name]);
   }
 
   /** A certificate that is kept until its identity, its issuer or its renewal period changes. `name` must be unique. */
   issue(name: string, { authority, hosts = [], beforeRollout, ...rest }: CertificateRequest): Certificate {
-    // Servers restart before their clients, so a client may use the new authority as soon as it is trusted. Whatever is
-    // checked by nodes, users or running peers waits a phase; that includes all that the cluster authority signs.
+    // Servers restart before their clients, so a client may use the new CA as soon as it is trusted. Whatever is
+    // checked by nodes, users or running peers waits a phase; that includes all that the cluster CA signs.
     const waits = beforeRollout || authority === "cluster" || rest.usages.includes("server");
     const newest = pick(this.authorities, this.rotation.generation)[authority];
     const usual = waits ? pick(this.authorities, activeGeneration(this.rotation))[authority] : newest;
@@ -140,7 +140,7 @@ export class Pki extends pulumi.ComponentResource {
     return pulumi.output({ ...this.made });
   }
 
-  /** When the authorities and each certificate issued so far expire, in ISO 8601. */
+  /** When the CAs and each certificate issued so far expire, in ISO 8601. */
   expiries(): pulumi.Output<Record<string, string>> {
     const oldest = pick(this.authorities, activeGeneration(this.rotation)).cluster;
     const dates = [["authorities", split(oldest)] as const, ...this.leaves].map(

@@ -4,7 +4,7 @@ set -eu
 
 git init --quiet repository
 cd repository
-# shellcheck disable=SC2016 # git's own shell expands these, so the login is on no command line.
+# shellcheck disable=SC2016 # git's own shell expands these, so the credential is on no command line.
 git -c credential.helper='!f() { printf "username=%s\npassword=%s\n" "${GIT_USERNAME:-}" "${GIT_PASSWORD:-}"; }; f' \
   fetch --quiet --depth=1 -- "$REPOSITORY" "$REF"
 git checkout --quiet FETCH_HEAD

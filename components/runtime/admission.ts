@@ -1,5 +1,6 @@
 import type { V1PodTemplateSpec } from "@kubernetes/client-node";
-import { ApiError, type KubeApi } from "./api";
+import type { KubeApi } from "./api";
+import { ApiError } from "./rest";
 
 /** A controller has made its pods by then, unless they are refused. */
 export const ADMISSION_SECONDS = 3;
@@ -10,18 +11,18 @@ export const ADMISSION_SECONDS = 3;
  * `claims` names the volumes that a StatefulSet would add.
  */
 export async function admissionRefusal(
-  api: Pick<KubeApi, "send">,
+  api: KubeApi,
   namespace: string,
   { metadata, spec }: V1PodTemplateSpec,
   claims: readonly string[] = [],
 ): Promise<string | undefined> {
   const claimed = claims.map((name) => ({ name, persistentVolumeClaim: { claimName: name } }));
   const pod = {
-    metadata: { ...metadata, name: "dry-run" },
-    spec: { ...spec, volumes: [...(spec?.volumes ?? []), ...claimed] },
+    metadata: { ...metadata, namespace, name: "dry-run" },
+    spec: { containers: [], ...spec, volumes: [...(spec?.volumes ?? []), ...claimed] },
   };
   try {
-    await api.send("POST", `/api/v1/namespaces/${namespace}/pods?dryRun=All`, pod);
+    await api.create("Pod", pod, { dryRun: "All" });
     return undefined;
   } catch (error) {
     const isVerdict = error instanceof ApiError && [400, 403, 422].includes(error.status);

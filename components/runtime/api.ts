@@ -1,166 +1,127 @@
-import * as http from "node:http";
-import * as https from "node:https";
-import { setTimeout as sleep } from "node:timers/promises";
-import { type Authorization, type Connection, loadKubeconfig, type Login } from "./kubeconfig";
+import type { V1APIGroup, V1APIResourceList, VersionInfo } from "@kubernetes/client-node";
+import { collectionPath, type Kind, type ObjectOf, objectPath, type Ref, rootOf } from "../kubernetes/resources";
+import { type Connection, loadKubeconfig } from "./kubeconfig";
+import { ApiError, Rest, type Selector } from "./rest";
 
 export type { Connection };
 
-export class ApiError extends Error {
-  constructor(
-    readonly status: number,
-    message: string,
-  ) {
-    super(message);
-  }
+export interface ListOptions {
+  /** Default: all of them. */
+  readonly namespace?: string;
+  readonly labels?: Selector;
+  readonly fields?: Selector;
 }
+
+type Query = Readonly<Record<string, string | number>>;
 
 /** For the `catch` of a write that has nothing left to do if its object is gone. */
 export function unlessGone(error: unknown): void {
   if (!(error instanceof ApiError && error.status === 404)) throw error;
 }
 
-const REQUEST_TIMEOUT_MS = 15_000;
-/** As many as kubectl makes. */
-const RETRIES = 10;
-/** Callers take an empty text for success. */
-const NO_REASON = "it failed, and gave no reason";
-/** The client library makes an agent, and so a TLS handshake, for every request. */
-const KEEP_ALIVE = new https.Agent({ keepAlive: true, timeout: 2000 });
+export function isForbidden(error: unknown): error is ApiError {
+  return error instanceof ApiError && error.status === 403;
+}
 
-/** A cluster's REST API, for what the Pulumi provider cannot do: reading live state and waiting on it. */
+/** For the `catch` of a read that only refines a result. */
+export function unlessForbidden(error: unknown): undefined {
+  if (isForbidden(error)) return undefined;
+  throw error;
+}
+
+/** A cluster's API, for what the Pulumi provider cannot do: reading live state, waiting on it, and operations. */
 export class KubeApi {
   private static readonly known = new Map<string, Promise<KubeApi>>();
 
-  private constructor(readonly login: Login) {}
+  constructor(readonly rest: Rest) {}
 
   /** Connections are shared, so that a credential plugin runs once. */
   static connect(connection: Connection): Promise<KubeApi> {
     const key = JSON.stringify([connection.kubeconfig, connection.context]);
-    const api = KubeApi.known.get(key) ?? loadKubeconfig(connection).then((login) => new KubeApi(login));
+    const api = KubeApi.known.get(key) ?? loadKubeconfig(connection).then((login) => new KubeApi(new Rest(login)));
     KubeApi.known.set(key, api);
     return api;
   }
 
-  get context(): string {
-    return this.login.context;
-  }
-
   get server(): string {
-    return this.login.server;
+    return this.rest.login.server;
   }
 
-  /** The object at a path, or undefined if there is none. */
-  async get<T>(path: string): Promise<T | undefined> {
-    try {
-      return await this.send<T>("GET", path);
-    } catch (error) {
-      if (error instanceof ApiError && error.status === 404) return undefined;
-      throw error;
-    }
+  get context(): string {
+    return this.rest.login.context;
   }
 
-  /** Every object of a collection, page by page; none if the kind does not exist. */
-  async list<T>(path: string, labels: Readonly<Record<string, string>> = {}): Promise<T[]> {
-    const labelSelector = Object.entries(labels)
-      .map(([key, value]) => `${key}=${value}`)
-      .join(",");
-    const items: T[] = [];
-    let next = "";
-    do {
-      const query = new URLSearchParams({ labelSelector, limit: "250", continue: next });
-      const page = await this.get<{ items: T[] | null; metadata: { continue?: string } }>(
-        `${path}?${query.toString()}`,
-      );
-      items.push(...(page?.items ?? []));
-      next = page?.metadata.continue ?? "";
-    } while (next);
-    return items;
+  /** Undefined if there is none. */
+  get<K extends Kind>(kind: K, ref: Ref): Promise<ObjectOf<K> | undefined> {
+    return this.rest.get(objectPath(kind, ref));
   }
 
-  /** A PATCH is a JSON merge patch. */
-  async send<T>(method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE", path: string, body?: unknown): Promise<T> {
-    return JSON.parse(await this.text(path, method, body)) as T;
+  /** Fails if there is none. */
+  require<K extends Kind>(kind: K, ref: Ref): Promise<ObjectOf<K>> {
+    return this.rest.send("GET", objectPath(kind, ref));
   }
 
-  /** Asks again when a busy server says when to, and once with a plugin's new credential after a 401. */
-  async text(path: string, method = "GET", body?: unknown): Promise<string> {
-    const url = new URL(this.server + path);
-    for (let retries = 0, isRenewed = false; ; retries++) {
-      const { options, forget } = await this.login.authorize();
-      const { status, retryAfter, text } = await exchange(url, { ...options, method }, body);
-      if (status < 300) return text;
-      if (status === 401 && forget && !isRenewed) {
-        forget();
-        isRenewed = true;
-      } else if ((status === 429 || status >= 500) && retryAfter >= 0 && retries < RETRIES) {
-        await sleep(Math.min(retryAfter * 1000, REQUEST_TIMEOUT_MS));
-      } else {
-        throw new ApiError(status, `${method} ${url.pathname}: ${status} ${statusMessage(text)}`);
-      }
-    }
+  /** Empty if the kind is not served. */
+  list<K extends Kind>(kind: K, { namespace, labels, fields }: ListOptions = {}): Promise<ObjectOf<K>[]> {
+    return this.rest.list(collectionPath(kind, namespace), labels, fields);
   }
-}
 
-async function exchange(url: URL, { headers, agent, ...rest }: Authorization["options"], body: unknown) {
-  const type = rest.method === "PATCH" ? "application/merge-patch+json" : "application/json";
-  const signal = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
-  const options = {
-    ...rest,
-    headers: { ...headers, "content-type": type, "user-agent": "seedbed" },
-    agent: agent?.constructor === https.Agent ? KEEP_ALIVE : agent,
-    signal,
-    // For a proxy that stays silent: the signal does nothing until there is a tunnel.
-    timeout: REQUEST_TIMEOUT_MS,
-  };
-  try {
-    const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
-      const request = (url.protocol === "http:" ? http : https).request(url, options, resolve);
-      request.on("error", reject).end(body === undefined ? undefined : JSON.stringify(body));
-    });
-    const text = Buffer.concat((await response.toArray()) as Buffer[]).toString();
-    return { status: response.statusCode ?? 0, retryAfter: Number(response.headers["retry-after"]), text };
-  } catch (error) {
-    throw new Error(signal.aborted ? `${url.host} did not answer in time` : messageOf(error));
+  /** Any one, without reading all. */
+  async first<K extends Kind>(kind: K): Promise<ObjectOf<K> | undefined> {
+    return (await this.rest.get<{ items: ObjectOf<K>[] }>(withQuery(collectionPath(kind), { limit: 1 })))?.items[0];
   }
-}
 
-/** Never empty. Node reports a name whose addresses all fail as an AggregateError with no message of its own. */
-function messageOf(error: unknown): string {
-  if (error instanceof AggregateError && error.errors.length > 0) return error.errors.map(messageOf).join("; ");
-  return (error instanceof Error ? error.message : String(error)) || NO_REASON;
-}
+  create<K extends Kind>(kind: K, object: ObjectOf<K>, query?: { dryRun: "All" }): Promise<ObjectOf<K>> {
+    return this.rest.send("POST", withQuery(collectionPath(kind, object.metadata?.namespace), query), object);
+  }
 
-function statusMessage(body: string): string {
-  try {
-    return (JSON.parse(body) as { message?: string }).message ?? "";
-  } catch {
-    return body.slice(0, 200).trim();
+  /** A JSON merge patch. */
+  async patch(kind: Kind, ref: Ref, patch: object, subresource?: "scale" | "approval"): Promise<void> {
+    await this.rest.send("PATCH", objectPath(kind, ref) + (subresource ? `/${subresource}` : ""), patch);
+  }
+
+  /** Creates the object, or merges it into the one that exists. */
+  async merge<K extends Kind>(kind: K, object: ObjectOf<K>): Promise<void> {
+    const ref = object.metadata ?? {};
+    await ((await this.get(kind, ref)) ? this.patch(kind, ref, object) : this.create(kind, object));
+  }
+
+  /** Succeeds if it is gone already. */
+  async delete(kind: Kind, ref: Ref, query?: { propagationPolicy?: "Background"; gracePeriodSeconds?: number }) {
+    await this.rest.send("DELETE", withQuery(objectPath(kind, ref), query)).catch(unlessGone);
+  }
+
+  log(pod: Ref, query: { container?: string; tailLines: number; limitBytes?: number }): Promise<string> {
+    return this.rest.text(withQuery(`${objectPath("Pod", pod)}/log`, query));
+  }
+
+  /** Undefined if the version is not served. */
+  async discover(apiVersion: string): Promise<V1APIResourceList["resources"] | undefined> {
+    return (await this.rest.get<V1APIResourceList>(rootOf(apiVersion)))?.resources;
+  }
+
+  /** Most preferred first; empty if the group is not served. */
+  async versionsOf(group: string): Promise<string[]> {
+    return (await this.rest.get<V1APIGroup>(`/apis/${group}`))?.versions.map((one) => one.groupVersion) ?? [];
+  }
+
+  version(): Promise<VersionInfo | undefined> {
+    return this.rest.get("/version");
+  }
+
+  /** Fails, with the server's reason, unless it is ready. */
+  async ready(): Promise<void> {
+    await this.rest.text("/readyz");
+  }
+
+  /** The cluster's own clock, to the second, which stamps its objects. Nothing is stored. */
+  async now(namespace: string): Promise<string> {
+    const probe = { metadata: { namespace, name: "dry-run" } };
+    return String((await this.create("ConfigMap", probe, { dryRun: "All" })).metadata?.creationTimestamp);
   }
 }
 
-/** Thrown by a check to end the wait at once. */
-export class Hopeless extends Error {}
-
-/**
- * Repeats a check until it returns undefined. Anything else, or an error, says what is still missing.
- * Resolves with the last such text if the time runs out, and with undefined on success.
- */
-export async function waitUntil(
-  seconds: number,
-  check: () => Promise<string | undefined>,
-): Promise<string | undefined> {
-  const started = Date.now();
-  for (;;) {
-    let missing: string | undefined;
-    try {
-      missing = await check();
-    } catch (error) {
-      missing = messageOf(error);
-      if (error instanceof Hopeless) return missing;
-    }
-    const elapsed = Date.now() - started;
-    if (missing === undefined) return undefined;
-    if (elapsed > seconds * 1000) return missing || NO_REASON;
-    await sleep(Math.min(200 + elapsed / 50, 2000));
-  }
+function withQuery(path: string, query?: Query): string {
+  const pairs = Object.entries(query ?? {}).map(([key, value]): [string, string] => [key, String(value)]);
+  return pairs.length > 0 ? `${path}?${new URLSearchParams(pairs).toString()}` : path;
 }

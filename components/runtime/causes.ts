@@ -41,8 +41,8 @@ const CAUSES: readonly (readonly [RegExp, string])[] = [
     /(secret|configmap) .*not found|CreateContainerConfigError/i,
     "something that it mounts is gone; run `pulumi up --refresh`",
   ],
-  [/:2379|etcd-client|etcd failed/, "it cannot reach etcd; mend etcd first"],
-  [/kube-apiserver:\d+.*(refused|timeout|no route)/, "it cannot reach the API server; mend that first"],
+  [/:2379|etcd-client|etcd failed/, "it cannot reach etcd; fix etcd first"],
+  [/kube-apiserver:\d+.*(refused|timeout|no route)/, "it cannot reach the API server; fix that first"],
 ];
 
 export function likelyCause(reason: string, log: readonly string[]): string | undefined {

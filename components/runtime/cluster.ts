@@ -1,7 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { OperationName } from "../kubernetes/operations";
 import type { KubeApi } from "./api";
-import { allOf, type Gate } from "./gate";
+import { allOf, type Barrier } from "./barrier";
 
 /** A write to a cluster that no Kubernetes object can stand for. */
 export interface Operation {
@@ -21,12 +21,15 @@ export interface Operation {
 }
 
 /** Returns its objections. Values that a preview does not know yet are missing, as are those that an older release did not record. */
-export type Judge<Values> = (now: Partial<Values>, before: Partial<Values> | undefined) => Promise<string[]> | string[];
+export type Validator<Values> = (
+  now: Partial<Values>,
+  before: Partial<Values> | undefined,
+) => Promise<string[]> | string[];
 
 export interface Guard<Values> {
   readonly name: string;
   readonly values: { [Key in keyof Values]: pulumi.Input<Values[Key]> };
-  readonly judge: Judge<Values>;
+  readonly validate: Validator<Values>;
 }
 
 /** All that components do with a cluster beside declaring its objects. Only an operation may write. */
@@ -41,24 +44,24 @@ export interface Cluster {
    * Opens once the resources are deployed and `wait` has returned. It runs on every `up`, changed or not, so that a
    * run never succeeds over what an earlier one left broken. Previews do not wait.
    */
-  gate(after: Gate | pulumi.Resource[], wait: (api: KubeApi) => Promise<void>): Gate;
+  barrier(after: Barrier | pulumi.Resource[], wait: (api: KubeApi) => Promise<void>): Barrier;
   /** Options of one resource that depend on what the cluster holds. */
   options(decide: (api: KubeApi) => Promise<pulumi.CustomResourceOptions | undefined>): pulumi.CustomResourceOptions;
   /** Shows in previews, reaches policy, obeys `--target`, and never happens in a refresh. */
-  operation(parent: pulumi.Resource, operation: Operation, after: Gate): Gate;
+  operation(parent: pulumi.Resource, operation: Operation, after: Barrier): Barrier;
   /**
-   * Records values in the state and has every change to them judged first, in previews too. With any objection the run
+   * Records values in the state and has every change to them validated first, in previews too. With any objection the run
    * stops before whatever depends on the guard, and the old values stay recorded.
    */
   guard<Values>(parent: pulumi.Resource, guard: Guard<Values>, opts?: pulumi.CustomResourceOptions): pulumi.Stash;
 }
 
-/** Under Pulumi's mocks, or behind a plain Kubernetes provider: nothing is asked, awaited or judged. */
+/** Under Pulumi's mocks, or behind a plain Kubernetes provider: nothing is asked, awaited or validated. */
 export const OFFLINE: Cluster = {
   isLive: false,
   api: async () => undefined,
   read: (_, offline) => pulumi.output(offline) as pulumi.Output<typeof offline>,
-  gate: (after) => pulumi.output(after) as Gate,
+  barrier: (after) => pulumi.output(after) as Barrier,
   options: () => ({}),
   operation: (_parent, _operation, after) => allOf(after),
   guard: (parent, { name, values }, opts) => new pulumi.Stash(name, { input: values }, { parent, ...opts }),

@@ -2,6 +2,7 @@ import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { createHash } from "node:crypto";
 import { sortedEntries } from "../kubernetes/flags";
+import { base64 } from "../kubernetes/kubeconfig";
 import type { Content } from "../kubernetes/pod";
 import { claim, type Typed, typeOf } from "./claims";
 import { type Cluster, OFFLINE } from "./cluster";
@@ -88,10 +89,6 @@ export class Component extends pulumi.ComponentResource {
     const metadata = { name, namespace: options.namespace ?? this.namespace, labels: options.labels };
     return { name, checksum: checksumOf(this.add(k8s.core.v1.ConfigMap, { metadata, data }, opts), data) };
   }
-}
-
-export function base64(text: string): string {
-  return Buffer.from(text).toString("base64");
 }
 
 export function sha256(value: unknown): string {

@@ -1,12 +1,13 @@
-import type { V1Job, V1JobSpec, V1Pod } from "@kubernetes/client-node";
+import type { V1JobSpec, V1Pod } from "@kubernetes/client-node";
 import * as k8s from "@pulumi/kubernetes";
 import { type Hosting, rolloutSeconds } from "../kubernetes/hosting";
 import { CONTROL_PLANE_ROLE } from "../kubernetes/names";
 import { type ControlPlanePod, controlPlanePod } from "../kubernetes/pod";
 import { ADMISSION_SECONDS, admissionRefusal } from "./admission";
-import { Hopeless, type KubeApi, unlessGone, waitUntil } from "./api";
+import type { KubeApi } from "./api";
 import type { Component } from "./component";
 import { stopwatch, troubleOf } from "./rollout";
+import { Hopeless, waitUntil } from "./wait";
 
 /** Ends a job that hangs, which would otherwise keep all later ones from starting. */
 const DEADLINE_SECONDS = 3600;
@@ -65,9 +66,9 @@ export async function runJobForMessage(
   spec: V1JobSpec,
   startSeconds = rolloutSeconds(),
 ): Promise<{ problem?: string; message: string }> {
-  const jobs = `/apis/batch/v1/namespaces/${namespace}/jobs`;
-  const pods = () => api.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, { "batch.kubernetes.io/job-name": name });
-  const remove = () => api.send("DELETE", `${jobs}/${name}?propagationPolicy=Background`).catch(unlessGone);
+  const metadata = { namespace, name };
+  const pods = () => api.list("Pod", { namespace, labels: { "batch.kubernetes.io/job-name": name } });
+  const remove = () => api.delete("Job", metadata, { propagationPolicy: "Background" });
   // A killed run may have left one that still works on the same files.
   await remove();
   const lingering = await waitUntil(startSeconds, async () =>
@@ -75,11 +76,11 @@ export async function runJobForMessage(
   );
   if (lingering) return { problem: lingering, message: "" };
 
-  await api.send("POST", jobs, { metadata: { name }, spec: { ...spec, backoffLimit: 0 } });
+  await api.create("Job", { metadata, spec: { ...spec, backoffLimit: 0 } });
   let lastRunning = Date.now();
   const lacksPodFor = stopwatch();
   const problem = await waitUntil(DEADLINE_SECONDS, async () => {
-    const job = await api.get<V1Job>(`${jobs}/${name}`);
+    const job = await api.get("Job", metadata);
     if (!job) throw new Hopeless(`job ${name} was deleted before it had finished`);
     const { status } = job;
     if (status?.succeeded) return undefined;
@@ -102,6 +103,7 @@ export async function runJobForMessage(
 }
 
 async function messageOf(api: KubeApi, [pod]: V1Pod[]): Promise<string> {
-  const log = `/api/v1/namespaces/${pod?.metadata?.namespace}/pods/${pod?.metadata?.name}/log?tailLines=1`;
-  return pod?.status?.containerStatuses?.[0]?.state?.terminated?.message ?? api.text(log).catch(() => "");
+  if (!pod?.metadata) return "";
+  const message = pod.status?.containerStatuses?.[0]?.state?.terminated?.message;
+  return message ?? api.log(pod.metadata, { tailLines: 1 }).catch(() => "");
 }

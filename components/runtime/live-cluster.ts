@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { type Connection, KubeApi } from "./api";
 import { hooksBefore, transforming } from "./callbacks";
 import { type Cluster, type Guard, OFFLINE, type Operation } from "./cluster";
-import { allOf, type Gate } from "./gate";
+import { allOf, type Barrier } from "./barrier";
 import { failure, isOffline } from "./mode";
 
 /** `explain` words the error for a connection that cannot be used. */
@@ -37,15 +37,15 @@ class LiveCluster implements Cluster {
     return this.connected.apply(async () => ask(await this.connect()));
   }
 
-  gate(after: Gate | pulumi.Resource[], wait: (api: KubeApi) => Promise<void>): Gate {
-    const gate = pulumi.output(after) as Gate;
-    if (pulumi.runtime.isDryRun()) return gate;
+  barrier(after: Barrier | pulumi.Resource[], wait: (api: KubeApi) => Promise<void>): Barrier {
+    const barrier = pulumi.output(after) as Barrier;
+    if (pulumi.runtime.isDryRun()) return barrier;
     // An id is unknown when `--target` or a failure skipped the resource, and then there is nothing to wait for.
-    const deployed = gate.apply((list) =>
+    const deployed = barrier.apply((list) =>
       list.map((resource) => (pulumi.CustomResource.isInstance(resource) ? resource.id : resource.urn)),
     );
     const waited = pulumi.output(deployed).apply(() => this.read(wait));
-    return pulumi.unsecret(pulumi.all([gate, waited]).apply(([list]) => list)) as Gate;
+    return pulumi.unsecret(pulumi.all([barrier, waited]).apply(([list]) => list)) as Barrier;
   }
 
   options(decide: (api: KubeApi) => Promise<pulumi.CustomResourceOptions | undefined>): pulumi.CustomResourceOptions {
@@ -58,7 +58,7 @@ class LiveCluster implements Cluster {
   }
 
   /** A Stash whose transform makes it change whenever the cluster has work for it, and whose hook does that work. */
-  operation(parent: pulumi.Resource, operation: Operation, after: Gate): Gate {
+  operation(parent: pulumi.Resource, operation: Operation, after: Barrier): Barrier {
     const { shoot, subject } = operation;
     const name = [shoot, "operation", operation.name, ...(subject ? [subject] : [])].join("/");
     const look: pulumi.ResourceTransform = async ({ opts }) => {
@@ -80,7 +80,7 @@ class LiveCluster implements Cluster {
 
   guard<Values>(parent: pulumi.Resource, guard: Guard<Values>, opts?: pulumi.CustomResourceOptions): pulumi.Stash {
     const check = async ({ newInputs, oldInputs }: pulumi.ResourceHookArgs): Promise<void> => {
-      const objections = await guard.judge(knownOf(newInputs?.input) ?? {}, knownOf(oldInputs?.input));
+      const objections = await guard.validate(knownOf(newInputs?.input) ?? {}, knownOf(oldInputs?.input));
       await refuse(parent, objections.join("\n"), "the change is refused");
     };
     const hooks = hooksBefore(`${guard.name}/guard`, check, { onDryRun: true });

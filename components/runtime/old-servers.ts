@@ -1,17 +1,13 @@
-import type { V1Pod } from "@kubernetes/client-node";
 import { SELECTORS } from "../kubernetes/names";
-import { type KubeApi, waitUntil } from "./api";
+import type { KubeApi } from "./api";
+import { waitUntil } from "./wait";
 
 const SHUTDOWN_SECONDS = 120;
 
 /** A rollout counts as done while old API servers are still shutting down, and those encrypt and sign with the old keys to the last. */
-export async function waitForOldServers(
-  seed: Pick<KubeApi, "list">,
-  namespace: string,
-  seconds = SHUTDOWN_SECONDS,
-): Promise<void> {
+export async function waitForOldServers(seed: KubeApi, namespace: string, seconds = SHUTDOWN_SECONDS): Promise<void> {
   const left = await waitUntil(seconds, async () => {
-    const pods = await seed.list<V1Pod>(`/api/v1/namespaces/${namespace}/pods`, SELECTORS.apiServer);
+    const pods = await seed.list("Pod", { namespace, labels: SELECTORS.apiServer });
     const stopping = pods.find(({ metadata }) => metadata?.deletionTimestamp);
     return stopping && `pod ${stopping.metadata?.name} has not stopped`;
   });

@@ -5,6 +5,7 @@
  */
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { kubeconfigFor } from "../kubernetes/kubeconfig";
 import { clusterFields, type Connection, loadKubeconfig, type Login } from "./kubeconfig";
 
 type ClusterFields = ReturnType<typeof clusterFields>;
@@ -34,13 +35,9 @@ export function pin({ entries }: Login, path: string, plugin: string): { kubecon
   // A plugin can hand over only a token or a certificate.
   const { username, password } = user;
   const isPlugged = user.token || user.tokenFile || user.certData || user.certFile || user.exec || user.authProvider;
+  const credential = { ...user.impersonation, ...(isPlugged ? { exec } : { username, password }) };
   const kubeconfig = JSON.stringify({
-    apiVersion: "v1",
-    kind: "Config",
-    "current-context": name,
-    contexts: [{ name, context: { cluster: name, user: name, namespace } }],
-    clusters: [{ name, cluster: clusterFields(cluster) }],
-    users: [{ name, user: { ...user.impersonation, ...(isPlugged ? { exec } : { username, password }) } }],
+    ...kubeconfigFor(name, clusterFields(cluster), credential, namespace),
     extensions: [{ name: SOURCE, extension: { ...source, plugin } }],
   });
   return { kubeconfig, isSecret: Boolean(password) || `${cluster.server}${cluster.proxyUrl}`.includes("@") };

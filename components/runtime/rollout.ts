@@ -1,8 +1,9 @@
 import type { V1ContainerStatus, V1Deployment, V1Node, V1Pod, V1StatefulSet } from "@kubernetes/client-node";
 import { rolloutSeconds } from "../kubernetes/hosting";
 import { ADMISSION_SECONDS, admissionRefusal } from "./admission";
-import { Hopeless, type KubeApi, waitUntil } from "./api";
+import type { KubeApi } from "./api";
 import { likelyCause } from "./causes";
+import { Hopeless, waitUntil } from "./wait";
 
 export interface WorkloadRef {
   readonly kind: "Deployment" | "StatefulSet";
@@ -10,7 +11,7 @@ export interface WorkloadRef {
   readonly name: string;
 }
 
-export type Workload = V1Deployment & V1StatefulSet;
+export type Workload = V1Deployment | V1StatefulSet;
 
 /** What keeps a pod from serving. */
 export interface Trouble {
@@ -28,13 +29,9 @@ const ERRORS = /^(ErrImage|ImagePull|InvalidImageName|CreateContainer|RunContain
 /** A container may crash once or twice on a dependency that is still starting. */
 const TOLERATED_CRASHES = 2;
 
-export function workloadPath({ kind, namespace, name }: WorkloadRef): string {
-  return `/apis/apps/v1/namespaces/${namespace}/${kind.toLowerCase()}s/${name}`;
-}
-
 /** Whether it exists and is meant to have pods. */
-export async function runsDeployment(api: Pick<KubeApi, "get">, namespace: string, name: string): Promise<boolean> {
-  return Boolean((await api.get<Workload>(workloadPath({ kind: "Deployment", namespace, name })))?.spec?.replicas);
+export async function runsDeployment(api: KubeApi, namespace: string, name: string): Promise<boolean> {
+  return Boolean((await api.get("Deployment", { namespace, name }))?.spec?.replicas);
 }
 
 /** Whether exactly the wanted pods exist, all from the current template and all ready. */
@@ -47,10 +44,7 @@ export function isRolledOut({ metadata, spec, status }: Workload): boolean {
 }
 
 export function podsOf(api: KubeApi, workload: Workload): Promise<V1Pod[]> {
-  return api.list<V1Pod>(
-    `/api/v1/namespaces/${workload.metadata?.namespace}/pods`,
-    workload.spec?.selector.matchLabels,
-  );
+  return api.list("Pod", { namespace: workload.metadata?.namespace, labels: workload.spec?.selector.matchLabels });
 }
 
 /** An evicted pod of a Deployment stays listed, with nothing running in it. */
@@ -111,7 +105,7 @@ export async function waitForRollout(
   const [isRefusedFor, isFailingFor] = [stopwatch(), stopwatch()];
   const [started, allowed] = [Date.now(), seconds * Math.max(replicas, 1)];
   const missing = await waitUntil(allowed, async () => {
-    const workload = await api.get<Workload>(workloadPath(ref));
+    const workload = await api.get(ref.kind, ref);
     if (!workload)
       throw new Hopeless(`the seed has no such ${ref.kind}; run \`pulumi up --refresh\` to create it again`);
     if (replicas > 0 && workload.spec?.replicas === 0)
@@ -122,7 +116,9 @@ export async function waitForRollout(
     trouble = newestFirst(pods).map(troubleOf).find(Boolean);
     const unmade = unmadePods(ref, workload, pods);
     if (isRefusedFor(unmade !== undefined) > ADMISSION_SECONDS && workload.spec) {
-      const claims = workload.spec.volumeClaimTemplates?.map(({ metadata }) => metadata?.name ?? "");
+      const claims = (workload as V1StatefulSet).spec?.volumeClaimTemplates?.map(
+        ({ metadata }) => metadata?.name ?? "",
+      );
       const refusal = await admissionRefusal(api, ref.namespace, workload.spec.template, claims);
       if (refusal) throw new Hopeless(refusal);
     }
@@ -181,6 +177,6 @@ function describeFailure(ref: WorkloadRef, reason: string, trouble: Trouble | un
     ...(trouble?.log?.split("\n").map((line) => `  | ${line}`) ?? []),
     ...(cause ? [`Likely cause: ${cause}.`] : []),
     `See its log on the seed with: ${kubectl} logs ${target}${trouble?.restarts ? " --previous" : ""}`,
-    `and its events with: ${kubectl} events. Mend the cause, then run \`pulumi up\` again.`,
+    `and its events with: ${kubectl} events. Fix the cause, then run \`pulumi up\` again.`,
   ].join("\n");
 }

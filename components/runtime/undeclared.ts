@@ -4,7 +4,7 @@
  */
 import type * as pulumi from "@pulumi/pulumi";
 import { listed } from "../kubernetes/names";
-import { valueOf } from "./gate";
+import { valueOf } from "./barrier";
 import { isOffline } from "./mode";
 
 const waiting = new Map<pulumi.Resource, string>();

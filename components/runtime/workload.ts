@@ -4,7 +4,7 @@ import { type Hosting, isHighlyAvailable, replicasOf, rolloutSeconds } from "../
 import { CONTROL_PLANE_ROLE, type Labels } from "../kubernetes/names";
 import { type ControlPlanePod, controlPlanePod } from "../kubernetes/pod";
 import { type Component, NO_WAIT } from "./component";
-import { allOf, type Gate } from "./gate";
+import { allOf, type Barrier } from "./barrier";
 import { failure } from "./mode";
 import { ClusterProvider } from "./provider";
 import { waitForRollout, type WaitOptions, type WorkloadRef } from "./rollout";
@@ -25,7 +25,7 @@ export interface DeploymentArgs {
 export interface Deployed {
   readonly deployment: k8s.apps.v1.Deployment;
   /** Opens when the current pods serve and no older one does; with no replicas, when all have stopped. */
-  readonly ready: Gate;
+  readonly ready: Barrier;
 }
 
 /** A control-plane Deployment, with the disruption budget and autoscaler that its hosting calls for. */
@@ -82,9 +82,9 @@ export function rolledOut(
   workload: pulumi.CustomResource,
   ref: WorkloadRef,
   replicas: number,
-  { after = allOf(workload), verdict }: Pick<WaitOptions, "verdict"> & { readonly after?: Gate } = {},
-): Gate {
-  return scope.cluster.gate(after, async (api) => {
+  { after = allOf(workload), verdict }: Pick<WaitOptions, "verdict"> & { readonly after?: Barrier } = {},
+): Barrier {
+  return scope.cluster.barrier(after, async (api) => {
     const problem = await waitForRollout(api, ref, replicas, {
       seconds: rolloutSeconds(hosting),
       progress: statusLine(workload),

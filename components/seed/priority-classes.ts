@@ -1,4 +1,3 @@
-import type { KubernetesObject } from "@kubernetes/client-node";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { SYSTEM_ANCHOR as ANCHOR } from "../kubernetes/names";
@@ -51,12 +50,13 @@ function uidOf(
 /** The owners for a shared object: the anchor, or none for an object that someone else made, which is adopted and never deleted. */
 export function ownersOf(
   scope: Component,
-  path: string,
+  kind: "Namespace" | "PriorityClass",
+  name: string,
   anchor: OwnerReference,
 ): pulumi.Output<OwnerReference[] | undefined> {
   const isOurs = scope.cluster.read(async (seed) => {
-    const live = await seed.get<KubernetesObject>(path);
-    return !live || (live.metadata?.ownerReferences ?? []).some(({ name }) => name === ANCHOR);
+    const live = await seed.get(kind, { name });
+    return !live || (live.metadata?.ownerReferences ?? []).some((owner) => owner.name === ANCHOR);
   }, true);
   return isOurs.apply((owned) => (owned ? [anchor] : undefined));
 }

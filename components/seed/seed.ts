@@ -1,9 +1,8 @@
-import type { V1Namespace } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
 import { relative } from "node:path";
 import { objectionsToMove, type SeedIdentity } from "../guards/seed-identity";
 import type { Cluster } from "../runtime/cluster";
-import { Judged } from "../runtime/judged";
+import { Validated } from "../runtime/validated";
 import { isKubeconfigContent } from "../runtime/kubeconfig";
 import { clusterAt } from "../runtime/live-cluster";
 import { failure, placeholder } from "../runtime/mode";
@@ -28,9 +27,9 @@ export class Seed extends pulumi.ComponentResource {
   /** For the components on it. */
   readonly cluster: Cluster;
 
-  constructor(name: string, args: SeedArgs | Judged<SeedSpec>, opts?: pulumi.ComponentResourceOptions) {
-    const { kubeconfig } = args instanceof Judged ? args.value : args;
-    const spec = args instanceof Judged ? args.value : judge(args);
+  constructor(name: string, args: SeedArgs | Validated<SeedSpec>, opts?: pulumi.ComponentResourceOptions) {
+    const { kubeconfig } = args instanceof Validated ? args.value : args;
+    const spec = args instanceof Validated ? args.value : validate(args);
     const source = pulumi
       .output(kubeconfig ?? "")
       .apply((text) => (isKubeconfigContent(text) ? pulumi.secret(text) : pulumi.output(text)));
@@ -50,7 +49,7 @@ export class Seed extends pulumi.ComponentResource {
 
     const found = cluster.read(
       async (api) => {
-        const namespace = await api.send<V1Namespace>("GET", "/api/v1/namespaces/kube-system").catch((error: Error) => {
+        const namespace = await api.require("Namespace", { name: "kube-system" }).catch((error: Error) => {
           throw failure(unreachable(error.message));
         });
         return { identity: namespace.metadata?.uid ?? "", context: api.context };
@@ -64,7 +63,7 @@ export class Seed extends pulumi.ComponentResource {
     const guard = cluster.guard<SeedIdentity>(this, {
       name: `${name}/identity`,
       values: { identity: found.identity, fenced: spec.previousSeedFenced, awaitsFence },
-      judge: (now, before) => objectionsToMove(now, before, spec.movedFrom),
+      validate: (now, before) => objectionsToMove(now, before, spec.movedFrom),
     });
     const connection = { kubeconfig: source, context: found.context };
     const stored = source.apply((text) =>
@@ -80,7 +79,7 @@ export class Seed extends pulumi.ComponentResource {
 
 function pinned(cluster: Cluster, path: string): pulumi.Output<string> {
   return cluster
-    .read(async ({ login }) => pin(login, path, pluginPath()), { kubeconfig: path, isSecret: false })
+    .read(async ({ rest }) => pin(rest.login, path, pluginPath()), { kubeconfig: path, isSecret: false })
     .apply(({ kubeconfig, isSecret }) => (isSecret ? pulumi.secret(kubeconfig) : pulumi.output(kubeconfig)));
 }
 
@@ -91,7 +90,7 @@ function pluginPath(): string {
   return root && !relative(root, process.cwd()).startsWith("..") ? relative(process.cwd(), path) : path;
 }
 
-function judge({ kubeconfig, ...config }: SeedArgs): SeedSpec {
+function validate({ kubeconfig, ...config }: SeedArgs): SeedSpec {
   const known = typeof kubeconfig === "string" ? kubeconfig : undefined;
   const spec = parseBlock("seed", seedSchema, { ...config, kubeconfig: known });
   refuseErrors(seedProblems(spec));

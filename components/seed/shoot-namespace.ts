@@ -1,10 +1,10 @@
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
+import { REVISION } from "../guards/observe";
 import { missingPriorityClass } from "../guards/preflight/system";
-import { REVISION } from "../guards/stale-state";
 import type { Labels } from "../kubernetes/names";
 import { Component } from "../runtime/component";
-import type { Gate } from "../runtime/gate";
+import type { Barrier } from "../runtime/barrier";
 import { failure } from "../runtime/mode";
 import { holdSeedSystem } from "./priority-classes";
 
@@ -22,7 +22,7 @@ export interface ShootNamespaceArgs {
 export class ShootNamespace extends Component {
   readonly resource: k8s.core.v1.Namespace;
   /** Opens when pods can be started in it. */
-  readonly ready: Gate;
+  readonly ready: Barrier;
 
   constructor(
     name: string,
@@ -48,7 +48,7 @@ export class ShootNamespace extends Component {
       this.addSecret(secret, data, { type: "kubernetes.io/dockerconfigjson" }, { dependsOn: [this.resource] });
     }
     // Without them, a control plane's pods would be refused for minutes.
-    this.ready = this.cluster.gate([this], async (seed) => {
+    this.ready = this.cluster.barrier([this], async (seed) => {
       const missing = await missingPriorityClass(seed);
       if (missing) throw failure(`seed.system.enabled: ${missing}`, this);
     });

@@ -3,11 +3,11 @@ import type * as pulumi from "@pulumi/pulumi";
 import { preflight } from "../guards/preflight";
 import { imageFor } from "../kubernetes/images";
 import { namespaceLabelsFor } from "../kubernetes/load-balancers";
-import { PRIORITY_CLASSES, PRIORITY_CLASSES_PATH } from "../kubernetes/names";
+import { PRIORITY_CLASSES } from "../kubernetes/names";
 import { hardenedPod, unlessEmpty } from "../kubernetes/pod";
 import { Component, NO_WAIT } from "../runtime/component";
-import { allOf, type Gate } from "../runtime/gate";
-import { Judged } from "../runtime/judged";
+import { allOf, type Barrier } from "../runtime/barrier";
+import { Validated } from "../runtime/validated";
 import { parseBlock } from "../spec/parse";
 import { refuseErrors } from "../spec/problems";
 import { routerProblems } from "../spec/router";
@@ -21,17 +21,17 @@ export type SeedSystemArgs = SeedConfig;
 /** What a seed needs once, however many shoots it hosts: priority classes, spare room for new control planes, and the router. */
 export class SeedSystem extends Component {
   /** Opens when control planes can name their priority classes, and the router runs. */
-  readonly ready: Gate;
+  readonly ready: Barrier;
   /** With a router: what to put into its domain's zone. */
   readonly dnsRecords?: pulumi.Output<DNSRecord[]>;
 
   constructor(
     name: string,
-    args: SeedSystemArgs | Judged<{ spec: SeedSpec; cleared: Gate }> = {},
+    args: SeedSystemArgs | Validated<{ spec: SeedSpec; cleared: Barrier }> = {},
     opts?: pulumi.ComponentResourceOptions,
   ) {
     const { spec, cleared } =
-      args instanceof Judged ? args.value : { spec: parseBlock("seed", seedSchema, args), cleared: undefined };
+      args instanceof Validated ? args.value : { spec: parseBlock("seed", seedSchema, args), cleared: undefined };
     refuseErrors([...routerProblems(spec.router)]);
     super("SeedSystem", name, spec.namespace, opts);
 
@@ -44,7 +44,7 @@ export class SeedSystem extends Component {
         {
           metadata: {
             name: className,
-            ownerReferences: ownersOf(this, `${PRIORITY_CLASSES_PATH}/${className}`, anchor),
+            ownerReferences: ownersOf(this, "PriorityClass", className, anchor),
           },
           description: descriptionOf(value),
           value,
@@ -56,7 +56,7 @@ export class SeedSystem extends Component {
     const reserves = spec.system.reserveExcessCapacity.enabled;
     if (!reserves && !spec.router) return;
 
-    const ownerReferences = ownersOf(this, `/api/v1/namespaces/${this.namespace}`, anchor);
+    const ownerReferences = ownersOf(this, "Namespace", this.namespace, anchor);
     const asked = namespaceLabelsFor(spec.router?.annotations ?? {});
     const labels = Object.keys(asked).length > 0 ? asked : undefined;
     const namespace = this.add(
@@ -72,7 +72,7 @@ export class SeedSystem extends Component {
     this.dnsRecords = router.dnsRecords;
   }
 
-  private reserveExcessCapacity(spec: SeedSpec, dependsOn: Gate): void {
+  private reserveExcessCapacity(spec: SeedSpec, dependsOn: Barrier): void {
     const { system, imagePullSecrets } = spec;
     const { configs, image } = system.reserveExcessCapacity;
     const settings = { version: "", ...mirrorsOf(spec), images: { pause: image }, pullSecrets: imagePullSecrets };

@@ -15,7 +15,7 @@ const prefix = text(
 const word = z.string().min(1);
 const authorities = certificateBundle
   .optional()
-  .describe("Certificates, in PEM, that verify the provider. Default: the public authorities.");
+  .describe("Certificates, in PEM, that verify the provider. Default: the public CAs.");
 
 export const oidcSchema = z.strictObject({
   issuerURL: issuerURL.describe("The provider's issuer, over HTTPS."),

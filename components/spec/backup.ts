@@ -3,8 +3,7 @@ import { z } from "zod";
 import { TIME_NAME } from "../../agent/layout";
 import { LATEST } from "../../agent/settings";
 import { isAmazon, isGoogle, regionInName, regionOf } from "../kubernetes/s3";
-import { schedule } from "./etcd-schedule";
-import { annotations, certificateBundle, dnsLabel, setOf, text } from "./fields";
+import { annotations, certificateBundle, dnsLabel, schedule, setOf, text } from "./fields";
 import type { ShootRule } from "./rule";
 import { show } from "./wording";
 
@@ -34,7 +33,7 @@ const s3Schema = z.strictObject({
     .describe("Name the bucket in the URL's path. With false it is named in the host."),
   caBundle: certificateBundle
     .optional()
-    .describe("The authorities that the endpoint is checked against, in PEM. Default: the public ones."),
+    .describe("The CAs that the endpoint is checked against, in PEM. Default: the public ones."),
 });
 
 const tier = (period: string) =>

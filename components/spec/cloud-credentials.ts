@@ -10,7 +10,7 @@ import { nearest } from "./wording";
 /** A value is text only where it is known this early. */
 type Given = Readonly<Record<string, unknown>>;
 
-/** Judges the credentials at `path` for a provider, never quoting one. `alsoAllowed` are keys that something else reads. */
+/** Validates the credentials at `path` for a provider, never quoting one. `alsoAllowed` are keys that something else reads. */
 export function credentialProblems(
   provider: string,
   credentials: Given,

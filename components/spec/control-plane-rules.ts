@@ -129,7 +129,7 @@ const kubeletsBypassProxy: ShootRule = function* ({ kubeAPIServer, networks, wor
 /** By how many minors each may lag behind the API server. */
 const SKEW = { kubeAPIServer: 0, kubeControllerManager: 1, kubeScheduler: 1, kubeProxy: 3 };
 
-/** A guard judges the step from the image that runs. */
+/** A guard validates the step from the image that runs. */
 const imagesKeepSkew: ShootRule = function* ({ images, version }, { warning }) {
   for (const [name, lag] of Object.entries(SKEW)) {
     const minor = minorInTag(images[name]);

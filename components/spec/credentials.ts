@@ -14,8 +14,8 @@ export function isPrintableKey(key: string, value: unknown): boolean {
   return value !== null && /^[A-Za-z][\w-]{0,62}$/.test(key);
 }
 
-/** One shoot's credentials. No schema judges them, since a schema's messages quote the value. */
-export function judgeCredentials(path: string, input: unknown) {
+/** One shoot's credentials. No schema validates them, since a schema's messages quote the value. */
+export function validateCredentials(path: string, input: unknown) {
   const value: Record<string, Credential> = {};
   const problems: Problem[] = [];
   if (!isMap(input ?? {}))

@@ -1,10 +1,10 @@
 import coerce from "semver/functions/coerce";
 import { z } from "zod";
 import { etcdVersionOf } from "../kubernetes/etcd";
+import { nextTimes } from "../kubernetes/schedules";
 import { amountOf } from "../kubernetes/units";
 import { backupRules, backupSchema, restoreSchema } from "./backup";
-import { neverComes, schedule } from "./etcd-schedule";
-import { objectName, quantity } from "./fields";
+import { objectName, quantity, schedule } from "./fields";
 import type { ShootRule } from "./rule";
 
 /** The database, a second copy of it while it is defragmented or restored, and its log. */
@@ -19,7 +19,7 @@ export const etcdSchema = z.strictObject({
   quota: quantity.default("4Gi").describe("The most that the database may hold."),
   storageClass: objectName
     .optional()
-    .describe("Class of the volumes. Default: the seed's. It cannot change once a claim has a volume."),
+    .describe("Class of the volumes. Default: the seed's. It cannot change once a PVC has a volume."),
   defragmentation: z
     .strictObject({
       schedule: schedule
@@ -71,7 +71,7 @@ const imageRule: ShootRule = function* ({ images: { etcd: image } }, { error }) 
   if (image === undefined) return;
   const version = coerce(etcdVersionOf(image));
   if (!version) {
-    const message = `${image} does not tell etcd's version, by which upgrades are judged; give a tag such as :3.6.5, which a digest may follow`;
+    const message = `${image} does not tell etcd's version, by which upgrades are validated; give a tag such as :3.6.5, which a digest may follow`;
     yield error("images.etcd", message);
   } else if (version.compare(OLDEST_ETCD) < 0) {
     yield error("images.etcd", `${image} is too old to answer the probes; use ${OLDEST_ETCD} or later`);
@@ -80,8 +80,8 @@ const imageRule: ShootRule = function* ({ images: { etcd: image } }, { error }) 
 
 const scheduleRule: ShootRule = function* ({ etcd }, { warning }) {
   for (const block of ["backup", "defragmentation"] as const) {
-    const given = etcd[block]?.schedule ?? "";
-    if (neverComes(given))
+    const given = etcd[block]?.schedule;
+    if (given && nextTimes(given, 1)?.length === 0)
       yield warning(
         `etcd.${block}.schedule`,
         `"${given}" never comes, as those months have no such day; choose another`,

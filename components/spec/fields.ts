@@ -1,6 +1,7 @@
 import { X509Certificate } from "node:crypto";
 import { z } from "zod";
 import { familyOf, formatRange, parseRange } from "../kubernetes/addresses";
+import { isCronJobSchedule } from "../kubernetes/schedules";
 import { parseDuration, parseQuantity } from "../kubernetes/units";
 import { NEWEST_MINOR, normalizeVersion, SUGGESTED_PATCHES } from "../kubernetes/versions";
 import { show } from "./wording";
@@ -244,3 +245,8 @@ export const placement = z.strictObject({
   nodeSelector: labels.optional().describe("Labels that the nodes must have."),
   tolerations: z.array(toleration).optional().describe("Taints that the nodes may have."),
 });
+
+export const schedule = text(
+  isCronJobSchedule,
+  'is not a cron schedule; write minute, hour, day, month and weekday, such as "0 * * * *"',
+);

@@ -116,7 +116,7 @@ function wordsFor(issue: Issue): string {
 
 function wrongType(input: unknown, expected: readonly string[]): string {
   const wanted = [...new Set(expected.map((type) => TYPES[type] ?? type))].join(", or ");
-  if (isPending(input)) return `an Output cannot be judged before resources exist; give ${wanted} as a plain value`;
+  if (isPending(input)) return `an Output cannot be validated before resources exist; give ${wanted} as a plain value`;
   if (input === undefined) return `is missing; it takes ${wanted}`;
   if (input === null) return `is empty; give it ${wanted}, or remove the key`;
   // Text where a block belongs may be a credential that slipped in its indentation.

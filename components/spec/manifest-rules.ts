@@ -122,7 +122,7 @@ export const wakingRule: ShootRule = ({ hibernated, hibernation, workers, addons
       warning("hibernated", message),
     );
   } catch {
-    // No schema has judged these objects' shape; the API server will name the field.
+    // No schema has validated these objects' shape; the API server will name the field.
     return [];
   }
 };

@@ -31,7 +31,7 @@ const CONTROLLERS: Readonly<Record<string, Need>> = {
 const PLUGINS: Readonly<Record<string, Need>> = {
   Priority: [withNodes, "the core addons lose their priority, and are evicted like any pod"],
   DefaultTolerationSeconds: [withNodes, "podEvictionTimeout has no effect"],
-  DefaultStorageClass: [withCloud, "claims that name no class get no volume"],
+  DefaultStorageClass: [withCloud, "PVCs that name no class get no volume"],
   MutatingAdmissionWebhook: [withCloud, "machines are neither checked nor given their defaults"],
   ValidatingAdmissionWebhook: [withCloud, "operating system profiles are not checked"],
 };

@@ -40,7 +40,7 @@ export const optionalAddonsSchema = z.strictObject(optionalAddonFields);
 export type OptionalAddonsConfig = z.input<typeof optionalAddonsSchema>;
 export type OptionalAddonsSpec = z.output<typeof optionalAddonsSchema>;
 
-/** What the rules judge. */
+/** What the rules validate. */
 export interface AddonShoot extends AddonCluster {
   readonly addons: OptionalAddonsSpec;
   readonly workerless: boolean;

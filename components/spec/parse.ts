@@ -1,6 +1,6 @@
 import type { z } from "zod";
 import { NEWEST_MINOR, OLDEST_MINOR, SUGGESTED_PATCHES } from "../kubernetes/versions";
-import { type Credential, judgeCredentials, strayCredentials } from "./credentials";
+import { type Credential, validateCredentials, strayCredentials } from "./credentials";
 import { LIMITS, structureProblem } from "./limits";
 import { dotted, formatProblem, hasErrors, type Problem, SpecError, withoutGuesses } from "./problems";
 import { type RuleContext, verdictsOn } from "./rule";
@@ -20,7 +20,7 @@ export interface StackConfig {
   readonly shoots?: unknown;
   readonly credentials?: unknown;
   readonly reconcile?: unknown;
-  /** These two are merged into the rest by `config/`, before the config is judged. */
+  /** These two are merged into the rest by `config/`, before the config is validated. */
   readonly extends?: unknown;
   readonly shootDefaults?: unknown;
 }
@@ -40,7 +40,7 @@ export interface Parsed<T> {
   readonly warnings: readonly Problem[];
 }
 
-/** Judges one block of config, for a component that is used alone. Throws a SpecError. */
+/** Validates one block of config, for a component that is used alone. Throws a SpecError. */
 export function parseBlock<Schema extends z.ZodType>(path: string, schema: Schema, input: unknown): z.output<Schema> {
   refuseStructure(path, input);
   const { value, problems } = salvage(path, schema, input);
@@ -56,14 +56,14 @@ export interface ShootContext {
   readonly claims?: Claims;
 }
 
-/** Judges one shoot. A parsed shoot parses to itself. Throws a SpecError. */
+/** Validates one shoot. A parsed shoot parses to itself. Throws a SpecError. */
 export function parseShoot(name: string, input: unknown, context: ShootContext): Parsed<ShootSpec> {
   refuseStructure(dotted("shoots", name), input);
-  const { spec, problems } = judgeShoot(name, input, context, []);
+  const { spec, problems } = validateShoot(name, input, context, []);
   return settle(spec as ShootSpec, problems);
 }
 
-/** Judges a whole stack. `found` are problems that are known already, to be reported with the rest. Throws a SpecError. */
+/** Validates a whole stack. `found` are problems that are known already, to be reported with the rest. Throws a SpecError. */
 export function parseStack(config: StackConfig, stack: string, found: readonly Problem[] = []): Parsed<StackSpec> {
   refuseStructure("", config);
   const shoots = isMap(config.shoots) ? config.shoots : {};
@@ -77,19 +77,19 @@ export function parseStack(config: StackConfig, stack: string, found: readonly P
   const given = new Map(isMap(config.credentials) ? Object.entries(config.credentials) : []);
   const invalid = [...salvaged.invalid, ...(isMap(config.credentials ?? {}) ? [] : ["credentials"])];
   const claims = new Claims();
-  const judged = mapValues(shoots, (input, name) =>
-    judgeShoot(name, input, { stack, seed, claims, credentials: given.get(name) }, invalid),
+  const validated = mapValues(shoots, (input, name) =>
+    validateShoot(name, input, { stack, seed, claims, credentials: given.get(name) }, invalid),
   );
-  const credentials = mapValues(judged, (shoot) => shoot.credentials);
+  const credentials = mapValues(validated, (shoot) => shoot.credentials);
   const runs = salvage("reconcile", reconcileSchema, config.reconcile ?? {});
-  const specs = mapValues(judged, ({ spec }) => spec as ShootSpec);
+  const specs = mapValues(validated, ({ spec }) => spec as ShootSpec);
   return settle({ seed, shoots: specs, credentials, reconcile: runs.value as ReconcileSpec }, [
     ...found,
     ...topLevelProblems(config),
     ...salvaged.problems,
     ...runs.problems,
     ...withoutGuesses(seedProblems(seed), invalid),
-    ...Object.values(judged).flatMap(({ problems }) => problems),
+    ...Object.values(validated).flatMap(({ problems }) => problems),
     ...strayCredentials(config.credentials ?? {}, Object.keys(shoots)),
     ...sizeProblems(count),
   ]);
@@ -120,14 +120,14 @@ function* topLevelProblems(config: StackConfig): Generator<Problem> {
 
 const [OLDEST, NEWEST] = [SUGGESTED_PATCHES[OLDEST_MINOR] ?? "", SUGGESTED_PATCHES[NEWEST_MINOR] ?? ""];
 
-function judgeShoot(
+function validateShoot(
   name: string,
   input: unknown,
   { stack, seed, claims, ...context }: ShootContext,
   invalidElsewhere: readonly string[],
 ) {
   const path = dotted("shoots", name);
-  const credentials = judgeCredentials(dotted("credentials", name), context.credentials);
+  const credentials = validateCredentials(dotted("credentials", name), context.credentials);
   const shoot = withSupportedVersion(path, salvage(path, shootSchema, markPending(input), { version: NEWEST }));
   const invalid = [...invalidElsewhere, ...shoot.invalid, ...credentials.invalid];
   const spec = shoot.value;

@@ -1,12 +1,11 @@
 import { z } from "zod";
-import { schedule } from "./etcd-schedule";
-import { dnsLabel, duration, image, labels, objectName, resources, setOf, text, toleration } from "./fields";
+import { dnsLabel, duration, image, labels, objectName, resources, schedule, setOf, text, toleration } from "./fields";
 
 const repository = z
   .strictObject({
     url: text(
       (value) => /^https?:\/\/[^\s@]+$/.test(value) && URL.canParse(value),
-      "is not an HTTP or HTTPS URL without a login; write one such as https://git.example.com/clusters.git, and put the login in secrets.git",
+      "is not an HTTP or HTTPS URL without a credential; write one such as https://git.example.com/clusters.git, and put the credential in secrets.git",
     ),
     /** A commit, in full. */
     revision: text(/^([0-9a-f]{40})$/, "is not a whole commit hash; write all 40 digits, or use branch").optional(),

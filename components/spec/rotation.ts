@@ -14,7 +14,7 @@ const rotation = (what: string) =>
     .describe(`The rotation of ${what}.`);
 
 export const rotationSchema = z.strictObject({
-  authorities: rotation("the certificate authorities"),
+  authorities: rotation("the CAs"),
   serviceAccountKey: rotation("the key that signs service-account tokens"),
   encryptionKey: rotation("the key that encrypts Secrets at rest"),
 });

@@ -25,5 +25,5 @@ export interface RuleContext extends Verdicts {
   readonly credentials: Readonly<Record<string, unknown>>;
 }
 
-/** Judges a parsed shoot across its fields. */
+/** Validates a parsed shoot across its fields. */
 export type ShootRule = (shoot: ShootSpec, context: RuleContext) => Iterable<Problem>;

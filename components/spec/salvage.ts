@@ -3,7 +3,7 @@ import { type Path, refusalsOf } from "./issues";
 import { dotted, type Problem } from "./problems";
 import { isMap } from "./values";
 
-/** What can be read of a block that may hold mistakes, so that rules can still judge the rest of it. */
+/** What can be read of a block that may hold mistakes, so that rules can still validate the rest of it. */
 export interface Salvaged<T> {
   /** With defaults in the place of what was invalid. Undefined if nothing could be read. */
   readonly value: T | undefined;

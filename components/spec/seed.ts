@@ -81,7 +81,7 @@ export const seedSchema = z.strictObject({
       url: url
         .refine(
           (value) => !value.includes("@"),
-          "has a login, which would be in clear in pods and diffs; admit the seed by its addresses instead",
+          "has a credential, which would be in clear in pods and diffs; admit the seed by its addresses instead",
         )
         .optional()
         .describe("The proxy through which control planes reach the internet."),

@@ -27,7 +27,7 @@ import { rotationSchema } from "./rotation";
 import { hibernationSchema, maintenanceSchema } from "./schedules";
 import { workerFields } from "./workers-fields";
 
-/** The authorities last ten years, and nothing that they sign can outlive them. */
+/** The CAs last ten years, and nothing that they sign can outlive them. */
 const validity = text((value) => {
   const seconds = parseDuration(value) ?? 0;
   return seconds >= 60 && seconds <= 87_600 * 3600;
@@ -103,7 +103,7 @@ export const shootSchema = z.strictObject({
         .describe("How long a certificate is valid. Any `up` past half of it renews it."),
     })
     .prefault({})
-    .describe("The certificates that the shoot's authorities sign."),
+    .describe("The certificates that the shoot's CAs sign."),
   rotation: rotationSchema.prefault({}).describe("Replaces the shoot's keys, in three phases each."),
   kubeAPIServer: apiServerSchema.prefault({}).describe("Settings of the API server."),
   kubeControllerManager: controllerManagerSchema.prefault({}).describe("Settings of the controller manager."),

@@ -16,9 +16,7 @@ const address = z
 
 const server = {
   url: address.describe("Where it listens."),
-  caBundle: certificateBundle
-    .optional()
-    .describe("Certificates, in PEM, that verify it. Default: the public authorities."),
+  caBundle: certificateBundle.optional().describe("Certificates, in PEM, that verify it. Default: the public CAs."),
   token: z
     .strictObject(reference.shape, {
       error: "is not a reference; put the token in the shoot's credentials, and write {fromCredentials: KEY} here",

@@ -39,7 +39,7 @@ export const nodeSettingsSchema = z.strictObject({
   httpProxy: url
     .refine((value) => !/^[^/]*\/\/[^/]*@/.test(value), {
       error:
-        "holds a login, which would show in pod arguments and in the state; admit the nodes to the proxy by their addresses",
+        "holds a credential, which would show in pod arguments and in the state; admit the nodes to the proxy by their addresses",
     })
     .optional()
     .describe("The proxy through which nodes reach the internet."),
@@ -47,7 +47,9 @@ export const nodeSettingsSchema = z.strictObject({
   registryMirrors: z
     .record(
       registryHost,
-      z.array(url.refine((value) => !value.includes("@"), "holds a login, which would be in clear; remove it")).min(1),
+      z
+        .array(url.refine((value) => !value.includes("@"), "holds a credential, which would be in clear; remove it"))
+        .min(1),
     )
     .optional()
     .describe("For each registry host, the URLs that containerd tries first."),
@@ -146,6 +148,7 @@ export const workerFields = {
   teardown: teardownSchema.prefault({}),
 };
 
+export type NodeSettingsSpec = z.output<typeof nodeSettingsSchema>;
 export type NodeSettings = z.input<typeof nodeSettingsSchema>;
 export type PoolSpec = z.output<typeof poolSchema>;
 

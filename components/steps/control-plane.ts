@@ -15,9 +15,10 @@ import { Delivery } from "../lifecycle/delivery";
 import { checkedForOldKey, encrypting, rewriting } from "../lifecycle/encryption";
 import { releasingLeases } from "../lifecycle/leases";
 import { repointed } from "../pki/kubeconfig";
-import { type KubeApi, waitUntil } from "../runtime/api";
+import type { KubeApi } from "../runtime/api";
 import { clusterAt } from "../runtime/live-cluster";
 import { failure } from "../runtime/mode";
+import { waitUntil } from "../runtime/wait";
 import { guardsCredential } from "../spec/credential-guard";
 import { isRouted } from "../spec/endpoint";
 import type { ShootSpec } from "../spec/shoot";
@@ -74,14 +75,14 @@ export function addAPIServer(
   if (serviceAccountKey.phase === "activate" && !spec.workerless)
     sequence.wait((after) => noteActivation(parent, { name, intent, seed }, after));
   if (spec.hibernated) return;
-  sequence.wait((after) => admin.cluster.gate(after, (api) => waitForEndpoint(api, name, spec, endpoint)));
+  sequence.wait((after) => admin.cluster.barrier(after, (api) => waitForEndpoint(api, name, spec, endpoint)));
   if (spec.endpoint.moving) {
     // `host` may still lead the old way, and the nodes are about to be sent the new one.
     const kubeconfig = pulumi
       .all([admin.kubeconfig, endpoint.location])
       .apply(([text, location]) => repointed(text, urlOf(forAgents(location))));
     const newWay = clusterAt(pulumi.output({ kubeconfig }));
-    sequence.wait((after) => newWay.gate(after, (api) => waitForEndpoint(api, name, spec, endpoint)));
+    sequence.wait((after) => newWay.barrier(after, (api) => waitForEndpoint(api, name, spec, endpoint)));
   }
   if (intent.encryption)
     sequence.wait((after) => admin.cluster.operation(parent, encrypting(name, seed.cluster, intent), after));
@@ -93,7 +94,7 @@ export function addAPIServer(
 
 /** A ready pod does not prove the path to it, and the Kubernetes provider gives up on a cluster after one failed call. */
 async function waitForEndpoint(api: KubeApi, name: string, spec: ShootSpec, endpoint: pulumi.Resource): Promise<void> {
-  const missing = await waitUntil(ENDPOINT_SECONDS, async () => void (await api.text("/readyz")));
+  const missing = await waitUntil(ENDPOINT_SECONDS, async () => void (await api.ready()));
   if (!missing) return;
   const record = spec.endpoint.shared
     ? "that this name leads to the Service router in seed.namespace, then seed.router.clusterDomain"

@@ -37,7 +37,7 @@ export function addCoreAddons({
           agentHost: location.apply(forAgents).host,
           authorities: pki.bundle("cluster"),
         },
-        // The controller manager signs kubelets' serving certificates with the client authority.
+        // The controller manager signs kubelets' serving certificates with the client CA.
         kubeletAuthorities: verifiesForMetrics ? pki.bundle("client") : undefined,
         serverTLSBootstrap: verifyKubelets ?? false,
         clientCertificates: true,

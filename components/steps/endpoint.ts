@@ -1,13 +1,13 @@
 import type * as pulumi from "@pulumi/pulumi";
 import { Endpoint } from "../control-plane/endpoint";
 import { Routes } from "../control-plane/routes";
+import type { ValidatedShoot } from "../validated-shoot";
 import { primaryFamily, rangeList } from "../kubernetes/addresses";
-import type { JudgedShoot } from "../shoot-args";
 import { routedHosts, usesNodeProxy } from "../spec/shared-endpoint";
 
 /** The shoot's own Service, and its routes if the router leads to it. */
 export function addEndpoint(
-  { name, spec, seed, addresses }: JudgedShoot & { readonly name: string },
+  { name, spec, seed, addresses }: ValidatedShoot & { readonly name: string },
   namespace: string,
   opts: pulumi.ComponentResourceOptions,
 ): { endpoint: Endpoint; routes?: Routes } {

@@ -11,7 +11,7 @@ import { askForRestore } from "../lifecycle/backup/request";
 import { restored, resumed } from "../lifecycle/backup/restore";
 import { Snapshots } from "../lifecycle/backup/snapshots";
 import type { Operation } from "../runtime/cluster";
-import { allOf } from "../runtime/gate";
+import { allOf } from "../runtime/barrier";
 import type { Needs } from "./foundation";
 
 /** Returns the URL at which the API server finds it, and with backups what their agent runs on. */

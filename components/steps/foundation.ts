@@ -5,24 +5,24 @@ import { guardShoot } from "../guards";
 import type { Intent } from "../guards/intent";
 import { preflight } from "../guards/preflight";
 import { readPullSecrets } from "../guards/pull-secrets";
+import type { GuardedShoot } from "../guards/shoot";
 import { guardKeysAndData, guardRevision } from "../guards/stale-state";
 import { guardTokens } from "../guards/old-tokens";
+import type { ValidatedShoot } from "../validated-shoot";
 import type { Hosting, PodSettings } from "../kubernetes/hosting";
 import { namespaceLabelsFor } from "../kubernetes/load-balancers";
 import { API_SERVER, OWNER_GROUP } from "../kubernetes/names";
-import { routePath } from "../kubernetes/routing";
+import { routeName } from "../kubernetes/routing";
 import { resourcesOf } from "../kubernetes/sizes";
 import { Pki } from "../pki/pki";
 import { activeGeneration } from "../pki/rotation";
 import type { Cluster } from "../runtime/cluster";
-import { allOf, type Gate } from "../runtime/gate";
+import { allOf, type Barrier } from "../runtime/barrier";
 import { clusterAt } from "../runtime/live-cluster";
 import { ClusterProvider } from "../runtime/provider";
-import { type Workload, workloadPath } from "../runtime/rollout";
 import { Sequence } from "../runtime/sequence";
 import type { Seed } from "../seed/seed";
 import { ShootNamespace } from "../seed/shoot-namespace";
-import type { JudgedShoot } from "../shoot-args";
 import { mirrorsOf, type SeedSpec } from "../spec/seed";
 import { routedHosts } from "../spec/shared-endpoint";
 import type { ShootSpec } from "../spec/shoot";
@@ -45,7 +45,7 @@ export interface Foundation {
   /** For pods inside the shoot. */
   readonly podSettings: PodSettings;
   /** The guards' records. Whatever depends on one is deleted before it. */
-  readonly guarded: Gate;
+  readonly guarded: Barrier;
   /** Differs for each revision of the shoot, and for each state that has begun to run it. */
   readonly stateRevision: pulumi.Output<string>;
   readonly namespace: ShootNamespace["resource"];
@@ -57,14 +57,14 @@ export interface Foundation {
   readonly admin: { readonly kubeconfig: pulumi.Output<string>; readonly cluster: Cluster };
   readonly sequence: Sequence;
   /** Options for a component in the shoot's namespace on the seed. */
-  onSeed(after?: Gate): pulumi.ComponentResourceOptions;
+  onSeed(after?: Barrier): pulumi.ComponentResourceOptions;
 }
 
 /**
  * Options for a component inside the shoot. Its objects vanish with the shoot without being deleted one by one;
  * override `deletedWith` with undefined for those whose finalizers must run.
  */
-type Inside = (after: Gate) => pulumi.ComponentResourceOptions;
+type Inside = (after: Barrier) => pulumi.ComponentResourceOptions;
 
 /** What a step takes, beside the shoot's name and settings and the sequence that it joins. */
 export type Needs<Key extends keyof Foundation | "inside"> = Pick<
@@ -75,7 +75,7 @@ export type Needs<Key extends keyof Foundation | "inside"> = Pick<
 /** The guards, and then the keys, the namespace and the endpoint. */
 export function addFoundation(
   parent: pulumi.Resource,
-  shoot: JudgedShoot & { readonly name: string; readonly intent: Intent },
+  shoot: ValidatedShoot & Pick<GuardedShoot, "name" | "intent" | "observed">,
 ): Foundation {
   const { name, spec, intent, seed, credentials, stack } = shoot;
   const { deletionProtection } = spec;
@@ -111,7 +111,7 @@ export function addFoundation(
   );
   setNamespaceUID(home.resource.id.apply(() => home.resource.metadata.uid));
   // Going with the namespace, the whole control plane outlives everything that still needs it during a destroy.
-  const onSeed = (after: Gate = home.ready) => ({
+  const onSeed = (after: Barrier = home.ready) => ({
     parent,
     providers,
     dependsOn: allOf(home.ready, after),
@@ -120,13 +120,23 @@ export function addFoundation(
   const { endpoint, routes } = addEndpoint(shoot, namespace, onSeed());
   const login = { user: "seedbed:admin", groups: [OWNER_GROUP], server: endpoint.url };
   const kubeconfig = pki.kubeconfig("admin", login);
-  // A preview must get in while the API trusts only the old authority, or it would skip all objects inside, and their policies.
+  // A preview must get in while the API trusts only the old CA, or it would skip all objects inside, and their policies.
   const own =
     spec.rotation.authorities.phase === "prepare"
       ? pki.kubeconfig("admin-before-rollout", { ...login, beforeRollout: true })
       : kubeconfig;
   return {
-    ...{ name, spec, intent, wasRecovered, parent, seed, guarded, pki, endpoint, kubeconfig, onSeed },
+    name,
+    spec,
+    intent,
+    wasRecovered,
+    parent,
+    seed,
+    guarded,
+    pki,
+    endpoint,
+    kubeconfig,
+    onSeed,
     hosting: hostingOf(spec, seed.spec, namespace),
     podSettings: podSettingsOf(spec, seed.spec),
     stateRevision: pulumi.interpolate`${revised.id} ${revision}`,
@@ -150,9 +160,9 @@ export function addShootProvider(
   const answersLater = seed.cluster.read(async (api) => {
     if (!pulumi.runtime.isDryRun() || spec.hibernated) return false;
     const host = spec.endpoint.host ?? routedHosts(spec.endpoint, hosting.namespace, seed.spec.router)[0] ?? "";
-    if (spec.endpoint.shared && !(await api.get(routePath(seed.spec.namespace, host)))) return true;
-    const path = workloadPath({ kind: "Deployment", namespace: hosting.namespace, name: API_SERVER });
-    return (await api.get<Workload>(path))?.spec?.replicas === 0;
+    if (spec.endpoint.shared && !(await api.get("Service", { namespace: seed.spec.namespace, name: routeName(host) })))
+      return true;
+    return (await api.get("Deployment", { namespace: hosting.namespace, name: API_SERVER }))?.spec?.replicas === 0;
   }, false);
   const settings = {
     kubeconfig,
@@ -204,7 +214,7 @@ function podSettingsOf(
   { version, images, resources, imagePullSecrets, rotation }: ShootSpec,
   seed: SeedSpec,
 ): PodSettings {
-  // Pods read the authorities once, at their start, and keep a token for up to an hour.
+  // Pods read the CAs once, at their start, and keep a token for up to an hour.
   const trust = `authorities ${rotation.authorities.generation}, service-account key ${activeGeneration(rotation.serviceAccountKey)}`;
   return {
     version,

@@ -18,7 +18,7 @@ import { wouldLeaveCloudResources } from "../machines/teardown/sleep-seal";
 import { MachineWebhook } from "../machines/webhook";
 import { activeGeneration } from "../pki/rotation";
 import { sha256 } from "../runtime/component";
-import { allOf, type Gate } from "../runtime/gate";
+import { allOf, type Barrier } from "../runtime/barrier";
 import { guardedCloud } from "../spec/credential-guard";
 import { partsOf } from "../spec/pools";
 import { isAutoscaled } from "../spec/workers-fields";
@@ -194,7 +194,7 @@ function addPools(step: Step, cloud: Cloud, nodes: NodeConfig): void {
         home,
         protect: wouldLeaveCloudResources(spec),
         internalURL: endpoint.internalURL,
-        onSeed: (gate: Gate) => ({ ...onSeed(gate), ...deletion }),
+        onSeed: (gate: Barrier) => ({ ...onSeed(gate), ...deletion }),
       },
       { ...inside(spec.hibernated ? pools.ready : allOf(pools)), ...deletion },
     );

@@ -1,25 +1,17 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { GuardedShoot } from "../guards";
+import type { GuardedShoot } from "../guards/shoot";
+import { isDeepStrictEqual } from "node:util";
+import { type Effect, effectsOf, type Inputs, operationOf } from "../kubernetes/effects";
 import { nodesToRejoin } from "../guards/old-nodes";
-import { finishedIntent } from "../guards/past-runs";
 import { connectToRunningShoot } from "../guards/running-shoot";
 import { hooksBefore } from "../runtime/callbacks";
 import type { Cluster } from "../runtime/cluster";
-import { valueOf } from "../runtime/gate";
+import { valueOf } from "../runtime/barrier";
 import { currentPass } from "../runtime/pass";
 import { partsOf, shootOf } from "../runtime/state";
 import { DELETES_SHOOT } from "./deletions";
-import { type Change, describeChanges, nextSteps } from "./lines";
+import { describeEffects, nextSteps } from "./lines";
 import { type Removals, removalsOfRun } from "./removals";
-
-const KINDS: readonly (readonly [RegExp, Change["kind"]])[] = [
-  [/^kubernetes:apps\/v1:(Deployment|StatefulSet|DaemonSet) /, "workload"],
-  [/^kubernetes:cluster\.k8s\.io\/v1alpha1:MachineDeployment /, "pool"],
-  [/^kubernetes:helm\.sh\/v3:Release /, "chart"],
-  [/^pulumi:index:Stash [^/]+\/operation\//, "operation"],
-];
-
-const kindOf = (type: string, name: string) => KINDS.find(([pattern]) => pattern.test(`${type} ${name}`))?.[1];
 
 /** A renewal leaves out most of what its program declares, and `seedbed reconcile` says what it does. */
 const isSummed = (seed: Cluster) => seed.isLive && pulumi.runtime.isDryRun() && !currentPass().renews;
@@ -52,21 +44,22 @@ export class StackSummary {
 export class Summary {
   /** For the shoot's component. */
   readonly transformations: pulumi.ResourceTransformation[] = [];
-  private readonly changes: Change[] = [];
+  private readonly effects: Effect[] = [];
   private readonly removals: Removals | undefined;
 
   constructor(name: string, seed: Cluster) {
     if (!isSummed(seed)) return;
     const removals = (this.removals = removalsOfRun());
     const note = ({ type, name: resource, newInputs = {}, oldInputs }: pulumi.ResourceHookArgs) => {
-      const kind = kindOf(type, resource);
-      const before = Object.keys(oldInputs ?? {}).length > 0 ? oldInputs : undefined;
+      const after: Inputs = newInputs;
+      const before: Inputs | undefined = Object.keys(oldInputs ?? {}).length > 0 ? oldInputs : undefined;
       if (!before) removals.creates(type, resource);
-      if (kind) this.changes.push({ kind, now: newInputs, before });
+      const rolls = !isDeepStrictEqual(before?.spec?.template, after.spec?.template);
+      this.effects.push(...effectsOf({ type, name: resource, before, after, rolls }));
     };
     const hooks = hooksBefore(`${name}/summary`, note, { onDryRun: true });
     this.transformations.push(removals.transformation, ({ type, name: resource, props, opts }) =>
-      kindOf(type, resource) || type.startsWith("kubernetes:")
+      operationOf({ type, name: resource }) || type.startsWith("kubernetes:")
         ? { props, opts: pulumi.mergeOptions(opts, { hooks }) }
         : undefined,
     );
@@ -91,7 +84,7 @@ export class Summary {
     }
     const lines = [
       ...(await this.removals.describe((urn) => shootOf(urn) === name)),
-      ...describeChanges(this.changes, intent, api && (await finishedIntent(api, intent.namespace))),
+      ...describeEffects(this.effects, intent, (await shoot.observed())?.finished),
     ];
     const quiet = spec.hibernated ? "stays asleep" : "nothing restarts, and the API stays up";
     const head = `shoots.${name}: ${lines.length > 0 ? "this run" : quiet}`;

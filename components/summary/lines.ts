@@ -2,38 +2,17 @@
 import { isDeepStrictEqual } from "node:util";
 import lessThan from "semver/functions/lt";
 import type { Intent } from "../guards/intent";
+import type { Effect } from "../kubernetes/effects";
 import { listed } from "../kubernetes/names";
 import { amountOf } from "../kubernetes/units";
 import { minorOf } from "../kubernetes/versions";
 import { ROTATED, type Rotations } from "../pki/rotation";
 
-/** The inputs of a resource, as far as they tell what a change to it does. */
-export interface Inputs {
-  readonly name?: string;
-  readonly metadata?: { readonly name?: string };
-  readonly spec?: { readonly replicas?: number; readonly template?: unknown };
-  readonly input?: { readonly does?: string };
-}
-
-/** A resource that a preview found to be new or changed. */
-export interface Change {
-  readonly kind: "workload" | "pool" | "chart" | "operation";
-  readonly now: Inputs;
-  readonly before?: Inputs;
-}
-
 /** Each line follows "this run". `finished` is what the last run that finished asked for. */
-export function describeChanges(changes: readonly Change[], now: Intent, finished: Intent | undefined): string[] {
-  const named = (kind: Change["kind"], test: (change: Change) => unknown) =>
-    changes
-      .filter((change) => change.kind === kind && change.now.spec?.replicas !== 0 && test(change))
-      .map(({ now: { metadata, name } }) => metadata?.name ?? name ?? "")
-      .sort();
-  const ran = ({ before }: Change) => before && before.spec?.replicas !== 0;
-  const rolls = (change: Change) =>
-    ran(change) && !isDeepStrictEqual(change.now.spec?.template, change.before?.spec?.template);
+export function describeEffects(effects: readonly Effect[], now: Intent, finished: Intent | undefined): string[] {
+  const named = (kind: Effect["kind"]) => effects.flatMap((one) => (one.kind === kind ? one.name : [])).sort();
   const some = (does: string, names: string[]) => (names.length > 0 ? [`${does} ${names.join(", ")}`] : []);
-  const restarted = now.hibernated ? [] : named("workload", rolls);
+  const restarted = now.hibernated ? [] : named("restarts");
   const isDown = restarted.includes("etcd") && (finished ?? now).etcdMembers === 1;
   return [
     ...(finished && finished.version !== now.version
@@ -41,15 +20,12 @@ export function describeChanges(changes: readonly Change[], now: Intent, finishe
           `${lessThan(now.version, finished.version) ? "downgrades" : "upgrades"} Kubernetes from ${finished.version} to ${now.version}`,
         ]
       : []),
-    ...some(
-      "starts",
-      named("workload", (change) => !ran(change)),
-    ),
+    ...some("starts", named("starts")),
     ...some("restarts", restarted),
-    ...some("may restart the pods of chart", named("chart", ran)),
-    ...some("replaces every machine of", named("pool", rolls)),
+    ...some("may restart the pods of chart", named("upgrades-chart")),
+    ...some("replaces every machine of", named("replaces-machines")),
     ...(isDown ? ["takes the API down while etcd's only member restarts"] : []),
-    ...changes.flatMap(({ kind, now: { input } }) => (kind === "operation" ? (input?.does ?? []) : [])),
+    ...effects.flatMap((one) => (one.kind === "operation" ? one.does : [])),
     ...(finished ? irreversible(now, finished).map((reason) => `cannot be undone: ${reason}`) : []),
   ];
 }

@@ -3,11 +3,15 @@
  * hook would be stored in the state, where it fails every `pulumi destroy` that runs no program.
  */
 import * as pulumi from "@pulumi/pulumi";
+import { effectsOf } from "../kubernetes/effects";
 import { partsOf, type StoredResource, storedResources } from "../runtime/state";
-import { deletionOf, describeDeletions } from "./deletions";
+import { describeDeletions } from "./deletions";
 
 /** A resource stays the same one under another parent or API version, by its aliases. */
 const keyOf = (type: string, name: string) => `${type.replace(/\/\w+:/, ":")} ${name}`;
+
+const deleting = ({ urn, inputs = {}, retainOnDelete }: StoredResource) =>
+  effectsOf({ ...partsOf(urn), before: inputs, isRetained: retainOnDelete });
 
 export class Removals {
   private readonly declared = new Set<string>();
@@ -40,12 +44,9 @@ export class Removals {
     if (!(await this.stored)) return ["may delete objects: `pulumi stack export` failed, so see Pulumi's own list"];
     const replaced = await this.among(inScope, (key) => this.created.has(key));
     return [
-      ...describeDeletions((await this.removed(inScope)).flatMap((resource) => deletionOf(resource) ?? [])),
+      ...describeDeletions((await this.removed(inScope)).flatMap(deleting)),
       // A refresh that finds an object gone has it created too, and a hook cannot tell the two apart.
-      ...describeDeletions(
-        replaced.flatMap((resource) => deletionOf(resource) ?? []),
-        "deletes, if it still exists, and creates again",
-      ),
+      ...describeDeletions(replaced.flatMap(deleting), "deletes, if it still exists, and creates again"),
     ];
   }
 

@@ -1,5 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
-import type { GuardedShoot } from "../guards";
+import type { GuardedShoot } from "../guards/shoot";
 
 export const sealName = (shoot: string) =>
   `${shoot}/removing this deletes the shoot and its data; to allow that, first deploy deletionProtection: false`;
@@ -23,7 +23,7 @@ export function seal(
     {
       name: sealName(name),
       values: { endpoint, ...(seed.cluster.isLive && { expires }) },
-      async judge(now, before) {
+      async validate(now, before) {
         if (!before?.endpoint || now.endpoint === before.endpoint) return [];
         const move = now.endpoint
           ? `has moved from ${before.endpoint} to ${now.endpoint}`

@@ -6,7 +6,7 @@ import { programsOf } from "../pods";
 import { objectOf, type Resource } from "../resource";
 import { defineRule } from "../rule";
 
-/** The part of a shoot's record that is judged here. Replicas would not do: a sleeping shoot has none. */
+/** The part of a shoot's record that is validated here. Replicas would not do: a sleeping shoot has none. */
 interface Facts {
   readonly version: string;
   readonly oldestKubelet: number;

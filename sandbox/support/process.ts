@@ -23,7 +23,7 @@ export async function run([program, ...args]: Command, { input, onLog, ...option
   child.stdout.setEncoding("utf8").on("data", (text: string) => (stdout += text));
   child.stderr.setEncoding("utf8").on("data", (text: string) => (stderr += text));
   if (onLog) child.stderr.on("data", onLog);
-  // A command that exits without reading its input is judged by its status alone.
+  // A command that exits without reading its input is validated by its status alone.
   child.stdin.on("error", () => undefined).end(input);
   const status = await exitStatus(child);
   if (status !== 0) throw new CommandError([program, ...args], status, lastLines(stderr || stdout));

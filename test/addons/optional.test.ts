@@ -77,7 +77,7 @@ describe("OptionalAddons", () => {
     assert.equal(containerOf(aws.all, "kube2iam").env.find(({ name }) => name === "AWS_REGION")?.value, "eu-central-1");
   });
 
-  it("judges its arguments when it is used alone", () => {
+  it("validates its arguments when it is used alone", () => {
     assert.throws(
       () => new OptionalAddons("web", { version: "1.34.3", addons: { kube2iam: on } }),
       /web.addons.kube2iam.enabled: .*AWS/,

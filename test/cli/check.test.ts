@@ -45,7 +45,7 @@ describe("seedbed check", () => {
     ]);
   });
 
-  it("judges deferred objects like any other", async () => {
+  it("validates deferred objects like any other", async () => {
     const pod = {
       apiVersion: "v1",
       kind: "Pod",

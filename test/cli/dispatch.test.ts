@@ -1,12 +1,16 @@
 import assert from "node:assert/strict";
 import { InputError } from "../../cli/command";
-import { dispatch, invocationOf } from "../../cli/dispatch";
+import { dispatch } from "../../cli/dispatch";
 import { command as kubeconfig } from "../../cli/kubeconfig";
 import { run } from "../support/stack";
 
 describe("the command line", () => {
-  it("gives a command its arguments, values and switches", () => {
-    assert.deepEqual(invocationOf("kubeconfig", kubeconfig, ["-s", "prod", "web", "--output=a", "--permanent"]), {
+  it("gives a command its arguments, values and switches", async () => {
+    let invocation;
+    const command = { ...kubeconfig, run: async (given) => ((invocation = given), 3) };
+    const words = ["kubeconfig", "-s", "prod", "web", "--output=a", "--permanent"];
+    assert.equal(await dispatch(words, { kubeconfig: { summary: "", load: () => ({ command }) } }), 3);
+    assert.deepEqual(invocation, {
       args: ["web"],
       values: { stack: "prod", output: "a" },
       switches: new Set(["permanent"]),
@@ -14,11 +18,13 @@ describe("the command line", () => {
   });
 
   const refusals: [string[], RegExp][] = [
-    [["rendr"], /did you mean render\?/],
-    [["render"], /FILE is missing\nUsage: seedbed render FILE \[--at TIME\] \[--json\]/],
-    [["render", "a", "b"], /"b" is one argument too many/],
-    [["render", "a", "--jsn"], /did you mean --json\?/],
-    [["status", "--stack", "--json"], /--stack needs a NAME/],
+    [[], /Commands:\n +init +Write/],
+    [["rendr"], /Did you mean render\?/],
+    [["render"], /missing required argument 'FILE'\nUsage: seedbed render \[options\] <FILE>/],
+    [["render", "a", "b"], /too many arguments/],
+    [["render", "a", "--jsn"], /Did you mean --json\?/],
+    [["status", "--stack", "--json"], /--stack.* needs a NAME/],
+    [["status", "--stack="], /--stack.* needs a NAME/],
     [["kubeconfig", "web", "--ttl", "5m"], /--ttl: "5m" is not a duration between 10m and 720h/],
   ];
   for (const [words, expected] of refusals) {

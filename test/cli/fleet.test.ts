@@ -2,12 +2,13 @@ import assert from "node:assert/strict";
 import { join } from "node:path";
 import { fleetProblems } from "../../cli/fleet-rules";
 import { fleetHealth } from "../../cli/health/fleet";
-import { judgeStackFile } from "../../cli/stack-file";
+import { validateStackFile } from "../../cli/stack-file";
 import { describeFleet } from "../../cli/status";
 import { formatProblem } from "../../components/spec/problems";
 import { writeFiles } from "../support/files";
 import { assertLines } from "../support/problems";
 import { ROOT, run } from "../support/stack";
+import { fakeApi } from "../support/fake-api";
 
 const guest = { system: { enabled: false } };
 const stack = (seed = {}, shoot = {}) => ({
@@ -59,7 +60,7 @@ describe("the rules between stacks", () => {
   ];
   for (const [what, a, b, ...expected] of cases)
     it(`${expected.length > 0 ? "find" : "allow"} ${what}`, () =>
-      assertLines(fleetProblems(filesOf(a, b).map(judgeStackFile)).map(formatProblem), ...expected));
+      assertLines(fleetProblems(filesOf(a, b).map(validateStackFile)).map(formatProblem), ...expected));
 
   const check = (...files) => run("node", [join(ROOT, "bin/seedbed.js"), "check", ...files]);
 
@@ -81,22 +82,25 @@ describe("the rules between stacks", () => {
 
 describe("seedbed status --all", () => {
   const facts = { version: "1.34.3", hibernated: false, rotation: { authorities: { phase: "complete" } } };
-  const shootOn = (context) => ({ name: "web", seed: { context }, facts, certificateExpiry: {}, workloads: [] });
+  const shootOn = (context) => ({ name: "web", namespace: "ns", seed: { context }, facts, certificateExpiry: {}, workloads: [] });
 
   it("asks a silent seed once, waits for it with no other, and shows a stack that cannot be read", async () => {
     const asked = [];
     let giveUp;
     const silence = new Promise((_, reject) => (giveUp = () => reject(new Error("no answer"))));
-    const connect: any = async ({ context }) => ({
-      context,
-      text: (path) => (context === "down" ? (asked.push(path), silence) : Promise.resolve("")),
-      list: async () => [],
-      // Only a seed that is asked while the other is still silent can end that silence.
-      get: async (path) => (
-        giveUp(),
-        path.endsWith("progress") ? { data: { facts: JSON.stringify(facts) } } : undefined
-      ),
-    });
+    const connect: any = async ({ context }) =>
+      fakeApi({
+        context,
+
+        list: async () => [],
+        text: async () => "",
+        // Only a seed that is asked while the other is still silent can end that silence.
+        async get(path) {
+          if (path === "/version") return context === "down" ? (asked.push(path), silence) : {};
+          giveUp();
+          return path.endsWith("progress") ? { data: { facts: JSON.stringify(facts) } } : undefined;
+        },
+      });
     const stacks = [...Array.from({ length: 20 }, (_, index) => `down-${index}`), "locked", "up"];
     const read: any = async (name) =>
       name === "locked" ? Promise.reject(new Error("incorrect passphrase")) : [shootOn(name.replace(/-.*/, ""))];

@@ -5,6 +5,7 @@ import { parse } from "yaml";
 import { command } from "../../cli/join";
 import { issueTicket } from "../../cli/join-ticket";
 import { createAuthority } from "../../components/pki/certificates";
+import { fakeApi } from "../support/fake-api";
 
 const EXPIRES = new Date("2030-01-02T03:04:05.678Z");
 const pinOf = ({ privateKey }) =>
@@ -18,10 +19,10 @@ function shootWith(server, authorities) {
     "certificate-authority-data": btoa(authorities.map(({ certificate }) => certificate).join("")),
   };
   const created = [];
-  const api: any = {
+  const api = fakeApi({
     get: async () => server && { data: { kubeconfig: JSON.stringify({ clusters: [{ cluster }] }) } },
     send: async (_method, _path, body) => created.push(body),
-  };
+  });
   return { created, issue: () => issueTicket(api, EXPIRES) };
 }
 

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { shootHealth } from "../../cli/health/shoot";
 import { describeFleet, describeShoot, exitStatusOf } from "../../cli/status";
+import { fakeApi } from "../support/fake-api";
 
 const NOW = new Date("2026-12-01T12:00:00Z");
 const FACTS = { version: "1.34.3", hibernated: false, rotation: { authorities: { generation: 1, phase: "complete" } } };
@@ -45,13 +46,13 @@ function health(objects = {}, shoot = {}) {
     if (found instanceof Error) throw found;
     return found;
   };
-  const api: any = {
+  const api = fakeApi({
     server: "https://api.example.com",
     get,
     list: async (path) => (await get(path)) ?? [],
     text: async () => all["log"] ?? "",
     send: async () => Promise.reject(all["write"] ?? new Error("409 already exists")),
-  };
+  });
   const certificateExpiry = { admin: "2027-06-01T00:00:00.000Z", etcd: "2026-12-11T12:00:00.000Z" };
   const workloads = [workload("StatefulSet", "etcd"), workload("CronJob", "etcd-backup")];
   return shootHealth(
@@ -97,6 +98,7 @@ describe("a shoot's status", () => {
       "a snapshot that has just begun",
       backups({ lastScheduleTime: "2026-12-01T11:50:00Z", active: [{}] }, { schedule: "50 * * * *" }),
     ],
+    ["a schedule that counts from a minute", backups({}, { schedule: "59/30 * * * *" })],
     ["old snapshots, just after months of sleep", resumed("2026-12-01T11:20:00Z")],
     ["old and suspended backups while it sleeps", backups(OLD, { suspend: true }), { facts: { hibernated: true } }],
   ];

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { cloudOf, cloudProviderSpec, CLOUDS, credentialVariables } from "../../components/clouds";
+import { RELEASE_1_14 } from "../../components/machines/release-1-14";
 import { decoded, ini } from "../../components/clouds/formats";
 import { rulesOf, secretEntries } from "../../components/clouds/process";
 import { resolveImage } from "../../components/kubernetes/images";
@@ -98,7 +99,7 @@ describe("machine-controller's variables", () => {
 
   it("are those that v1.14.4 reads, in order", () => {
     for (const [provider, names] of Object.entries(LEGACY))
-      assert.equal(Object.keys(credentialVariables({ provider }, {}, true)).join(" "), names);
+      assert.equal(Object.keys(RELEASE_1_14.variables({ provider }, {})).join(" "), names);
   });
 
   it("leave out the way of logging in that is not used", () => {

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { judgeStackFile } from "../../cli/stack-file";
-import { judgeRun, judgeStack } from "../../components/config";
+import { validateStackFile } from "../../cli/stack-file";
+import { validateRun, validateStack } from "../../components/config";
 import { writeFiles } from "../support/files";
 import { assertLines, linesOf } from "../support/problems";
 import { ROOT, run } from "../support/stack";
@@ -21,17 +21,17 @@ describe("a run whose stack file is not where it looks", () => {
       "p.yaml": { shootDefaults: { deletionProtection: true } },
       ...files,
     });
-  const judge = (where, config: object = own) =>
-    judgeStack({ ...config, shootDefaults }, "prod", where).spec.shoots.web;
+  const validate = (where, config: object = own) =>
+    validateStack({ ...config, shootDefaults }, "prod", where).spec.shoots.web;
   const unknown = /^extends: has a path .* its file is not known: .*SEEDBED_STACK_FILE/;
 
   it("refuses to guess whether the project or a profile wins, if the file cannot be read again", () => {
     const folder = project({ [STACK]: own });
-    assert.equal(judge({ project: folder }).deletionProtection, true);
+    assert.equal(validate({ project: folder }).deletionProtection, true);
     const config = { ...own, extends: [join(folder, "p.yaml")] };
     writeFiles({ [STACK]: `${JSON.stringify({ config })}\n---\nmore: 1\n` }, folder);
     assertLines(
-      linesOf(() => judge({ project: folder }, config)),
+      linesOf(() => validate({ project: folder }, config)),
       /^shootDefaults: overrides the profiles if .*prod\.yaml:2: a second document/,
     );
   });
@@ -43,35 +43,35 @@ describe("a run whose stack file is not where it looks", () => {
   };
   for (const [what, files] of Object.entries(others)) {
     it(`takes no profile from a project with ${what}`, () => {
-      assert.throws(() => judge({ project: project(files) }), { message: unknown });
+      assert.throws(() => validate({ project: project(files) }), { message: unknown });
     });
   }
 
   it("takes no manifest from the project either", () => {
     const shoots = { web: { ...web, addons: { manifests: [{ file: "p.yaml" }] } } };
-    assert.throws(() => judge({ project: project({}) }, { shoots }), { message: /^shoots: has a path/ });
+    assert.throws(() => validate({ project: project({}) }, { shoots }), { message: /^shoots: has a path/ });
   });
 
   it("refuses a SEEDBED_STACK_FILE that is another stack's", () => {
     const folder = project({ [STACK]: own, "other.yaml": { ...own, shoots: {} } });
-    assert.throws(() => judge({ project: folder, stackFile: join(folder, "other.yaml") }), { message: unknown });
+    assert.throws(() => validate({ project: folder, stackFile: join(folder, "other.yaml") }), { message: unknown });
   });
 
   it("needs no file for a config with no profile and no path", () => {
-    assert.equal(judge({ project: project({}) }, { shoots: { web } }).deletionProtection, false);
+    assert.equal(validate({ project: project({}) }, { shoots: { web } }).deletionProtection, false);
   });
 
   it("takes a program's own profiles from the project, and keeps its precedence when it changes a block", () => {
     const folder = project({});
     const config = { ...own, shootDefaults: { ...shootDefaults, labels: { a: "b" } } };
-    const { shoots } = judgeStack(config, "prod", { project: folder, handed: { shootDefaults } }).spec;
+    const { shoots } = validateStack(config, "prod", { project: folder, handed: { shootDefaults } }).spec;
     assert.deepEqual([shoots.web.deletionProtection, shoots.web.labels], [true, { a: "b" }]);
   });
 
   it("knows the file under the values of an ESC environment", () => {
     const folder = project({ [STACK]: JSON.stringify({ environment: ["prod"], config: own }) });
     const merged = { ...own, seed: { context: "a" }, shoots: { web: { ...web, labels: { a: "b" } } } };
-    assert.equal(judge({ project: folder }, merged).deletionProtection, true);
+    assert.equal(validate({ project: folder }, merged).deletionProtection, true);
   });
 
   it("refuses a value that Pulumi has changed on the way", () => {
@@ -79,7 +79,7 @@ describe("a run whose stack file is not where it looks", () => {
       [STACK]: `config:\n  shoots:\n    web: {version: ${version}, annotations: {a: 2026-12-01}}\n`,
     });
     const shoots = { web: { version, annotations: { a: "2026-12-01 00:00:00 +0000 UTC" } } };
-    assert.throws(() => judge({ project: folder }, { shoots }), /prod\.yaml:3: Pulumi rewrites an unquoted date/);
+    assert.throws(() => validate({ project: folder }, { shoots }), /prod\.yaml:3: Pulumi rewrites an unquoted date/);
   });
 
   it("still knows the file, and refuses nothing, with a restore's moment that has no quotes", () => {
@@ -94,14 +94,14 @@ describe("a run whose stack file is not where it looks", () => {
       ["2024-12-01T16:02:30+02:00", "2024-12-01 16:02:30 +0200 +0200"],
     ]) {
       const folder = project({ [STACK]: { ...at(written), credentials } });
-      assert.equal(judge({ project: folder }, { ...at(handed), credentials }).etcd.restore.id, "a");
+      assert.equal(validate({ project: folder }, { ...at(handed), credentials }).etcd.restore.id, "a");
     }
   });
 
   it("needs no file in an inline program", () => {
     const config = { extends: [join(project({}), "p.yaml")], shoots: { web } };
     const all = { "seedbed:extends": JSON.stringify(config.extends), "seedbed:shoots": JSON.stringify({ web }) };
-    assert.equal(judgeRun(config, "prod", { all, root: "rootDirectory" }).spec.shoots.web.deletionProtection, true);
+    assert.equal(validateRun(config, "prod", { all, root: "rootDirectory" }).spec.shoots.web.deletionProtection, true);
   });
 
   it("learns of --config-file from Pulumi's command line, as a copy of the file looks the same", async function () {
@@ -116,7 +116,7 @@ describe("a run whose stack file is not where it looks", () => {
       [await flag("--config-file", "/a b/c.yaml"), await flag("--config-file=c.yaml"), await flag()],
       ["/a b/c.yaml", "null", "undefined"],
     );
-    assert.throws(() => judge({ project: project({ [STACK]: own }), stackFile: null }), { message: unknown });
+    assert.throws(() => validate({ project: project({ [STACK]: own }), stackFile: null }), { message: unknown });
   });
 });
 
@@ -134,10 +134,12 @@ describe("a secret outside the credentials", () => {
   for (const [path, configWith] of settings) {
     it(`is refused at ${path}, by a run and by a command, and never quoted`, () => {
       const project = writeFiles({ "Pulumi.yaml": PROJECT, [STACK]: configWith(secure) });
-      const found = linesOf(() => judgeStack(configWith("canary"), "prod", { project, secret: [path.split(".")[0]] }));
+      const found = linesOf(() =>
+        validateStack(configWith("canary"), "prod", { project, secret: [path.split(".")[0]] }),
+      );
       assertLines(found, new RegExp(`^${path}: is encrypted.*fromCredentials.*prod\\.yaml:\\d+\\)$`));
       assertLines(
-        linesOf(() => judgeStackFile(join(project, STACK))),
+        linesOf(() => validateStackFile(join(project, STACK))),
         new RegExp(`^${path}: is encrypted`),
       );
       assert.doesNotMatch(found.join(), /canary/);
@@ -145,14 +147,14 @@ describe("a secret outside the credentials", () => {
   }
 
   it("is refused when no file tells where it is", () => {
-    const lines = (config) => linesOf(() => judgeStack(config, "prod", { secret: Object.keys(config) }));
+    const lines = (config) => linesOf(() => validateStack(config, "prod", { secret: Object.keys(config) }));
     assertLines(lines({ shoots: { web } }), /^shoots: holds a secret.*fromCredentials/);
     assertLines(lines({ seed: { kubeconfig: "a/path" } }), /^seed: holds a secret/);
   });
 
   it("may be the content of the seed's kubeconfig", () => {
     const project = writeFiles({ "Pulumi.yaml": PROJECT, [STACK]: { seed: { kubeconfig: secure, context: "a" } } });
-    const { seed } = judgeStack({ seed: { kubeconfig, context: "a" } }, "prod", { project, secret: ["seed"] }).spec;
+    const { seed } = validateStack({ seed: { kubeconfig, context: "a" } }, "prod", { project, secret: ["seed"] }).spec;
     assert.equal(seed.kubeconfig, kubeconfig);
   });
 
@@ -160,7 +162,7 @@ describe("a secret outside the credentials", () => {
     const credentials = { web: { licence: "a" } };
     const shoots = { web: { ...web, kubeAPIServer: { files: { a: { fromCredentials: "licence" } } } } };
     const all = { "seedbed:credentials": JSON.stringify(credentials) };
-    const { warnings } = judgeRun({ shoots, credentials }, "prod", { all, root: "" });
+    const { warnings } = validateRun({ shoots, credentials }, "prod", { all, root: "" });
     assert.ok(warnings.some(({ path, message }) => path === "credentials" && /in clear/.test(message)));
   });
 });

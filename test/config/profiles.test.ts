@@ -4,8 +4,8 @@ import { join, relative, resolve } from "node:path";
 import fc from "fast-check";
 import { describeConfig } from "../../cli/config";
 import { fleetProblems } from "../../cli/fleet-rules";
-import { judgeStackFile, readStackFile } from "../../cli/stack-file";
-import { judgeStack } from "../../components/config";
+import { validateStackFile, readStackFile } from "../../cli/stack-file";
+import { validateStack } from "../../components/config";
 import { writeFiles } from "../support/files";
 import { assertLines, linesOf } from "../support/problems";
 import { ROOT } from "../support/stack";
@@ -16,7 +16,7 @@ const backup = { recipients: [], s3: { endpoint: "https://s3.example.com", bucke
 const stackIn = (files) => join(writeFiles(files), STACK);
 const merged = (files) => readStackFile(stackIn(files)).config as any;
 const lines = (files) =>
-  linesOf(() => judgeStackFile(stackIn(files))).map((line) => line.replace(/\/\S*files-\w+\//g, ""));
+  linesOf(() => validateStackFile(stackIn(files))).map((line) => line.replace(/\/\S*files-\w+\//g, ""));
 
 describe("profiles", () => {
   it("merge maps by key and replace lists; later files win, the stack over all, and a shoot over any default", () => {
@@ -175,21 +175,21 @@ describe("a project's config", () => {
 
   it("stands in for each top-level key that a stack lacks, below its profiles, in a command as in a run", () => {
     const folder = writeFiles(files);
-    const { spec } = judgeStackFile(join(folder, "stacks", STACK));
+    const { spec } = validateStackFile(join(folder, "stacks", STACK));
     assert.deepEqual([spec.seed.namespace, spec.seed.context, Object.keys(spec.shoots)], ["project", "a", ["web"]]);
     const handed = {
       extends: ["a.yaml"],
       seed: { namespace: "project", context: "project" },
       shoots: { web: { workerless: true } },
     };
-    assert.deepEqual(judgeStack(handed, "prod", { project: folder }).spec, spec);
+    assert.deepEqual(validateStack(handed, "prod", { project: folder }).spec, spec);
   });
 
   it("lets a run find the lines and the profiles of the stack's file, and of no other", () => {
     const own = { extends: ["../a.yaml"], shoots: { web: { workerless: 1 } } };
     const folder = writeFiles({ ...files, [`stacks/${STACK}`]: own });
-    assert.throws(() => judgeStack(own, "prod", { project: folder }), /workerless: .*Pulumi\.prod\.yaml:6\)/);
-    assert.throws(() => judgeStack({ extends: ["b.yaml"] }, "prod", { project: folder }), /SEEDBED_STACK_FILE/);
+    assert.throws(() => validateStack(own, "prod", { project: folder }), /workerless: .*Pulumi\.prod\.yaml:6\)/);
+    assert.throws(() => validateStack({ extends: ["b.yaml"] }, "prod", { project: folder }), /SEEDBED_STACK_FILE/);
   });
 });
 
@@ -207,7 +207,7 @@ describe("seedbed config", () => {
         credentials: { web: { licence: "canary" } },
       },
     });
-    const text = describeConfig(judgeStackFile(path));
+    const text = describeConfig(validateStackFile(path));
     assert.match(text, /version: 1\.34\.3 # \S+\/a\.yaml:3\n +deletionProtection: true # default\n/);
     assert.match(text, /licence: <secret> # \S+prod\.yaml:\d+/);
     assert.doesNotMatch(text, /canary/);
@@ -218,7 +218,9 @@ describe("the example fleet", () => {
   it("has 30 clusters on three seeds in under 300 lines, with no conflict", () => {
     const folder = relative("", resolve(ROOT, "examples/fleet"));
     const names = (readdirSync(folder, { recursive: true }) as string[]).filter((name) => name.includes("."));
-    const stacks = names.filter((name) => /^Pulumi\..+\./.test(name)).map((name) => judgeStackFile(join(folder, name)));
+    const stacks = names
+      .filter((name) => /^Pulumi\..+\./.test(name))
+      .map((name) => validateStackFile(join(folder, name)));
     assert.equal(stacks.flatMap(({ spec }) => Object.keys(spec.shoots)).length, 30);
     assert.equal(new Set(stacks.map(({ spec }) => spec.seed.context)).size, 3);
     assert.deepEqual(fleetProblems(stacks), []);

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { KubeControllerManager } from "../../components";
 import { waitForLeader } from "../../components/control-plane/controller-manager/leader";
 import { containerOf, named, one, podOf, renderProgram } from "../support/render";
+import { fakeApi } from "../support/fake-api";
 
 const NAME = "kube-controller-manager";
 const secret = (name) => ({ name, checksum: `sum-${name}` });
@@ -98,7 +99,7 @@ describe("KubeControllerManager alone", () => {
 
 describe("waiting for the controller manager to lead", () => {
   const pods = async () => ["new-pod"];
-  const wait = (object, usesLease = true) => waitForLeader({ get: async () => object } as any, pods, usesLease, 0);
+  const wait = (object, usesLease = true) => waitForLeader(fakeApi({ get: async () => object }), pods, usesLease, 0);
   const record = (holderIdentity, age = 0) => ({
     holderIdentity,
     renewTime: new Date(Date.now() - age * 1000).toISOString(),

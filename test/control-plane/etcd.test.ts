@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { LOSS_REPORT } from "../../agent/settings";
 import { founding } from "../../components/control-plane/etcd/loss";
 import { containerOf, flagsOf, named, one, podOf, renderShoot, secretData } from "../support/render";
+import { fakeApi } from "../support/fake-api";
 
 const backup = {
   keep: 7,
@@ -140,7 +141,7 @@ describe("the permission to start empty", () => {
     ["is not given where a run has finished", true, "seedbed-progress", false],
   ] as const) {
     it(title, async () => {
-      const seed: any = { get: async (path) => (path.endsWith(`/${present}`) ? {} : undefined) };
+      const seed = fakeApi({ get: async (path) => (path.endsWith(`/${present}`) ? {} : undefined) });
       const operation = founding("web", "home", { isDue: async () => isDue });
       assert.deepEqual([operation.once, Boolean(await operation.pending(seed))], [true, expected]);
     });

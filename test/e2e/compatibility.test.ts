@@ -11,7 +11,7 @@ import { seed, succeeds, TestStack } from "../support/stack";
 import { memberFromBucket, memberOnVolume, readStoredSecret, unpack } from "../support/stored-data";
 import { DATA, NAMESPACE, readState, SECRET, STATES, storedStack } from "../support/stored-state";
 
-/** Keys, authorities, volumes, machines, addresses and what holds them. Certificates are meant to be replaced. */
+/** Keys, CAs, volumes, machines, addresses and what holds them. Certificates are meant to be replaced. */
 const PRECIOUS = [
   "Stash",
   "Namespace",
@@ -26,7 +26,7 @@ const PRECIOUS = [
 ];
 const isPrecious = (urn) => PRECIOUS.some((type) => urn.includes(`:${type}::`)) && !urn.includes("/certificate/");
 
-/** The files in the seed's Secrets that come straight from an authority or a key. */
+/** The files in the seed's Secrets that come straight from a CA or a key. */
 const KEY_FILE = /ca\.(crt|key)$|^service-account\.|^id_rsa$|^encryption\.yaml$/;
 
 /** The file's other entries hold the same keys. */

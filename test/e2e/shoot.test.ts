@@ -185,7 +185,7 @@ describe("a shoot on the sandbox", () => {
     assert.doesNotMatch(output, /\n\s+at .*:\d+/);
   });
 
-  it("recovers with mended config, rolling only the controller manager", async () => {
+  it("recovers with fixed config, rolling only the controller manager", async () => {
     const before = await pods();
     configure({ kubeControllerManager: { horizontalPodAutoscaler: { syncPeriod: "45s" } } });
     await up();

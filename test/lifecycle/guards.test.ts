@@ -8,6 +8,7 @@ import { waitForOldServers } from "../../components/runtime/old-servers";
 import { objectionsToCloud, placeOf } from "../../components/guards/cloud";
 import { objectionsToMove } from "../../components/guards/seed-identity";
 import { shootSchema } from "../../components/spec/shoot";
+import { fakeApi } from "../support/fake-api";
 
 const facts = ({ oldestKubelet = 0, ...config }: any = {}) => ({
   ...intentOf(shootSchema.parse({ version: "1.33.4", ...config }), config.namespace ?? "ns"),
@@ -253,37 +254,37 @@ describe("moving a stack to another seed", () => {
 });
 
 describe("a namespace that was lost", () => {
-  const judge = (now, etcd = {}) => objectionsToLoss("web", now, "old", etcd as any).join();
+  const validate = (now, etcd = {}) => objectionsToLoss("web", now, "old", etcd as any).join();
   it("comes back only with a restore, or with its own UID as consent", () => {
-    assert.match(judge("new"), /^shoots\.web\.etcd\.restore: .*abandonLostData: old$/);
-    assert.notEqual(judge("new", { abandonLostData: "older" }), "");
+    assert.match(validate("new"), /^shoots\.web\.etcd\.restore: .*abandonLostData: old$/);
+    assert.notEqual(validate("new", { abandonLostData: "older" }), "");
     assert.deepEqual(
-      [judge("old"), judge("new", { restore: {} }), judge("new", { abandonLostData: "old" })],
+      [validate("old"), validate("new", { restore: {} }), validate("new", { abandonLostData: "old" })],
       ["", "", ""],
     );
   });
 
   it("is not suspected in a first run, or in a preview that does not know the UID yet", () => {
     assert.deepEqual(
-      [objectionsToLoss("web", "new", undefined, { abandonLostData: "stale" } as any), judge(undefined)],
+      [objectionsToLoss("web", "new", undefined, { abandonLostData: "stale" } as any), validate(undefined)],
       [[], ""],
     );
   });
 });
 
 describe("the place of a shoot's machines", () => {
-  const judge = (cloud, abandon = false) =>
+  const validate = (cloud, abandon = false) =>
     objectionsToCloud("web", placeOf(cloud), placeOf({ provider: "kubevirt", namespace: "a" }), abandon).join();
   it("changes only if they are abandoned, and never to another cloud", () => {
     assert.match(
-      judge({ provider: "kubevirt", namespace: "b" }),
+      validate({ provider: "kubevirt", namespace: "b" }),
       /^shoots\.web\.cloud\.namespace: cannot change from a to b/,
     );
-    assert.match(judge({ provider: "hetzner" }, true), /^shoots\.web\.cloud\.provider: /);
+    assert.match(validate({ provider: "hetzner" }, true), /^shoots\.web\.cloud\.provider: /);
     assert.deepEqual(
       [
-        judge({ provider: "kubevirt", namespace: "b" }, true),
-        judge({ provider: "kubevirt", namespace: "a", infraStorageClassName: "x" }),
+        validate({ provider: "kubevirt", namespace: "b" }, true),
+        validate({ provider: "kubevirt", namespace: "a", infraStorageClassName: "x" }),
       ],
       ["", ""],
     );
@@ -293,7 +294,7 @@ describe("the place of a shoot's machines", () => {
 describe("rewriting Secrets", () => {
   it("does not begin while an old API server is still stopping", async () => {
     const seed = (deletionTimestamp) =>
-      ({ list: async () => [{ metadata: { name: "old", deletionTimestamp } }] }) as any;
+      fakeApi({ list: async () => [{ metadata: { name: "old", deletionTimestamp } }] });
     await assert.rejects(waitForOldServers(seed("2030-01-01T00:00:00Z"), "ns", 0), /pod old has not stopped/);
     await waitForOldServers(seed(undefined), "ns", 0);
   });

@@ -2,20 +2,20 @@ import assert from "node:assert/strict";
 import { objectionsToRevision, unknownKeys } from "../../components/guards/stale-state";
 
 describe("the guard against an older state", () => {
-  const judge = (onSeed, inState) => objectionsToRevision("web", "home", onSeed, inState).join();
+  const validate = (onSeed, inState) => objectionsToRevision("web", "home", onSeed, inState).join();
 
   it("passes a state that is level with the seed, or one step ahead of it", () => {
     assert.deepEqual(
-      [judge("3-a", "3-a"), judge("9-a", "10-b"), judge(undefined, "3-a"), judge(undefined, undefined)],
+      [validate("3-a", "3-a"), validate("9-a", "10-b"), validate(undefined, "3-a"), validate(undefined, undefined)],
       ["", "", "", ""],
     );
   });
 
   it("refuses one that is behind, has gone its own way, or has no revision", () => {
-    assert.match(judge("10-a", "9-b"), /seed is newer.*runs revision 10-a.*knows 9-b/);
-    assert.match(judge("2-a", "7-b"), /before the seed began to count anew/);
-    assert.match(judge("3-a", "3-b"), /seed is newer/);
-    assert.match(judge("3-a", undefined), /^shoots\.web\.namespace: home already exists on the seed/);
+    assert.match(validate("10-a", "9-b"), /seed is newer.*runs revision 10-a.*knows 9-b/);
+    assert.match(validate("2-a", "7-b"), /before the seed began to count anew/);
+    assert.match(validate("3-a", "3-b"), /seed is newer/);
+    assert.match(validate("3-a", undefined), /^shoots\.web\.namespace: home already exists on the seed/);
   });
 
   const pems = (keys) => keys.map((key) => `-----BEGIN X-----\n${key}\n-----END X-----\n`).join("");

@@ -2,23 +2,38 @@ import assert from "node:assert/strict";
 import { intentOf } from "../../components/guards/intent";
 import { nodesToRejoin } from "../../components/guards/old-nodes";
 import { shootSchema } from "../../components/spec/shoot";
-import { describeChanges, nextSteps } from "../../components/summary/lines";
+import { effectsOf } from "../../components/kubernetes/effects";
+import { describeEffects, nextSteps } from "../../components/summary/lines";
 import { one, renderShoot } from "../support/render";
+import { fakeApi } from "../support/fake-api";
 
 const intent = (more = {}) => intentOf(shootSchema.parse({ version: "1.34.3", ...more }), "shoot--prod--web");
 const inputs = (name, template, replicas = 1) => ({ metadata: { name }, spec: { template, replicas } });
-const changed = (name, kind: any = "workload") => ({ kind, before: inputs(name, "old"), now: inputs(name, "new") });
+const WORKLOAD = { type: "kubernetes:apps/v1:Deployment", name: "web/any" };
+const changed = (name, type = WORKLOAD.type) => ({
+  ...WORKLOAD,
+  type,
+  before: inputs(name, "old"),
+  after: inputs(name, "new"),
+  rolls: true,
+});
+const describeChanges = (changes, now, finished) => describeEffects(changes.flatMap(effectsOf), now, finished);
 
 describe("the summary of a run", () => {
   it("tells a restart from a start, a resize and a stop", () => {
     const changes: any = [
       changed("coredns"),
-      { kind: "workload", now: inputs("new", "a") },
-      { kind: "workload", before: inputs("woken", "a", 0), now: inputs("woken", "a") },
-      { kind: "workload", before: inputs("grown", "a"), now: inputs("grown", "a", 2) },
-      { kind: "workload", before: inputs("stopped", "a"), now: inputs("stopped", "b", 0) },
-      changed("web-large", "pool"),
-      { kind: "chart", before: { name: "cilium" }, now: { name: "cilium" } },
+      { ...WORKLOAD, after: inputs("new", "a") },
+      { ...WORKLOAD, before: inputs("woken", "a", 0), after: inputs("woken", "a") },
+      { ...WORKLOAD, before: inputs("grown", "a"), after: inputs("grown", "a", 2) },
+      { ...WORKLOAD, before: inputs("stopped", "a"), after: inputs("stopped", "b", 0), rolls: true },
+      changed("web-large", "kubernetes:cluster.k8s.io/v1alpha1:MachineDeployment"),
+      {
+        type: "kubernetes:helm.sh/v3:Release",
+        name: "web/cilium",
+        before: { name: "cilium" },
+        after: { name: "cilium" },
+      },
     ];
     assert.deepEqual(describeChanges(changes, intent(), intent()), [
       "starts new, woken",
@@ -55,16 +70,18 @@ describe("the summary of a run", () => {
 describe("the nodes that must join again", () => {
   const node = (name, hour) => ({ metadata: { name, creationTimestamp: `2026-12-01T0${hour}:00:00Z` } });
   const ask = (authorities) =>
-    nodesToRejoin({
-      get: async () => ({
-        metadata: { managedFields: [{ time: "2026-12-01T05:00:00Z" }] },
-        data: { "ca.crt": "-----BEGIN CERTIFICATE-----\n".repeat(authorities) },
+    nodesToRejoin(
+      fakeApi({
+        get: async () => ({
+          metadata: { managedFields: [{ time: "2026-12-01T05:00:00Z" }] },
+          data: { "ca.crt": "-----BEGIN CERTIFICATE-----\n".repeat(authorities) },
+        }),
+        list: async (path) =>
+          path.endsWith("/nodes")
+            ? [node("early", 4), node("late", 6), node("pooled", 4)]
+            : [{ metadata: { labels: { "seedbed.io/pool": "a" } }, status: { nodeRef: { name: "pooled" } } }],
       }),
-      list: async (path) =>
-        path.endsWith("/nodes")
-          ? [node("early", 4), node("late", 6), node("pooled", 4)]
-          : [{ metadata: { labels: { "seedbed.io/pool": "a" } }, status: { nodeRef: { name: "pooled" } } }],
-    } as any);
+    );
 
   it("are those outside the pools that joined before the new authorities came", async () =>
     assert.match(await ask(2), /: early$/));
@@ -75,7 +92,7 @@ describe("the proof that a run has reached the shoot", () => {
   const checksum = async (shoot) =>
     one((await renderShoot(shoot)).inside, "ConfigMap", "seedbed-receipt").data.checksum;
 
-  it("changes with what is inside the shoot, and not with what mends its API", async () => {
+  it("changes with what is inside the shoot, and not with what fixes its API", async () => {
     const usual = await checksum({});
     assert.notEqual(await checksum({ kubeAPIServer: { verifyKubelets: true } }), usual);
     assert.notEqual(await checksum({ allowPrivilegedContainers: true }), usual);

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { Snapshots } from "../../components/lifecycle/backup/snapshots";
+import { fakeApi } from "../support/fake-api";
 
 const deployed = { version: "1.33.4", etcdVersion: "3.6.12" };
 const upgraded = { ...deployed, version: "1.34.3" };
@@ -65,7 +66,7 @@ describe("an upgrade's snapshot", () => {
   ] as const) {
     it(what, async () => {
       const objects = { ...RUNNING, ...changes };
-      const seed: any = { get: async (path) => objects[path.split("/").slice(-2).join("/")] };
+      const seed = fakeApi({ get: async (path) => objects[path.split("/").slice(-2).join("/")] });
       const snapshots = new Snapshots("web", { namespace: "web" } as any);
       const due = [];
       for (const operation of [

@@ -6,6 +6,7 @@ import { stopMachineController } from "../../components/machines/stopping";
 import { shootSchema } from "../../components/spec/shoot";
 import { exampleOf } from "../support/clouds";
 import { named, renderShoot } from "../support/render";
+import { fakeApi } from "../support/fake-api";
 
 const parse = (shoot) => shootSchema.parse({ version: "1.34.3", ...shoot });
 
@@ -42,15 +43,15 @@ describe("a change to a pool's zones", () => {
 
 describe("a storage driver's missing credential", () => {
   const [INSTALLED, NONE, OLDER] = [{ storageDriver: "installed" }, { storageDriver: "none" }, {}];
-  const judge = (provider, before, { runs = false, enabled = true, credentials = {} } = {}) => {
+  const validate = (provider, before, { runs = false, enabled = true, credentials = {} } = {}) => {
     const { shoot } = exampleOf(provider);
     const spec = parse({ ...shoot, cloud: { ...shoot.cloud, storage: { enabled } } });
     return objectionsToStorage({ name: "web", spec, credentials }, before, async () => runs);
   };
 
   it("is refused where the driver is installed, as the record or else the shoot says", async () => {
-    assert.match((await judge("digitalocean", INSTALLED))[0], /^credentials.web.storageToken: is missing/);
-    assert.match((await judge("alibaba", OLDER, { runs: true }))[0], /^credentials.web.storageAccessKeyID: /);
+    assert.match((await validate("digitalocean", INSTALLED))[0], /^credentials.web.storageToken: is missing/);
+    assert.match((await validate("alibaba", OLDER, { runs: true }))[0], /^credentials.web.storageAccessKeyID: /);
   });
 
   for (const [title, ...args] of [
@@ -61,7 +62,7 @@ describe("a storage driver's missing credential", () => {
     ["a credential that is there", "digitalocean", INSTALLED, { credentials: { storageToken: "s" } }],
     ["a driver that needs none", "hetzner", INSTALLED, {}],
   ] as const) {
-    it(`is no fault for ${title}`, async () => assert.deepEqual(await judge(args[0], args[1], args[2]), []));
+    it(`is no fault for ${title}`, async () => assert.deepEqual(await validate(args[0], args[1], args[2]), []));
   }
 });
 
@@ -80,7 +81,7 @@ describe("removing a shoot's cloud", () => {
     ["goes ahead when nothing is left", {}, {}, /^$/],
   ] as const) {
     it(title, async () => {
-      const api = { list: async (path) => objects[path.split("/").at(-1)] ?? [] };
+      const api = fakeApi({ list: async (path) => objects[path.split("/").at(-1)] ?? [] });
       assert.match((await obstacleToRemoval(api, parse(shoot))) ?? "", obstacle);
     });
   }
@@ -88,16 +89,20 @@ describe("removing a shoot's cloud", () => {
   it("has work left for as long as a pod with the credential runs, and fails if that stays", async () => {
     let pods = [{ status: { phase: "Running" } }];
     const deleted = [];
-    const api: any = {
+    const api = fakeApi({
       get: async (path) => (path.endsWith("/operating-system-manager") ? {} : undefined),
       list: async () => pods,
       send: async (_, path) => deleted.push(path.split("/").at(-1)),
-    };
+    });
     const operation = stopMachineController("web", "home", "0s");
     assert.match(await operation.pending(api), /deletes machine-controller/);
     assert.match(await operation.run(api), /have not stopped/);
     assert.deepEqual(deleted, ["machine-controller", "machine-controller-webhook"]);
-    assert.equal(await operation.pending({ ...api, get: async () => undefined }), undefined, "the user's own");
+    assert.equal(
+      await operation.pending(fakeApi({ ...api.rest, get: async () => undefined })),
+      undefined,
+      "the user's own",
+    );
     pods = [];
     assert.deepEqual([await operation.pending(api), await operation.run(api)], [undefined, undefined]);
   });

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { describeNewSettings, machinesBehind, retireSettings } from "../../components/machines/pools/node-settings";
+import { fakeApi } from "../support/fake-api";
 
 const [SETTINGS, USER_DATA] = ["seedbed.io/node-settings", "checksum/user-data"];
 const checksums = (settings, userData = settings) => ({ [SETTINGS]: settings, [USER_DATA]: userData });
@@ -10,14 +11,14 @@ function shootWith(annotations) {
   const pool = { metadata: { name: "web-default", labels, annotations } };
   const machines: any[] = [{ metadata: { name: "mine-1" } }];
   const deleted = [];
-  const api: any = {
+  const api = fakeApi({
     list: async (path) => (path.endsWith("/machines") ? machines : [pool, { metadata: { name: "mine" } }]),
     async send(method, path, body) {
       const name = path.split("/").at(-1);
       if (method === "DELETE") return deleted.push(name);
       Object.assign(machines.find(({ metadata }) => metadata.name === name).metadata, body.metadata);
     },
-  };
+  });
   return {
     api,
     deleted,

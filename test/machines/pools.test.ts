@@ -5,6 +5,7 @@ import { checkRollout, describeResize, resize, rolloutGap } from "../../componen
 import { machineTemplate, poolAnnotations } from "../../components/machines/pools/template";
 import { stopVolumeUsers } from "../../components/machines/pools/volumes";
 import { poolSchema } from "../../components/spec/workers-fields";
+import { fakeApi } from "../support/fake-api";
 
 const cloud: any = { ...CLOUDS.hetzner, providerSpec: (_, { serverType }) => ({ serverType }) };
 const fleet = {
@@ -79,10 +80,10 @@ describe("before machines are deleted without a drain", () => {
       pod("other", "own", { persistentVolumeClaim: {} }),
     ];
     const calls = [];
-    const api: any = {
+    const api = fakeApi({
       list: async (path) => (path.endsWith("/pods") ? pods : [{ status: { nodeRef: { name: "machine" } } }]),
       send: async (method, path) => calls.push(`${method} ${path}`),
-    };
+    });
     assert.equal(await stopVolumeUsers(api, -1), "app/db");
     assert.deepEqual(calls, ["PATCH /api/v1/nodes/machine", "DELETE /api/v1/namespaces/app/pods/db"]);
   });
@@ -90,11 +91,11 @@ describe("before machines are deleted without a drain", () => {
   it("gives a pod the whole of its grace period", async () => {
     const spec = { nodeName: "machine", terminationGracePeriodSeconds: 600, volumes: [{ persistentVolumeClaim: {} }] };
     const looks = [1, 2, 3].map(() => [{ metadata: { name: "db" }, spec }]);
-    const api: any = {
+    const api = fakeApi({
       list: async (path) =>
         path.endsWith("/pods") ? (looks.pop() ?? []) : [{ status: { nodeRef: { name: "machine" } } }],
       send: async () => undefined,
-    };
+    });
     assert.equal(await stopVolumeUsers(api, -1), undefined);
   });
 });
@@ -130,15 +131,15 @@ const deployment = (name, replicas, status = {}) => ({
   status: { observedGeneration: 2, ...status },
 });
 
-function fakeApi(deployments, machines = []): any {
+function shootWith(deployments, machines = []): any {
   const writes = [];
-  return {
-    writes,
+  const api = fakeApi({
     get: async () => deployments[0],
     list: async (path) => (path.endsWith("/machines") ? machines : deployments),
     send: async (_, path, { spec, metadata }) =>
       writes.push([path.split("/").slice(-2).join("/"), spec?.replicas ?? metadata.annotations]),
-  };
+  });
+  return Object.assign(api, { writes });
 }
 
 describe("waiting for a pool", () => {
@@ -169,7 +170,7 @@ describe("waiting for a pool", () => {
     [7, [5]],
   ] as const) {
     it(`takes an autoscaled pool of 2 to 5 from ${replicas} to ${expected[0] ?? "no other size"}`, async () => {
-      const api = fakeApi([deployment("web-default", replicas)]);
+      const api = shootWith([deployment("web-default", replicas)]);
       await checkRollout(api, target);
       assert.equal((await describeResize(api, target))?.endsWith(`from ${replicas}`) ?? false, expected.length > 0);
       assert.deepEqual(api.writes, []);
@@ -182,7 +183,7 @@ describe("waiting for a pool", () => {
   }
 
   it("quotes the cloud's error", async () => {
-    const api = fakeApi(
+    const api = shootWith(
       [deployment("web-default", 2)],
       [{ metadata: { name: "web-default-x" }, status: { errorMessage: "server limit reached" } }],
     );
@@ -192,7 +193,7 @@ describe("waiting for a pool", () => {
 
 describe("emptying the pools", () => {
   it("scales them to zero, skips each drain once, and names what is left", async () => {
-    const api = fakeApi(
+    const api = shootWith(
       [deployment("web-default", 0), deployment("web-big", 3)],
       [{ metadata: { name: "m" }, status: { nodeRef: { name: "n" } } }],
     );
@@ -207,7 +208,7 @@ describe("emptying the pools", () => {
   });
 
   it("leaves a MachineDeployment alone that waking could not refill", async () => {
-    const api = fakeApi([deployment("theirs", 1)]);
+    const api = shootWith([deployment("theirs", 1)]);
     await assert.rejects(emptying(api, [])(), /theirs is not among the pools/);
     assert.deepEqual(api.writes, []);
   });

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { checkUserData } from "../../components/machines/pools/user-data";
+import { fakeApi } from "../support/fake-api";
 
 const SECRET = "/api/v1/namespaces/cloud-init-settings/secrets/web-default-kube-system-bootstrap-config";
 const annotations = { note: "a<b & c>d", "checksum/user-data": "new", "9": "x", "10": "y" };
@@ -23,7 +24,7 @@ describe("before a pool grows to 3 machines", () => {
   ] as const) {
     it(title, async () => {
       const deployment = { metadata: { annotations }, spec: { replicas } };
-      const api: any = { get: async (path) => (path === SECRET ? secret : deployment) };
+      const api = fakeApi({ get: async (path) => (path === SECRET ? secret : deployment) });
       assert.equal((await checkUserData(api, "web-default", 3)) !== undefined, waits);
     });
   }

@@ -42,7 +42,7 @@ describe("the policy pack", () => {
     }
   });
 
-  it("judges the flags beside one that a preview does not know", () => {
+  it("validates the flags beside one that a preview does not know", () => {
     assert.match(
       validate("no-profiling", { command: [unknown, "--profiling=true"] }).join(),
       /^Deployment web\/api: .*--profiling=false/,
@@ -59,12 +59,12 @@ describe("the policy pack", () => {
     assert.deepEqual(validate("no-plain-credentials", { env: [{ name: "TOKEN", value: unknown }] }), []);
   });
 
-  it("lets the SDK say that it cannot judge an unknown image or a whole unknown command", () => {
+  it("lets the SDK say that it cannot validate an unknown image or a whole unknown command", () => {
     assert.throws(() => validate("images-pinned", { image: unknown }), UnknownValueError);
     assert.throws(() => validate("no-profiling", { command: unknown }), UnknownValueError);
   });
 
-  it("judges the rest of a pod inside a shoot whose whole command is unknown", () => {
+  it("validates the rest of a pod inside a shoot whose whole command is unknown", () => {
     const container = { command: unknown, env: [{ name: "TOKEN", value: "plain" }] };
     assert.match(validate("no-plain-credentials", container, { provider: "web/shoot" }).join(), /variable TOKEN/);
   });

@@ -28,14 +28,14 @@ describe("editors, on a real API server", () => {
     editor = await server.login("editor", GROUP);
     // The controller manager would gather these.
     for (const [name, parts] of Object.entries({ view: ["view"], edit: ["view", "edit"] })) {
-      const roles = parts.map((part) => server.api.get(`${RBAC}/clusterroles/system:aggregate-to-${part}`));
+      const roles = parts.map((part) => server.api.rest.get(`${RBAC}/clusterroles/system:aggregate-to-${part}`));
       const rules = (await Promise.all(roles)).flatMap((role) => role.rules);
-      await server.api.send("PATCH", `${RBAC}/clusterroles/${name}`, { rules });
+      await server.api.rest.send("PATCH", `${RBAC}/clusterroles/${name}`, { rules });
     }
     for (const name of ["shop", "operator"])
-      await server.api.send("POST", "/api/v1/namespaces", { metadata: { name } });
+      await server.api.rest.send("POST", "/api/v1/namespaces", { metadata: { name } });
     for (const namespace of ["kube-system", "operator"]) {
-      await server.api.send("POST", `/api/v1/namespaces/${namespace}/serviceaccounts`, {
+      await server.api.rest.send("POST", `/api/v1/namespaces/${namespace}/serviceaccounts`, {
         metadata: { name: "mighty" },
       });
       await kubectl(

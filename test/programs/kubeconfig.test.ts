@@ -32,7 +32,7 @@ printf 'Code: ' >&2
 read -r code
 printf '{"apiVersion": "%s", "kind": "ExecCredential", "status": {"token": "%s"}}' "$1" "$code"
 `;
-  const GET = 'require(process.argv[1]).KubeApi.connect({}).then((api) => api.text("/api"))';
+  const GET = 'require(process.argv[1]).KubeApi.connect({}).then((api) => api.rest.text("/api"))';
   const seedbed = async () => [
     process.execPath,
     "--require",

@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { describeHold, holdsOn } from "../../cli/reconcile/holds";
 import { passOver } from "../../cli/reconcile/pass";
+import { fakeApi } from "../support/fake-api";
 
 const urnOf = (type, name) => `urn:pulumi:prod::seedbed::seedbed:index:Shoot$${type}::${name}`;
 const step = (op, type, name, inputs = {}, more = {}): any => {
@@ -97,11 +98,11 @@ describe("a pass over a stack", () => {
         result(typeof previews[0] === "function" ? previews.shift()(options) : previews.shift()),
       up: async (options, wasKilled) => (seen.ups.push({ ...options, wasKilled }), seen.time++, result(ups.shift())),
     };
-    const api = {
+    const api = fakeApi({
       get: async () => seen.lease,
       send: async (_, __, lease) =>
         (seen.lease = { ...lease, spec: lease.spec.renewTime ? lease.spec : seen.lease?.spec }),
-    };
+    });
     const pass = (dryRun = false) => passOver({ runner, dryRun, report() {}, connect: async () => api } as any);
     return { seen, pass };
   }

@@ -3,6 +3,7 @@ import { passOver, renewOnly } from "../../cli/reconcile/pass";
 import { secretsProviderOf } from "../../cli/reconcile/stand-in";
 import { conceal } from "../../cli/state";
 import { sealName } from "../../components/summary/seal";
+import { fakeApi } from "../support/fake-api";
 
 const STASH = "pulumi:index:Stash";
 const SHOOT = "urn:pulumi:prod::seedbed::seedbed:index:Shoot::web";
@@ -55,7 +56,7 @@ function world({ hoursLeft = 400, config = {}, recorded = RENEWAL, maintenance, 
       result(update)
     ),
   };
-  const connect = async () => ({ get: async () => undefined, send: async () => undefined });
+  const connect = async () => fakeApi({ get: async () => undefined, send: async () => undefined });
   return { previews, ups, settings: { runner, connect, dryRun: false, report() {} } as any };
 }
 

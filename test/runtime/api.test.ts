@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import dns from "node:dns";
 import { mock } from "node:test";
-import { Hopeless, KubeApi, waitUntil } from "../../components/runtime/api";
+import { KubeApi } from "../../components/runtime/api";
+import { Hopeless, waitUntil } from "../../components/runtime/wait";
 import { HOST, World } from "../support/kubeconfig-world";
 
 describe("a wait", () => {
@@ -29,6 +30,6 @@ describe("a wait", () => {
     mock.method(dns, "lookup", (_name, _options, done) => done(null, addresses));
     process.env = {};
     const api = await KubeApi.connect({ kubeconfig });
-    assert.match(await waitUntil(0, async () => void (await api.text("/readyz"))), /127\.0\.0\.1.*127\.0\.0\.2/);
+    assert.match(await waitUntil(0, async () => void (await api.rest.text("/readyz"))), /127\.0\.0\.1.*127\.0\.0\.2/);
   });
 });

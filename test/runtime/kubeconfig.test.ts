@@ -39,7 +39,7 @@ describe("Seedbed's client", () => {
   };
 
   kubeconfigCases({
-    get: async (world) => (await connect(world)).text("/api"),
+    get: async (world) => (await connect(world)).rest.text("/api"),
     async elapse(seconds) {
       for (const { milliseconds, controller } of deadlines) if (milliseconds <= seconds * 1000) controller.abort();
     },
@@ -49,7 +49,7 @@ describe("Seedbed's client", () => {
     let world: World;
     beforeEach(async () => (world = await World.start()));
     afterEach(() => world.stop());
-    const fiveAtOnce = (api) => Promise.all(Array.from({ length: 5 }, () => api.text("/api")));
+    const fiveAtOnce = (api) => Promise.all(Array.from({ length: 5 }, () => api.rest.text("/api")));
 
     it("runs a plugin once for requests that come together, and once more when all are refused", async () => {
       world.use(world.plugin({ answers: [{ token: "first" }, { token: "second" }] }));
@@ -64,16 +64,16 @@ describe("Seedbed's client", () => {
     it("runs a plugin again after it has failed", async () => {
       world.use(world.plugin({ answers: [{}, { token: "second" }] }));
       const api = await connect(world);
-      await assert.rejects(api.text("/api"), /gave no token or certificate/);
-      await api.text("/api");
+      await assert.rejects(api.rest.text("/api"), /gave no token or certificate/);
+      await api.rest.text("/api");
     });
 
     it("follows a tokenFile that is rewritten", async () => {
       world.use({ tokenFile: world.write("token", "first") });
       const api = await connect(world);
-      await api.text("/api");
+      await api.rest.text("/api");
       world.write("token", "second");
-      await api.text("/api");
+      await api.rest.text("/api");
       assert.deepEqual(world.callers, ["first", "second"]);
     });
 
@@ -92,7 +92,7 @@ describe("Seedbed's client", () => {
       it(`quotes no credential after ${what}`, async () => {
         make();
         const error = await connect(world)
-          .then((api) => api.text("/api"))
+          .then((api) => api.rest.text("/api"))
           .then(() => assert.fail("it worked"), inspect);
         assert.doesNotMatch(error, /canary/);
       });

@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { admissionRefusal } from "../../components/runtime/admission";
-import { ApiError } from "../../components/runtime/api";
 import { runJob } from "../../components/runtime/job";
+import { ApiError } from "../../components/runtime/rest";
 import { isRolledOut, waitForRollout } from "../../components/runtime/rollout";
+import { fakeApi } from "../support/fake-api";
 
 const workload = (status) =>
   ({ metadata: { generation: 2, namespace: "ns" }, spec: { replicas: 1, selector: {} }, status }) as any;
@@ -33,7 +34,7 @@ describe("a rollout", () => {
         ],
       },
     });
-    const api = { get: async () => workload({ ...done, readyReplicas: 0 }), list: async () => [pod()] } as any;
+    const api = fakeApi({ get: async () => workload({ ...done, readyReplicas: 0 }), list: async () => [pod()] });
     assert.match(
       await waitForRollout(api, ref, 1),
       /^app in ns is not ready: it exited with code 1\n {2}\| bad flag\n.*logs app-1 --container main --previous/,
@@ -41,13 +42,13 @@ describe("a rollout", () => {
   });
 
   it("to zero does not wait for an evicted pod", async () => {
-    const api = (phase) => ({ get: async () => workload({}), list: async () => [{ status: { phase } }] }) as any;
+    const api = (phase) => fakeApi({ get: async () => workload({}), list: async () => [{ status: { phase } }] });
     assert.equal(await waitForRollout(api("Failed"), ref, 0, { seconds: 0 }), undefined);
     assert.match(await waitForRollout(api("Running"), ref, 0, { seconds: 0 }), /still stopping/);
   });
 
   it("is not done when the workload was scaled to zero by hand", async () => {
-    const api = { get: async () => ({ ...workload({ observedGeneration: 2 }), spec: { replicas: 0 } }) } as any;
+    const api = fakeApi({ get: async () => ({ ...workload({ observedGeneration: 2 }), spec: { replicas: 0 } }) });
     assert.match(await waitForRollout(api, ref, 1), /scaled to zero outside Pulumi/);
   });
 
@@ -56,7 +57,7 @@ describe("a rollout", () => {
       metadata: { name: "app-1" },
       status: { conditions: [{ status: "False", message: "0/3 nodes are available" }] },
     };
-    const api = { get: async () => workload({}), list: async () => [pod] } as any;
+    const api = fakeApi({ get: async () => workload({}), list: async () => [pod] });
     const told = [];
     assert.match(
       await waitForRollout(api, ref, 1, { seconds: 0, progress: (reason) => told.push(reason) }),
@@ -68,7 +69,11 @@ describe("a rollout", () => {
 
 describe("a pod that is not made", () => {
   const answer = (status, text) =>
-    admissionRefusal({ send: () => Promise.reject(new ApiError(status, `POST /pods: ${status} ${text}`)) }, "ns", {});
+    admissionRefusal(
+      fakeApi({ send: () => Promise.reject(new ApiError(status, `POST /pods: ${status} ${text}`)) }),
+      "ns",
+      {},
+    );
 
   it("is explained in the seed's own words", async () => {
     assert.equal(
@@ -85,7 +90,7 @@ describe("a pod that is not made", () => {
 
 describe("a job", () => {
   it("that someone deletes fails at once", async () => {
-    const api = { get: async () => undefined, list: async () => [], send: async () => ({}) } as any;
+    const api = fakeApi({ get: async () => undefined, list: async () => [], send: async () => ({}) });
     assert.match(await runJob(api, "ns", "restore", { template: {} }), /restore was deleted/);
   });
 });

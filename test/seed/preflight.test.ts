@@ -4,11 +4,12 @@ import { parse } from "yaml";
 import { OLDEST_PULUMI } from "../../cli/pulumi";
 import { renderFile } from "../../cli/render";
 import { parseStack } from "../../components";
-import { ApiError } from "../../components/runtime/api";
 import { demandOf } from "../../components/guards/preflight/check";
 import { findingsOn } from "../../components/guards/preflight/findings";
 import { needsInCluster, needsInNamespace } from "../../components/guards/preflight/permissions";
+import { ApiError } from "../../components/runtime/rest";
 import { formatProblem } from "../../components/spec/problems";
+import { fakeApi } from "../support/fake-api";
 
 const NAMESPACE = "shoot--prod--web";
 const NODES = "/api/v1/nodes";
@@ -28,21 +29,21 @@ const HEALTHY = {
   [CLASSES]: [{ metadata: { name: "gp3", annotations: { "storageclass.kubernetes.io/is-default-class": "true" } } }],
 };
 
-/** `objects` are by path, and `allows` judges a permission. */
+/** `objects` are by path, and `allows` validates a permission. */
 async function findings({ objects = {}, seed = {}, shoot = {}, more = {}, allows = (_) => true }: any) {
   const read = async (path) => {
     const value = { ...HEALTHY, ...objects }[path];
     if (value === FORBIDDEN) throw new ApiError(403, `GET ${path}: 403`);
     return value;
   };
-  const api = {
+  const api = fakeApi({
     get: read,
     list: async (path) => (await read(path)) ?? [],
     send: async (_method, path, { spec }) => {
       assert.match(path, /selfsubjectaccessreviews$/);
       return { status: { allowed: allows(spec.resourceAttributes) } };
     },
-  } as any;
+  });
   const { spec } = parseStack({ seed, shoots: { web: { version: "1.34.3", ...shoot }, ...more } }, "prod");
   return (await findingsOn(api, { ...demandOf(spec, "prod"), holder: "seedbed:seed-system:seedbed:prod" })).map(
     formatProblem,
@@ -197,7 +198,7 @@ describe("the preflight", () => {
     ],
     [
       "only warns of requests that a new node may meet",
-      { objects: { "/apis/karpenter.sh": {} }, shoot: { resources: { etcd: { requests: { memory: "33Gi" } } } } },
+      { objects: { "/apis/karpenter.sh": { versions: [{ groupVersion: "karpenter.sh/v1" }] } }, shoot: { resources: { etcd: { requests: { memory: "33Gi" } } } } },
       /^warning: shoots\.web\.resources\.etcd: /,
     ],
     [
@@ -208,7 +209,7 @@ describe("the preflight", () => {
     ],
     [
       "only warns of it where nodes are made on demand",
-      { ...inZones, objects: { ...twoZones, "/apis/karpenter.sh": {} } },
+      { ...inZones, objects: { ...twoZones, "/apis/karpenter.sh": { versions: [{ groupVersion: "karpenter.sh/v1" }] } } },
       ZONES,
       /^warning: shoots\.web\.highAvailability/,
     ],

@@ -29,7 +29,7 @@ const CASES: [string, object, RegExp][] = [
     /^web\.addons\.calico\.encapsulation: Azure/,
   ],
   ["refuse IP-in-IP for IPv6", { ...using("ipip"), ...IPV6 }, /^web\.addons\.calico\.encapsulation: .*fd00:10::\/56/],
-  ["do not judge Calico's settings without Calico", { ...using("ipip", { networkPlugin: "none" }), ...IPV6 }, /^$/],
+  ["do not validate Calico's settings without Calico", { ...using("ipip", { networkPlugin: "none" }), ...IPV6 }, /^$/],
   ["warn when nothing routes the pods", using("none"), /^warning: web\.addons\.calico\.encapsulation: .*route/],
   [
     "refuse fewer DNS pods at most than at least",

@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { isSchedule } from "../../components/spec/etcd-schedule";
+import { isCronJobSchedule } from "../../components/kubernetes/schedules";
 import { parseStack } from "../../components/spec/parse";
 
 const s3 = { endpoint: "https://s3.example.com", bucket: "etcd" };
@@ -140,7 +140,7 @@ describe("etcd's config", () => {
   });
 
   it("takes the schedules that a CronJob does", () => {
-    const good = ["0 * * * *", "*/15 0-6,22 1 JAN-mar sun", "5/10 ? * * 6", "@daily"];
+    const good = ["0 * * * *", "*/15 0-6,22 1 JAN-mar sun", "5/10 ? * * 6", "0 0 7 jul wed", "0 0 * * */7", "@daily"];
     const bad = [
       "",
       "* * * *",
@@ -152,8 +152,13 @@ describe("etcd's config", () => {
       "5-1 * * * *",
       "*/0 * * * *",
       "0 0 L * *",
+      "0 0 15W * *",
+      "0 0 * * 5#2",
+      "0 0 * * 1-7",
+      "0 0 * * sat-sun",
+      "*/90 * * * *",
       "TZ=UTC 0 * * * *",
     ];
-    assert.deepEqual([...good, ...bad].filter(isSchedule), good);
+    assert.deepEqual([...good, ...bad].filter(isCronJobSchedule), good);
   });
 });

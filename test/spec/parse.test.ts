@@ -9,7 +9,7 @@ const web = { version: "1.34.3" };
 const SEED = 20261225;
 const many = (count) => Object.fromEntries(Array.from({ length: count }, (_, index) => [`s${index}`, web]));
 
-describe("judging a stack", () => {
+describe("validating a stack", () => {
   it("reports every error at once: of fields, across fields, and of all shoots", () => {
     const shoots = {
       a: { version: "x", hibernate: true, networks: { pods: "10.0.0.0/12", services: "10.1.0.0/16" } },
@@ -62,7 +62,7 @@ describe("judging a stack", () => {
     assertLines(stackLines({ shoots: many(201) }), /^shoots: 201 shoots are more than the 200/);
   });
 
-  it("refuses a list past its limit without judging each entry", () => {
+  it("refuses a list past its limit without validating each entry", () => {
     assertLines(
       shootLines({ kubeAPIServer: { extraSANs: Array(2001).fill(1) } }),
       /^kubeAPIServer\.extraSANs: has 2001 entries/,

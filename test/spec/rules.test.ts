@@ -288,12 +288,12 @@ const CASES: Record<string, [string, object, ...RegExp[]][]> = {
 };
 
 for (const [topic, cases] of Object.entries(CASES)) {
-  describe(`judging ${topic}`, () => {
+  describe(`validating ${topic}`, () => {
     for (const [title, shoot, ...expected] of cases) it(title, () => assertLines(shootLines(shoot), ...expected));
   });
 }
 
-describe("judging a shoot against its seed", () => {
+describe("validating a shoot against its seed", () => {
   const seed = { networks: { services: "100.64.0.0/16" } };
 
   it("refuses an overlap where nodes would dial the API", () => {

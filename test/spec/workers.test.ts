@@ -15,7 +15,7 @@ const onAWS = (fields) => ({
   }),
 });
 
-function judge(shoot, seed = {}) {
+function validate(shoot, seed = {}) {
   const web = { version: "1.34.3", cloud: { provider: "hetzner", network: "web" }, ...pool({}), ...shoot };
   try {
     const credentials = web.cloud.provider === "none" ? undefined : { web: { token: "t".repeat(64) } };
@@ -136,5 +136,5 @@ const CASES: [string, object, RegExp, object?][] = [
 ];
 
 describe("the pools' rules", () => {
-  for (const [title, shoot, expected, seed] of CASES) it(title, () => assert.match(judge(shoot, seed), expected));
+  for (const [title, shoot, expected, seed] of CASES) it(title, () => assert.match(validate(shoot, seed), expected));
 });

@@ -139,7 +139,7 @@ story("a shoot that is not meant to lose its volumes", "pools-kept", (web) => {
     await assertUntouched();
   });
 
-  it("keeps them when the marker is deleted by hand, and says how to mend that", async () => {
+  it("keeps them when the marker is deleted by hand, and says how to fix that", async () => {
     await web.shoot.text("delete", ...marker, "--wait=false");
     const { output } = await web.stack.attempt("up");
     assert.match(output, /seedbed-teardown was deleted/);

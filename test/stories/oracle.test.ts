@@ -87,7 +87,7 @@ const webhook = some(
   ["name", "url"],
 );
 
-/** These must agree with other flags, which Seedbed does not judge. */
+/** These must agree with other flags, which Seedbed does not validate. */
 const INTERTWINED = /^(coordinated-leadership|audit-.*-(batch-throttle|truncate)|kubernetes-service-node-port|v$)/;
 const flag = one(
   ...Object.entries(types["kube-apiserver"])

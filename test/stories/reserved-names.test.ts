@@ -18,7 +18,7 @@ for (const version of ["1.30.3", "1.34.3"]) {
     let server, provider;
     const isAccepted = async (login) => {
       const spec = { token: await provider.logIn(login) };
-      const { status } = await server.api.send("POST", "/apis/authentication.k8s.io/v1/tokenreviews", { spec });
+      const { status } = await server.api.rest.send("POST", "/apis/authentication.k8s.io/v1/tokenreviews", { spec });
       return status.authenticated === true;
     };
 

@@ -23,7 +23,7 @@ describe("a node that joins, during a rotation, two API servers that verify kube
 
   before(async () => {
     stack = await TestStack.create("tunnel");
-    // In this phase the node pins the new authority, while the old one still signs for the API.
+    // In this phase the node pins the new CA, while the old one still signs for the API.
     const rotation = { authorities: { generation: 2, phase: "prepare" } };
     await stack
       .configure({

@@ -100,7 +100,7 @@ export async function startApiServer({
   };
   const api = await KubeApi.connect({ kubeconfig: config });
   const hasExited = () => processes[1].exitCode !== null;
-  const started = eventually(() => hasExited() || api.text("/readyz"), seconds).then(() =>
+  const started = eventually(() => hasExited() || api.rest.text("/readyz"), seconds).then(() =>
     assert.ok(!hasExited(), "it exited"),
   );
   await started.catch(async (error) => {

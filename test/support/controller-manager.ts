@@ -53,8 +53,8 @@ export async function proveControllerManager(version) {
   let log = "";
   child.stderr.on("data", (data) => (log += data));
   try {
-    await cluster.api.send("POST", "/api/v1/nodes", { metadata: { name: "one" } });
-    const podRange = async () => ((await cluster.api.get("/api/v1/nodes/one")) as any).spec.podCIDR;
+    await cluster.api.rest.send("POST", "/api/v1/nodes", { metadata: { name: "one" } });
+    const podRange = async () => ((await cluster.api.rest.get("/api/v1/nodes/one")) as any).spec.podCIDR;
     await eventually(async () => child.exitCode !== null || (await podRange()) !== undefined, 120).catch(
       () => undefined,
     );

@@ -73,7 +73,7 @@ export function describeCredentialGuard(version) {
     const on = (cloudProvider, cloudProviderSpec = {}) => ({
       providerSpec: { value: { cloudProvider, cloudProviderSpec } },
     });
-    const create = (path, object) => admin.send("POST", path + DRY, object);
+    const create = (path, object) => admin.rest.send("POST", path + DRY, object);
     const refused = (request, pattern) => assert.rejects(request, pattern);
 
     /** Returns the example's pool once its cloud's policy is in force. */
@@ -146,25 +146,25 @@ export function describeCredentialGuard(version) {
         create(`${MACHINES}/machines`, { ...machine(on("hetzner")), Spec: on("kubevirt") }),
         /must have cloudProvider/,
       );
-      await admin.send("POST", `${MACHINES}/machines`, machine({ ...on("hetzner"), template: {} }));
+      await admin.rest.send("POST", `${MACHINES}/machines`, machine({ ...on("hetzner"), template: {} }));
       await refused(
-        admin.send("PATCH", `${MACHINES}/machines/one`, { spec: on("kubevirt") }),
+        admin.rest.send("PATCH", `${MACHINES}/machines/one`, { spec: on("kubevirt") }),
         /must have cloudProvider/,
       );
     });
 
     it("lets a machine and a set from before the policy be released and scaled down", async () => {
-      await admin.send("POST", `${MACHINES}/machinesets`, {
+      await admin.rest.send("POST", `${MACHINES}/machinesets`, {
         ...machine({ replicas: 1, template: { spec: on("hetzner") } }),
         kind: "MachineSet",
       });
       await install("digitalocean");
       assert.equal(
-        (await admin.send("PATCH", `${MACHINES}/machinesets/one`, { spec: { replicas: 0 } })).spec.replicas,
+        (await admin.rest.send("PATCH", `${MACHINES}/machinesets/one`, { spec: { replicas: 0 } })).spec.replicas,
         0,
       );
       assert.deepEqual(
-        (await admin.send("PATCH", `${MACHINES}/machines/one`, { metadata: { finalizers: ["a.example.com/b"] } }))
+        (await admin.rest.send("PATCH", `${MACHINES}/machines/one`, { metadata: { finalizers: ["a.example.com/b"] } }))
           .metadata.finalizers.length,
         1,
       );
@@ -181,7 +181,7 @@ export function describeCredentialGuard(version) {
       await create(DEFINITIONS, inGroup("example.com"));
       await refused(create(DEFINITIONS, inGroup("machine.k8s.io")), /only the stack defines/);
       await refused(
-        admin.send("PATCH", `${DEFINITIONS}/machines.cluster.k8s.io`, { spec: { names: { shortNames: ["m"] } } }),
+        admin.rest.send("PATCH", `${DEFINITIONS}/machines.cluster.k8s.io`, { spec: { names: { shortNames: ["m"] } } }),
         /only the stack defines/,
       );
       // What an administrator's webhook could make of the stack's own write.
@@ -192,7 +192,7 @@ export function describeCredentialGuard(version) {
         },
       ];
       await refused(
-        server.api.send("PATCH", `${DEFINITIONS}/machines.cluster.k8s.io`, { spec: { versions } }),
+        server.api.rest.send("PATCH", `${DEFINITIONS}/machines.cluster.k8s.io`, { spec: { versions } }),
         /only the stack defines/,
       );
 
@@ -204,7 +204,7 @@ export function describeCredentialGuard(version) {
       });
       for (const name of ["v1alpha1.cluster.k8s.io", "v1.admissionregistration.k8s.io"]) {
         await refused(
-          admin.send("PATCH", `${services}/${name}${DRY}`, { spec: served }),
+          admin.rest.send("PATCH", `${services}/${name}${DRY}`, { spec: served }),
           /cannot be handed to another server/,
         );
       }
@@ -216,28 +216,28 @@ export function describeCredentialGuard(version) {
       for (const path of ["mutating", "validating"].map((kind) => `${ADMISSION}/${kind}webhookconfigurations`)) {
         await create(path, calling({ service: { namespace: "default", name: "mine" } }));
         await refused(create(path, calling({ url: ELSEWHERE })), /name a Service instead/);
-        await server.api.send("POST", path + DRY, calling({ url: ELSEWHERE }));
+        await server.api.rest.send("POST", path + DRY, calling({ url: ELSEWHERE }));
       }
     });
 
     it("cannot be lifted by an administrator, who can still read it and keep policies of their own", async () => {
       for (const path of [POLICIES, BINDINGS]) {
-        const { spec } = await admin.get(`${path}/${GUARD}`);
-        await admin.send("POST", path, { metadata: { name: "mine" }, spec });
-        await admin.send("DELETE", `${path}/mine`);
+        const { spec } = await admin.rest.get(`${path}/${GUARD}`);
+        await admin.rest.send("POST", path, { metadata: { name: "mine" }, spec });
+        await admin.rest.send("DELETE", `${path}/mine`);
         await refused(
-          admin.send("PATCH", `${path}/${GUARD}`, { metadata: { labels: { a: "b" } } }),
+          admin.rest.send("PATCH", `${path}/${GUARD}`, { metadata: { labels: { a: "b" } } }),
           /only-the-stack-may-do-this/,
         );
         for (const target of [`${path}/${GUARD}`, path])
-          await refused(admin.send("DELETE", target), /only-the-stack-may-do-this/);
+          await refused(admin.rest.send("DELETE", target), /only-the-stack-may-do-this/);
       }
       await refused(create(`${ADMISSION}/mutatingadmissionpolicies`, {}), /only-the-stack-may-do-this/);
       const whoAmI = (group) =>
         server.attempt(["--kubeconfig", adminConfig, "auth", "whoami", "--as=someone", `--as-group=${group}`]);
       await succeeds(whoAmI("developers"));
       assert.notEqual((await whoAmI("system:masters")).code, 0);
-      await server.api.send("DELETE", `${BINDINGS}/${GUARD}`);
+      await server.api.rest.send("DELETE", `${BINDINGS}/${GUARD}`);
     });
   });
 }

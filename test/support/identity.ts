@@ -6,7 +6,7 @@ import * as https from "node:https";
 import { json } from "node:stream/consumers";
 import { createAuthority, issueCertificate } from "../../components/pki/certificates";
 
-/** Serves over TLS, with an authority of its own. */
+/** Serves over TLS, with a CA of its own. */
 async function serve(address, handler) {
   const authority = await createAuthority("outside");
   const pair = await issueCertificate(
@@ -46,7 +46,7 @@ export async function startProvider(address, people) {
     pkce: { required: () => false },
     findAccount: (_, sub) => ({ accountId: sub, claims: () => ({ sub, ...people[sub] }) }),
   });
-  // The test's own browser comes in on loopback, as `fetch` cannot be given an authority.
+  // The test's own browser comes in on loopback, as `fetch` cannot be given a CA.
   const door = http.createServer(provider.callback()).listen(0, "127.0.0.1");
   await once(door.unref(), "listening");
   return { url, caBundle, logIn: (login) => logIn(`http://127.0.0.1:${(door.address() as any).port}`, login) };

@@ -27,7 +27,7 @@ const timer = setInterval(() => {
 }, 10);
 `;
 
-/** An authority that another one has signed, which nobody is told about. */
+/** A CA that another one has signed, which nobody is told about. */
 export async function createIntermediate() {
   await import("reflect-metadata");
   const x509 = await import("@peculiar/x509");

@@ -33,7 +33,7 @@ export async function provesToStart(shoot, credentials = undefined, seconds = 60
   try {
     const server = await startApiServer({ version: shoot.version, flags, authorization: "", seconds });
     const path = "/api/v1/namespaces/kube-system/configmaps";
-    const written = await server.api.send<any>("POST", path, { metadata: { name: "proof" } }).finally(server.stop);
+    const written = await server.api.rest.send<any>("POST", path, { metadata: { name: "proof" } }).finally(server.stop);
     assert.ok(written.metadata.uid);
   } finally {
     rmSync(root, { recursive: true });

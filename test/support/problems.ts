@@ -3,9 +3,9 @@ import { parseStack } from "../../components/spec/parse";
 import { formatProblem, SpecError } from "../../components/spec/problems";
 
 /** The lines that a user would see, whether or not the config is refused. */
-export function linesOf(judge: () => { warnings }) {
+export function linesOf(validate: () => { warnings }) {
   try {
-    return judge().warnings.map(formatProblem);
+    return validate().warnings.map(formatProblem);
   } catch (error) {
     assert.ok(error instanceof SpecError, error.stack);
     return error.problems.map(formatProblem);

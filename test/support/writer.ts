@@ -29,11 +29,11 @@ export function startWriter(kubeconfigFile) {
         metadata: { name: `${label.writer}-${number}`, labels: label },
         stringData: { number: String(number) },
       };
-      await api.send("POST", `${SECRETS}?${WRITER_MARK}`, secret).then(
+      await api.rest.send("POST", `${SECRETS}?${WRITER_MARK}`, secret).then(
         () => (counts.acknowledged.push(number), counts.times.push(Date.now())),
         () => counts.failedWrites++,
       );
-      const read = () => api.send("GET", "/api/v1/namespaces/default");
+      const read = () => api.rest.send("GET", "/api/v1/namespaces/default");
       counts.reads++;
       // One retry, after the second that client-go waits too.
       await read()

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { literal, renderFlags } from "../../kubernetes/flags";
+import { fromField, literal, renderFlags } from "../../kubernetes/flags";
 import { READ } from "../../kubernetes/names";
 import { CONTAINER_SECURITY, POD_SECURITY, probes } from "../../kubernetes/pod";
 import { text } from "../../spec/fields";
@@ -66,12 +66,7 @@ export const kube2iam = defineAddon({
           name: NAME,
           image: scope.image("kube2iam"),
           args: [...renderFlags(flags), "--host-ip=$(HOST_IP)", "--node=$(NODE_NAME)"],
-          env: [
-            scope.fromField("HOST_IP", "status.hostIP"),
-            scope.fromField("NODE_NAME", "spec.nodeName"),
-            proxy,
-            ...region,
-          ],
+          env: [fromField("HOST_IP", "status.hostIP"), fromField("NODE_NAME", "spec.nodeName"), proxy, ...region],
           ports: [{ name: "http", containerPort: PORT, hostPort: PORT }],
           ...probes({ port: "http", live: "/healthz" }),
           resources: { requests: { cpu: "10m", memory: "32Mi" } },

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { renderFlags } from "../../kubernetes/flags";
+import { fromField, renderFlags } from "../../kubernetes/flags";
 import { READ } from "../../kubernetes/names";
 import { type Container, CONTAINER_SECURITY, POD_SECURITY, probes, unlessEmpty } from "../../kubernetes/pod";
 import { byMinor } from "../../kubernetes/versions";
@@ -79,7 +79,7 @@ function controller(scope: Scope, { shootIsSeed }: Settings<typeof fields>): Con
     name: "nginx-ingress-controller",
     image: scope.image("nginxIngress"),
     args: ["/nginx-ingress-controller", ...renderFlags(flags)],
-    env: [scope.fromField("POD_NAME", "metadata.name"), scope.fromField("POD_NAMESPACE", "metadata.namespace")],
+    env: [fromField("POD_NAME", "metadata.name"), fromField("POD_NAMESPACE", "metadata.namespace")],
     ports: [
       { name: "http", containerPort: 80 },
       { name: "https", containerPort: 443 },

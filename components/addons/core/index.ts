@@ -33,14 +33,14 @@ export interface CoreAddonsArgs extends Omit<CoreAddonsConfig, "version">, PodSe
   readonly serverTLSBootstrap?: boolean;
   /** The API and the kubelets trust `pki`, so metrics-server logs in with certificates and sends kubelets no token. Default false. */
   readonly clientCertificates?: boolean;
-  /** Issues metrics-server's certificate. Default: authorities of the component's own. */
+  /** Issues metrics-server's certificate. Default: CAs of the component's own. */
   readonly pki?: Pki;
 }
 
 /** What turns a control plane into a cluster that nodes can join and run pods in. It waits for no pod. */
 export class CoreAddons extends Component {
   constructor(name: string, args: CoreAddonsArgs, opts?: pulumi.ComponentResourceOptions) {
-    const settings: Settings = { ...args, kubelet: undefined, ...judge(name, args) };
+    const settings: Settings = { ...args, kubelet: undefined, ...validate(name, args) };
     if (args.clientCertificates && !args.pki)
       refuseErrors([
         { path: `${name}.clientCertificates`, message: "needs the control plane's own CAs; pass its `pki`" },
@@ -74,7 +74,7 @@ export class CoreAddons extends Component {
   }
 }
 
-function judge(
+function validate(
   path: string,
   { version, networks, clusterDomain, cloud, kubeProxy, kubelet, addons }: CoreAddonsConfig,
 ): CoreAddonsSpec {

@@ -1,10 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
 import { hostAndPort, rangeList } from "../../kubernetes/addresses";
 import { kubeletDNSAddress } from "../../kubernetes/cluster-dns";
+import { base64 } from "../../kubernetes/kubeconfig";
 import { KUBELET_CLIENT_USER } from "../../kubernetes/names";
 import { minorOf } from "../../kubernetes/versions";
 import { yaml } from "../../kubernetes/yaml";
-import { base64, type Component } from "../../runtime/component";
+import type { Component } from "../../runtime/component";
 import { bindRole, grant, group, rule, type Subject, user } from "../../runtime/rbac";
 import type { Settings } from "./settings";
 

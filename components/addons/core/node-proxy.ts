@@ -1,4 +1,4 @@
-import type { V1Endpoint, V1EndpointSlice, V1Node, V1Pod } from "@kubernetes/client-node";
+import type { V1Endpoint } from "@kubernetes/client-node";
 import type * as pulumi from "@pulumi/pulumi";
 import { BITS, type Family } from "../../kubernetes/addresses";
 import { haproxyConfig, haproxyContainer, haproxyData, healthSection } from "../../kubernetes/haproxy";
@@ -7,11 +7,12 @@ import { imageFor } from "../../kubernetes/images";
 import { listed } from "../../kubernetes/names";
 import { CONTAINER_SECURITY } from "../../kubernetes/pod";
 import { NODE_PROXY, NODE_PROXY_ADDRESS, PROTOCOLS } from "../../kubernetes/routing";
-import { type KubeApi, waitUntil } from "../../runtime/api";
+import type { KubeApi } from "../../runtime/api";
 import { Component } from "../../runtime/component";
-import { allOf, type Gate } from "../../runtime/gate";
+import { allOf, type Barrier } from "../../runtime/barrier";
 import { failure } from "../../runtime/mode";
 import { isReady } from "../../runtime/rollout";
+import { waitUntil } from "../../runtime/wait";
 import { addNodeAgent, selectorOf } from "./workloads";
 
 /** A load balancer has an address in each of its zones. */
@@ -33,7 +34,7 @@ export interface NodeProxyArgs extends PodSettings, Pick<Hosting, "hibernated" |
 /** Gives the `kubernetes` Service an IP to lead to, on every node. It needs no Service, pod network or token itself. */
 export class NodeProxy extends Component {
   /** Opens when the Service can be pointed at it without cutting off a running pod. */
-  readonly ready: Gate;
+  readonly ready: Barrier;
 
   constructor(name: string, args: NodeProxyArgs, opts?: pulumi.ComponentResourceOptions) {
     super("NodeProxy", name, "kube-system", opts);
@@ -56,7 +57,9 @@ export class NodeProxy extends Component {
           command: ["ip", "address", "replace", `${address}/${BITS[args.family]}`, "dev", "lo", "scope", "host"],
           securityContext: {
             ...CONTAINER_SECURITY,
-            ...{ runAsNonRoot: false, runAsUser: 0, capabilities: { drop: ["ALL"], add: ["NET_ADMIN"] } },
+            runAsNonRoot: false,
+            runAsUser: 0,
+            capabilities: { drop: ["ALL"], add: ["NET_ADMIN"] },
           },
           resources: container.resources,
         },
@@ -80,7 +83,7 @@ export class NodeProxy extends Component {
     });
     this.ready = args.hibernated
       ? allOf(daemonSet)
-      : this.cluster.gate([daemonSet], async (api) => {
+      : this.cluster.barrier([daemonSet], async (api) => {
           const missing = await waitUntil(rolloutSeconds(args), () => whereMissing(api, address));
           if (!missing) return;
           throw failure(
@@ -94,13 +97,11 @@ export class NodeProxy extends Component {
 
 /** Only a Service that leads elsewhere so far has anything to lose. */
 async function whereMissing(api: KubeApi, address: string): Promise<string | undefined> {
-  const slice = await api.get<V1EndpointSlice>(
-    "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes",
-  );
+  const slice = await api.get("EndpointSlice", { namespace: "default", name: "kubernetes" });
   if (!slice || slice.endpoints.some(({ addresses }: V1Endpoint) => addresses.includes(address))) return undefined;
-  const pods = await api.list<V1Pod>("/api/v1/namespaces/kube-system/pods", selectorOf(NODE_PROXY.name));
+  const pods = await api.list("Pod", { namespace: "kube-system", labels: selectorOf(NODE_PROXY.name) });
   const served = new Set(pods.filter(isReady).map(({ spec }) => spec?.nodeName));
-  const nodes = await api.list<V1Node>("/api/v1/nodes", { "kubernetes.io/os": "linux" });
+  const nodes = await api.list("Node", { labels: { "kubernetes.io/os": "linux" } });
   const lacking = nodes.filter(isReady).flatMap(({ metadata: { name = "" } = {} }) => (served.has(name) ? [] : [name]));
   return lacking.length > 0 ? `${NODE_PROXY.name} is not ready on ${listed(lacking)}` : undefined;
 }

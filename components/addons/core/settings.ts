@@ -17,7 +17,7 @@ export interface NodeEndpoint {
   readonly authorities: pulumi.Input<string>;
 }
 
-/** What every core addon is built from: the judged config and the way to the API. */
+/** What every core addon is built from: the validated config and the way to the API. */
 export interface Settings extends Omit<CoreAddonsSpec, "version">, PodSettings {
   readonly api: NodeEndpoint;
   readonly kubeletAuthorities?: pulumi.Input<string>;

@@ -1,7 +1,7 @@
-import type { V1Job } from "@kubernetes/client-node";
 import type * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { imageFor } from "../../kubernetes/images";
+import { pluralOf } from "../../kubernetes/resources";
 import type { Component } from "../../runtime/component";
 import { grant, type Rule, rule, serviceAccount } from "../../runtime/rbac";
 import { groupOf, identityOf, type Manifest } from "../../spec/manifests";
@@ -31,7 +31,7 @@ export function addDeferred(
   scope.dependsOn = after;
   const subjects = [serviceAccount(NAME, NAMESPACE)];
   const owned = objects.map((object) => {
-    // The ConfigMap is one text, unknown in a first preview. This copy is what previews show and policies judge.
+    // The ConfigMap is one text, unknown in a first preview. This copy is what previews show and policies validate.
     new pulumi.Stash(
       `${scope.label}/deferred/${identityOf(object)}`,
       { input: object },
@@ -68,17 +68,13 @@ export function addDeferred(
 
 /** No cluster can be asked for a kind's plural before its CRD exists, so it is taken to be regular. */
 export function permissionFor(object: Manifest): Rule {
-  const plural = `${object.kind
-    .toLowerCase()
-    .replace(/([^aeiou])y$/, "$1ie")
-    .replace(/(s|x|z|ch|sh)$/, "$1e")}s`;
-  return rule(groupOf(object), [plural], ["get", "create", "patch"], [object.metadata.name]);
+  return rule(groupOf(object), [pluralOf(object.kind)], ["get", "create", "patch"], [object.metadata.name]);
 }
 
 function warnWhileWaiting(scope: Component, job: k8s.batch.v1.Job, objects: readonly Manifest[]): void {
-  scope.cluster.gate([job], async (api) => {
+  scope.cluster.barrier([job], async (api) => {
     // Only a notice depends on the answer, so a failure to ask must not fail the run.
-    const live = await api.get<V1Job>(`/apis/batch/v1/namespaces/${NAMESPACE}/jobs/${NAME}`).catch(() => undefined);
+    const live = await api.get("Job", { namespace: NAMESPACE, name: NAME }).catch(() => undefined);
     if (live?.status?.succeeded) return;
     const names = objects.map(({ kind, metadata }) => `${kind} ${metadata.name}`).join(", ");
     await pulumi.log.warn(

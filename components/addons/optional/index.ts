@@ -46,7 +46,7 @@ export interface OptionalAddonsArgs extends PodSettings {
 /** Ingress, certificates, a web interface, AWS roles, and the user's own charts and objects. It waits for no pod. */
 export class OptionalAddons extends Component {
   constructor(name: string, args: OptionalAddonsArgs, opts?: pulumi.ComponentResourceOptions) {
-    const { context, warnings } = judge(name, args);
+    const { context, warnings } = validate(name, args);
     super("OptionalAddons", name, "kube-system", opts);
     if (!args.quiet)
       warnings.forEach((problem) => void pulumi.log.warn(formatProblem({ ...problem, warning: false }), this));
@@ -71,7 +71,7 @@ export class OptionalAddons extends Component {
   }
 }
 
-function judge(name: string, args: OptionalAddonsArgs): { context: AddonContext; warnings: Problem[] } {
+function validate(name: string, args: OptionalAddonsArgs): { context: AddonContext; warnings: Problem[] } {
   const context = {
     ...args,
     version: parseBlock(`${name}.version`, versionField, args.version),

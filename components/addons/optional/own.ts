@@ -1,6 +1,7 @@
 import * as pulumi from "@pulumi/pulumi";
+import { base64 } from "../../kubernetes/kubeconfig";
 import { isClaimed, typeOf } from "../../runtime/claims";
-import { base64, Component, NO_WAIT } from "../../runtime/component";
+import { Component, NO_WAIT } from "../../runtime/component";
 import { ClusterProvider } from "../../runtime/provider";
 import { deferredByAddons, enabledAddons } from "../../spec/optional-addons";
 import { DEFAULT_CLASS } from "../../spec/cloud";

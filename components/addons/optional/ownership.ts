@@ -1,11 +1,13 @@
 /** Which of the user's objects stay in the shoot when they leave the config. */
-import type { KubernetesObject, V1APIResourceList } from "@kubernetes/client-node";
+import type { KubernetesObject } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
-import { ApiError, type KubeApi } from "../../runtime/api";
+import { rootOf } from "../../kubernetes/resources";
+import type { KubeApi } from "../../runtime/api";
 import { transforming } from "../../runtime/callbacks";
 import { type Component, NO_WAIT } from "../../runtime/component";
-import { valueOf } from "../../runtime/gate";
-import { groupOf, identityOf, type Manifest } from "../../spec/manifests";
+import { valueOf } from "../../runtime/barrier";
+import { ApiError } from "../../runtime/rest";
+import { identityOf, type Manifest } from "../../spec/manifests";
 
 /** Seedbed puts it on an object that it takes over, so that a lost state does not make the object Seedbed's. Users may set it too. */
 export const KEEP = "seedbed.io/keep";
@@ -82,7 +84,7 @@ export class Ownership {
       {
         name: `${scope.label}/ownership`,
         values,
-        judge: (now, before) => objectionsToMoves(now, before).map((text) => `shoots.${scope.label}: ${text}`),
+        validate: (now, before) => objectionsToMoves(now, before).map((text) => `shoots.${scope.label}: ${text}`),
       },
       { ...transforming(look), dependsOn: [scope.provider] },
     );
@@ -108,16 +110,16 @@ export class Ownership {
 
 /** The identities of those that exist, and are not Seedbed's to delete. */
 export async function foreignAmong(api: KubeApi, { direct, deferred, implied }: Objects): Promise<string[]> {
-  const served = new Map<string, Promise<V1APIResourceList | undefined>>();
+  const served = new Map<string, ReturnType<KubeApi["discover"]>>();
   const read = async (object: Manifest) => {
-    const root = `/${groupOf(object) ? "apis" : "api"}/${object.apiVersion}`;
-    if (!served.has(root)) served.set(root, api.get(root));
-    const kinds = (await served.get(root))?.resources ?? [];
+    const { apiVersion } = object;
+    if (!served.has(apiVersion)) served.set(apiVersion, api.discover(apiVersion));
+    const kinds = (await served.get(apiVersion)) ?? [];
     const resource = kinds.find(({ kind, name }) => kind === object.kind && !name.includes("/"));
     if (!resource) return undefined;
     const { name, namespace = "default" } = object.metadata;
-    const collection = `${root}${resource.namespaced ? `/namespaces/${namespace}` : ""}/${resource.name}`;
-    return api.get<KubernetesObject>(`${collection}/${encodeURIComponent(name)}`);
+    const collection = `${rootOf(apiVersion)}${resource.namespaced ? `/namespaces/${namespace}` : ""}/${resource.name}`;
+    return api.rest.get<KubernetesObject>(`${collection}/${encodeURIComponent(name)}`);
   };
   const foreign: string[] = [];
   // In turn, so that an API that is down costs one timeout, and a long list does not flood one that is up.

@@ -102,9 +102,4 @@ export class AddonScope<Image extends string = string> extends Component {
     const spec = { backoffLimit: MOST_RETRIES, template: addonPod(this.context, pod) };
     return this.add(k8s.batch.v1.Job, { metadata, spec }, { deleteBeforeReplace: true, dependsOn: this.dependsOn });
   }
-
-  /** Unlike the shared one it spells out `apiVersion`. Dropping that would show as a change in every stack with these addons. */
-  fromField(name: string, fieldPath: string): k8s.types.input.core.v1.EnvVar {
-    return { name, valueFrom: { fieldRef: { apiVersion: "v1", fieldPath } } };
-  }
 }

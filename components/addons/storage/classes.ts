@@ -19,11 +19,11 @@ const IMMUTABLE = ["provisioner", "parameters", "reclaimPolicy", "volumeBindingM
 
 /** A cloud's storage classes, one of them the default. They provision nothing until the cloud's CSI driver runs. */
 export class StorageClasses extends Component {
-  /** The class of claims that name none. */
+  /** The class of PVCs that name none. */
   readonly defaultClass: string | undefined;
 
   constructor(name: string, args: StorageClassesArgs, opts?: pulumi.ComponentResourceOptions) {
-    const { driver, classes, defaultClass } = judge(args);
+    const { driver, classes, defaultClass } = validate(args);
     super("StorageClasses", name, "kube-system", opts);
     this.defaultClass = defaultClass;
     for (const { name: className, parameters = {}, retain } of classes) {
@@ -48,7 +48,7 @@ export class StorageClasses extends Component {
   }
 }
 
-function judge({ cloud: block, otherClasses = [] }: StorageClassesArgs) {
+function validate({ cloud: block, otherClasses = [] }: StorageClassesArgs) {
   const { provider, storage } = parseBlock(
     "cloud",
     z.object({ provider: z.enum(Object.keys(CLOUDS)), storage: storageSchema }),

@@ -1,3 +1,4 @@
+import { kubeconfigFor } from "../../kubernetes/kubeconfig";
 import { CREDENTIAL_GUARD, OWNER_GROUP } from "../../kubernetes/names";
 import { minorOf } from "../../kubernetes/versions";
 import { yaml } from "../../kubernetes/yaml";
@@ -15,7 +16,7 @@ const asked = (field: string) => `request.resourceAttributes.${field}`;
 
 const BECOMES_OWNER = `${asked("verb")}.startsWith('impersonate') && ${asked("resource")} == 'groups' && ${asked("name")} == '${OWNER_GROUP}'`;
 
-/** Admission never judges its own policies, and a mutating one could change the stack's webhooks as the stack writes them. */
+/** Admission never validates its own policies, and a mutating one could change the stack's webhooks as the stack writes them. */
 const CHANGES_GUARD = [
   `${asked("group")} == 'admissionregistration.k8s.io'`,
   `${asked("subresource")} == ''`,
@@ -45,7 +46,11 @@ function webhook(name: string, kubeConfigFile: string, settings: Settings): obje
     type: "Webhook",
     name,
     webhook: {
-      ...{ timeout, failurePolicy, subjectAccessReviewVersion, authorizedTTL, unauthorizedTTL },
+      timeout,
+      failurePolicy,
+      subjectAccessReviewVersion,
+      authorizedTTL,
+      unauthorizedTTL,
       matchConditionSubjectAccessReviewVersion: "v1",
       connectionInfo: { type: "KubeConfigFile", kubeConfigFile },
       matchConditions,
@@ -84,13 +89,7 @@ export function authorizationFiles(
       authorizers: [...(guardCredential ? [refusal(folder)] : []), ...outside(true), ...builtIn, ...outside(false)],
     }),
     ...(guardCredential && {
-      [REFUSAL_FILE]: yaml({
-        apiVersion: "v1",
-        kind: "Config",
-        clusters: [{ name: "nowhere", cluster: { server: NOWHERE } }],
-        contexts: [{ name: "nowhere", context: { cluster: "nowhere" } }],
-        "current-context": "nowhere",
-      }),
+      [REFUSAL_FILE]: yaml(kubeconfigFor("nowhere", { server: NOWHERE }, {})),
     }),
   };
 }

@@ -100,7 +100,7 @@ function nodeFlags({ workerless, config, podEvictionTimeout }: ApiServerSettings
       "egress-selector-config-file": `${CONFIG}/egress.yaml`,
       "kubelet-client-certificate": `${KEYS}/kubelet-client.crt`,
       "kubelet-client-key": `${KEYS}/kubelet-client.key`,
-      // The controller manager signs kubelets' serving certificates with the client authority.
+      // The controller manager signs kubelets' serving certificates with the client CA.
       "kubelet-certificate-authority": config.verifyKubelets ? `${KEYS}/client-ca.crt` : undefined,
       "kubelet-preferred-address-types": "InternalIP,ExternalIP,Hostname",
     }),

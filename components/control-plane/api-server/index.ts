@@ -14,7 +14,7 @@ import {
 } from "../../kubernetes/pod";
 import type { Certificate, Pki } from "../../pki/pki";
 import { Component } from "../../runtime/component";
-import type { Gate } from "../../runtime/gate";
+import type { Barrier } from "../../runtime/barrier";
 import { addDeployment } from "../../runtime/workload";
 import { type Endpoint } from "../endpoint";
 import { encryptedBesideSecrets, serversOf } from "../../spec/control-plane";
@@ -43,7 +43,7 @@ export interface KubeAPIServerArgs extends Hosting, ApiServerSettings {
 
 export class KubeAPIServer extends Component {
   /** Opens when every replica serves the current version and settings. */
-  readonly ready: Gate;
+  readonly ready: Barrier;
 
   constructor(name: string, args: KubeAPIServerArgs, opts?: pulumi.ComponentResourceOptions) {
     super("KubeAPIServer", name, args.namespace, opts);
@@ -139,7 +139,7 @@ export class KubeAPIServer extends Component {
         "front-proxy-client",
         pki.issue("front-proxy-client", { authority: "front-proxy", commonName: "system:kube-aggregator", usages }),
       ),
-      // Kubelets check their clients against the authority that they were given for the API: the cluster's.
+      // Kubelets check their clients against the CA that they were given for the API: the cluster's.
       ...(!args.workerless &&
         files(
           "kubelet-client",

@@ -1,6 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
+import { base64, kubeconfigFor } from "../../kubernetes/kubeconfig";
 import { yaml } from "../../kubernetes/yaml";
-import { base64 } from "../../runtime/component";
 import type { ApiServerSpec } from "../../spec/control-plane";
 import type { WebhookServer } from "../../spec/webhooks";
 
@@ -16,19 +16,11 @@ export function webhookFiles(
   credentials: Readonly<Record<string, pulumi.Input<string>>>,
 ): Record<string, pulumi.Output<string>> {
   const kubeconfig = ({ url, caBundle, token }: WebhookServer) =>
-    pulumi.output(token && credentials[token.fromCredentials]).apply((secret) =>
-      yaml({
-        apiVersion: "v1",
-        kind: "Config",
-        clusters: [
-          { name: "webhook", cluster: { server: url, "certificate-authority-data": caBundle && base64(caBundle) } },
-        ],
-        // A token that was piped into `pulumi config set` may end in a line break, which no header can hold.
-        users: [{ name: "webhook", user: { token: secret?.trim() } }],
-        contexts: [{ name: "webhook", context: { cluster: "webhook", user: "webhook" } }],
-        "current-context": "webhook",
-      }),
-    );
+    pulumi.output(token && credentials[token.fromCredentials]).apply((secret) => {
+      const cluster = { server: url, "certificate-authority-data": caBundle && base64(caBundle) };
+      // A token that was piped into `pulumi config set` may end in a line break, which no header can hold.
+      return yaml(kubeconfigFor("webhook", cluster, { token: secret?.trim() }));
+    });
   return Object.fromEntries([
     ...(auditWebhook ? [[AUDIT_FILE, kubeconfig(auditWebhook)] as const] : []),
     ...(authorization?.webhooks ?? []).map((webhook) => [authorizerFile(webhook.name), kubeconfig(webhook)] as const),

@@ -11,6 +11,7 @@ import { dnsLabel } from "../../spec/fields";
 import { networksSchema } from "../../spec/networks";
 import { parseBlock } from "../../spec/parse";
 import { SpecError } from "../../spec/problems";
+import { flagsOn, programOn, SINCE } from "./old-minors";
 
 export const PORT = 10257;
 
@@ -21,27 +22,6 @@ export const MOUNTS = {
   kubeconfig: "/var/lib/kube-controller-manager",
   server: "/var/lib/kube-controller-manager-server",
 } as const;
-
-/** The first Kubernetes minor with each change. */
-export const SINCE = {
-  oldest: 15,
-  endpointAndStatefulSetSyncs: 16,
-  ownImage: 17,
-  leaderLease: 20,
-  /** A client authority of its own, safe ciphers and no profiling. */
-  hardening: 21,
-  noInsecurePort: 24,
-  noPodEvictionTimeout: 27,
-} as const;
-
-const CIPHER_SUITES_UNTIL_1_20 = [
-  "TLS_ECDHE_RSA_WITH_AES_128_GCM_SHA256",
-  "TLS_ECDHE_RSA_WITH_AES_256_GCM_SHA384",
-  "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305",
-  "TLS_RSA_WITH_AES_128_CBC_SHA",
-  "TLS_RSA_WITH_AES_256_CBC_SHA",
-  "TLS_ECDHE_RSA_WITH_AES_256_CBC_SHA",
-];
 
 /** By their short names, which every version knows. */
 const NODE_CONTROLLERS = [
@@ -77,22 +57,15 @@ export function kubeControllerManagerCommand(args: ControllerManagerCommandArgs)
   parseBlock("namespace", dnsLabel, args.namespace);
   parseBlock("networks", networksSchema, args.networks);
   const config = parseBlock("config", controllerManagerSchema, args.config ?? {});
-  const program =
-    minor >= SINCE.ownImage ? ["/usr/local/bin/kube-controller-manager"] : ["/hyperkube", "kube-controller-manager"];
-  return [
-    ...program,
-    ...renderFlags({ ...controllerFlags(args, config, minor), ...servingFlags(minor, config) }, config.extraArgs),
-  ];
+  const today = { ...controllerFlags(args, config), ...servingFlags(config) };
+  const flags = flagsOn(minor, today, { signer: MOUNTS.ca, podEvictionTimeout: goDuration(config.podEvictionTimeout) });
+  return [...programOn(minor), ...renderFlags(flags, config.extraArgs)];
 }
 
 function controllerFlags(
   { namespace, networks, workerless }: ControllerManagerCommandArgs,
   config: ControllerManagerSpec,
-  minor: number,
 ): Flags {
-  const hardened = minor >= SINCE.hardening;
-  const signer = hardened ? MOUNTS.clientCA : MOUNTS.ca;
-  const gates = featureGatesValue(config.featureGates);
   return {
     "allocate-node-cidrs": !workerless,
     "attach-detach-reconcile-sync-period": "1m0s",
@@ -105,40 +78,37 @@ function controllerFlags(
     ...maskFlags(networks.pods, config),
     "cluster-cidr": rangeList(networks.pods).join(","),
     "cluster-name": namespace,
-    "cluster-signing-cert-file": `${signer}/ca.crt`,
-    "cluster-signing-key-file": `${signer}/ca.key`,
+    "cluster-signing-cert-file": `${MOUNTS.clientCA}/ca.crt`,
+    "cluster-signing-key-file": `${MOUNTS.clientCA}/ca.key`,
     // Kubelets renew within a month, which bounds both a stolen certificate's life and a rotation's wait.
-    "cluster-signing-duration": hardened ? "720h0m0s" : undefined,
+    "cluster-signing-duration": "720h0m0s",
     "concurrent-deployment-syncs": 50,
     "concurrent-endpoint-syncs": 15,
     "concurrent-gc-syncs": 30,
     "concurrent-namespace-syncs": 50,
     "concurrent-replicaset-syncs": 50,
     "concurrent-resource-quota-syncs": 15,
-    ...(minor >= SINCE.endpointAndStatefulSetSyncs && {
-      "concurrent-service-endpoint-syncs": 15,
-      "concurrent-statefulset-syncs": 15,
-    }),
+    "concurrent-service-endpoint-syncs": 15,
+    "concurrent-statefulset-syncs": 15,
     "concurrent-serviceaccount-token-syncs": 15,
-    // Up to 1.20 the line is Gardener's to the letter, closing comma included.
-    "feature-gates": gates && (hardened ? gates : `${gates},`),
+    "feature-gates": featureGatesValue(config.featureGates),
     "horizontal-pod-autoscaler-sync-period": goDuration(config.horizontalPodAutoscaler.syncPeriod),
     "horizontal-pod-autoscaler-tolerance": config.horizontalPodAutoscaler.tolerance,
     kubeconfig: `${MOUNTS.kubeconfig}/kubeconfig`,
     "leader-elect": true,
     "node-monitor-grace-period": goDuration(config.nodeMonitorGracePeriod),
-    "pod-eviction-timeout": minor < SINCE.noPodEvictionTimeout ? goDuration(config.podEvictionTimeout) : undefined,
+    // This and `port` only hold their places for `flagsOn`.
+    "pod-eviction-timeout": undefined,
     "root-ca-file": `${MOUNTS.ca}/ca.crt`,
     "service-account-private-key-file": `${MOUNTS.serviceAccountKey}/id_rsa`,
     "service-cluster-ip-range": rangeList(networks.services).join(","),
   };
 }
 
-function servingFlags(minor: number, { horizontalPodAutoscaler }: ControllerManagerSpec): Flags {
-  const hardened = minor >= SINCE.hardening;
+function servingFlags({ horizontalPodAutoscaler }: ControllerManagerSpec): Flags {
   return {
     "secure-port": PORT,
-    port: minor < SINCE.noInsecurePort ? 0 : undefined,
+    port: undefined,
     "horizontal-pod-autoscaler-downscale-stabilization": goDuration(horizontalPodAutoscaler.downscaleStabilization),
     "horizontal-pod-autoscaler-initial-readiness-delay": goDuration(horizontalPodAutoscaler.initialReadinessDelay),
     "horizontal-pod-autoscaler-cpu-initialization-period": goDuration(horizontalPodAutoscaler.cpuInitializationPeriod),
@@ -146,8 +116,8 @@ function servingFlags(minor: number, { horizontalPodAutoscaler }: ControllerMana
     "authorization-kubeconfig": `${MOUNTS.kubeconfig}/kubeconfig`,
     "tls-cert-file": `${MOUNTS.server}/kube-controller-manager-server.crt`,
     "tls-private-key-file": `${MOUNTS.server}/kube-controller-manager-server.key`,
-    "tls-cipher-suites": (hardened ? TLS_CIPHER_SUITES : CIPHER_SUITES_UNTIL_1_20).join(","),
-    profiling: hardened ? false : undefined,
+    "tls-cipher-suites": TLS_CIPHER_SUITES.join(","),
+    profiling: false,
     "use-service-account-credentials": true,
     v: 2,
   };

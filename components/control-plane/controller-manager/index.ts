@@ -1,4 +1,3 @@
-import type { V1Pod } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
 import { heapVariables, type Hosting, replicasOf, threadVariables } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
@@ -6,15 +5,16 @@ import { SELECTORS } from "../../kubernetes/names";
 import { type Container, type Content, probes } from "../../kubernetes/pod";
 import { minorOf, OLDEST_MINOR } from "../../kubernetes/versions";
 import { Component } from "../../runtime/component";
-import type { Gate } from "../../runtime/gate";
+import type { Barrier } from "../../runtime/barrier";
 import { clusterAt } from "../../runtime/live-cluster";
 import { failure } from "../../runtime/mode";
 import { addDeployment, addService } from "../../runtime/workload";
 import { featureGateProblems } from "../../spec/known";
 import { networksOf, overlapProblems } from "../../spec/networks";
 import { refuseErrors, SpecError } from "../../spec/problems";
-import { type ControllerManagerCommandArgs, kubeControllerManagerCommand, MOUNTS, PORT, SINCE } from "./command";
+import { type ControllerManagerCommandArgs, kubeControllerManagerCommand, MOUNTS, PORT } from "./command";
 import { waitForLeader } from "./leader";
+import { SINCE } from "./old-minors";
 
 const NAME = "kube-controller-manager";
 
@@ -28,7 +28,7 @@ export interface ControllerManagerSecrets {
   readonly ca: Content;
   /** `id_rsa`, an RSA or ECDSA key that signs service-account tokens. */
   readonly serviceAccountKey: Content;
-  /** `ca.crt` and `ca.key` of the authority that signs certificate requests. Needed from 1.21. */
+  /** `ca.crt` and `ca.key` of the CA that signs certificate requests. Needed from 1.21. */
   readonly clientCA?: Content;
 }
 
@@ -42,11 +42,11 @@ export interface KubeControllerManagerArgs extends Hosting, ControllerManagerCom
 
 export class KubeControllerManager extends Component {
   /** Opens when the current pods run and, given `shootKubeconfig`, one of them holds the lease. */
-  readonly ready: Gate;
+  readonly ready: Barrier;
 
   constructor(name: string, args: KubeControllerManagerArgs, opts?: pulumi.ComponentResourceOptions) {
     const container = containerOf(args);
-    judge(name, args);
+    validate(name, args);
     super("KubeControllerManager", name, args.namespace, opts);
     const { replicas = replicasOf(args, NAME), shootKubeconfig } = args;
     const selector = SELECTORS.controllerManager;
@@ -69,13 +69,13 @@ export class KubeControllerManager extends Component {
         : ready;
   }
 
-  private leading(running: Gate, kubeconfig: pulumi.Input<string>, usesLease: boolean): Gate {
-    return clusterAt(pulumi.output({ kubeconfig })).gate(running, async (shoot) => {
+  private leading(running: Barrier, kubeconfig: pulumi.Input<string>, usesLease: boolean): Barrier {
+    return clusterAt(pulumi.output({ kubeconfig })).barrier(running, async (shoot) => {
       const seed = await this.cluster.api();
       const currentPods =
         seed &&
         (async () => {
-          const pods = await seed.list<V1Pod>(`/api/v1/namespaces/${this.namespace}/pods`, SELECTORS.controllerManager);
+          const pods = await seed.list("Pod", { namespace: this.namespace, labels: SELECTORS.controllerManager });
           return pods.flatMap(({ metadata }) => (metadata?.name && !metadata.deletionTimestamp ? [metadata.name] : []));
         });
       const missing = await waitForLeader(shoot, currentPods, usesLease);
@@ -90,7 +90,7 @@ export class KubeControllerManager extends Component {
 }
 
 /** What the command line alone cannot tell. Gates are known from the oldest minor that whole shoots run on. */
-function judge(name: string, { version, networks, config }: KubeControllerManagerArgs): void {
+function validate(name: string, { version, networks, config }: KubeControllerManagerArgs): void {
   const { pods, services } = networksOf(name, networks);
   const gates =
     minorOf(version) < OLDEST_MINOR

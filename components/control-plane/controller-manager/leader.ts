@@ -1,5 +1,5 @@
-import type { V1Endpoints, V1Lease } from "@kubernetes/client-node";
-import { type KubeApi, waitUntil } from "../../runtime/api";
+import type { KubeApi } from "../../runtime/api";
+import { waitUntil } from "../../runtime/wait";
 
 const NAME = "kube-controller-manager";
 const WAIT_SECONDS = 90;
@@ -10,10 +10,9 @@ interface LeaderRecord {
   readonly renewTime?: Date | string;
 }
 
-async function leaderRecord(shoot: Pick<KubeApi, "get">, usesLease: boolean): Promise<LeaderRecord | undefined> {
-  if (usesLease)
-    return (await shoot.get<V1Lease>(`/apis/coordination.k8s.io/v1/namespaces/kube-system/leases/${NAME}`))?.spec;
-  const endpoints = await shoot.get<V1Endpoints>(`/api/v1/namespaces/kube-system/endpoints/${NAME}`);
+async function leaderRecord(shoot: KubeApi, usesLease: boolean): Promise<LeaderRecord | undefined> {
+  if (usesLease) return (await shoot.get("Lease", { namespace: "kube-system", name: NAME }))?.spec;
+  const endpoints = await shoot.get("Endpoints", { namespace: "kube-system", name: NAME });
   return JSON.parse(
     endpoints?.metadata?.annotations?.["control-plane.alpha.kubernetes.io/leader"] ?? "{}",
   ) as LeaderRecord;
@@ -21,7 +20,7 @@ async function leaderRecord(shoot: Pick<KubeApi, "get">, usesLease: boolean): Pr
 
 /** Undefined once one of the current pods leads and keeps renewing its claim; otherwise what is missing. */
 export function waitForLeader(
-  shoot: Pick<KubeApi, "get">,
+  shoot: KubeApi,
   currentPods: (() => Promise<string[]>) | undefined,
   usesLease: boolean,
   seconds = WAIT_SECONDS,

@@ -12,7 +12,7 @@ export interface ControllerManagerKeysArgs {
   readonly internalURL: string;
 }
 
-/** The Secrets that a shoot's controller manager mounts. It never gets the cluster authority's key. */
+/** The Secrets that a shoot's controller manager mounts. It never gets the cluster CA's key. */
 export class ControllerManagerKeys extends Component {
   readonly secrets: ControllerManagerSecrets;
 

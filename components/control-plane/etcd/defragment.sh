@@ -10,7 +10,7 @@ revision_at() { etcdctl --endpoints="$1" --command-timeout=10s get health --writ
 
 alarms=$(cluster alarm list)
 if echo "$alarms" | grep -q CORRUPT; then
-  echo "etcd reports corrupt data, which defragmenting cannot mend: $alarms" >&2
+  echo "etcd reports corrupt data, which defragmenting cannot fix: $alarms" >&2
   exit 1
 fi
 if [ -n "$alarms" ]; then

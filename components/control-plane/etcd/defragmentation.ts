@@ -7,7 +7,6 @@ import { readScript } from "../../kubernetes/script";
 import { type KubeApi, unlessGone } from "../../runtime/api";
 import type { Operation } from "../../runtime/cluster";
 import { runJob, runJobForMessage } from "../../runtime/job";
-import { type Workload, workloadPath } from "../../runtime/rollout";
 import { FOUNDED } from "./loss";
 import { DEFRAGMENT_SECONDS, membersOf } from "./member";
 
@@ -36,7 +35,7 @@ export function defragmentationPod(hosting: Hosting, secret: Content): ControlPl
   };
 }
 
-const cronJobPath = (namespace: string) => `/apis/batch/v1/namespaces/${namespace}/cronjobs/${DEFRAGMENT}`;
+const readCronJob = (seed: KubeApi, namespace: string) => seed.get("CronJob", { namespace, name: DEFRAGMENT });
 const quotaOn = (cronJob: V1CronJob | undefined) => Number(cronJob?.metadata?.annotations?.[QUOTA]);
 
 export async function describeQuotaChange(
@@ -44,7 +43,7 @@ export async function describeQuotaChange(
   namespace: string,
   quotaBytes: number,
 ): Promise<string | undefined> {
-  const before = quotaOn(await seed.get<V1CronJob>(cronJobPath(namespace)));
+  const before = quotaOn(await readCronJob(seed, namespace));
   if (before === quotaBytes) return undefined;
   return before < quotaBytes
     ? "defragments etcd, one member at a time, and clears its alarm if it was full"
@@ -57,15 +56,19 @@ export async function clearAlarmIfQuotaGrew(
   hosting: Hosting,
   quotaBytes: number,
 ): Promise<string | undefined> {
-  const path = cronJobPath(hosting.namespace);
-  const cronJob = await seed.get<V1CronJob>(path);
+  const cronJob = await readCronJob(seed, hosting.namespace);
   const job = cronJob?.spec?.jobTemplate.spec;
   if (!job) return undefined;
   const hasGrown = quotaOn(cronJob) < quotaBytes;
   const problem = hasGrown
     ? await runJob(seed, hosting.namespace, `${DEFRAGMENT}-quota`, job, rolloutSeconds(hosting))
     : undefined;
-  if (!problem) await seed.send("PATCH", path, { metadata: { annotations: { [QUOTA]: String(quotaBytes) } } });
+  if (!problem)
+    await seed.patch(
+      "CronJob",
+      { namespace: hosting.namespace, name: DEFRAGMENT },
+      { metadata: { annotations: { [QUOTA]: String(quotaBytes) } } },
+    );
   return problem;
 }
 
@@ -75,12 +78,12 @@ export async function clearAlarmIfQuotaGrew(
  */
 export function defragmentingBeforeSleep(shoot: string, hosting: Hosting): Operation {
   const { namespace } = hosting;
-  const jobOf = async (seed: KubeApi) => (await seed.get<V1CronJob>(cronJobPath(namespace)))?.spec?.jobTemplate.spec;
+  const jobOf = async (seed: KubeApi) => (await readCronJob(seed, namespace))?.spec?.jobTemplate.spec;
   return {
     shoot,
     name: "defragment",
     async pending(seed) {
-      const etcd = await seed.get<Workload>(workloadPath({ kind: "StatefulSet", namespace, name: "etcd" }));
+      const etcd = await seed.get("StatefulSet", { namespace, name: "etcd" });
       const isUp = etcd?.spec?.replicas && etcd.status?.readyReplicas === etcd.spec.replicas;
       return isUp && (await jobOf(seed)) ? "defragments etcd before it stops" : undefined;
     },
@@ -92,9 +95,7 @@ export function defragmentingBeforeSleep(shoot: string, hosting: Hosting): Opera
       if (problem) await pulumi.log.warn(`shoots.${shoot}.etcd.defragmentation: failed before sleep: ${problem}`);
       const revision = message.trim();
       if (/^\d+$/.test(revision))
-        await seed
-          .send("PATCH", `/api/v1/namespaces/${namespace}/configmaps/${FOUNDED}`, { data: { revision } })
-          .catch(unlessGone);
+        await seed.patch("ConfigMap", { namespace, name: FOUNDED }, { data: { revision } }).catch(unlessGone);
       return undefined;
     },
   };

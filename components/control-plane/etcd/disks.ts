@@ -1,12 +1,12 @@
 /** The PersistentVolumes behind etcd's PVCs: keeping them when kubectl deletes a PVC, and the ways back to them. */
 import type { V1PersistentVolume, V1PersistentVolumeClaim } from "@kubernetes/client-node";
 import { claimOf, MAX_MEMBERS, memberNames } from "../../kubernetes/etcd";
-import { ApiError, type KubeApi } from "../../runtime/api";
+import { type KubeApi, unlessForbidden } from "../../runtime/api";
 import type { Operation } from "../../runtime/cluster";
 
 /** On a volume that is kept, the reclaim policy that it had. */
 const POLICY = "seedbed.io/reclaim-policy";
-const VOLUMES = "/api/v1/persistentvolumes";
+
 const CLAIMS = memberNames(MAX_MEMBERS).map(claimOf);
 
 export interface Volumes {
@@ -16,13 +16,10 @@ export interface Volumes {
   readonly disks: readonly V1PersistentVolume[];
 }
 
-export async function readVolumes(seed: Pick<KubeApi, "list">, namespace: string): Promise<Volumes> {
-  const [claims, disks] = await Promise.all([
-    seed.list<V1PersistentVolumeClaim>(`/api/v1/namespaces/${namespace}/persistentvolumeclaims`),
-    seed.list<V1PersistentVolume>(VOLUMES).catch((error: unknown) => {
-      if (error instanceof ApiError && error.status === 403) return [];
-      throw error;
-    }),
+export async function readVolumes(seed: KubeApi, namespace: string): Promise<Volumes> {
+  const [claims, disks = []] = await Promise.all([
+    seed.list("PersistentVolumeClaim", { namespace }),
+    seed.list("PersistentVolume").catch(unlessForbidden),
   ]);
   return {
     namespace,
@@ -110,7 +107,7 @@ export function isPutBack(volumes: Volumes | undefined): boolean {
 }
 
 /** For `seedbed status`. */
-export async function volumeProblems(seed: Pick<KubeApi, "list">, namespace: string) {
+export async function volumeProblems(seed: KubeApi, namespace: string) {
   const volumes = await readVolumes(seed, namespace);
   return { problems: terminatingClaims(volumes), notes: keptDisks(volumes) };
 }
@@ -126,7 +123,7 @@ export function reclaimPatches(volumes: Volumes, deletionProtection: boolean): [
 
 async function applyPolicies(seed: KubeApi, namespace: string, deletionProtection: boolean): Promise<undefined> {
   for (const [volume, change] of reclaimPatches(await readVolumes(seed, namespace), deletionProtection))
-    await seed.send("PATCH", `${VOLUMES}/${volume}`, change);
+    await seed.patch("PersistentVolume", { name: volume }, change);
   return undefined;
 }
 

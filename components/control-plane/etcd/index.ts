@@ -7,7 +7,7 @@ import { type Content, controlPlanePod } from "../../kubernetes/pod";
 import { amountOf } from "../../kubernetes/units";
 import type { Pki } from "../../pki/pki";
 import { Component } from "../../runtime/component";
-import { allOf, type Gate } from "../../runtime/gate";
+import { allOf, type Barrier } from "../../runtime/barrier";
 import { addCronJob } from "../../runtime/job";
 import { addDisruptionBudget, addService, rolledOut, workloadTimeouts, workloadMetadata } from "../../runtime/workload";
 import type { EtcdSpec } from "../../spec/etcd";
@@ -36,7 +36,7 @@ export interface EtcdArgs extends Hosting {
 export class Etcd extends Component {
   /** For clients in the same namespace. */
   readonly url = ETCD_URL;
-  readonly ready: Gate;
+  readonly ready: Barrier;
 
   constructor(name: string, args: EtcdArgs, opts?: pulumi.ComponentResourceOptions) {
     super("Etcd", name, args.namespace, opts);
@@ -68,7 +68,7 @@ export class Etcd extends Component {
           template: controlPlanePod(args, memberPod(args, quotaBytes, secret, args.rescuer)),
         },
       },
-      // The claims grow by themselves. Another class replaces the StatefulSet, which the guards allow only before there is data.
+      // The PVCs grow by themselves. Another class replaces the StatefulSet, which the guards allow only before there is data.
       { ...workloadTimeouts(args), dependsOn: [peers], ignoreChanges: IGNORED },
     );
     if (isHighlyAvailable(args)) addDisruptionBudget(this, "etcd", selector);
@@ -104,9 +104,9 @@ export class Etcd extends Component {
   }
 
   /** Opens when etcd has the use of its volumes' size and of its quota. */
-  private resized(hosting: Hosting, quotaBytes: number, running: Gate): Gate {
+  private resized(hosting: Hosting, quotaBytes: number, running: Barrier): Barrier {
     const { label, namespace, cluster } = this;
-    const grown = cluster.gate(running, async (seed) => {
+    const grown = cluster.barrier(running, async (seed) => {
       const tooSmall = await waitForGrowth(seed, namespace);
       if (tooSmall) await pulumi.log.warn(`shoots.${label}.etcd.storage: ${tooSmall}`, this);
     });

@@ -1,5 +1,4 @@
 /** How the members learn that an empty volume is a loss, and how a person learns that they wait. start.sh has the rules. */
-import type { V1ConfigMap } from "@kubernetes/client-node";
 import { FOUNDER } from "../../kubernetes/etcd";
 import { PROGRESS } from "../../kubernetes/names";
 import type { KubeApi } from "../../runtime/api";
@@ -14,13 +13,14 @@ export const ABANDON = "etcd-abandon";
 
 /** Time for the pod to be replaced, if this run has changed it. */
 const PATIENCE_SECONDS = 5;
-/** Time for credentials that this run has mended to reach the pod, and for its next try. */
+/** Time for credentials that this run has fixed to reach the pod, and for its next try. */
 const PATIENCE_WITH_BACKUPS_SECONDS = 150;
 
 /** What the founder says while it waits for lost data. */
-export async function lossNotice(seed: Pick<KubeApi, "text">, namespace: string): Promise<string | undefined> {
-  const path = `/api/v1/namespaces/${namespace}/pods/${FOUNDER}/log?container=etcd&tailLines=1`;
-  const line = (await seed.text(path).catch(() => "")).trim();
+export async function lossNotice(seed: KubeApi, namespace: string): Promise<string | undefined> {
+  const line = (
+    await seed.log({ namespace, name: FOUNDER }, { container: "etcd", tailLines: 1 }).catch(() => "")
+  ).trim();
   return line.startsWith(`${FOUNDER} has lost its data`) ? line : undefined;
 }
 
@@ -48,7 +48,6 @@ export function founding(
   namespace: string,
   { isDue, abandoned }: { isDue: () => Promise<boolean>; abandoned?: string },
 ): Operation {
-  const configMaps = `/api/v1/namespaces/${namespace}/configmaps`;
   return {
     shoot,
     name: "found-etcd",
@@ -56,14 +55,12 @@ export function founding(
     once: true,
     async pending(seed) {
       if (!(await isDue())) return undefined;
-      const signs = await Promise.all(
-        [FOUNDED, PROGRESS].map((name) => seed.get<V1ConfigMap>(`${configMaps}/${name}`)),
-      );
+      const signs = await Promise.all([FOUNDED, PROGRESS].map((name) => seed.get("ConfigMap", { namespace, name })));
       return signs.some(Boolean) ? undefined : "lets etcd start empty";
     },
     async run(seed) {
-      await seed.send("POST", configMaps, {
-        metadata: { name: FOUNDED },
+      await seed.create("ConfigMap", {
+        metadata: { namespace, name: FOUNDED },
         data: { new: abandoned ? "again" : "first" },
       });
       return undefined;

@@ -53,7 +53,11 @@ export function memberPod(hosting: Hosting, quotaBytes: number, secret: Content,
     name: "etcd",
     script: START_SCRIPT,
     values: {
-      ...{ MEMBERS: members.join(","), FOUNDER, PEER_PORT: 2380, NOTICES, PAST },
+      MEMBERS: members.join(","),
+      FOUNDER,
+      PEER_PORT: 2380,
+      NOTICES,
+      PAST,
       ...AGE_SETTINGS,
       HAS_BACKUPS: String(rescuer !== undefined),
       HEALTH_URL: `http://127.0.0.1:${HEALTH_PORT}/readyz`,
@@ -78,7 +82,9 @@ export function memberPod(hosting: Hosting, quotaBytes: number, secret: Content,
     // A failure takes ten seconds, so a member may wait an hour before it is restarted.
     startupProbe: {
       exec: { command: shellCommand(STARTED_SCRIPT, `${TOOLS}/sh`) },
-      ...{ periodSeconds: 1, timeoutSeconds: 15, failureThreshold: 360 },
+      periodSeconds: 1,
+      timeoutSeconds: 15,
+      failureThreshold: 360,
     },
     resources: { requests: { cpu: "50m", memory: "128Mi" } },
   };

@@ -1,14 +1,15 @@
-/** A StatefulSet can wait forever for a broken pod to turn ready before it gives it the template that would mend it. */
-import type { V1Pod } from "@kubernetes/client-node";
-import { type KubeApi, unlessGone, waitUntil } from "../../runtime/api";
-import { podsOf, troubleOf, type Workload, workloadPath } from "../../runtime/rollout";
+/** A StatefulSet can wait forever for a broken pod to turn ready before it gives it the template that would fix it. */
+import type { V1Pod, V1StatefulSet } from "@kubernetes/client-node";
+import type { KubeApi } from "../../runtime/api";
+import { podsOf, troubleOf } from "../../runtime/rollout";
+import { waitUntil } from "../../runtime/wait";
 
 /** A pod that crashes runs for a moment now and then, and one that runs is never deleted. */
 const WATCH_SECONDS = 30;
 const RUN_BEGAN = Date.now() - process.uptime() * 1000;
 
-async function look(seed: KubeApi, namespace: string): Promise<{ etcd?: Workload; broken: V1Pod[] }> {
-  const etcd = await seed.get<Workload>(workloadPath({ kind: "StatefulSet", namespace, name: "etcd" }));
+async function look(seed: KubeApi, namespace: string): Promise<{ etcd?: V1StatefulSet; broken: V1Pod[] }> {
+  const etcd = await seed.get("StatefulSet", { namespace, name: "etcd" });
   const isOld = ({ metadata }: V1Pod) =>
     !metadata?.deletionTimestamp && new Date(metadata?.creationTimestamp ?? 0).getTime() < RUN_BEGAN;
   return { etcd, broken: etcd ? (await podsOf(seed, etcd)).filter((pod) => isOld(pod) && troubleOf(pod)) : [] };
@@ -29,9 +30,7 @@ export async function replaceStuckPods(seed: KubeApi, namespace: string): Promis
     );
     for (const { metadata, status } of outdated) {
       if (status?.containerStatuses?.some(({ state }) => state?.running)) continue;
-      await seed
-        .send("DELETE", `/api/v1/namespaces/${namespace}/pods/${metadata?.name}?gracePeriodSeconds=1`)
-        .catch(unlessGone);
+      await seed.delete("Pod", { namespace, name: metadata?.name }, { gracePeriodSeconds: 1 });
     }
     return outdated.length > 0 ? "some are left" : undefined;
   });

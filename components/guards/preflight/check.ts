@@ -1,4 +1,5 @@
-import { ApiError, type KubeApi } from "../../runtime/api";
+import { collectionPath, type Kind, type ObjectOf, objectPath, type Ref } from "../../kubernetes/resources";
+import type { KubeApi } from "../../runtime/api";
 import type { StackSpec } from "../../spec/parse";
 import type { Problem } from "../../spec/problems";
 import type { SeedSpec } from "../../spec/seed";
@@ -37,7 +38,7 @@ export interface Finding extends Problem {
 
 /**
  * An error is for what would be made or moved and cannot work. What already runs gets a warning, so that a seed in
- * trouble, such as one that has lost a zone, can still be mended with `pulumi up`.
+ * trouble, such as one that has lost a zone, can still be fixed with `pulumi up`.
  */
 export type Check = (seed: SeedReader, demand: Demand) => Promise<Finding[]>;
 
@@ -45,24 +46,21 @@ export type Check = (seed: SeedReader, demand: Demand) => Promise<Finding[]>;
 export class SeedReader {
   private readonly answers = new Map<string, Promise<unknown>>();
 
-  constructor(private readonly api: Pick<KubeApi, "get" | "list" | "send">) {}
+  constructor(readonly api: KubeApi) {}
 
-  get<T>(path: string): Promise<T | undefined> {
-    return this.once(path, () => this.api.get<T>(path));
+  get<K extends Kind>(kind: K, ref: Ref): Promise<ObjectOf<K> | undefined> {
+    return this.once(objectPath(kind, ref), () => this.api.get(kind, ref));
   }
 
-  list<T>(path: string): Promise<T[]> {
-    return this.once(path, () => this.api.list<T>(path));
+  list<K extends Kind>(kind: K, { namespace }: Ref = {}): Promise<ObjectOf<K>[]> {
+    return this.once(collectionPath(kind, namespace), () => this.api.list(kind, { namespace }));
   }
 
   /** Whether the caller has a permission. A review is a question, and is stored nowhere. */
   allows(resourceAttributes: Readonly<Record<string, string | undefined>>): Promise<boolean> {
     return this.once(JSON.stringify(resourceAttributes), async () => {
-      const path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
-      const review = await this.api.send<{ status: { allowed: boolean } }>("POST", path, {
-        spec: { resourceAttributes },
-      });
-      return review.status.allowed;
+      const review = await this.api.create("SelfSubjectAccessReview", { spec: { resourceAttributes } });
+      return review.status?.allowed ?? false;
     });
   }
 
@@ -72,19 +70,9 @@ export class SeedReader {
   }
 }
 
-export function isForbidden(error: unknown): error is ApiError {
-  return error instanceof ApiError && error.status === 403;
-}
-
-/** For the `catch` of a read that only refines a verdict. */
-export function unlessForbidden(error: unknown): undefined {
-  if (isForbidden(error)) return undefined;
-  throw error;
-}
-
 export async function forEach<T>(
   subjects: readonly T[],
-  judge: (subject: T) => Promise<Finding[]>,
+  validate: (subject: T) => Promise<Finding[]>,
 ): Promise<Finding[]> {
-  return (await Promise.all(subjects.map(judge))).flat();
+  return (await Promise.all(subjects.map(validate))).flat();
 }

@@ -1,6 +1,6 @@
-import type { KubeApi } from "../../runtime/api";
+import { isForbidden, type KubeApi } from "../../runtime/api";
 import { checkDefinitions, checkVersion, checkLeftoverPolicies } from "./basics";
-import { type Check, type Demand, type Finding, isForbidden, SeedReader } from "./check";
+import { type Check, type Demand, type Finding, SeedReader } from "./check";
 import { checkFixedSettings, checkHostPorts } from "./load-balancers";
 import { checkNodes } from "./nodes";
 import { checkPermissions } from "./permissions";
@@ -30,7 +30,7 @@ const CHECKS: Readonly<Record<string, Check>> = {
 };
 
 /** All that stands between a seed and what is to run on it. Changes nothing. */
-export async function findingsOn(api: Pick<KubeApi, "get" | "list" | "send">, demand: Demand): Promise<Finding[]> {
+export async function findingsOn(api: KubeApi, demand: Demand): Promise<Finding[]> {
   const seed = new SeedReader(api);
   const found = Object.entries(CHECKS).map(([subject, check]) =>
     check(seed, demand).catch((error: Error): Finding[] => {

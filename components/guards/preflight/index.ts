@@ -1,8 +1,9 @@
 import * as pulumi from "@pulumi/pulumi";
-import { type KubeApi, waitUntil } from "../../runtime/api";
+import type { KubeApi } from "../../runtime/api";
 import type { Cluster } from "../../runtime/cluster";
-import { type Gate, valueOf } from "../../runtime/gate";
+import { type Barrier, valueOf } from "../../runtime/barrier";
 import { failure } from "../../runtime/mode";
+import { waitUntil } from "../../runtime/wait";
 import { formatProblem, hasErrors } from "../../spec/problems";
 import type { Demand, Finding } from "./check";
 import { findingsOn } from "./findings";
@@ -20,7 +21,7 @@ interface Target {
  * user's own. There, other resources may still bring what is missing, so a preview only warns, and an `up` asks once the
  * component's own dependencies are there.
  */
-export function preflight({ cluster, provider }: Target, demand: Demand, component?: pulumi.Resource): Gate {
+export function preflight({ cluster, provider }: Target, demand: Demand, component?: pulumi.Resource): Barrier {
   return cluster.read<pulumi.Resource[]>(async (api) => {
     // The provider comes after the guard of the seed's identity, which has the first word. Neither is an input, as a
     // child that depended on its own component would wait for all its siblings.

@@ -1,8 +1,7 @@
-import type { V1DaemonSet, V1Service } from "@kubernetes/client-node";
+import type { V1DaemonSet } from "@kubernetes/client-node";
 import { fixedChanges } from "../../kubernetes/load-balancers";
 import { API_SERVER } from "../../kubernetes/names";
 import { ROUTER } from "../../kubernetes/routing";
-import { workloadPath } from "../../runtime/rollout";
 import { type EndpointSpec, serviceTypeOf } from "../../spec/endpoint";
 import { type Check, type Demand, type Finding, forEach, type SeedReader } from "./check";
 
@@ -27,8 +26,7 @@ function* balancersOf({ seed: { router, namespace: home }, system, shoots }: Dem
   }
 }
 
-const serviceOf = (seed: SeedReader, { namespace, name }: Balancer) =>
-  seed.get<V1Service>(`/api/v1/namespaces/${namespace}/services/${name}`);
+const serviceOf = (seed: SeedReader, { namespace, name }: Balancer) => seed.get("Service", { namespace, name });
 
 /** The label by which k3s and RKE2 tie a DaemonSet to the Service that it serves. */
 const serviceLabel = ({ metadata }: V1DaemonSet, name: "svcname" | "svcnamespace") =>
@@ -38,7 +36,7 @@ const serviceLabel = ({ metadata }: V1DaemonSet, name: "svcname" | "svcnamespace
 export const checkHostPorts: Check = async (seed, demand) => {
   const balancers = [...balancersOf(demand)].filter(({ config }) => !config.loadBalancerClass);
   if (balancers.length === 0) return [];
-  const daemonSets = await seed.list<V1DaemonSet>("/apis/apps/v1/namespaces/kube-system/daemonsets");
+  const daemonSets = await seed.list("DaemonSet", { namespace: "kube-system" });
   const holders = daemonSets
     .filter((daemonSet) => serviceLabel(daemonSet, "svcname"))
     .map((daemonSet) => ({
@@ -74,7 +72,7 @@ export const checkFixedSettings: Check = (seed, demand) =>
     const live = await serviceOf(seed, balancer);
     if (live?.spec?.type !== "LoadBalancer") return [];
     const changes = fixedChanges(config, { ...live.metadata, ...live.spec });
-    if (changes.length === 0 || !(await seed.get(workloadPath({ kind: "Deployment", namespace, name })))) return [];
+    if (changes.length === 0 || !(await seed.get("Deployment", { namespace, name }))) return [];
     const message =
       `${changes.join(" and ")} cannot change on a live Service, and a new one gets a new address, which cuts off the nodes and ` +
       `kubeconfigs that dial the old; set it back, or run \`kubectl --namespace ${namespace} delete service ${name}\` and ` +

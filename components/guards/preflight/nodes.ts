@@ -1,12 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
-import type { V1Node, V1StatefulSet, V1Taint, V1Toleration } from "@kubernetes/client-node";
+import type { V1Node, V1Taint, V1Toleration } from "@kubernetes/client-node";
 import { MAX_MEMBERS } from "../../kubernetes/etcd";
 import type { Placement } from "../../kubernetes/hosting";
 import { ZONE_LABEL } from "../../kubernetes/names";
-import { workloadPath } from "../../runtime/rollout";
-import { type Check, type Finding, forEach, type SeedReader, unlessForbidden, type WantedShoot } from "./check";
-
-export const NODES = "/api/v1/nodes";
+import { unlessForbidden } from "../../runtime/api";
+import { type Check, type Finding, forEach, type SeedReader, type WantedShoot } from "./check";
 
 function tolerates({ key, operator, value, effect }: V1Toleration, taint: V1Taint): boolean {
   const isMatch =
@@ -25,14 +23,17 @@ export function admits({ metadata, spec }: V1Node, { nodeSelector = {}, tolerati
 
 /** Whether Karpenter or a cluster autoscaler may add the nodes that are missing. */
 export async function canGrow(seed: SeedReader): Promise<boolean> {
-  const signs = ["/apis/karpenter.sh", "/api/v1/namespaces/kube-system/configmaps/cluster-autoscaler-status"];
-  return (await Promise.all(signs.map((path) => seed.get(path).catch(unlessForbidden)))).some(Boolean);
+  const [karpenter, autoscaler] = await Promise.all([
+    seed.api.versionsOf("karpenter.sh").catch(unlessForbidden),
+    seed.get("ConfigMap", { namespace: "kube-system", name: "cluster-autoscaler-status" }).catch(unlessForbidden),
+  ]);
+  return Boolean(karpenter?.length || autoscaler);
 }
 
 const zoneOf = (node: V1Node) => node.metadata?.labels?.[ZONE_LABEL];
 
 export const checkNodes: Check = async (seed, { seed: { zones }, shoots }) => {
-  const nodes = await seed.list<V1Node>(NODES);
+  const nodes = await seed.list("Node");
   const empty = zones.filter((zone) => !nodes.some((node) => zoneOf(node) === zone));
   const present = [...new Set(nodes.flatMap((node) => zoneOf(node) ?? []))].sort().join(", ") || "none";
   const ofSeed = {
@@ -75,7 +76,7 @@ async function isPlacedAlready(
   { namespace, spec }: WantedShoot,
   zones: readonly string[],
 ): Promise<boolean> {
-  const etcd = await seed.get<V1StatefulSet>(workloadPath({ kind: "StatefulSet", namespace, name: "etcd" }));
+  const etcd = await seed.get("StatefulSet", { namespace, name: "etcd" });
   const pod = etcd?.spec?.template.spec;
   const terms = pod?.affinity?.nodeAffinity?.requiredDuringSchedulingIgnoredDuringExecution?.nodeSelectorTerms;
   const { nodeSelector = {}, tolerations = [] } = spec.placement;

@@ -63,12 +63,12 @@ export const checkPermissions: Check = async (seed, demand) => {
   let isAllThere = true;
   // In turn, as each is dozens of questions.
   for (const [namespace, needs] of scopes.filter(([, asked]) => Object.keys(asked).length > 0)) {
-    const isThere = Boolean(await seed.get(`/api/v1/namespaces/${namespace}`).catch(() => undefined));
+    const isThere = Boolean(await seed.get("Namespace", { name: namespace }).catch(() => undefined));
     isAllThere &&= isThere;
-    findings.push(...(await judge(seed, needs, isThere, namespace)));
+    findings.push(...(await validate(seed, needs, isThere, namespace)));
   }
   return [
-    ...(await judge(seed, needsInCluster(demand), isAllThere)),
+    ...(await validate(seed, needsInCluster(demand), isAllThere)),
     ...findings,
     ...(await toKeepDisks(seed, demand)),
   ];
@@ -89,7 +89,7 @@ async function toKeepDisks(seed: SeedReader, { shoots }: Demand): Promise<Findin
     : [];
 }
 
-async function judge(seed: SeedReader, needs: Needs, exists: boolean, namespace?: string): Promise<Finding[]> {
+async function validate(seed: SeedReader, needs: Needs, exists: boolean, namespace?: string): Promise<Finding[]> {
   const answers = Object.entries(needs).map(async ([name, verbs]) => {
     const [resource, ...group] = name.split(".");
     const question = { resource, group: group.join(".") };

@@ -3,7 +3,7 @@ import { amountOf, parseQuantity } from "../../kubernetes/units";
 import { mayRun } from "../../runtime/rollout";
 import { reserveReplicas, type SeedSpec } from "../../spec/seed";
 import type { Check } from "./check";
-import { admits, canGrow, NODES } from "./nodes";
+import { admits, canGrow } from "./nodes";
 
 type Config = SeedSpec["system"]["reserveExcessCapacity"]["configs"][number];
 type Amounts = Readonly<Record<string, string>>;
@@ -19,14 +19,14 @@ export const checkReserve: Check = async (seed, { seed: spec, system }) => {
   const replicas = reserveReplicas(spec);
   if (!system || !enabled) return [];
   // A large seed has many thousands of pods, so they are read only if the reserve is not in place.
-  const placed = (await seed.list<V1Pod>(`/api/v1/namespaces/${spec.namespace}/pods`)).filter(
+  const placed = (await seed.list("Pod", { namespace: spec.namespace })).filter(
     (pod) => isPlaceholder(pod) && pod.spec?.nodeName,
   );
   const fills = (pod: V1Pod, { resources }: Config) =>
     Object.entries(resources).every(([resource, quantity]) => requested(pod, resource) === amountOf(quantity));
   if (configs.every((config) => placed.filter((pod) => fills(pod, config)).length >= replicas)) return [];
 
-  const [nodes, pods] = await Promise.all([seed.list<V1Node>(NODES), seed.list<V1Pod>("/api/v1/pods")]);
+  const [nodes, pods] = await Promise.all([seed.list("Node"), seed.list("Pod")]);
   const fitting = countFitting(
     configs,
     replicas,

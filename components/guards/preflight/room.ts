@@ -2,9 +2,8 @@ import type { V1Node } from "@kubernetes/client-node";
 import type { Hosting } from "../../kubernetes/hosting";
 import { resourcesOf } from "../../kubernetes/sizes";
 import { parseQuantity } from "../../kubernetes/units";
-import { type Workload, workloadPath } from "../../runtime/rollout";
 import { type Check, forEach, type SeedReader, type WantedShoot } from "./check";
-import { admits, canGrow, NODES } from "./nodes";
+import { admits, canGrow } from "./nodes";
 
 /** What each pod that a size enlarges requests, given the resources of its containers. */
 function podsOf(resources: NonNullable<Hosting["resources"]>, workerless: boolean) {
@@ -34,8 +33,7 @@ function whenWell({ metadata, spec }: V1Node): V1Node {
 
 async function requestsAsMuchAlready(seed: SeedReader, { namespace, spec }: WantedShoot, { name, cpu, memory }: Pod) {
   const kind = name === "etcd" ? "StatefulSet" : "Deployment";
-  const containers = (await seed.get<Workload>(workloadPath({ kind, namespace, name })))?.spec?.template.spec
-    ?.containers;
+  const containers = (await seed.get(kind, { namespace, name }))?.spec?.template.spec?.containers;
   const resources = Object.fromEntries((containers ?? []).map((one) => [one.name, one.resources]));
   return podsOf(resources, spec.workerless).some(
     (live) => live.name === name && live.cpu >= cpu && live.memory >= memory,
@@ -48,7 +46,7 @@ export const checkRoom: Check = (seed, { seed: { verticalPodAutoscaler }, shoots
     const { spec } = shoot;
     const pods = podsOf(resourcesOf(spec), spec.workerless).filter(({ cpu, memory }) => cpu + memory > 0);
     if (spec.hibernated || pods.length === 0) return [];
-    const nodes = (await seed.list<V1Node>(NODES)).filter((node) => admits(whenWell(node), spec.placement));
+    const nodes = (await seed.list("Node")).filter((node) => admits(whenWell(node), spec.placement));
     if (nodes.length === 0) return [];
     return forEach(pods, async (pod) => {
       if (nodes.some((node) => pod.cpu <= offers(node, "cpu") && pod.memory <= offers(node, "memory"))) return [];

@@ -1,7 +1,6 @@
 /** Stacks share nothing, so what the router offers and what its routes rely on is compared on the seed. */
-import type { V1Service } from "@kubernetes/client-node";
 import { listed } from "../../kubernetes/names";
-import { ROUTE_LABEL, routePath, ROUTER, ROUTER_NOTES } from "../../kubernetes/routing";
+import { ROUTE_LABEL, routeName, ROUTER, ROUTER_NOTES } from "../../kubernetes/routing";
 import { isRouted } from "../../spec/endpoint";
 import { offerOf } from "../../spec/router";
 import { routedHosts } from "../../spec/shared-endpoint";
@@ -9,7 +8,6 @@ import { type Check, type Finding, forEach } from "./check";
 
 type Notes = Readonly<Record<string, string | undefined>>;
 
-const services = (namespace: string) => `/api/v1/namespaces/${namespace}/services`;
 const KEYS = { domain: "domain", port: "port", clusterDomain: "clusterDomain", knowsClients: "clientAddress" } as const;
 
 /** The keys below `seed.router` in which an offer falls short. */
@@ -24,7 +22,7 @@ function unmet(relied: Notes = {}, offered: Notes = {}): string[] {
 export const checkRouter: Check = async (seed, { seed: spec, system, shoots }) => {
   const routed = shoots.filter((shoot) => isRouted(shoot.spec.endpoint));
   if (system || !spec.router || routed.length === 0) return [];
-  const live = await seed.get<V1Service>(`${services(spec.namespace)}/${ROUTER}`);
+  const live = await seed.get("Service", { namespace: spec.namespace, name: ROUTER });
   if (!live) {
     const message = `the seed has no Service ${ROUTER} in ${spec.namespace}; set seed.router in the stack that owns the seed too, and deploy that first`;
     return [{ path: "seed.router", message, sparesPreview: true }];
@@ -42,7 +40,7 @@ export const checkRouteOwners: Check = (seed, { seed: spec, shoots }) =>
   forEach(shoots, async ({ name, namespace, spec: { endpoint } }) => {
     const findings: Finding[] = [];
     for (const host of routedHosts(endpoint, namespace, spec.router)) {
-      const route = await seed.get<V1Service>(routePath(spec.namespace, host));
+      const route = await seed.get("Service", { namespace: spec.namespace, name: routeName(host) });
       const owner = route?.metadata?.labels?.[ROUTE_LABEL] ?? namespace;
       const message = `the router already leads ${host} to ${owner}; choose another name, or first take it from that shoot`;
       if (owner !== namespace) findings.push({ path: `shoots.${name}.endpoint`, message });
@@ -53,7 +51,8 @@ export const checkRouteOwners: Check = (seed, { seed: spec, shoots }) =>
 /** For the stack that deploys the router: its changes must not cut off, or open up, the shoots of others. */
 export const checkRouterUsers: Check = async (seed, { seed: spec, system, shoots, holder }) => {
   // Asked only where there is a router, so that other seeds need no right to list Services.
-  const live = system && (await seed.get<V1Service>(`${services(spec.namespace)}/${ROUTER}`).catch(() => undefined));
+  const live =
+    system && (await seed.get("Service", { namespace: spec.namespace, name: ROUTER }).catch(() => undefined));
   if (!live) return [];
   const deployer = live.metadata?.annotations?.[ROUTER_NOTES.holder];
   if (holder && deployer !== holder) {
@@ -61,7 +60,7 @@ export const checkRouterUsers: Check = async (seed, { seed: spec, system, shoots
     return spec.router ? [{ path: "seed.system.enabled", message }] : [];
   }
   const retyped = live.spec?.type === spec.router?.serviceType ? [] : ["serviceType"];
-  const routes = await seed.list<V1Service>(services(spec.namespace));
+  const routes = await seed.list("Service", { namespace: spec.namespace });
   const hurt = new Map<string, Set<string>>();
   for (const { metadata: { labels, annotations } = {} } of routes) {
     const owner = labels?.[ROUTE_LABEL];

@@ -1,7 +1,8 @@
-import type { V1PersistentVolume, V1PersistentVolumeClaim, V1StorageClass } from "@kubernetes/client-node";
+import type { V1StorageClass } from "@kubernetes/client-node";
 import { claimOf, MAX_MEMBERS, memberNames } from "../../kubernetes/etcd";
 import { isHighlyAvailable } from "../../kubernetes/hosting";
-import { type Check, forEach, unlessForbidden } from "./check";
+import { unlessForbidden } from "../../runtime/api";
+import { type Check, forEach } from "./check";
 
 const DEFAULT_MARKS = ["storageclass.kubernetes.io", "storageclass.beta.kubernetes.io"].map(
   (group) => `${group}/is-default-class`,
@@ -13,16 +14,16 @@ const isDefault = ({ metadata }: V1StorageClass) =>
 export const checkStorage: Check = (seed, { shoots }) =>
   forEach(shoots, async ({ name, namespace, spec }) => {
     const wanted = spec.etcd.storageClass;
-    const classes = await seed.list<V1StorageClass>("/apis/storage.k8s.io/v1/storageclasses");
+    const classes = await seed.list("StorageClass");
     if (classes.some((found) => (wanted ? found.metadata?.name === wanted : isDefault(found)))) return [];
 
-    const claims = await seed.list<V1PersistentVolumeClaim>(`/api/v1/namespaces/${namespace}/persistentvolumeclaims`);
+    const claims = await seed.list("PersistentVolumeClaim", { namespace });
     const unbound = memberNames(isHighlyAvailable(spec) ? MAX_MEMBERS : 1).filter(
       (member) => !claims.some((claim) => claim.metadata?.name === claimOf(member) && claim.spec?.volumeName),
     );
     if (unbound.length === 0) return [];
     // Volumes that were made by hand need no StorageClass.
-    const volumes = await seed.list<V1PersistentVolume>("/api/v1/persistentvolumes").catch(unlessForbidden);
+    const volumes = await seed.list("PersistentVolume").catch(unlessForbidden);
     const free = volumes?.filter(
       (volume) => volume.status?.phase === "Available" && (volume.spec?.storageClassName || undefined) === wanted,
     );

@@ -28,6 +28,6 @@ export const CONTROL_PLANE_IMAGES = {
   // The static build: its binary is copied into images that have no libraries.
   busybox: "docker.io/library/busybox:1.37.0-musl",
   rclone: "docker.io/rclone/rclone:1.73.3",
-  // Runs the backup agent. Unlike the Debian builds, the small Alpine one has the public authorities, which rclone needs.
+  // Runs the backup agent. Unlike the Debian builds, the small Alpine one has the public CAs, which rclone needs.
   node: "docker.io/library/node:24.11.1-alpine",
 } satisfies ImageTable;

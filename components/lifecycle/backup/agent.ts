@@ -13,8 +13,13 @@ export function agentProgram(): string {
   // Loaded late, as only shoots with backups need it.
   const { buildSync } = createRequire(entry)("esbuild") as typeof import("esbuild");
   const { outputFiles } = buildSync({
-    ...{ entryPoints: [entry], absWorkingDir: dirname(entry), tsconfigRaw: {} },
-    ...{ bundle: true, platform: "node", target: "node20", write: false },
+    entryPoints: [entry],
+    absWorkingDir: dirname(entry),
+    tsconfigRaw: {},
+    bundle: true,
+    platform: "node",
+    target: "node20",
+    write: false,
     // The state holds it three times.
     minify: true,
   });

@@ -2,7 +2,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { type Hosting, rolloutSeconds } from "../../kubernetes/hosting";
 import type { Operation } from "../../runtime/cluster";
 import { sha256 } from "../../runtime/component";
-import { valueOf } from "../../runtime/gate";
+import { valueOf } from "../../runtime/barrier";
 import { BackupJobs, CHECKED, readCronJob } from "./jobs";
 import { type KeyCopy, sealKeyCopy } from "./key-copy";
 import { isPending, readLedger } from "./ledger";

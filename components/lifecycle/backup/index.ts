@@ -6,7 +6,7 @@ import { BACKUP } from "../../kubernetes/etcd";
 import type { Hosting } from "../../kubernetes/hosting";
 import type { Pki } from "../../pki/pki";
 import { Component, sha256 } from "../../runtime/component";
-import { allOf, type Gate } from "../../runtime/gate";
+import { allOf, type Barrier } from "../../runtime/barrier";
 import { addCronJob } from "../../runtime/job";
 import { BACKUP_CREDENTIALS, type BackupSpec, hasIdentity } from "../../spec/backup";
 import { agentProgram, storeOf } from "./agent";
@@ -34,7 +34,7 @@ export interface BackupArgs extends Hosting {
 export class Backup extends Component {
   readonly files: AgentFiles;
   /** Opens when the bucket is known to work, and has the keys that belong there. */
-  readonly ready: Gate;
+  readonly ready: Barrier;
 
   constructor(name: string, args: BackupArgs, opts?: pulumi.ComponentResourceOptions) {
     super("Backup", name, args.namespace, opts);

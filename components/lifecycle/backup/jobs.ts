@@ -29,10 +29,8 @@ export function agentCommand(task: Task): string[] {
   return ["node", "--max-semi-space-size=2", `${PLACES.program}/agent.js`, task];
 }
 
-const pathOf = (namespace: string) => `/apis/batch/v1/namespaces/${namespace}/cronjobs/${BACKUP}`;
-
 export function readCronJob(seed: KubeApi, namespace: string): Promise<V1CronJob | undefined> {
-  return seed.get<V1CronJob>(pathOf(namespace));
+  return seed.get("CronJob", { namespace, name: BACKUP });
 }
 
 export class BackupJobs {
@@ -79,7 +77,11 @@ export class BackupJobs {
 
   /** The annotations of the CronJob are the memory of what has been done, and share its fate. */
   async note(annotation: string, value: string): Promise<void> {
-    await this.seed.send("PATCH", pathOf(this.namespace), { metadata: { annotations: { [annotation]: value } } });
+    await this.seed.patch(
+      "CronJob",
+      { namespace: this.namespace, name: BACKUP },
+      { metadata: { annotations: { [annotation]: value } } },
+    );
   }
 
   private async fromCronJob<Result>(

@@ -1,4 +1,3 @@
-import type { V1ConfigMap, V1Namespace } from "@kubernetes/client-node";
 import type { KubeApi } from "../../runtime/api";
 
 const NAME = "etcd-restores";
@@ -27,16 +26,14 @@ export function isPending(ledger: Ledger, id: string): boolean {
   return phase === "asked" || phase === "swapping";
 }
 
-const homeOf = (namespace: string) => `/api/v1/namespaces/${namespace}`;
-
 /**
  * It lives on the seed, so that it is true after a killed run. The Namespace has it too, and so it outlasts the deletion
  * of everything inside. That copy is written first, and is never the older one.
  */
 export async function readLedger(seed: KubeApi, namespace: string): Promise<Ledger> {
   const [configMap, home] = await Promise.all([
-    seed.get<V1ConfigMap>(`${homeOf(namespace)}/configmaps/${NAME}`),
-    seed.get<V1Namespace>(homeOf(namespace)),
+    seed.get("ConfigMap", { namespace, name: NAME }),
+    seed.get("Namespace", { name: namespace }),
   ]);
   const annotated = Object.entries(home?.metadata?.annotations ?? {})
     .filter(([key]) => key.startsWith(ANNOTATION))
@@ -47,11 +44,8 @@ export async function readLedger(seed: KubeApi, namespace: string): Promise<Ledg
 
 /** Adds or replaces entries, all or none. */
 export async function writeLedger(seed: KubeApi, namespace: string, entries: Ledger): Promise<void> {
-  const configMaps = `${homeOf(namespace)}/configmaps`;
   const under = (prefix: string) =>
     Object.fromEntries(Object.entries(entries).map(([id, entry]) => [prefix + id, JSON.stringify(entry)]));
-  await seed.send("PATCH", homeOf(namespace), { metadata: { annotations: under(ANNOTATION) } });
-  const data = under("");
-  if (await seed.get(`${configMaps}/${NAME}`)) await seed.send("PATCH", `${configMaps}/${NAME}`, { data });
-  else await seed.send("POST", configMaps, { metadata: { name: NAME }, data });
+  await seed.patch("Namespace", { name: namespace }, { metadata: { annotations: under(ANNOTATION) } });
+  await seed.merge("ConfigMap", { metadata: { namespace, name: NAME }, data: under("") });
 }

@@ -4,7 +4,7 @@ import { BACKUP_LOG } from "../../kubernetes/etcd";
 import type { Hosting } from "../../kubernetes/hosting";
 import { controlPlanePod } from "../../kubernetes/pod";
 import { Component } from "../../runtime/component";
-import type { Gate } from "../../runtime/gate";
+import type { Barrier } from "../../runtime/barrier";
 import { waitForRollout } from "../../runtime/rollout";
 import { workloadMetadata } from "../../runtime/workload";
 import { type AgentFiles, logPod } from "./pods";
@@ -13,7 +13,7 @@ const READY_SECONDS = 60;
 
 /** Copies each write of a shoot's etcd into its bucket. It runs apart from etcd, to outlive a member and its volume. */
 export class BackupLog extends Component {
-  readonly ready: Gate;
+  readonly ready: Barrier;
 
   constructor(name: string, args: Hosting & { readonly files: AgentFiles }, opts?: pulumi.ComponentResourceOptions) {
     super("BackupLog", name, args.namespace, opts);
@@ -30,7 +30,7 @@ export class BackupLog extends Component {
       },
     });
     // Only a warning, or a store that is down would fail every run.
-    this.ready = this.cluster.gate([deployment], async (seed) => {
+    this.ready = this.cluster.barrier([deployment], async (seed) => {
       const ref = { kind: "Deployment", namespace: this.namespace, name: BACKUP_LOG } as const;
       const problem = await waitForRollout(seed, ref, replicas, { seconds: READY_SECONDS });
       if (problem) await pulumi.log.warn(`shoots.${name}.etcd.backup.continuous: ${problem}`, this);

@@ -1,13 +1,14 @@
 import { API_SERVER, CONTROL_PLANE_ROLE } from "../../kubernetes/names";
-import { type KubeApi, waitUntil } from "../../runtime/api";
-import { mayRun, podsOf, waitForRollout, type Workload, workloadPath, type WorkloadRef } from "../../runtime/rollout";
+import type { KubeApi } from "../../runtime/api";
+import { mayRun, podsOf, waitForRollout, type Workload, type WorkloadRef } from "../../runtime/rollout";
+import { waitUntil } from "../../runtime/wait";
 
 /** Set in the same write that stops a workload, so that any later run knows to start it again. */
 const REPLICAS = "seedbed.io/replicas-before-restore";
 const STOP_SECONDS = 300;
 
 export async function isEtcdRunning(seed: KubeApi, namespace: string): Promise<boolean> {
-  const etcd = await seed.get<Workload>(workloadPath({ kind: "StatefulSet", namespace, name: "etcd" }));
+  const etcd = await seed.get("StatefulSet", { namespace, name: "etcd" });
   return Boolean(etcd?.spec?.replicas && etcd.status?.readyReplicas);
 }
 
@@ -73,7 +74,7 @@ export class ControlPlaneSwitch {
     replicas: number,
     before: string | null,
   ): Promise<void> {
-    await this.seed.send("PATCH", workloadPath(this.refOf(kind, workload)), {
+    await this.seed.patch(kind, this.refOf(kind, workload), {
       metadata: { annotations: { [REPLICAS]: before } },
       spec: { replicas },
     });
@@ -84,10 +85,7 @@ export class ControlPlaneSwitch {
   }
 
   private list(kind: WorkloadRef["kind"]): Promise<Workload[]> {
-    return this.seed.list<Workload>(
-      `/apis/apps/v1/namespaces/${this.namespace}/${kind.toLowerCase()}s`,
-      CONTROL_PLANE_ROLE,
-    );
+    return this.seed.list(kind, { namespace: this.namespace, labels: CONTROL_PLANE_ROLE });
   }
 
   private refOf(kind: WorkloadRef["kind"], { metadata }: Workload): WorkloadRef {

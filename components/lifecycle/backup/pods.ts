@@ -39,7 +39,7 @@ export interface AgentFiles {
   readonly program: Content;
   readonly settings: Content;
   readonly bucket: Content;
-  /** The login for etcd. */
+  /** The credential for etcd. */
   readonly client: Content;
   /** With workload identity, a checksum of the ServiceAccount's annotations, which take effect when a pod is made. */
   readonly identity?: string;

@@ -1,10 +1,9 @@
 /** The state's record of a restore. It outlives the ledger, so that a forgotten block never runs again. */
-import type { V1ConfigMap, V1Namespace } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
 import type { KubeApi } from "../../runtime/api";
 import { hooksBefore } from "../../runtime/callbacks";
 import type { Cluster } from "../../runtime/cluster";
-import { valueOf } from "../../runtime/gate";
+import { valueOf } from "../../runtime/barrier";
 import { failure } from "../../runtime/mode";
 import { type RestoreSpec, targetOf } from "../../spec/backup";
 import { entryOf, readLedger, writeLedger } from "./ledger";
@@ -53,7 +52,7 @@ export function askForRestore(
     async recall(seed) {
       if (isNew) return { ...restore, firstAsked: "now" };
       const first = await valueOf(record.output as pulumi.Output<{ namespaceUID: string }>);
-      const home = await seed.get<V1Namespace>(`/api/v1/namespaces/${namespace}`);
+      const home = await seed.get("Namespace", { name: namespace });
       return {
         ...restore,
         firstAsked: first?.namespaceUID === home?.metadata?.uid ? "earlier" : "in a lost namespace",
@@ -63,15 +62,12 @@ export function askForRestore(
 }
 
 async function enter(seed: KubeApi, namespace: string, { id, snapshot }: Restore): Promise<void> {
-  const home = `/api/v1/namespaces/${namespace}`;
-  if (!(await seed.get(home)))
+  if (!(await seed.get("Namespace", { name: namespace })))
     throw failure(`the seed has no namespace ${namespace}; run \`pulumi up --refresh\` to create it again`);
   const { phase = "asked" } = entryOf(await readLedger(seed, namespace), id) ?? {};
   if (phase !== "asked") return;
   // Snapshots have their times from the seed's nodes, which this machine's clock need not agree with.
-  const probe = { metadata: { generateName: "clock-" } };
-  const now = (await seed.send<V1ConfigMap>("POST", `${home}/configmaps?dryRun=All`, probe)).metadata
-    ?.creationTimestamp;
-  const askedAt = (await isEtcdRunning(seed, namespace)) ? String(now) : undefined;
+  const now = await seed.now(namespace);
+  const askedAt = (await isEtcdRunning(seed, namespace)) ? now : undefined;
   await writeLedger(seed, namespace, { [id]: { snapshot, phase, askedAt } });
 }

@@ -1,4 +1,4 @@
-import type { V1JobSpec, V1PersistentVolumeClaim } from "@kubernetes/client-node";
+import type { V1JobSpec } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
 import type { Restored } from "../../../agent/restore";
 import { claimOf, MAX_MEMBERS, memberNames } from "../../kubernetes/etcd";
@@ -6,10 +6,9 @@ import { type Hosting, rolloutSeconds } from "../../kubernetes/hosting";
 import type { ControlPlanePod } from "../../kubernetes/pod";
 import { type KubeApi, unlessGone } from "../../runtime/api";
 import type { Component } from "../../runtime/component";
-import { allOf, type Gate, valueOf } from "../../runtime/gate";
+import { allOf, type Barrier, valueOf } from "../../runtime/barrier";
 import { jobSpec } from "../../runtime/job";
 import { failure } from "../../runtime/mode";
-import { workloadPath } from "../../runtime/rollout";
 import { BackupJobs, type Outcome, snapshotMark } from "./jobs";
 import { readLedger, writeLedger } from "./ledger";
 import { ControlPlaneSwitch, isEtcdRunning } from "./pause";
@@ -23,7 +22,7 @@ export interface RestoreArgs extends Hosting {
 }
 
 /** Opens when the volumes hold the data that etcd is to run on. `scope` is a component on the seed that `after` waits for. */
-export function restored(scope: Component, args: RestoreArgs, after: Gate, parent: pulumi.Resource): Gate {
+export function restored(scope: Component, args: RestoreArgs, after: Barrier, parent: pulumi.Resource): Barrier {
   const { namespace, request } = args;
   if (args.hibernated) return after;
   const { label, cluster } = scope;
@@ -49,8 +48,8 @@ export function restored(scope: Component, args: RestoreArgs, after: Gate, paren
     allOf(after, request?.record),
   );
   // `--target` can leave the operation out. Members that are half swapped must never start, nor a new etcd without its data.
-  return cluster.gate(done, async (seed) => {
-    const isNew = request && !(await seed.get(workloadPath({ kind: "StatefulSet", namespace, name: "etcd" })));
+  return cluster.barrier(done, async (seed) => {
+    const isNew = request && !(await seed.get("StatefulSet", { namespace, name: "etcd" }));
     const unfinished = await workLeft(seed, namespace, isNew ? request : undefined);
     if (unfinished)
       throw failure(`shoots.${label}.etcd.restore: is unfinished; a whole \`pulumi up\` ${unfinished}`, scope);
@@ -61,9 +60,9 @@ export function restored(scope: Component, args: RestoreArgs, after: Gate, paren
 export function resumed(
   scope: Component,
   { request, ...hosting }: RestoreArgs,
-  after: Gate,
+  after: Barrier,
   parent: pulumi.Resource,
-): Gate {
+): Barrier {
   const { label, namespace, cluster } = scope;
   return cluster.operation(
     parent,
@@ -109,7 +108,7 @@ function actionsOn(seed: KubeApi, scope: Component, { request, ...hosting }: Res
       await announce("trying it in a throwaway etcd");
       return jobs.task("verify", { TARGET: target, ASKED_AT: askedAt });
     },
-    // A restore is what mends a broken etcd, and it needs no room in the bucket.
+    // A restore is what fixes a broken etcd, and it needs no room in the bucket.
     async keepReplaced(id) {
       const running = await controlPlane.stopClients();
       if (running) return running;
@@ -150,9 +149,9 @@ function actionsOn(seed: KubeApi, scope: Component, { request, ...hosting }: Res
   };
 }
 
-/** An unbound claim holds nothing, and a job would bind it to a zone with no regard for the members' spread. */
+/** An unbound PVC holds nothing, and a job would bind it to a zone with no regard for the members' spread. */
 async function membersWithVolumes(seed: KubeApi, namespace: string): Promise<string[]> {
-  const claims = await seed.list<V1PersistentVolumeClaim>(`/api/v1/namespaces/${namespace}/persistentvolumeclaims`);
+  const claims = await seed.list("PersistentVolumeClaim", { namespace });
   const isBound = (member: string) =>
     claims.some(({ metadata, spec }) => metadata?.name === claimOf(member) && spec?.volumeName);
   return memberNames(MAX_MEMBERS).filter((member, index) => index === 0 || isBound(member));

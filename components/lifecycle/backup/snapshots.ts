@@ -1,13 +1,12 @@
 /** The snapshots that a run takes beside the scheduled ones. */
 import * as pulumi from "@pulumi/pulumi";
 import type { Intent } from "../../guards/intent";
-import { finishedIntent } from "../../guards/past-runs";
+import { finishedIntent } from "../../guards/observe";
 import { type Hosting, rolloutSeconds } from "../../kubernetes/hosting";
 import { API_SERVER, VERSION_LABEL } from "../../kubernetes/names";
 import type { KubeApi } from "../../runtime/api";
 import type { Operation } from "../../runtime/cluster";
 import { sha256 } from "../../runtime/component";
-import { type Workload, workloadPath } from "../../runtime/rollout";
 import { BackupJobs, readCronJob, snapshotMark } from "./jobs";
 import { isPending, readLedger } from "./ledger";
 import { isEtcdRunning } from "./pause";
@@ -91,7 +90,7 @@ export class Snapshots {
     });
   }
 
-  /** A run that has to mend etcd, or that turns backups on, must not wait for one. */
+  /** A run that has to fix etcd, or that turns backups on, must not wait for one. */
   private async isPossible(seed: KubeApi): Promise<boolean> {
     const { namespace } = this.hosting;
     return (await isEtcdRunning(seed, namespace)) && Boolean(await readCronJob(seed, namespace));
@@ -107,7 +106,7 @@ export class Snapshots {
     const finished = await finishedIntent(seed, namespace);
     if (finished) return finished;
     // Someone may have deleted that record.
-    const server = await seed.get<Workload>(workloadPath({ kind: "Deployment", namespace, name: API_SERVER }));
+    const server = await seed.get("Deployment", { namespace, name: API_SERVER });
     return { version: server?.spec?.template.metadata?.labels?.[VERSION_LABEL] };
   }
 
@@ -115,7 +114,9 @@ export class Snapshots {
     const { shoot, hosting } = this;
     const path = `shoots.${shoot}.etcd.backup`;
     return {
-      ...{ shoot, subject, name: "snapshot" },
+      shoot,
+      subject,
+      name: "snapshot",
       pending: async (seed) => (await why(seed))?.replace(/^/, "takes a snapshot "),
       async run(seed) {
         const jobs = new BackupJobs(seed, hosting.namespace, "up", rolloutSeconds(hosting));

@@ -19,7 +19,7 @@ const UNCHANGED =
   "oldObject != null && (request.resource.resource in ['machinedeployments', 'machinesets'] ? " +
   "object.spec.template == oldObject.spec.template : object.spec == oldObject.spec)";
 
-/** A default or a conversion would change a machine as it is read, after it has been judged. */
+/** A default or a conversion would change a machine as it is read, after it has been validated. */
 const PLAIN_DEFINITION =
   "object.spec.conversion.strategy == 'None' && " +
   "object.spec.versions.all(version, version.schema.openAPIV3Schema.all(key, key in ['type', 'x-kubernetes-preserve-unknown-fields']))";
@@ -42,7 +42,7 @@ function checksOf(cloud: Cloud) {
       message: "only the stack defines the kinds of machines",
     },
     {
-      // Another server could hand out machines that were never judged, or hide this policy from the API server.
+      // Another server could hand out machines that were never validated, or hide this policy from the API server.
       group: AGGREGATION,
       resources: ["apiservices"],
       expression: `!has(object.spec.service) || !(object.spec.group in ${JSON.stringify([...MACHINE_GROUPS, ADMISSION, DEFINITIONS, AGGREGATION])})`,
@@ -59,7 +59,7 @@ function checksOf(cloud: Cloud) {
 }
 
 /**
- * machine-controller and its webhook log in wherever a machine tells them to. This policy judges what a machine says, not who wrote
+ * machine-controller and its webhook log in wherever a machine tells them to. This policy validates what a machine says, not who wrote
  * it: an administrator can act as any controller, and change another's request. The API server's authorization file protects it.
  */
 export function addCredentialGuard(scope: Component, cloud: Cloud): void {

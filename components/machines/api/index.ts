@@ -1,9 +1,10 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import type { Cloud } from "../../clouds";
+import { base64 } from "../../kubernetes/kubeconfig";
 import { CREDENTIAL_GUARD } from "../../kubernetes/names";
 import { unlessEmpty } from "../../kubernetes/pod";
-import { base64, Component } from "../../runtime/component";
+import { Component } from "../../runtime/component";
 import { addDefinitions } from "../../runtime/definitions";
 import { grant, rule, serviceAccount, user } from "../../runtime/rbac";
 import { requestsFor } from "../admission";
@@ -43,7 +44,7 @@ const NEW_TEMPLATE = {
 export interface MachineApiArgs {
   /** Where the webhooks run on the seed. */
   readonly seedNamespace: string;
-  /** The authorities that may have signed their certificates, in PEM. */
+  /** The CAs that may have signed their certificates, in PEM. */
   readonly authorities: pulumi.Input<string>;
   /** Of the key that signs service-account tokens now. */
   readonly serviceAccountKeyGeneration: number;

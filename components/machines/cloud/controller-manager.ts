@@ -6,7 +6,7 @@ import { type Flags, TLS_CIPHER_SUITES } from "../../kubernetes/flags";
 import { READ, serviceNames } from "../../kubernetes/names";
 import { probes } from "../../kubernetes/pod";
 import { Component } from "../../runtime/component";
-import type { Gate } from "../../runtime/gate";
+import type { Barrier } from "../../runtime/barrier";
 import { grant, rule, user } from "../../runtime/rbac";
 import { addDeployment } from "../../runtime/workload";
 import { addProcessSecret, type CloudContext, pathsToCloud, proxyToCloud } from "./context";
@@ -23,7 +23,7 @@ const PERMISSIONS: Permissions = {
   events: ["create", "update", "patch"],
 };
 
-/** For judging who asks for its metrics. */
+/** For validating who asks for its metrics. */
 const REVIEWS: Permissions = {
   "authentication.k8s.io:tokenreviews": ["create"],
   "authorization.k8s.io:subjectaccessreviews": ["create"],
@@ -38,7 +38,7 @@ export interface CloudControllerManagerArgs extends CloudContext {
 
 /** Initialises a shoot's nodes and gives its Services load balancers, from the seed. */
 export class CloudControllerManager extends Component {
-  readonly ready: Gate;
+  readonly ready: Barrier;
 
   constructor(name: string, args: CloudControllerManagerArgs, opts?: pulumi.ComponentResourceOptions) {
     super("CloudControllerManager", name, args.namespace, opts);

@@ -3,7 +3,7 @@ import { controllerContainers, CSI_CONTROLLER, CSI_USER } from "../../clouds/csi
 import type { StorageController } from "../../clouds/parts";
 import { replicasOf } from "../../kubernetes/hosting";
 import { Component } from "../../runtime/component";
-import type { Gate } from "../../runtime/gate";
+import type { Barrier } from "../../runtime/barrier";
 import { addDeployment } from "../../runtime/workload";
 import { addProcessSecret, type CloudContext, pathsToCloud, proxyToCloud } from "./context";
 
@@ -13,7 +13,7 @@ export interface CSIControllerArgs extends CloudContext {
 
 /** Makes and attaches a shoot's volumes from the seed, so that the credential stays out of the shoot. */
 export class CSIController extends Component {
-  readonly ready: Gate;
+  readonly ready: Barrier;
 
   constructor(name: string, args: CSIControllerArgs, opts?: pulumi.ComponentResourceOptions) {
     super("CSIController", name, args.namespace, opts);

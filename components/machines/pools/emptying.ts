@@ -1,13 +1,13 @@
 /** Takes the machines of a shoot that falls asleep. */
-import type { V1PersistentVolume, V1Service } from "@kubernetes/client-node";
 import { listed } from "../../kubernetes/names";
-import { Hopeless, type KubeApi, unlessGone } from "../../runtime/api";
-import { machinePath, SKIP_EVICTION } from "../names";
-import { describeMachines, keepWithin, type Machine, type MachineDeployment } from "./objects";
+import { type KubeApi, unlessGone } from "../../runtime/api";
+import { Hopeless } from "../../runtime/wait";
+import { MACHINE_NAMESPACE, SKIP_EVICTION } from "../names";
+import { describeMachines, keepWithin } from "./objects";
 
 /** Says which MachineDeployments would keep their machines, as they belong to no pool. */
 export async function foreignDeployments(api: KubeApi, pools: readonly string[]): Promise<string | undefined> {
-  const names = (await api.list<MachineDeployment>(machinePath("machinedeployments")))
+  const names = (await api.list("MachineDeployment", { namespace: MACHINE_NAMESPACE }))
     .filter(({ metadata, spec }) => !pools.includes(metadata.name ?? "") && spec.replicas !== 0)
     .map(({ metadata }) => metadata.name ?? "");
   if (names.length === 0) return undefined;
@@ -20,14 +20,14 @@ export function emptying(api: KubeApi, pools: readonly string[]): () => Promise<
   return async () => {
     const refusal = await foreignDeployments(api, pools);
     if (refusal) throw new Hopeless(refusal);
-    for (const deployment of await api.list<MachineDeployment>(machinePath("machinedeployments")))
+    for (const deployment of await api.list("MachineDeployment", { namespace: MACHINE_NAMESPACE }))
       await keepWithin(api, deployment, 0, 0);
-    const machines = await api.list<Machine>(machinePath("machines"));
+    const machines = await api.list("Machine", { namespace: MACHINE_NAMESPACE });
     for (const node of machines
       .flatMap(({ status }) => status?.nodeRef?.name ?? [])
       .filter((name) => !undrained.has(name))) {
       await api
-        .send("PATCH", `/api/v1/nodes/${node}`, { metadata: { annotations: { [SKIP_EVICTION]: "true" } } })
+        .patch("Node", { name: node }, { metadata: { annotations: { [SKIP_EVICTION]: "true" } } })
         .catch(unlessGone);
       undrained.add(node);
     }
@@ -36,11 +36,8 @@ export function emptying(api: KubeApi, pools: readonly string[]): () => Promise<
 }
 
 /** The disks and load balancers that outlast the machines, or undefined if there are none. */
-export async function keptInCloud(api: Pick<KubeApi, "list">): Promise<string | undefined> {
-  const [volumes, services] = await Promise.all([
-    api.list<V1PersistentVolume>("/api/v1/persistentvolumes"),
-    api.list<V1Service>("/api/v1/services"),
-  ]);
+export async function keptInCloud(api: KubeApi): Promise<string | undefined> {
+  const [volumes, services] = await Promise.all([api.list("PersistentVolume"), api.list("Service")]);
   const balancers = services.filter(({ spec }) => spec?.type === "LoadBalancer");
   const names = [
     ...balancers.map(({ metadata }) => `load balancer ${metadata?.namespace}/${metadata?.name}`),

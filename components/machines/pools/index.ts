@@ -1,13 +1,14 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { secondsOf } from "../../kubernetes/units";
-import { type KubeApi, waitUntil } from "../../runtime/api";
+import type { KubeApi } from "../../runtime/api";
 import { Component, sha256 } from "../../runtime/component";
-import { allOf, type Gate, valueOf } from "../../runtime/gate";
+import { allOf, type Barrier, valueOf } from "../../runtime/barrier";
 import { failure } from "../../runtime/mode";
+import { waitUntil } from "../../runtime/wait";
 import type { PoolPart } from "../../spec/pools";
 import { isAutoscaled, machineDeploymentName, maximumOf } from "../../spec/workers-fields";
-import { MACHINE_API_VERSION, MACHINE_CONTROLLER, MACHINE_NAMESPACE, machinePath, OSM } from "../names";
+import { MACHINE_API_VERSION, MACHINE_CONTROLLER, MACHINE_NAMESPACE, OSM } from "../names";
 import { emptying, keptInCloud } from "./emptying";
 import { type ControlPlaneHome, whileAwake } from "./hibernation";
 import { describeNewSettings, machinesBehind, NODE_SETTINGS, retireSettings, USER_DATA } from "./node-settings";
@@ -41,7 +42,7 @@ export interface WorkerPoolsArgs {
 /** A MachineDeployment for each pool, or for each of its zones. While they have machines, give this no `deletedWith`: their finalizers must run. */
 export class WorkerPools extends Component {
   /** Opens when every pool is rolled out or, if they are to be empty, when no machine is left. */
-  readonly ready: Gate;
+  readonly ready: Barrier;
 
   constructor(
     name: string,
@@ -73,7 +74,7 @@ export class WorkerPools extends Component {
     return { [USER_DATA]: userData, [NODE_SETTINGS]: state === "running" ? own : "asleep" };
   }
 
-  private settingsRetired(): Gate {
+  private settingsRetired(): Barrier {
     const entries = Object.entries(this.args.pools).map(
       ([name, pool]) => [machineDeploymentName(this.label, name), this.checksumsOf(pool)] as const,
     );
@@ -93,14 +94,14 @@ export class WorkerPools extends Component {
     );
   }
 
-  private namingOldMachines(pools: Gate): Gate {
-    return this.cluster.gate(pools, async (api) => {
+  private namingOldMachines(pools: Barrier): Barrier {
+    return this.cluster.barrier(pools, async (api) => {
       const behind = await machinesBehind(api);
       if (behind) await pulumi.log.warn(`shoots.${this.label}.workers: ${behind}`, this);
     });
   }
 
-  private addPool(name: string, pool: PoolPart, after: Gate): pulumi.CustomResource {
+  private addPool(name: string, pool: PoolPart, after: Barrier): pulumi.CustomResource {
     const { shared, state, deletionProtection, timeout } = this.args;
     const { maxSurge, maxUnavailable } = pool;
     // Forced, since whoever scaled it last owns the replicas.
@@ -137,8 +138,8 @@ export class WorkerPools extends Component {
     );
   }
 
-  private userDataWritten(name: string, pool: PoolPart, deployment: pulumi.CustomResource): Gate {
-    return this.cluster.gate([deployment], async (api) => {
+  private userDataWritten(name: string, pool: PoolPart, deployment: pulumi.CustomResource): Barrier {
+    return this.cluster.barrier([deployment], async (api) => {
       const missing = await waitUntil(
         secondsOf(pool.readyTimeout),
         reported(deployment, () => checkUserData(api, machineDeploymentName(this.label, name), pool.minimum)),
@@ -151,7 +152,7 @@ export class WorkerPools extends Component {
     });
   }
 
-  private rolledOut(name: string, pool: PoolPart, deployment: pulumi.CustomResource, sized: Gate): Gate {
+  private rolledOut(name: string, pool: PoolPart, deployment: pulumi.CustomResource, sized: Barrier): Barrier {
     const { expectReady } = this.args;
     const target = {
       name: machineDeploymentName(this.label, name),
@@ -175,7 +176,7 @@ export class WorkerPools extends Component {
           },
           sized,
         );
-    return this.cluster.gate(bounded, async (api) => {
+    return this.cluster.barrier(bounded, async (api) => {
       const missing = await waitUntil(
         secondsOf(pool.readyTimeout),
         reported(deployment, () => checkRollout(api, target)),
@@ -188,14 +189,14 @@ export class WorkerPools extends Component {
     });
   }
 
-  private emptied(pools: Gate): Gate {
+  private emptied(pools: Barrier): Barrier {
     const { seed, timeout, controlled } = this.args;
     const problem = (message: string) => `shoots.${this.label}.hibernated: ${message}`;
     const run = async (api: KubeApi) => {
-      const silent = await waitUntil(API_SECONDS, async () => void (await api.text("/readyz")));
+      const silent = await waitUntil(API_SECONDS, async () => void (await api.ready()));
       if (silent)
         return problem(
-          `the API does not answer (${silent}); mend it, or leave the machines running with teardown.abandon: true`,
+          `the API does not answer (${silent}); fix it, or leave the machines running with teardown.abandon: true`,
         );
       const names = Object.keys(this.args.pools).map((pool) => machineDeploymentName(this.label, pool));
       const left = await waitUntil(controlled ? secondsOf(timeout) : 0, reported(this, emptying(api, names)));
@@ -211,8 +212,8 @@ export class WorkerPools extends Component {
     const pending = whileAwake(seed, "deletes every machine without a drain, and then stops the API");
     const removed = this.cluster.operation(this, { shoot: this.label, name: "remove-machines", pending, run }, pools);
     // `--target` can leave the operation out, and later runs take a stopped API to mean that the machines have gone.
-    return this.cluster.gate(removed, async (api) => {
-      if (!(await pending()) || (await api.list(machinePath("machines"))).length === 0) return;
+    return this.cluster.barrier(removed, async (api) => {
+      if (!(await pending()) || (await api.list("Machine", { namespace: MACHINE_NAMESPACE })).length === 0) return;
       throw failure(problem("its machines still run; let a whole `pulumi up` remove them"), this);
     });
   }
@@ -220,7 +221,7 @@ export class WorkerPools extends Component {
   private advice(timeoutField: string, controller = MACHINE_CONTROLLER): string {
     return (
       `See the log on the seed with: kubectl --namespace ${this.args.seed.namespace} logs deployment/${controller}\n` +
-      `Mend the cause or raise ${timeoutField}, then run \`pulumi up\` again.`
+      `Fix the cause or raise ${timeoutField}, then run \`pulumi up\` again.`
     );
   }
 }

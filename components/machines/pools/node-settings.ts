@@ -1,9 +1,9 @@
 /** A machine reads the node settings once, at its first boot. Those that were made before a change are marked, and stay as they are. */
 import { listed, POOL_LABEL } from "../../kubernetes/names";
+import type { Machine, MachineDeployment } from "../../kubernetes/resources";
 import { type KubeApi, unlessGone } from "../../runtime/api";
 import { CLOUD_INIT_NAMESPACE } from "../api/permissions";
-import { MACHINE_NAMESPACE, machinePath, OSM_GROUP } from "../names";
-import type { Machine, MachineDeployment } from "./objects";
+import { MACHINE_NAMESPACE } from "../names";
 
 /** A checksum: on a MachineDeployment that of today's settings, and on a Machine that of the earlier ones that it booted with. */
 export const NODE_SETTINGS = "seedbed.io/node-settings";
@@ -12,15 +12,15 @@ export const USER_DATA = "checksum/user-data";
 /** The annotations that a run gives a MachineDeployment. */
 export type Checksums = Readonly<Record<typeof NODE_SETTINGS | typeof USER_DATA, string>>;
 
-type Reader = Pick<KubeApi, "list">;
+type Reader = KubeApi;
 
 /** By the name of the MachineDeployment. */
 type Wanted = Readonly<Record<string, Checksums>>;
 
 async function poolsOf(api: Reader): Promise<{ deployment: MachineDeployment; machines: Machine[] }[]> {
   const [deployments, machines] = await Promise.all([
-    api.list<MachineDeployment>(machinePath("machinedeployments")),
-    api.list<Machine>(machinePath("machines")),
+    api.list("MachineDeployment", { namespace: MACHINE_NAMESPACE }),
+    api.list("Machine", { namespace: MACHINE_NAMESPACE }),
   ]);
   const poolOf = ({ metadata }: Machine | MachineDeployment) => metadata.labels?.[POOL_LABEL];
   return deployments.filter(poolOf).map((deployment) => ({
@@ -71,25 +71,23 @@ export async function describeNewSettings(api: Reader, wanted: Wanted | undefine
  */
 export async function retireSettings(api: KubeApi, wanted: Wanted): Promise<undefined> {
   for (const { deployment } of await changedPools(api, wanted))
-    for (const path of userDataPaths(deployment.metadata.name ?? "")) await api.send("DELETE", path).catch(unlessGone);
+    await deleteUserData(api, deployment.metadata.name ?? "");
   for (const { deployment, machines } of await changedPools(api, wanted)) {
     const mark = { metadata: { annotations: { [NODE_SETTINGS]: settingsOf(deployment) ?? "unknown" } } };
     for (const { metadata } of machines.filter((machine) => !settingsOf(machine)))
-      await api.send("PATCH", `${machinePath("machines")}/${metadata.name}`, mark).catch(unlessGone);
+      await api.patch("Machine", { namespace: MACHINE_NAMESPACE, name: metadata.name }, mark).catch(unlessGone);
   }
   return undefined;
 }
 
 /** The Secrets are made from the OperatingSystemConfig, so that goes first. */
-function userDataPaths(name: string): string[] {
+async function deleteUserData(api: KubeApi, name: string): Promise<void> {
   const stem = `${name}-${MACHINE_NAMESPACE}`;
   const secrets = [
     `${stem}-provisioning-config`,
     `${stem}-bootstrap-config`,
     `${MACHINE_NAMESPACE}-${name}-kubelet-bootstrap-config`,
   ];
-  return [
-    `/apis/${OSM_GROUP}/v1alpha1/namespaces/${MACHINE_NAMESPACE}/operatingsystemconfigs/${stem}-config`,
-    ...secrets.map((secret) => `/api/v1/namespaces/${CLOUD_INIT_NAMESPACE}/secrets/${secret}`),
-  ];
+  await api.delete("OperatingSystemConfig", { namespace: MACHINE_NAMESPACE, name: `${stem}-config` });
+  for (const secret of secrets) await api.delete("Secret", { namespace: CLOUD_INIT_NAMESPACE, name: secret });
 }

@@ -1,7 +1,9 @@
 /** Brings a pool to its size. The checks are for `waitUntil`: each returns what is still missing, or undefined. */
-import { Hopeless, type KubeApi } from "../../runtime/api";
-import { machinePath } from "../names";
-import { describeMachines, keepWithin, type Machine, type MachineDeployment } from "./objects";
+import type { MachineDeployment } from "../../kubernetes/resources";
+import type { KubeApi } from "../../runtime/api";
+import { Hopeless } from "../../runtime/wait";
+import { MACHINE_NAMESPACE } from "../names";
+import { describeMachines, keepWithin } from "./objects";
 
 export interface Target {
   /** Of the MachineDeployment. */
@@ -44,7 +46,7 @@ export async function resize(api: KubeApi, { name, minimum, maximum }: Target): 
 }
 
 function deploymentNamed(api: KubeApi, name: string): Promise<MachineDeployment | undefined> {
-  return api.get<MachineDeployment>(`${machinePath("machinedeployments")}/${name}`);
+  return api.get("MachineDeployment", { namespace: MACHINE_NAMESPACE, name });
 }
 
 export async function checkRollout(api: KubeApi, target: Target): Promise<string | undefined> {
@@ -53,7 +55,10 @@ export async function checkRollout(api: KubeApi, target: Target): Promise<string
     throw new Hopeless("the shoot has no such MachineDeployment; run `pulumi up --refresh` to create it again");
   const gap = rolloutGap(deployment, target);
   if (!gap) return undefined;
-  const machines = await api.list<Machine>(machinePath("machines"), deployment.spec.selector.matchLabels);
+  const machines = await api.list("Machine", {
+    namespace: MACHINE_NAMESPACE,
+    labels: deployment.spec.selector.matchLabels,
+  });
   const troubled = machines.filter(({ status }) => status?.errorMessage ?? !status?.nodeRef);
   return troubled.length > 0 ? `${gap}; waiting for ${describeMachines(troubled)}` : gap;
 }

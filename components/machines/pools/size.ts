@@ -2,7 +2,7 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import type { Component } from "../../runtime/component";
-import type { Gate } from "../../runtime/gate";
+import type { Barrier } from "../../runtime/barrier";
 import { machineDeploymentName } from "../../spec/workers-fields";
 import { MACHINE_API_VERSION } from "../names";
 
@@ -24,7 +24,7 @@ export function addSize(
   pool: string,
   replicas: number,
   waking: pulumi.Stash,
-  after: Gate,
+  after: Barrier,
 ): pulumi.CustomResource {
   const name = machineDeploymentName(scope.label, pool);
   return new k8s.apiextensions.CustomResourcePatch(

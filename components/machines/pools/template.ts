@@ -18,7 +18,7 @@ export interface SharedSettings {
   readonly clusterID: string;
   /** The shoot's Kubernetes version. */
   readonly version: string;
-  /** Of the newest certificate authorities. */
+  /** Of the newest CAs. */
   readonly authorityGeneration: number;
   /** Of the key that signs service-account tokens. */
   readonly tokenGeneration: number;
@@ -40,7 +40,7 @@ function operatingSystemOf(pool: PoolSpec, { cloud }: SharedSettings): string | 
  */
 export function machineTemplate(name: string, pool: PoolSpec, shared: SharedSettings) {
   const { cloud, settings, clusterID, authorityGeneration, tokenGeneration, families } = shared;
-  // A node learns the authorities only when it boots. The user data holds a token, and before operating-system-manager
+  // A node learns the CAs only when it boots. The user data holds a token, and before operating-system-manager
   // v1.11 only a new template has it written again.
   const rotated = Object.entries({
     "seedbed.io/authorities": authorityGeneration,

@@ -1,9 +1,7 @@
-import type { V1Secret } from "@kubernetes/client-node";
 import { createHash } from "node:crypto";
 import type { KubeApi } from "../../runtime/api";
 import { CLOUD_INIT_NAMESPACE } from "../api/permissions";
-import { MACHINE_NAMESPACE, machinePath } from "../names";
-import type { MachineDeployment } from "./objects";
+import { MACHINE_NAMESPACE } from "../names";
 
 /** From v1.11, operating-system-manager notes on the user data which annotations the MachineDeployment had. */
 const WRITTEN_FOR = "k8c.io/mdannotations-hash";
@@ -24,10 +22,10 @@ function hashOf(annotations: Readonly<Record<string, string>>): string {
  * or of another template, but takes that of earlier node settings.
  */
 export async function checkUserData(api: KubeApi, name: string, minimum: number): Promise<string | undefined> {
-  const deployment = await api.get<MachineDeployment>(`${machinePath("machinedeployments")}/${name}`);
+  const deployment = await api.get("MachineDeployment", { namespace: MACHINE_NAMESPACE, name });
   if (!deployment || (deployment.spec.replicas ?? 1) >= minimum) return undefined;
   const secretName = `${name}-${MACHINE_NAMESPACE}-bootstrap-config`;
-  const secret = await api.get<V1Secret>(`/api/v1/namespaces/${CLOUD_INIT_NAMESPACE}/secrets/${secretName}`);
+  const secret = await api.get("Secret", { namespace: CLOUD_INIT_NAMESPACE, name: secretName });
   const writtenFor = secret?.metadata?.annotations?.[WRITTEN_FOR];
   if (writtenFor === undefined || writtenFor === hashOf(deployment.metadata.annotations ?? {})) return undefined;
   return `the user data in Secret ${CLOUD_INIT_NAMESPACE}/${secretName} is not rewritten yet`;

@@ -1,7 +1,6 @@
-import type { V1Pod } from "@kubernetes/client-node";
-import { type KubeApi, unlessGone, waitUntil } from "../../runtime/api";
-import { machinePath } from "../names";
-import type { Machine } from "./objects";
+import { type KubeApi, unlessGone } from "../../runtime/api";
+import { waitUntil } from "../../runtime/wait";
+import { MACHINE_NAMESPACE } from "../names";
 
 const STOP_SECONDS = 120;
 
@@ -10,11 +9,13 @@ const STOP_SECONDS = 120;
  * they have stopped; otherwise it names those that have not, after `seconds` more than the longest grace period.
  */
 export async function stopVolumeUsers(api: KubeApi, seconds = STOP_SECONDS): Promise<string | undefined> {
-  const nodes = (await api.list<Machine>(machinePath("machines"))).flatMap(({ status }) => status?.nodeRef?.name ?? []);
+  const nodes = (await api.list("Machine", { namespace: MACHINE_NAMESPACE })).flatMap(
+    ({ status }) => status?.nodeRef?.name ?? [],
+  );
   for (const node of nodes)
-    await api.send("PATCH", `/api/v1/nodes/${node}`, { spec: { unschedulable: true } }).catch(unlessGone);
+    await api.patch("Node", { name: node }, { spec: { unschedulable: true } }).catch(unlessGone);
   const diskUsers = async () =>
-    (await api.list<V1Pod>("/api/v1/pods"))
+    (await api.list("Pod"))
       .filter(
         ({ spec }) =>
           nodes.includes(spec?.nodeName ?? "") && spec?.volumes?.some((volume) => volume.persistentVolumeClaim),
@@ -24,9 +25,7 @@ export async function stopVolumeUsers(api: KubeApi, seconds = STOP_SECONDS): Pro
   const graces = (await diskUsers()).map(({ spec }) => spec?.terminationGracePeriodSeconds ?? 0);
   return waitUntil(seconds + Math.max(0, ...graces), async () => {
     const pods = await diskUsers();
-    for (const { metadata } of pods.filter((pod) => !pod.metadata?.deletionTimestamp)) {
-      await api.send("DELETE", `/api/v1/namespaces/${metadata?.namespace}/pods/${metadata?.name}`).catch(unlessGone);
-    }
+    for (const { metadata } of pods) if (metadata && !metadata.deletionTimestamp) await api.delete("Pod", metadata);
     return pods.map(({ metadata }) => `${metadata?.namespace}/${metadata?.name}`).join(", ") || undefined;
   });
 }

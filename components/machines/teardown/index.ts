@@ -1,10 +1,9 @@
-import type { V1ConfigMap } from "@kubernetes/client-node";
 import * as k8s from "@pulumi/kubernetes";
 import type * as pulumi from "@pulumi/pulumi";
 import type { Hosting } from "../../kubernetes/hosting";
 import type { Pki } from "../../pki/pki";
 import { Component } from "../../runtime/component";
-import { allOf, type Gate } from "../../runtime/gate";
+import { allOf, type Barrier } from "../../runtime/barrier";
 import { failure } from "../../runtime/mode";
 import { grant, user } from "../../runtime/rbac";
 import { MACHINE_NAMESPACE } from "../names";
@@ -21,7 +20,7 @@ export interface TeardownArgs extends Hosting {
   /** Refuse a destroy. It holds from the moment that the teardown is stood down, even if the run then fails. */
   readonly protect: boolean;
   /** Options for its part on the seed. */
-  readonly onSeed: (after: Gate) => pulumi.ComponentResourceOptions;
+  readonly onSeed: (after: Barrier) => pulumi.ComponentResourceOptions;
 }
 
 /**
@@ -36,7 +35,7 @@ export interface TeardownArgs extends Hosting {
  * So it takes a deletion in each of two clusters, and any run that keeps the namespace disarms it first.
  */
 export class Teardown extends Component {
-  readonly ready: Gate;
+  readonly ready: Barrier;
 
   constructor(name: string, args: TeardownArgs, opts?: pulumi.ComponentResourceOptions) {
     super("Teardown", name, MACHINE_NAMESPACE, opts);
@@ -71,9 +70,9 @@ export class Teardown extends Component {
   }
 
   /** A new CronJob is not suspended for an instant, so none is made while the marker would let it act. */
-  private intact(marker: pulumi.Resource): Gate {
-    return this.cluster.gate([marker], async (api) => {
-      const live = await api.get<V1ConfigMap>(`/api/v1/namespaces/${this.namespace}/configmaps/${TEARDOWN}`);
+  private intact(marker: pulumi.Resource): Barrier {
+    return this.cluster.barrier([marker], async (api) => {
+      const live = await api.get("ConfigMap", { namespace: this.namespace, name: TEARDOWN });
       if (!live?.metadata?.deletionTimestamp) return;
       throw failure(
         `shoots.${this.label}: its ConfigMap ${TEARDOWN} was deleted, by hand or by a destroy that did not finish. To keep the shoot, run in it:\n` +

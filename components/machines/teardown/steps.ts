@@ -61,7 +61,7 @@ export function teardownSteps(version: string): Record<string, string[]> {
     "skip-drains": words(`annotate nodes --all --overwrite ${SKIP_EVICTION}=true`),
     "delete-load-balancers": remove("services", `--field-selector=${balancers}`),
     "delete-claims": remove("persistentvolumeclaims", "--all --wait=false"),
-    // A claim stays while a pod uses it. The storage drivers in kube-system must go on running.
+    // A PVC stays while a pod uses it. The storage drivers in kube-system must go on running.
     "delete-pods": remove(
       "pods",
       "--field-selector=metadata.namespace!=kube-system --force --grace-period=0 --wait=false",

@@ -1,4 +1,3 @@
-import type { V1Service } from "@kubernetes/client-node";
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { routerPolicy } from "../../control-plane/network-policies";
@@ -12,10 +11,11 @@ import { ZONE_LABEL } from "../../kubernetes/names";
 import { unlessEmpty } from "../../kubernetes/pod";
 import { ROUTER, ROUTER_NOTES, ROUTER_SELECTOR } from "../../kubernetes/routing";
 import { readScript } from "../../kubernetes/script";
-import { type KubeApi, waitUntil } from "../../runtime/api";
+import type { KubeApi } from "../../runtime/api";
 import { Component, NO_WAIT } from "../../runtime/component";
-import { allOf, type Gate } from "../../runtime/gate";
+import { allOf, type Barrier } from "../../runtime/barrier";
 import { failure, placeholder, unknownInPreview } from "../../runtime/mode";
+import { waitUntil } from "../../runtime/wait";
 import { addDeployment } from "../../runtime/workload";
 import { offerOf, type RouterSpec } from "../../spec/router";
 import { mirrorsOf, type SeedSpec } from "../../spec/seed";
@@ -31,7 +31,7 @@ export interface DNSRecord {
 
 /** One proxy behind one Service, for all shared shoots of a seed. It holds no key, and knows of no shoot. */
 export class Router extends Component {
-  readonly ready: Gate;
+  readonly ready: Barrier;
   /** What to put into the domain's zone. */
   readonly dnsRecords: pulumi.Output<DNSRecord[]>;
 
@@ -48,7 +48,7 @@ export class Router extends Component {
     this.ready = allOf(this.addPods(seed, router), service);
   }
 
-  private addPods(seed: SeedSpec, router: RouterSpec): Gate {
+  private addPods(seed: SeedSpec, router: RouterSpec): Barrier {
     const hosting: Hosting = {
       ...mirrorsOf(seed),
       namespace: this.namespace,
@@ -131,10 +131,7 @@ export class Router extends Component {
     const isPreview = pulumi.runtime.isDryRun();
     let hosts: string[] = [];
     const missing = await waitUntil(isPreview ? 0 : ADDRESS_SECONDS, async () => {
-      hosts = await hostsOf(
-        api,
-        await api.send<V1Service>("GET", `/api/v1/namespaces/${this.namespace}/services/${ROUTER}`),
-      );
+      hosts = await hostsOf(api, await api.require("Service", { namespace: this.namespace, name: ROUTER }));
       return hosts.length > 0 ? undefined : "it has no address";
     });
     if (missing && isPreview) return unknownInPreview();

@@ -1,4 +1,5 @@
 import type * as pulumi from "@pulumi/pulumi";
+import { pluralOf } from "../../../kubernetes/resources";
 import type { Component } from "../../../runtime/component";
 import { addDefinitions } from "../../../runtime/definitions";
 
@@ -29,13 +30,9 @@ const KINDS = {
   Namespaced: ["NetworkPolicy", "NetworkSet", "StagedKubernetesNetworkPolicy", "StagedNetworkPolicy"],
 } as const;
 
-export type Kind = (typeof KINDS)[keyof typeof KINDS][number];
+export type CalicoKind = (typeof KINDS)[keyof typeof KINDS][number];
 
-export const ALL_KINDS: readonly Kind[] = Object.values(KINDS).flat().sort();
-
-export function pluralOf(kind: Kind): string {
-  return `${kind.toLowerCase().replace(/y$/, "ie").replace(/s$/, "se")}s`;
-}
+export const ALL_KINDS: readonly CalicoKind[] = Object.values(KINDS).flat().sort();
 
 /** The API checks no field of these: Calico's clients do, and only they are meant to write them. */
 export function addKinds(scope: Component): pulumi.Resource[] {

@@ -1,17 +1,18 @@
 /** Those of Calico v3.31.7, less what only its load balancer controller, its IPAM migration and its API server use. */
 import { READ } from "../../../kubernetes/names";
+import { pluralOf } from "../../../kubernetes/resources";
 import { type Rule, rule } from "../../../runtime/rbac";
-import { ALL_KINDS, GROUP, type Kind, pluralOf } from "./kinds";
+import { ALL_KINDS, type CalicoKind, GROUP } from "./kinds";
 
 export const CNI_ACCOUNT = "calico-cni-plugin";
 
 const WRITE = ["create", "update"];
 const MANAGE = ["get", "list", ...WRITE, "delete"];
-const ALLOCATIONS: Kind[] = ["BlockAffinity", "IPAMBlock", "IPAMHandle"];
-const NOT_WATCHED: Kind[] = ["IPAMConfig", "IPAMHandle", "KubeControllersConfiguration"];
+const ALLOCATIONS: CalicoKind[] = ["BlockAffinity", "IPAMBlock", "IPAMHandle"];
+const NOT_WATCHED: CalicoKind[] = ["IPAMConfig", "IPAMHandle", "KubeControllersConfiguration"];
 const WATCHED_BY_NODES = ALL_KINDS.filter((kind) => !NOT_WATCHED.includes(kind));
 
-const calico = (kinds: Kind[], verbs: string[]): Rule => rule(GROUP, kinds.map(pluralOf), verbs);
+const calico = (kinds: CalicoKind[], verbs: string[]): Rule => rule(GROUP, kinds.map(pluralOf), verbs);
 
 /** For Typha too. `allocates` is whether Calico hands out the pods' addresses itself. */
 export function nodeRules(allocates: boolean): Rule[] {

@@ -1,11 +1,11 @@
 import * as pulumi from "@pulumi/pulumi";
 
 /** Resolves once its resources really work. Pass it as `dependsOn`. */
-export type Gate = pulumi.Output<pulumi.Resource[]>;
+export type Barrier = pulumi.Output<pulumi.Resource[]>;
 
-export function allOf(...parts: (Gate | pulumi.Resource | undefined)[]): Gate {
+export function allOf(...parts: (Barrier | pulumi.Resource | undefined)[]): Barrier {
   const lists = parts.map((part) => (pulumi.Resource.isInstance(part) ? [part] : (part ?? [])));
-  return pulumi.all(lists).apply((resolved) => resolved.flat()) as Gate;
+  return pulumi.all(lists).apply((resolved) => resolved.flat()) as Barrier;
 }
 
 /**
@@ -19,8 +19,8 @@ export async function valueOf<T>(output: pulumi.Output<T>): Promise<T | undefine
   return value;
 }
 
-/** Opens with the gate, but what waits for it does not depend on its resources in the state. */
-export async function withoutDependency(gate: Gate): Promise<pulumi.Resource[]> {
-  await valueOf(gate.apply((resources) => pulumi.all(resources.map(({ urn }) => urn))));
+/** Opens with the barrier, but what waits for it does not depend on its resources in the state. */
+export async function withoutDependency(barrier: Barrier): Promise<pulumi.Resource[]> {
+  await valueOf(barrier.apply((resources) => pulumi.all(resources.map(({ urn }) => urn))));
   return [];
 }

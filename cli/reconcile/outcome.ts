@@ -1,0 +1,18 @@
+import type { Connect } from "../health/shoot";
+import type { Runner } from "./runner";
+
+export interface Outcome {
+  readonly result: "unchanged" | "updated" | "would change" | "waiting" | "failed" | "skipped";
+  /** How many resources were changed, or would be. */
+  readonly changes: number;
+  /** What waits and for whom, what went wrong, and what was deleted or renewed apart. */
+  readonly notes: readonly string[];
+  readonly exitStatus: number;
+}
+
+export interface PassSettings {
+  readonly runner: Runner;
+  readonly dryRun: boolean;
+  report(line: string): void;
+  readonly connect?: Connect;
+}
