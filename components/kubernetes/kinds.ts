@@ -42,6 +42,18 @@ export function isClusterScoped({ apiVersion, kind }: Typed): boolean {
   return versionsWith(`${kind}!`).map(groupIn).includes(group) || ALSO_CLUSTER_SCOPED.test(`${group}/${kind}`);
 }
 
+const ANY_VERSION = ["v1", "v2"].flatMap((major) =>
+  ["", "alpha1", "alpha2", "alpha3", "beta1", "beta2", "beta3"].map((stage) => major + stage),
+);
+
+/** The versions, without their group, in which a supported minor may have taken an object of this kind. */
+export function versionsOf({ apiVersion, kind }: Typed): string[] {
+  const group = groupIn(apiVersion);
+  const stable = versionsWith(kind, `${kind}!`).filter((version) => groupIn(version) === group);
+  if (stable.length === 0 || group === "flowcontrol.apiserver.k8s.io") return ANY_VERSION;
+  return stable.map((version) => version.replace(/.*\//, ""));
+}
+
 /** Why Kubernetes of this minor cannot take the object, as far as that is known without a cluster. */
 export function notServed({ apiVersion, kind }: Typed, minor: number): string | undefined {
   if (!BUILT_IN_GROUPS.includes(groupIn(apiVersion))) return undefined;

@@ -1,4 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
+import { versionsOf } from "../../kubernetes/kinds";
 import { base64 } from "../../kubernetes/kubeconfig";
 import { isClaimed, typeOf } from "../../runtime/claims";
 import { Component, NO_WAIT } from "../../runtime/component";
@@ -14,10 +15,6 @@ import { addChart } from "../helm";
 import { chartArgs } from "./charts";
 import { KEEP, Ownership } from "./ownership";
 import type { AddonContext } from "./scope";
-
-const VERSIONS = ["v1", "v2"].flatMap((major) =>
-  ["", "alpha1", "alpha2", "alpha3", "beta1", "beta2", "beta3"].map((stage) => major + stage),
-);
 
 /** The API refuses to delete these. */
 const PERMANENT = ["default", "kube-public", "kube-system"];
@@ -57,19 +54,27 @@ export function addOwn(parent: Component, context: AddonContext, releases: pulum
 
   const scope = new Component("OwnAddons", parent.label, parent.namespace, { parent });
   const add = (object: Manifest, opts: pulumi.CustomResourceOptions) => addManifest(scope, object, ownership, opts);
-  const first = direct.filter(isNeededByCharts).map((object) => {
+  const needed = direct.filter(isNeededByCharts);
+  const first = needed.map((object) => {
     const retainOnDelete = !adopts && isNamespace(object) && used.includes(object.metadata.name);
     return add(object, { retainOnDelete });
   });
   let after = [...releases, ...first];
   for (const entry of charts) after = [addChart(scope, chartArgs(entry, context.credentials), { dependsOn: after })];
   const rest = direct.filter((object) => !isNeededByCharts(object));
-  const last = rest.map((object) => add(object, { dependsOn: after }));
+  // Waiting for every Namespace would make the graph grow with their number times that of the objects.
+  const before = ({ metadata: { namespace } }: Manifest) => [
+    ...releases,
+    ...first.filter((_, index) => !namespace || mayPrecede(needed[index] as Manifest, namespace)),
+  ];
+  const last = rest.map((object) => add(object, { dependsOn: charts.length > 0 ? after : before(object) }));
   // The same resource as in `manifests`, so that leaving the list does not delete the namespace with all that is in it.
   // It comes last, since Helm refuses a chart whose own templates hold a Namespace that exists.
   for (const object of unlisted) add(object, { dependsOn: [...after, ...last], retainOnDelete: true });
   return { deferred, after, ownership };
 }
+
+const mayPrecede = (object: Manifest, namespace: string) => !isNamespace(object) || object.metadata.name === namespace;
 
 function namespacesInUse(addons: AddonContext["addons"]): string[] {
   const objects = manifestsOf(addons, "manifests", "deferredManifests").map(({ metadata }) => metadata);
@@ -125,7 +130,10 @@ function addManifest(
     metadata: { ...object.metadata, annotations },
   };
   // The version is part of the type. Without these, moving to another would write the object and then delete it.
-  const others = VERSIONS.map((version) => type.replace(/\/\w+:/, `/${version}:`)).filter((other) => other !== type);
+  // Each costs as much time and memory as a tenth of the resource.
+  const others = versionsOf(object)
+    .map((version) => type.replace(/\/\w+:/, `/${version}:`))
+    .filter((other) => other !== type);
   const aliases = others.map((other) => ({ type: other }));
   const options = { parent: scope, aliases, ...opts, ...ownership.retaining(object) };
   return new AnyObject(type, `${scope.label}/manifests/${identity}`, inputs, options);
