@@ -8,9 +8,12 @@ import { exitStatus } from "./support/process";
 import { say } from "./support/progress";
 import { typescriptProgram } from "./support/typescript";
 
-/** A suite waits for pods about half of its time, and takes up to 3 GiB. */
-const AT_ONCE = Math.min(availableParallelism() + 1, 6);
+/** A suite takes up to 3 GiB. More than one for each core is slower: control planes use CPU for as long as they run. */
+const AT_ONCE = Math.min(availableParallelism(), 6);
 const MOCHA = ["mocha", "--exit", "--config", join(checkout, "test/e2e/mocharc.json")];
+
+/** For Pulumi, its provider and kubectl, whose small heaps would be collected all the time. */
+const FEWER_COLLECTIONS = { GOGC: "400" };
 
 interface Outcome {
   readonly file: string;
@@ -32,7 +35,12 @@ export async function runSuites(files: readonly string[]): Promise<number> {
 /** Prints the suite's output in one piece, when it has ended. */
 async function runSuite(file: string, ending: AbortSignal): Promise<Outcome> {
   if (ending.aborted) return { file, passed: false, seconds: 0 };
-  const env = { ...process.env, SEEDBED_SANDBOX: basename(file, ".test.ts"), SEEDBED_TEST_KEEP: "1" };
+  const env = {
+    ...process.env,
+    SEEDBED_SANDBOX: basename(file, ".test.ts"),
+    SEEDBED_TEST_KEEP: "1",
+    ...FEWER_COLLECTIONS,
+  };
   let output = "";
   const sandbox = async (...args: string[]): Promise<boolean> => {
     const [program, ...flags] = typescriptProgram("cli.ts");

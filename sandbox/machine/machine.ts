@@ -20,7 +20,8 @@ import { createCgroup, removeCgroups } from "./cgroups";
 /** Where a machine sees its own folder. Being short and fixed, it is safe in flags, mount options and socket paths. */
 export const machineRoot = "/run/machine";
 
-const machineEnvironment = { PATH: `${machineRoot}/bin:/usr/sbin:/usr/bin:/sbin:/bin`, HOME: "/run" };
+/** A node's own programs trade memory for CPU, which is scarcer here. Pods do not inherit this. */
+const machineEnvironment = { PATH: `${machineRoot}/bin:/usr/sbin:/usr/bin:/sbin:/bin`, HOME: "/run", GOGC: "300" };
 
 export interface MachineSpec {
   /** Unpacked Debian packages, laid over /usr. */

@@ -6,6 +6,7 @@ import { createServer } from "node:http";
 import { join } from "node:path";
 import { OptionalAddons } from "../../components/addons/optional";
 import { renderProgram } from "../support/render";
+import { long } from "../support/long";
 import { eventually, run, succeeds, TestStack } from "../support/stack";
 
 const PASSWORD = "canary-chart-password";
@@ -163,17 +164,20 @@ describe("optional addons on a shoot with no nodes", () => {
     await shoot.get("policies.late.example.com", "late");
   });
 
-  it("changes and resets values, keeps an object whose API version changes, and deletes a deferred one that left", async () => {
-    const { uid } = (await shoot.get("greeting", "greeter-direct")).metadata;
-    await deploy(addons({ local: { greeting: "howdy", hook: true }, remote: {}, version: "v1", deferred: [late] }));
-    assert.equal(await greetingOf("greeter-local", "team"), "howdy");
-    assert.equal(await greetingOf("greeter-remote", "default"), "hello");
-    assert.equal((await shoot.get("greeting", "greeter-direct")).metadata.uid, uid);
-    await eventually(async () => (await shoot.get("greetings")).items.length === 1);
-    await shoot.get("policies.late.example.com", "late");
-  });
+  long.it(
+    "changes and resets values, keeps an object whose API version changes, and deletes a deferred one that left",
+    async () => {
+      const { uid } = (await shoot.get("greeting", "greeter-direct")).metadata;
+      await deploy(addons({ local: { greeting: "howdy", hook: true }, remote: {}, version: "v1", deferred: [late] }));
+      assert.equal(await greetingOf("greeter-local", "team"), "howdy");
+      assert.equal(await greetingOf("greeter-remote", "default"), "hello");
+      assert.equal((await shoot.get("greeting", "greeter-direct")).metadata.uid, uid);
+      await eventually(async () => (await shoot.get("greetings")).items.length === 1);
+      await shoot.get("policies.late.example.com", "late");
+    },
+  );
 
-  it("keeps a chart whose Namespace leaves the manifests, and takes the Namespace back", async () => {
+  long.it("keeps a chart whose Namespace leaves the manifests, and takes the Namespace back", async () => {
     const listed = addons({ local: { greeting: "howdy", hook: true }, remote: {}, version: "v1", deferred: [late] });
     const { uid } = (await shoot.get("namespace", "team")).metadata;
     await deploy({ ...listed, manifests: listed.manifests.filter(({ kind }) => kind !== "Namespace") });

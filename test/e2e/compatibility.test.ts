@@ -7,6 +7,7 @@ import { renderConfig } from "../../cli/render";
 import { openKeyCopy } from "../../components/lifecycle/backup/key-copy";
 import { etcdProcesses } from "../support/etcd-processes";
 import { named } from "../support/render";
+import { IS_LONG } from "../support/long";
 import { seed, succeeds, TestStack } from "../support/stack";
 import { memberFromBucket, memberOnVolume, readStoredSecret, unpack } from "../support/stored-data";
 import { DATA, NAMESPACE, readState, SECRET, STATES, storedStack } from "../support/stored-state";
@@ -121,7 +122,10 @@ describe("stored states", () => {
   let system;
   before(async () => (system = await TestStack.create("system")).configure({}).up());
   after(() => seed.text("delete", "clusterrole", HOLDER, "--ignore-not-found").then(() => system.remove()));
-  readdirSync(STATES).forEach(describeState);
+  // A shoot that is rotating holds all that a running one does.
+  readdirSync(STATES)
+    .filter((name) => IS_LONG || /rotating|asleep/.test(name))
+    .forEach(describeState);
 });
 
 function describeState(name) {

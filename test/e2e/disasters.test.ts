@@ -6,6 +6,7 @@ import { seedNode } from "../../sandbox/layout";
 import { startBucket } from "../support/bucket";
 import { ageKey, backup, eventsOf, LASTING_ENDPOINT, lostAtMost, NEVER, writesGoOn } from "../support/disasters";
 import { etcdOf } from "../support/etcd-members";
+import { IS_LONG, long } from "../support/long";
 import { eventually, sandbox, seed, succeeds, TestStack } from "../support/stack";
 import { startWriter } from "../support/writer";
 
@@ -44,14 +45,14 @@ describe("the disasters of one shoot, with a real S3 server and a client that wr
     await stack?.remove();
   });
 
-  it("fails the run that sets a wrong key, with the store's own reason", async () => {
+  long.it("fails the run that sets a wrong key, with the store's own reason", async () => {
     const { code, output } = await configure({ credentials: { s3SecretAccessKey: "not-the-key" } }).attempt("up");
     assert.notEqual(code, 0);
     assert.match(output, /shoots\.web\.etcd\.backup\.s3: the seed cannot write to the bucket: .*SignatureDoesNotMatch/);
     assert.doesNotMatch(output, /not-the-key/);
   });
 
-  it("takes a first snapshot once the key is right, and more on demand", async () => {
+  it("takes a first snapshot, and more on demand", async () => {
     await configure().up();
     shoot = await stack.shoot("web");
     await writeAfresh();
@@ -96,7 +97,7 @@ describe("the disasters of one shoot, with a real S3 server and a client that wr
       );
     });
 
-    it("is not undone from a store that is away, and nothing is stopped", async () => {
+    long.it("is not undone from a store that is away, and nothing is stopped", async () => {
       const before = await pods();
       await bucket.halt();
       const { output } = await configure({ restore }).attempt("up");
@@ -105,12 +106,15 @@ describe("the disasters of one shoot, with a real S3 server and a client that wr
       assert.deepEqual(await pods(), before);
     });
 
-    it("still shows the restore then, lets policy forbid it, and does not carry it out in a refresh", async () => {
-      const { output } = await stack.attempt("preview", ...policy);
+    it("shows in the preview, where policy can forbid the restore", async () => {
+      const { output } = await configure({ restore }).attempt("preview", ...policy);
       assert.match(
         output,
         /\[mandatory\]\s+forbidden-operations[^[]*web\/operation\/restore: this run takes the API down/,
       );
+    });
+
+    long.it("is not undone by a refresh", async () => {
       await succeeds(stack.attempt("refresh", "--run-program"));
       assert.equal(await exists("precious"), false);
     });
@@ -132,15 +136,16 @@ describe("the disasters of one shoot, with a real S3 server and a client that wr
       assert.match(await shoot.text("get", "--raw", watch), /"code":410/);
     });
 
-    it("then has nothing left to do, and nothing that policy would forbid", () =>
-      succeeds(stack.attempt("preview", "--expect-no-changes", ...policy)));
+    long.it("then has nothing left to do, and nothing that policy would forbid", () =>
+      succeeds(stack.attempt("preview", "--expect-no-changes", ...policy)),
+    );
   });
 
   describe("a lost state", () => {
     const attempt = (...flags) => stack.seedbed("recover", "web", "--identity", key.file, "--json", ...flags);
     const recover = async (...flags) => JSON.parse((await succeeds(attempt(...flags))).stdout);
 
-    it("is recovered by adopting the running shoot, with no write lost and no key in clear", async () => {
+    long.it("is recovered by adopting the running shoot, with no write lost and no key in clear", async () => {
       await writeAfresh();
       await stack.loseState();
       assert.match((await attempt()).output, /--take-over/);
@@ -151,6 +156,7 @@ describe("the disasters of one shoot, with a real S3 server and a client that wr
     });
 
     it("is recovered from the bucket alone when the seed has lost the shoot too", async () => {
+      if (!IS_LONG) await writeAfresh();
       await shoot.text("create", "configmap", "latest");
       await backup(stack, "now");
       await seed.text("delete", "namespace", namespace, "--wait=false");

@@ -117,7 +117,7 @@ describe("the package, installed from its tarball", () => {
     );
     assert.deepEqual(
       components.map(({ name, ready }) => `${name} ${ready}`),
-      ["etcd 1", "kube-apiserver 1", "kube-controller-manager 1"],
+      ["etcd 1", "etcd-witness 1", "kube-apiserver 1", "kube-controller-manager 1"],
     );
     assert.ok(new Date(nextExpiry.at) > new Date());
   });

@@ -11,6 +11,7 @@ import { etcdOf, MEMBERS } from "../support/etcd-members";
 import { loadVersion } from "../support/images";
 import { certificateWorks, tokenWorks } from "../support/logins";
 import { addWorker, addonsReady, FOR_WORKERS, tunnelWorks } from "../support/nodes";
+import { IS_LONG, long } from "../support/long";
 import { eventually, run, sandbox, seed, succeeds, TestStack } from "../support/stack";
 import { startWriter } from "../support/writer";
 
@@ -50,6 +51,7 @@ describe("the life of one shoot, with a node and a client that writes", () => {
     spec = { ...spec, ...changes };
     return trying();
   };
+  const deploy = (configured) => (IS_LONG ? configured.previewAndUp() : configured.up());
   const readOnly = (action) => withoutWrites(namespace, action);
   /** The output of a command that must fail, and write nothing. */
   async function refusal(configured, ...command) {
@@ -123,7 +125,7 @@ describe("the life of one shoot, with a node and a client that writes", () => {
       assert.match((await writesDuring(namespace, joinNode)).shoot.join("\n"), /kube-system\/secrets/);
     });
 
-    it("is followed by a preview and an `up` that write nothing, and say so", async () => {
+    long.it("is followed by a preview and an `up` that write nothing, and say so", async () => {
       const { preview } = await readOnly(() => stack.previewAndUp());
       assert.match(preview, /shoots\.web: nothing restarts, and the API stays up/);
     });
@@ -140,9 +142,9 @@ describe("the life of one shoot, with a node and a client that writes", () => {
       ({ endpoint } = (await stack.outputs()).shoots.web);
     });
 
-    it("hides nothing inside the shoot from policy", () => assertPolicySeesInside(rotation("prepare")));
+    long.it("hides nothing inside the shoot from policy", () => assertPolicySeesInside(rotation("prepare")));
 
-    it("refuses the next phase after a kill in `prepare`, and converges on this one", async () => {
+    long.it("refuses the next phase after a kill in `prepare`, and converges on this one", async () => {
       const generation = async () => (await onSeed("deployment", "kube-apiserver")).metadata.generation;
       const [authority, before] = [await etcdAuthority(), await generation()];
       planned = await readOnly(() => keeping(rotation("prepare")).preview());
@@ -155,7 +157,17 @@ describe("the life of one shoot, with a node and a client that writes", () => {
       assert.equal(await etcdAuthority(), both);
     });
 
-    it("had previewed all of that while the shoot trusted only the old keys", () => assertPreviewed(planned, prepared));
+    if (!IS_LONG)
+      it("begins with `prepare`", async () => {
+        const authority = await etcdAuthority();
+        prepared = await keeping(rotation("prepare")).up();
+        await takeNewKubeconfig();
+        assert.ok((await etcdAuthority()).startsWith(`${authority}-----BEGIN`));
+      });
+
+    long.it("had previewed all of that while the shoot trusted only the old keys", () =>
+      assertPreviewed(planned, prepared),
+    );
 
     it("trusts old and new once prepared", async () => {
       const { cluster } = parse(readFileSync(shoot.kubeconfig, "utf8")).clusters[0];
@@ -166,7 +178,8 @@ describe("the life of one shoot, with a node and a client that writes", () => {
 
     it("names the node that must join again, and refuses `activate` until it has", async () => {
       const status = await run("node", ["bin/seedbed.js", "status", "--stack", stack.name]);
-      for (const text of [prepared.update, status.output]) assertSays(text, /must join again/, new RegExp(NODE));
+      for (const text of [prepared.update ?? prepared.output, status.output])
+        assertSays(text, /must join again/, new RegExp(NODE));
       const output = await refusal(trying(rotation("activate")), "preview");
       assertSays(output, /shoots\.web\.rotation\.authorities:/, new RegExp(NODE));
     });
@@ -179,25 +192,28 @@ describe("the life of one shoot, with a node and a client that writes", () => {
     });
 
     it("still takes old credentials once the new keys are active", async () => {
-      activated = await keeping({ ...rotation("activate"), deletionProtection: true }).previewAndUp();
+      activated = await deploy(keeping({ ...rotation("activate"), deletionProtection: true }));
       await takeNewKubeconfig();
       assert.deepEqual(await oldLoginsWork(), [true, true]);
       await tunnelWorks(shoot, NODE);
     });
 
-    it("had said what restarts, that the API goes down, and what comes next", () => {
+    long.it("had said what restarts, that the API goes down, and what comes next", () => {
       const summary = summaryIn(activated.previewDiagnostics);
       assertSays(summary, /restarts .*etcd/, /restarts .*kube-apiserver/, /takes the API down/, /Next: /);
     });
 
     describe("with a pause before its last phase, in which the shoot", () => {
-      it("is protected from a new name, in words that say what it would do", async () => {
+      long.it("is protected from a new name, in words that say what it would do", async () => {
         assertSays(await refusal(trying({}, "shop"), "preview"), /deletes the shoot/, /deletionProtection: false/);
       });
 
-      it("sleeps with no pod left, and can be refreshed and previewed asleep", async () => {
-        await keeping({ hibernated: true, deletionProtection: false }).previewAndUp();
+      it("sleeps with no pod left", async () => {
+        await deploy(keeping({ hibernated: true, deletionProtection: false }));
         assert.deepEqual((await onSeed("pods", "--field-selector=status.phase=Running")).items, []);
+      });
+
+      long.it("can be refreshed and previewed asleep", async () => {
         const before = (await stack.state()).resources.length;
         await readOnly(async () => {
           await succeeds(stack.attempt("refresh"));
@@ -206,20 +222,22 @@ describe("the life of one shoot, with a node and a client that writes", () => {
         assert.equal((await stack.state()).resources.length, before);
       });
 
-      it("hides nothing from policy when it is to wake", () => assertPolicySeesInside({ hibernated: false }));
+      long.it("hides nothing from policy when it is to wake", () => assertPolicySeesInside({ hibernated: false }));
 
       it("wakes into `complete` with its data and its keys", async () => {
         // Asleep, nobody can say which tokens the pods hold.
         const { serviceAccountKey } = spec.rotation;
         const completed = { ...rotation("complete").rotation, serviceAccountKey };
-        await keeping({ hibernated: false, rotation: completed }).previewAndUp();
+        await deploy(keeping({ hibernated: false, rotation: completed }));
         const { data } = await eventually(() => shoot.get("configmap", "x-before", "--request-timeout=3s"));
         assert.equal(data.value, "1");
         await takeNewKubeconfig();
         assert.equal((await shoot.get("secret", "early")).data.value, "MQ==");
+        await eventually(async () => assert.equal(await certificateWorks(old), false));
+        await tunnelWorks(shoot, NODE);
       });
 
-      it("then rejects old credentials, and has kept its node", async () => {
+      long.it("then rejects old credentials, and has kept its node", async () => {
         await addonsReady(shoot);
         await keeping(rotation("complete")).up();
         await eventually(async () => assert.deepEqual(await oldLoginsWork(), [false, false]));
@@ -242,7 +260,7 @@ describe("the life of one shoot, with a node and a client that writes", () => {
           assert.match(output, /shoots\.web: the seed is newer than this state: the shoot runs revision \d+-/);
       });
 
-      it("overwrites no key even if the seed has no revision to go by", async () => {
+      long.it("overwrites no key even if the seed has no revision to go by", async () => {
         await seed.text("annotate", "namespace", namespace, "seedbed.io/revision-");
         assert.match(
           await refusal(unrotated(), "up"),
@@ -264,17 +282,28 @@ describe("the life of one shoot, with a node and a client that writes", () => {
     }
     const isUpgraded = (pod) => pod.spec.containers[0].image.endsWith(NEW);
 
-    it("can be undone if its API server never served, by a run that also makes the shoot highly available", async () => {
-      await withoutFailedReads(async () => {
-        const broken = { version: NEW, kubeAPIServer: { ...AUDITED, extraArgs: { "no-such-flag": "1" } } };
-        assert.match((await trying(broken).attempt("up")).output, /kube-apiserver in \S+ is not ready/);
-      });
-      await keeping({ highAvailability: "node" }).previewAndUp();
-      assert.match(await shoot.text("version"), /Server Version: v1\.33/);
-      await etcd.whole();
-    });
+    long.it(
+      "can be undone if its API server never served, by a run that also makes the shoot highly available",
+      async () => {
+        await withoutFailedReads(async () => {
+          const broken = { version: NEW, kubeAPIServer: { ...AUDITED, extraArgs: { "no-such-flag": "1" } } };
+          assert.match((await trying(broken).attempt("up")).output, /kube-apiserver in \S+ is not ready/);
+        });
+        await keeping({ highAvailability: "node" }).previewAndUp();
+        assert.match(await shoot.text("version"), /Server Version: v1\.33/);
+        await etcd.whole();
+      },
+    );
 
-    it("refuses the way back after a kill, and converges forwards with no failed read", async () => {
+    if (!IS_LONG)
+      it("comes with three members of etcd, and keeps its node", async () => {
+        await keeping({ version: NEW, highAvailability: "node" }).up();
+        assert.match(await shoot.text("version"), /Server Version: v1\.34/);
+        await etcd.whole();
+        await tunnelWorks(shoot, NODE);
+      });
+
+    long.it("refuses the way back after a kill, and converges forwards with no failed read", async () => {
       const authority = await etcdAuthority();
       planned = await readOnly(() => keeping({ version: NEW }).preview());
       await withoutFailedReads(async () => {
@@ -290,7 +319,7 @@ describe("the life of one shoot, with a node and a client that writes", () => {
       assert.equal(await etcdAuthority(), authority);
     });
 
-    it("took every API server before any controller", async () => {
+    long.it("took every API server before any controller", async () => {
       const pods = async (role) => (await onSeed("pods", "-l", `role=${role}`)).items.filter(isUpgraded);
       const serving = (await pods("apiserver")).map(
         ({ status }) => status.conditions.find(({ type }) => type === "Ready").lastTransitionTime,
@@ -300,7 +329,7 @@ describe("the life of one shoot, with a node and a client that writes", () => {
       assert.ok(serving.sort().at(-1) <= created.sort()[0], "a controller was upgraded before every API server");
     });
 
-    it("had said that it cannot be undone, and not that the API goes down", () => {
+    long.it("had said that it cannot be undone, and not that the API goes down", () => {
       const summary = summaryIn(planned.diagnostics);
       assertSays(
         summary,
@@ -315,8 +344,8 @@ describe("the life of one shoot, with a node and a client that writes", () => {
     it("has lost no acknowledged write since the creation", async () => console.log(`      ${await writer.verify()}`));
   });
 
-  // Five minutes that only the stories can spare. CI restores one member, in disasters.test.ts.
-  (process.env.SEEDBED_TEST_LONG ? describe : describe.skip)("a restore on three members", () => {
+  // CI restores one member, in disasters.test.ts.
+  long.describe("a restore on three members", () => {
     let snapshot, restore, planned, authority, repaired;
     const replaced = async (member) => join(await etcd.folder(member), "replaced-incident");
     /** What each member holds itself. */
@@ -392,7 +421,7 @@ describe("the life of one shoot, with a node and a client that writes", () => {
   });
 
   describe("its end", () => {
-    it("comes although its API has crashed", async () => {
+    long.it("comes although its API has crashed", async () => {
       await writer.stop();
       await etcd.kubectl("scale", "deployment/kube-apiserver", "--replicas=0");
       await etcd.kubectl("delete", "pods", "-l", "role=apiserver", "--grace-period=1");

@@ -11,10 +11,17 @@ import {
   serveWebhook,
   ticketFor,
 } from "../support/nodes";
+import { routerAt, routerLeads } from "../support/router";
+import { long } from "../support/long";
 import { eventually, sandbox, succeeds, TestStack } from "../support/stack";
 
-describe("a shoot with a real node", () => {
+const ADDRESS = "10.40.0.230";
+
+describe("a shoot with a real node, behind the router", () => {
   let stack, shoot, ticket, worker, busybox, kubectlImage, webhookAnswers;
+  const router = routerAt(ADDRESS);
+  const configure = (web) =>
+    stack.configure({ seed: { router }, shoots: { web: { ...web, endpoint: { shared: true } } } });
   const fromPod = (url) => shoot.text("exec", "hello", "-c", "web", "--", "timeout", "5", "wget", "-qO-", url);
   const createPrivileged = () =>
     shoot.attempt(["run", "root", `--image=${busybox}`, "--privileged", "--dry-run=server"]);
@@ -23,7 +30,8 @@ describe("a shoot with a real node", () => {
     stack = await TestStack.create("nodes");
     worker = stack.name;
     [busybox, kubectlImage] = [await imageOf("busybox"), await imageOf("kubectl")];
-    await stack.configure({ shoots: { web: FOR_WORKERS } }).up();
+    await imageOf("haproxy");
+    await configure(FOR_WORKERS).up();
     [shoot, ticket] = await Promise.all([stack.shoot("web"), ticketFor(stack, "web")]);
     await succeeds(joinWorker(worker, ticket));
   });
@@ -34,7 +42,7 @@ describe("a shoot with a real node", () => {
   });
 
   // First, since the addons take as long to start.
-  it("keeps out a machine whose token has expired", async () => {
+  long.it("keeps out a machine whose token has expired", async () => {
     const expired = await ticketFor(stack, "web", "--ttl", "1s");
     await eventually(async () =>
       assert.match(
@@ -54,6 +62,7 @@ describe("a shoot with a real node", () => {
 
   it("turns the node ready and runs every addon on it", async () => {
     assert.deepEqual(await addonsReady(shoot), [
+      "apiserver-proxy",
       "blackbox-exporter",
       "coredns",
       "konnectivity-agent",
@@ -66,6 +75,15 @@ describe("a shoot with a real node", () => {
     await eventually(async () =>
       assert.equal((await shoot.get("deployment", "coredns", "-n", "kube-system")).spec.replicas >= 2, true),
     );
+  });
+
+  it("is reached by its own name, and the router leads no other anywhere", async () => {
+    const own = `${stack.namespace("web")}.${router.domain}`;
+    const reached = [];
+    for (const name of [own, `etcd-client.${own}`, "kubernetes.default.svc"])
+      if (await routerLeads(ADDRESS, name)) reached.push(name);
+    assert.deepEqual(reached, [own]);
+    assert.equal((await stack.outputs()).shoots.web.endpoint, `https://${own}:443`);
   });
 
   it("keeps the token out of the state", async () => {
@@ -144,19 +162,13 @@ describe("a shoot with a real node", () => {
     assert.match((await createPrivileged()).output, /violates PodSecurity "baseline/);
   });
 
-  describe("after a change of settings", () => {
+  long.describe("after a change of settings", () => {
     before(() =>
-      stack
-        .configure({
-          shoots: {
-            web: {
-              allowPrivilegedContainers: true,
-              kubeProxy: { ...FOR_WORKERS.kubeProxy, mode: "nftables" },
-              addons: { ...FOR_WORKERS.addons, nodeExporter: { enabled: false } },
-            },
-          },
-        })
-        .up(),
+      configure({
+        allowPrivilegedContainers: true,
+        kubeProxy: { ...FOR_WORKERS.kubeProxy, mode: "nftables" },
+        addons: { ...FOR_WORKERS.addons, nodeExporter: { enabled: false } },
+      }).up(),
     );
 
     it("admits a privileged pod", () => succeeds(createPrivileged()));

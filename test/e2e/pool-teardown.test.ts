@@ -12,6 +12,7 @@ import {
   userOf,
   volume,
 } from "../support/machines";
+import { long } from "../support/long";
 import { eventually, seed, succeeds, TestStack } from "../support/stack";
 
 describe("worker pools, with stand-ins for the controllers", () => {
@@ -63,7 +64,7 @@ describe("worker pools, with stand-ins for the controllers", () => {
     assert.match(removal.output, /only-the-stack-may-do-this/);
   });
 
-  it("refuses to sleep beside a MachineDeployment that is no pool, before it has written anything", async () => {
+  long.it("refuses to sleep beside a MachineDeployment that is no pool, before it has written anything", async () => {
     const { code, output } = await withoutWrites(stack.namespace("web"), () =>
       configure({ scaled: pool(1, { maximum: 4 }) }, { hibernated: true }).attempt("up"),
     );
@@ -71,24 +72,27 @@ describe("worker pools, with stand-ins for the controllers", () => {
     assert.match(output, /shoots\.web\.hibernated: web-spare is not among the pools/);
   });
 
-  it("refuses to sleep under a webhook that the config does not have, and that would keep it from waking", async () => {
-    const rules = [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["pods"] }];
-    const clientConfig = { service: { name: "gate", namespace: "policy" } };
-    await shoot.apply({
-      apiVersion: "admissionregistration.k8s.io/v1",
-      kind: "ValidatingWebhookConfiguration",
-      metadata: { name: "gate" },
-      webhooks: [
-        { name: "gate.example.com", admissionReviewVersions: ["v1"], sideEffects: "None", clientConfig, rules },
-      ],
-    });
-    const { output } = await configure(
-      { scaled: pool(1, { maximum: 4 }), spare: pool(2) },
-      { hibernated: true },
-    ).attempt("preview");
-    await shoot.text("delete", "validatingwebhookconfiguration", "gate");
-    assert.match(output, /shoots\.web\.hibernated: webhook gate.example.com of gate refuses every new pod/);
-  });
+  long.it(
+    "refuses to sleep under a webhook that the config does not have, and that would keep it from waking",
+    async () => {
+      const rules = [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["pods"] }];
+      const clientConfig = { service: { name: "gate", namespace: "policy" } };
+      await shoot.apply({
+        apiVersion: "admissionregistration.k8s.io/v1",
+        kind: "ValidatingWebhookConfiguration",
+        metadata: { name: "gate" },
+        webhooks: [
+          { name: "gate.example.com", admissionReviewVersions: ["v1"], sideEffects: "None", clientConfig, rules },
+        ],
+      });
+      const { output } = await configure(
+        { scaled: pool(1, { maximum: 4 }), spare: pool(2) },
+        { hibernated: true },
+      ).attempt("preview");
+      await shoot.text("delete", "validatingwebhookconfiguration", "gate");
+      assert.match(output, /shoots\.web\.hibernated: webhook gate.example.com of gate refuses every new pod/);
+    },
+  );
 
   it("removes a pool's machines with it, and leaves volumes, other machines and the autoscaler's choice alone", async () => {
     await shoot.apply(

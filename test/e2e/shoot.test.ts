@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { paths } from "../../sandbox/layout";
+import { IS_LONG, long } from "../support/long";
 import { eventually, run, seed, succeeds, TestStack } from "../support/stack";
 
 const SECRET = "kept-across-restarts-4f1c";
@@ -68,7 +69,7 @@ describe("a shoot on the sandbox", () => {
     );
   });
 
-  it("keeps its seed's system objects from a second stack, whose refused run writes nothing", async () => {
+  long.it("keeps its seed's system objects from a second stack, whose refused run writes nothing", async () => {
     const second = await TestStack.create("second");
     const versions = () => seed.text("get", "priorityclasses", "-o", "yaml");
     const before = await versions();
@@ -141,13 +142,13 @@ describe("a shoot on the sandbox", () => {
       outputs.push(output);
       return [code, JSON.parse(stdout).stacks[stack.name].result];
     };
-    assert.deepEqual(await reconcile("--dry-run"), [0, "unchanged"], outputs.at(-1));
+    if (IS_LONG) assert.deepEqual(await reconcile("--dry-run"), [0, "unchanged"], outputs.at(-1));
     await seed.text("-n", namespace, "delete", "deployment", "kube-scheduler");
     assert.deepEqual(await reconcile(), [0, "updated"], outputs.at(-1));
     assert.match((await stack.seedbed("status")).output, /reconciled +20[^]*kube-scheduler +1\/1 ready/);
   });
 
-  it("loses nothing in a run that targets it while a new shoot beside it is left out", async () => {
+  long.it("loses nothing in a run that targets it while a new shoot beside it is left out", async () => {
     const urns = async () =>
       (await stack.state()).resources
         .filter(({ custom }) => custom)
@@ -175,7 +176,7 @@ describe("a shoot on the sandbox", () => {
     assert.ok(!stored.includes(SECRET), "the Secret is in clear on etcd's disk");
   });
 
-  it("fails on a component that cannot start, naming it, its error and its log", async () => {
+  long.it("fails on a component that cannot start, naming it, its error and its log", async () => {
     configure({ kubeControllerManager: { extraArgs: { "no-such-flag": "1" } } });
     const { code, output } = await attempt("up");
     assert.notEqual(code, 0);
@@ -185,7 +186,7 @@ describe("a shoot on the sandbox", () => {
     assert.doesNotMatch(output, /\n\s+at .*:\d+/);
   });
 
-  it("recovers with fixed config, rolling only the controller manager", async () => {
+  long.it("recovers with fixed config, rolling only the controller manager", async () => {
     const before = await pods();
     configure({ kubeControllerManager: { horizontalPodAutoscaler: { syncPeriod: "45s" } } });
     await up();
@@ -209,7 +210,7 @@ describe("a shoot on the sandbox", () => {
     assert.match(await shoot.text("version"), /Server Version: v1\.34/);
   });
 
-  it("refuses a kubeconfig that leads to another cluster", async () => {
+  long.it("refuses a kubeconfig that leads to another cluster", async () => {
     const other = join(stack.folder, "other.kubeconfig");
     writeFileSync(other, readFileSync(shoot.kubeconfig));
     configure({}, { kubeconfig: other });
@@ -260,7 +261,7 @@ describe("a shoot on the sandbox", () => {
   });
 
   it("leaves nothing on the seed once it is unprotected and destroyed", async () => {
-    configure({ deletionProtection: false, kubeControllerManager: { horizontalPodAutoscaler: { syncPeriod: "45s" } } });
+    configure({ deletionProtection: false });
     await up();
     await stack.destroy();
     const left = () => seed.text("get", "namespaces,persistentvolumes,clusterroles,priorityclasses", "-o", "wide");

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse, stringify } from "yaml";
+import { long } from "../support/long";
 import { eventually, run, seed, succeeds, TestStack } from "../support/stack";
 import { limit, restrictedNamespace, setDefaultClass } from "../support/strict-seed";
 
@@ -94,7 +95,7 @@ describe("a seed that is as strict as real ones, used with the docs' role alone"
     assert.doesNotMatch(await seed.text("get", "namespaces,clusterroles"), new RegExp(`(shoot--|:)${stack.name}`));
   });
 
-  it("gives up on a volume that never comes after seed.rolloutTimeout", async () => {
+  long.it("gives up on a volume that never comes after seed.rolloutTimeout", async () => {
     configure({ etcd: { storageClass: "no-driver" } }, { rolloutTimeout: "3s" });
     assert.match(
       await refused(),
@@ -102,24 +103,27 @@ describe("a seed that is as strict as real ones, used with the docs' role alone"
     );
   });
 
-  it("then takes another class and another kind of load balancer, and names a quota that refuses etcd", async () => {
-    const before = await uidOf("service", "kube-apiserver");
-    const lift = await limit(namespace, "ResourceQuota", { hard: { "limits.memory": "10Gi" } });
-    configure(working);
-    assert.match(
-      await refused(),
-      /etcd in \S+ is not ready: the seed refuses its pods: failed quota: strict[^]*Likely cause: a ResourceQuota/,
-    );
-    await lift();
-    assert.notEqual(await uidOf("service", "kube-apiserver"), before);
-    const [claim, etcd] = (await seed.get("-n", namespace, "pvc/data-etcd-0", "statefulset/etcd")).items;
-    assert.deepEqual(
-      [claim.spec.storageClassName, etcd.spec.volumeClaimTemplates[0].spec.storageClassName],
-      ["local", "local"],
-    );
-  });
+  long.it(
+    "then takes another class and another kind of load balancer, and names a quota that refuses etcd",
+    async () => {
+      const before = await uidOf("service", "kube-apiserver");
+      const lift = await limit(namespace, "ResourceQuota", { hard: { "limits.memory": "10Gi" } });
+      configure(working);
+      assert.match(
+        await refused(),
+        /etcd in \S+ is not ready: the seed refuses its pods: failed quota: strict[^]*Likely cause: a ResourceQuota/,
+      );
+      await lift();
+      assert.notEqual(await uidOf("service", "kube-apiserver"), before);
+      const [claim, etcd] = (await seed.get("-n", namespace, "pvc/data-etcd-0", "statefulset/etcd")).items;
+      assert.deepEqual(
+        [claim.spec.storageClassName, etcd.spec.volumeClaimTemplates[0].spec.storageClassName],
+        ["local", "local"],
+      );
+    },
+  );
 
-  it("names a LimitRange that refuses the API server", async () => {
+  long.it("names a LimitRange that refuses the API server", async () => {
     await eventually(() => seed.get("pod", "-n", namespace, "etcd-0"));
     const lift = await limit(namespace, "LimitRange", { limits: [{ type: "Container", max: { memory: "100Mi" } }] });
     assert.match(
@@ -129,14 +133,14 @@ describe("a seed that is as strict as real ones, used with the docs' role alone"
     await lift();
   });
 
-  it("comes up once those are gone, with its volume protected and its reserve under restricted Pod Security", async () => {
-    await stack.up();
+  it("comes up, with its volume protected and its reserve under restricted Pod Security", async () => {
+    await configure(working).up();
     assert.equal((await seed.get("deployment", "-n", home, "reserve-excess-capacity-0")).status.readyReplicas, 1);
     assert.equal((await stack.state()).resources.find(({ urn }) => urn.endsWith("::web/data-etcd-0")).protect, true);
     assert.deepEqual(JSON.parse((await succeeds(preflight())).stdout), { ok: true, findings: [] });
   });
 
-  it("keeps the class and the load balancer from then on", async () => {
+  long.it("keeps the class and the load balancer from then on", async () => {
     configure({ ...working, etcd: { storageClass: "no-driver" } });
     assert.match(await refused(), /shoots\.web\.etcd\.storageClass: cannot change from local/);
     configure({ ...working, endpoint: { annotations: { [LOAD_BALANCER_TYPE]: "nlb-ip" } } });

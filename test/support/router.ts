@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { addressAnnotation, nameOf } from "../../sandbox/layout";
+import { Connections } from "../../sandbox/support/connections";
 import { isReady, servesPods, serveWebhook } from "./nodes";
 import { eventually, seed } from "./stack";
 
@@ -10,6 +11,13 @@ export const routerAt = (address) => ({
   clientAddress: "preserved",
   deletionProtection: false,
 });
+
+export async function routerLeads(address, name) {
+  const connections = new Connections(`${address}:443`);
+  await connections.open([name], 1, 1000);
+  connections.close();
+  return connections.refused === 0;
+}
 
 /** The router's pods would keep its namespace from the next test for their whole grace period. */
 export async function removeRouterNow() {

@@ -47,7 +47,7 @@ export function startWriter(kubeconfigFile) {
     await finished;
   };
   async function stored() {
-    const secrets = await (await connect(file)).list<any>(SECRETS, label);
+    const secrets = await (await connect(file)).rest.list<any>(SECRETS, label);
     return new Set(secrets.map(({ data }) => Number(Buffer.from(data.number, "base64").toString())));
   }
   return {

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { nameOf, networks } from "../../sandbox/layout";
 import { Connections } from "../../sandbox/support/connections";
 import { addWorker, FOR_WORKERS, imageOf } from "../support/nodes";
-import { kubectlInPod, removeRouterNow, routerAt, servesEverything } from "../support/router";
+import { kubectlInPod, removeRouterNow, routerAt, routerLeads, servesEverything } from "../support/router";
 import { eventually, sandbox, seed, TestStack } from "../support/stack";
 import { startWriter } from "../support/writer";
 
@@ -23,12 +23,7 @@ describe("three shoots behind one router", () => {
     ),
     ...(await routerPods()).map(({ metadata, status }) => [metadata.uid, status.containerStatuses[0].restartCount]),
   ];
-  const reaches = async (name) => {
-    const connections = new Connections(`${ADDRESS}:443`);
-    await connections.open([name], 1, 1000);
-    connections.close();
-    return connections.refused === 0;
-  };
+  const reaches = (name) => routerLeads(ADDRESS, name);
   const asGuest = (endpoint, changes = {}) =>
     guest.configure({
       seed: { router: { ...router, ...changes }, system: { enabled: false } },
