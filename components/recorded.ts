@@ -19,13 +19,13 @@ export function recordSettings(
   parent: pulumi.Resource,
   { name, spec, schedules, credentials, addresses, seed }: ValidatedShoot & { readonly name: string },
   after: pulumi.Resource,
-): void {
-  if (!seed.cluster.isLive) return;
+): pulumi.Resource | undefined {
+  if (!seed.cluster.isLive) return undefined;
   // These hold no certificate, and their files may have changed or gone by the time of a renewal.
   const addons = { ...spec.addons, manifests: [], deferredManifests: [], charts: [] };
   const settings: RecordedSettings = { spec: { ...spec, addons }, schedules, credentials, addresses, seed: seed.spec };
   const input = pulumi.secret(pulumi.jsonStringify(settings));
-  new pulumi.Stash(settingsName(name), { input }, { parent, dependsOn: [after] });
+  return new pulumi.Stash(settingsName(name), { input }, { parent, dependsOn: [after] });
 }
 
 /** From a state with its secrets shown. Undefined if no run has recorded any. */

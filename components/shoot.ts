@@ -54,7 +54,7 @@ export class Shoot extends pulumi.ComponentResource {
     const shoot = { ...validated, name, intent, observed: observer(validated.seed.cluster, this.namespace) };
 
     const foundation = addFoundation(this, shoot);
-    recordSettings(this, shoot, foundation.namespace);
+    const settings = recordSettings(this, shoot, foundation.namespace);
     addIsolation(foundation);
     const etcd = addEtcd(foundation);
     addCloudRemoval(foundation);
@@ -68,7 +68,7 @@ export class Shoot extends pulumi.ComponentResource {
     addMonitoring({ ...foundation, inside });
 
     const { sequence, pki, endpoint, seed, hosting, stateRevision, onSeed } = foundation;
-    const progress = new Progress(name, intent, onSeed(allOf(sequence.close(), pki)));
+    const progress = new Progress(name, intent, onSeed(allOf(sequence.close(), pki, settings)));
     const locked = seed.cluster.isLive
       ? new DestroyLock(name, { ...hosting, stateRevision }, onSeed(allOf(progress)))
       : progress;

@@ -126,7 +126,9 @@ describe("a shoot on the sandbox", () => {
             .map(({ inputs }) => identify(inputs)),
         ),
       ].sort();
-    assert.deepEqual(created("seed/seed"), rendered.seed.map(identify).sort());
+    // The lock follows from the state, which `render` does not have.
+    const lock = `Deployment ${namespace}/destroy-lock`;
+    assert.deepEqual(created("seed/seed"), [...rendered.seed.map(identify), lock].sort());
     assert.deepEqual(created("web/shoot"), rendered.shoots.web.map(identify).sort());
   });
 
