@@ -35,7 +35,7 @@ describe("etcd's disks", () => {
     assert.deepEqual(terminatingClaims(volumes([claim()], [disk()])), []);
     assert.match(
       terminatingClaims(volumes([claim(0, deleted)], [disk()])).join(),
-      /^PVC data-etcd-0 is Terminating.*\n.*patch pv pv-0 .*"Retain".*\n.*--replicas 0.*\n.*delete pvc data-etcd-0.*\n.*"uid":null.*\n.*up --refresh$/,
+      /^PVC data-etcd-0 is Terminating.*\n.*patch pv pv-0 .*"Retain".*\n.*kube-apiserver --replicas 0.*\n.*etcd --replicas 0.*\n.*delete pvc data-etcd-0.*\n.*"uid":null.*\n.*up --refresh$/,
     );
   });
 

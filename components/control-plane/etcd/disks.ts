@@ -1,6 +1,7 @@
 /** The PersistentVolumes behind etcd's PVCs: keeping them when kubectl deletes a PVC, and the ways back to them. */
 import type { V1PersistentVolume, V1PersistentVolumeClaim } from "@kubernetes/client-node";
 import { claimOf, MAX_MEMBERS, memberNames } from "../../kubernetes/etcd";
+import { API_SERVER } from "../../kubernetes/names";
 import { type KubeApi, unlessForbidden } from "../../runtime/api";
 import type { Operation } from "../../runtime/cluster";
 
@@ -51,10 +52,14 @@ const lifting = (disk: V1PersistentVolume) => ({
 const patch = (volume: string, change: object) => `kubectl patch pv ${volume} -p '${JSON.stringify(change)}'`;
 const steps = (commands: readonly string[]) => commands.map((command) => `\n  ${command}`).join("");
 
-/** Reserves each volume for the PVC that the next run makes. With etcd stopped, its controller makes none first. */
+/**
+ * Reserves each volume for the PVC that the next run makes. With etcd stopped, its controller makes none first. An API
+ * server without etcd would hang the refresh, and keep caches of the other data.
+ */
 function puttingBack(namespace: string, pairs: readonly { claim: string; volume: string }[]): string[] {
   const kubectl = `kubectl --namespace ${namespace}`;
   return [
+    `${kubectl} scale deployment ${API_SERVER} --replicas 0 || true`,
     `${kubectl} scale statefulset --selector app=etcd --replicas 0 || true`,
     `${kubectl} delete pvc ${pairs.map(({ claim }) => claim).join(" ")} --ignore-not-found`,
     ...pairs.map(({ volume }) => patch(volume, { spec: { claimRef: { uid: null, resourceVersion: null } } })),
