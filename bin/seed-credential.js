@@ -3,8 +3,9 @@ require("./load")("components/runtime/pinned-kubeconfig")
   .credentialFor(JSON.parse(process.argv[2]), JSON.parse(process.env.KUBERNETES_EXEC_INFO).spec.cluster)
   .then(
     (credential) => console.log(JSON.stringify(credential)),
+    // Pulumi hides what a provider's plugins write to stderr, but client-go quotes an unknown kind in its own error.
     (error) => {
-      console.error(`seed.kubeconfig: ${error.message}`);
-      process.exitCode = 1;
+      const kind = `seed.kubeconfig: ${error.message}`.replaceAll('"', "'");
+      console.log(JSON.stringify({ apiVersion: "client.authentication.k8s.io/v1", kind }));
     },
   );

@@ -82,7 +82,14 @@ describe("the rules between stacks", () => {
 
 describe("seedbed status --all", () => {
   const facts = { version: "1.34.3", hibernated: false, rotation: { authorities: { phase: "complete" } } };
-  const shootOn = (context) => ({ name: "web", namespace: "ns", seed: { context }, facts, certificateExpiry: {}, workloads: [] });
+  const shootOn = (context) => ({
+    name: "web",
+    namespace: "ns",
+    seed: { context },
+    facts,
+    certificateExpiry: {},
+    workloads: [],
+  });
 
   it("asks a silent seed once, waits for it with no other, and shows a stack that cannot be read", async () => {
     const asked = [];

@@ -40,7 +40,7 @@ describe("a pinned kubeconfig, under kubectl, which has the provider's client", 
     const stored = await pinned();
     await world.serveUnder(await createAuthority("other"));
     write();
-    assert.match((await get(stored)).output, /seed\.kubeconfig: its context "seed" now has another CA/);
+    assert.match((await get(stored)).output, /seed\.kubeconfig: its context 'seed' now has another CA/);
     assert.deepEqual(world.requests, []);
     assert.equal(await isPinOutdated(stored, ROOT), true);
   });

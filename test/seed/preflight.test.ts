@@ -198,7 +198,10 @@ describe("the preflight", () => {
     ],
     [
       "only warns of requests that a new node may meet",
-      { objects: { "/apis/karpenter.sh": { versions: [{ groupVersion: "karpenter.sh/v1" }] } }, shoot: { resources: { etcd: { requests: { memory: "33Gi" } } } } },
+      {
+        objects: { "/apis/karpenter.sh": { versions: [{ groupVersion: "karpenter.sh/v1" }] } },
+        shoot: { resources: { etcd: { requests: { memory: "33Gi" } } } },
+      },
       /^warning: shoots\.web\.resources\.etcd: /,
     ],
     [
@@ -209,7 +212,10 @@ describe("the preflight", () => {
     ],
     [
       "only warns of it where nodes are made on demand",
-      { ...inZones, objects: { ...twoZones, "/apis/karpenter.sh": { versions: [{ groupVersion: "karpenter.sh/v1" }] } } },
+      {
+        ...inZones,
+        objects: { ...twoZones, "/apis/karpenter.sh": { versions: [{ groupVersion: "karpenter.sh/v1" }] } },
+      },
       ZONES,
       /^warning: shoots\.web\.highAvailability/,
     ],

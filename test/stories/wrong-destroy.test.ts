@@ -55,7 +55,7 @@ describe("destroy and refresh, which run none of the program,", () => {
     for (const verb of ["refresh", "destroy"]) {
       const { code, output } = await stack.attempt(verb);
       assert.notEqual(code, 0, output);
-      assert.match(output, /seed\.kubeconfig: its context "default" now has another server/);
+      assert.match(output, /seed\.kubeconfig: its context 'default' now has another server/);
     }
     assert.deepEqual(await keysAndObjects(), before);
   });
