@@ -25,7 +25,11 @@ describe("kube2iam's filter, in a real HAProxy before a stand-in for the metadat
     await once(service, "listening");
     [port, folder] = [await freePort(), mkdtempSync(join(tmpdir(), "seedbed-filter-"))];
     writeFileSync(join(folder, "cfg"), filterConfig(`127.0.0.1:${port}`, `127.0.0.1:${service.address().port}`));
-    haproxy = spawn(await tool("haproxy"), ["-db", "-f", join(folder, "cfg")], {
+    const program = await tool("haproxy");
+    // The libraries that the host lacks are unpacked beside it.
+    const libraries = ["usr/lib", "lib"].map((path) => join(program, "../../..", path, "x86_64-linux-gnu"));
+    haproxy = spawn(program, ["-db", "-f", join(folder, "cfg")], {
+      env: { ...process.env, LD_LIBRARY_PATH: libraries.join(":") },
       stdio: ["ignore", "ignore", "inherit"],
     });
     await eventually(() => ask("/"), 20);
