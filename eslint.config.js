@@ -13,6 +13,7 @@ const SHARED = [
 
 /** What each folder may import from the rest of the project; the first match counts. docs/architecture.md gives the reasons. */
 const LAYERS = {
+  "agent/copy": ["agent", "components/runtime/rest", "components/runtime/discovery"],
   agent: [],
   "components/kubernetes": [],
   "components/clouds": ["components/kubernetes"],

@@ -4,9 +4,11 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 
+export const newScratch = () => mkdtemp(join(tmpdir(), "agent-"));
+
 /** Gives `work` an empty folder, and deletes it afterwards. */
 export async function inScratch<T>(work: (folder: string) => Promise<T>): Promise<T> {
-  const folder = await mkdtemp(join(tmpdir(), "agent-"));
+  const folder = await newScratch();
   try {
     return await work(folder);
   } finally {

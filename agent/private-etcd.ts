@@ -7,7 +7,7 @@ import { etcdEnvironment, reasonOf } from "./programs";
 
 /** Runs an etcd on a data folder for as long as `work` takes. It listens on loopback only, so no client sees it. */
 export async function withPrivateEtcd<T>(folder: string, work: (etcd: Etcd) => Promise<T>): Promise<T> {
-  const [client = "", peer] = await freeURLs();
+  const [client = "", peer] = (await freePorts(2)).map((port) => `http://127.0.0.1:${port}`);
   const flags = [
     ...[`--data-dir=${folder}`, `--listen-client-urls=${client}`, `--advertise-client-urls=${client}`],
     ...[`--listen-peer-urls=${peer}`, "--log-level=error", "--heartbeat-interval=10", "--election-timeout=50"],
@@ -31,10 +31,10 @@ export async function withPrivateEtcd<T>(folder: string, work: (etcd: Etcd) => P
   }
 }
 
-async function freeURLs(): Promise<string[]> {
-  const servers = [createServer(), createServer()];
+export async function freePorts(count: number): Promise<number[]> {
+  const servers = Array.from({ length: count }, () => createServer());
   await Promise.all(servers.map((server) => once(server.listen(0, "127.0.0.1"), "listening")));
-  const urls = servers.map((server) => `http://127.0.0.1:${(server.address() as AddressInfo).port}`);
+  const ports = servers.map((server) => (server.address() as AddressInfo).port);
   await Promise.all(servers.map((server) => once(server.close(), "close")));
-  return urls;
+  return ports;
 }

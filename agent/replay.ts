@@ -1,4 +1,5 @@
 import { createReadStream } from "node:fs";
+import { rm } from "node:fs/promises";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { pipeline, Writable } from "node:stream";
@@ -6,11 +7,12 @@ import { pipeline as piped } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
 import type { Bucket } from "./bucket";
 import type { Etcd, Range } from "./etcd";
-import { inScratch } from "./files";
-import { type Change, type Entry, logFolderOf, momentAt, segmentName, segmentsIn } from "./layout";
+import { newScratch } from "./files";
+import { type Change, type Entry, logFolderOf, momentAt, type Segment, segmentName, segmentsIn } from "./layout";
 
 /** The log reads the time once a second, so it can place a write no better than this even when nothing has failed. */
-const TOLERANCE_MS = 5000;
+export const TOLERANCE_MS = 5000;
+const SEGMENTS_PER_DOWNLOAD = 500;
 /** etcd's own limit for a transaction. */
 const BATCH_KEYS = 128;
 const BATCH_CHARACTERS = 2 ** 22;
@@ -34,23 +36,20 @@ export interface Replayed {
 
 /** Applies the log up to the moment `until`, which it refuses if the log cannot tell, or else as far as it is unbroken. */
 export async function replay(bucket: Bucket, base: Base, etcd: Etcd, until?: number): Promise<Replayed> {
-  const folder = logFolderOf(base.history);
-  const later = segmentsIn(await bucket.list(folder)).filter(({ last }) => last > base.revision);
+  const later = segmentsIn(await bucket.list(logFolderOf(base.history))).filter(({ last }) => last > base.revision);
   const beyond = later.findIndex(({ time }) => time > (until ?? Infinity));
   const segments = beyond < 0 ? later : later.slice(0, beyond + 1);
   const batch = new Batch(etcd);
   let { revision, time } = base;
-  const next = await inScratch(async (scratch) => {
-    await bucket.download(folder, segments.map(segmentName), scratch);
-    for await (const entry of entriesIn(segments.map((segment) => join(scratch, segmentName(segment))))) {
-      if (entry.revision <= revision) continue;
-      if (entry.revision > revision + 1) return undefined;
-      if (entry.time > (until ?? Infinity)) return entry;
-      for (const change of entry.changes) await batch.add(change);
-      ({ revision, time } = entry);
+  let next: Entry | undefined;
+  for await (const entry of logAfter(bucket, base, segments)) {
+    if (entry.time > (until ?? Infinity)) {
+      next = entry;
+      break;
     }
-    return undefined;
-  });
+    for (const change of entry.changes) await batch.add(change);
+    ({ revision, time } = entry);
+  }
   await batch.commit();
 
   const hasGap = !next && later.some(({ last }) => last > revision);
@@ -63,6 +62,29 @@ export async function replay(bucket: Bucket, base: Base, etcd: Etcd, until?: num
     ? `the log fell behind, and cannot tell when the writes between ${momentAt(known)} and ${momentAt(next.time + 1000)} were made`
     : (gap ?? `the log ends at ${momentAt(time)}`);
   throw new Error(`${reason}; choose another moment, or a snapshot from \`seedbed backup list\``);
+}
+
+/** The entries that follow a revision, up to the first gap. */
+export async function* logAfter(
+  bucket: Bucket,
+  { history, revision }: Pick<Base, "history" | "revision">,
+  segments: readonly Segment[],
+): AsyncGenerator<Entry> {
+  const waiting = segments.filter(({ last }) => last > revision).map(segmentName);
+  while (waiting.length > 0) {
+    const [names, scratch] = [waiting.splice(0, SEGMENTS_PER_DOWNLOAD), await newScratch()];
+    try {
+      await bucket.download(logFolderOf(history), names, scratch);
+      for await (const entry of entriesIn(names.map((name) => join(scratch, name)))) {
+        if (entry.revision <= revision) continue;
+        if (entry.revision > revision + 1) return;
+        ({ revision } = entry);
+        yield entry;
+      }
+    } finally {
+      await rm(scratch, { recursive: true });
+    }
+  }
 }
 
 /** A damaged segment is left out whole, which makes it a gap. */

@@ -1,4 +1,5 @@
 import { rm } from "node:fs/promises";
+import { join } from "node:path";
 import { lossReport, REPORT_KEY } from "./age";
 import type { Bucket } from "./bucket";
 import { chooseSnapshot } from "./choice";
@@ -65,6 +66,14 @@ export async function restore(bucket: Bucket, order: RestoreOrder): Promise<Rest
   }
 }
 
+/** The member of an etcd that is thrown away. */
+export const ANYONE = { name: "trial", peerURL: "http://127.0.0.1:2380" };
+
+/** Restores into a folder that is thrown away. */
+export function restoreOnTrial(bucket: Bucket, order: Omit<RestoreOrder, "folder" | "member">): Promise<Restored> {
+  return inScratch((scratch) => restore(bucket, { ...order, member: ANYONE, folder: join(scratch, "data") }));
+}
+
 async function build(bucket: Bucket, order: RestoreOrder): Promise<Restored> {
   const { target, keys = [] } = order;
   const rollback = target === LATEST ? order.rollback : undefined;
@@ -110,7 +119,10 @@ async function build(bucket: Bucket, order: RestoreOrder): Promise<Restored> {
 }
 
 /** The revision jumps forward and is marked compacted, so that every client lists afresh. Returns the snapshot's own. */
-async function unpack(file: string, { folder, member: { name, peerURL } }: RestoreOrder): Promise<number> {
+export async function unpack(
+  file: string,
+  { folder, member: { name, peerURL } }: Pick<RestoreOrder, "folder" | "member">,
+): Promise<number> {
   try {
     const revision = await revisionOf(file);
     const bump = Date.now() * REVISIONS_PER_MS - revision;
@@ -127,7 +139,7 @@ async function unpack(file: string, { folder, member: { name, peerURL } }: Resto
 }
 
 /** The snapshot of a full etcd brings its alarm along, which refuses every write. */
-async function clearAlarms(etcd: Etcd): Promise<void> {
+export async function clearAlarms(etcd: Etcd): Promise<void> {
   const { alarms = [] } = await etcd.call<{ alarms?: object[] }>("maintenance/alarm", { action: "GET" });
   for (const alarm of alarms) await etcd.call("maintenance/alarm", { ...alarm, action: "DEACTIVATE" });
 }

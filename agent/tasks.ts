@@ -2,40 +2,29 @@
 import { existsSync, readFileSync } from "node:fs";
 import { rename, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { type Bucket, bucketAt } from "./bucket";
 import { Etcd } from "./etcd";
-import { inScratch } from "./files";
 import { headOf } from "./history";
-import { type EncryptionKey, retireKey } from "./keys";
-import { isKeyCopy, isUploaded, KEYS, listed, listingOf, nameAt, snapshotsIn } from "./layout";
+import { retireKey } from "./keys";
+import { isUploaded, KEYS, listed, listingOf, nameAt, snapshotsIn } from "./layout";
 import { LogKeeper } from "./log-keeper";
 import { serveMetrics } from "./metrics";
 import { probe, undeletable } from "./probe";
 import { run } from "./programs";
 import { lastLoss, type Member, rescue, standBy } from "./rescue";
-import { restore, type Rollback } from "./restore";
+import { restore, restoreOnTrial, type Rollback } from "./restore";
 import { prune } from "./retention";
-import { CREDENTIAL_VARIABLES, PLACES, type Settings } from "./settings";
+import { PLACES } from "./settings";
 import { takeSnapshot } from "./snapshot";
+import { keys, open, variable } from "./surroundings";
 
 /** The log counts as current while the bucket is no further behind. */
 const READY_WITHIN_MS = 60_000;
 
-const variable = (name: string) => process.env[name] ?? "";
-const keys = () => JSON.parse(variable("ENCRYPTION_KEYS")) as EncryptionKey[];
 const member = (): Member => ({
   member: { name: variable("MEMBER"), peerURL: variable("PEER_URL") },
   volume: variable("VOLUME"),
   notices: variable("NOTICES"),
 });
-
-function open(): Settings & { bucket: Bucket } {
-  const settings = JSON.parse(readFileSync(join(PLACES.settings, "settings.json"), "utf8")) as Settings;
-  const credentials = Object.entries(CREDENTIAL_VARIABLES).map(
-    ([file, name]) => [name, readFileSync(join(PLACES.bucket, file), "utf8")] as const,
-  );
-  return { ...settings, bucket: bucketAt(settings.folder, { ...settings.rclone, ...Object.fromEntries(credentials) }) };
-}
 
 function connect(): Etcd {
   const [ca, cert, key] = ["CACERT", "CERT", "KEY"].map((file) => readFileSync(variable(`ETCDCTL_${file}`)));
@@ -83,20 +72,10 @@ export const TASKS = {
     return { warnings };
   },
 
-  /** Restores into a folder that is thrown away. */
   async verify() {
-    const [{ bucket, fingerprints, copiesKeys }, began] = [open(), Date.now()];
-    const anyone = { name: "verify", peerURL: "http://127.0.0.1:2380" };
-    const order = {
-      target: variable("TARGET"),
-      member: anyone,
-      fingerprints,
-      keys: keys(),
-      rollback: await rollback(),
-    };
-    const restored = await inScratch((scratch) => restore(bucket, { ...order, folder: join(scratch, "data") }));
-    const lacksKeyCopy = copiesKeys && !(await bucket.list(KEYS)).some(isKeyCopy);
-    return { ...restored, lacksKeyCopy, seconds: Math.round((Date.now() - began) / 100) / 10 };
+    const { bucket, fingerprints } = open();
+    const order = { target: variable("TARGET"), fingerprints, keys: keys(), rollback: await rollback() };
+    return restoreOnTrial(bucket, order);
   },
 
   /** Leaves `restored-<id>` beside a member's data, for swap.sh. */

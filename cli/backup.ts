@@ -1,6 +1,10 @@
 import { randomBytes } from "node:crypto";
+import type { Verification, Verified } from "../agent/copy/tasks";
 import { listingOf, TIME_NAME } from "../agent/layout";
 import { LATEST } from "../agent/settings";
+import { listed } from "../components/kubernetes/names";
+import { copyFromBucket } from "../components/lifecycle/copy/from-bucket";
+import { parseResult } from "../components/lifecycle/copy/job";
 import { BackupJobs, readCronJob } from "../components/lifecycle/backup/jobs";
 import { KubeApi } from "../components/runtime/api";
 import { messageOf } from "../components/runtime/rest";
@@ -73,19 +77,23 @@ const ACTIONS: Readonly<Record<string, (request: Request) => Promise<Answer>>> =
   },
 
   async verify(request) {
-    const { jobs } = await deployed(request);
-    const result = await jobs.task("verify", { TARGET: request.snapshot }).catch(messageOf);
+    const { shoot, jobs } = await deployed(request);
+    const verification: Verification = { task: "verify", target: request.snapshot };
+    const copy = await copyFromBucket(jobs.seed, shoot.namespace, verification);
+    const result = await copy.run().then(parseResult<Verified>, messageOf);
     if (typeof result === "string")
       return {
         json: { ok: false, problem: result },
         text: `${request.snapshot} cannot be restored: ${result}`,
         failed: true,
       };
-    const { snapshot, time, objects, seconds, decrypted, lacksKeyCopy } = result;
+    const { snapshot, time, objects, seconds, decrypted, lacksKeyCopy, kinds, unlisted } = result;
     if (lacksKeyCopy) await jobs.forgetCheck();
     const warnings = [...result.warnings, ...(lacksKeyCopy ? [NO_KEY_COPY] : [])];
     const opened = decrypted ? "; all that is encrypted was decrypted" : "";
-    const text = `restored ${objects} objects as they were at ${time}, from snapshot ${snapshot}, in ${seconds} s${opened}`;
+    const except = unlisted.length > 0 ? `, but not ${listed(unlisted)}, which need their conversion webhooks` : "";
+    const served = `an API server started on it, and listed ${kinds} kinds${except}`;
+    const text = `restored ${objects} objects as they were at ${time}, from snapshot ${snapshot}, in ${seconds} s${opened}\n${served}`;
     // A restore would get by, but the newest data is not whole.
     const failed = warnings.length > 0;
     return { json: { ok: !failed, ...result, warnings }, text, warnings, failed };
@@ -97,8 +105,8 @@ export const command: Command = {
   description:
     "now     takes a snapshot.\n" +
     "list    shows the snapshots in the bucket, also when the shoot is down, asleep or lost.\n" +
-    "verify  restores the newest data, or SNAPSHOT, into a throwaway etcd on the seed and decrypts all that is encrypted.\n" +
-    "        It does not touch the shoot, and ends with status 1 if anything is damaged.",
+    "verify  restores the newest data, or SNAPSHOT, into a throwaway etcd on the seed, decrypts all that is encrypted,\n" +
+    "        and has an API server list every kind. It does not touch the shoot, and ends with status 1 if anything is damaged.",
   example: "seedbed backup verify web --stack prod",
   options: { ...STACK_OPTIONS, ...CONFIG_FILE_OPTION, json: { description: "Print JSON instead of text" } },
   async run({ args: [verb = "", name = "", snapshot], values, switches }) {

@@ -21,6 +21,9 @@ const COMMANDS: Readonly<Record<string, { readonly summary: string; load(): { co
   },
   join: { summary: "Get what a machine of your own needs to join a shoot", load: () => require("./join") },
   backup: { summary: "Take, list or verify a shoot's snapshots", load: () => require("./backup") },
+  past: { summary: "Run a command against a read-only copy of a shoot as it was", load: () => require("./past") },
+  history: { summary: "List what was created, changed and deleted in a shoot", load: () => require("./history") },
+  undelete: { summary: "Bring back one object, or a namespace with its contents", load: () => require("./undelete") },
   recover: {
     summary: "Put a shoot's keys from its bucket into a stack that has lost them",
     load: () => require("./recover"),

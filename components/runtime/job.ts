@@ -55,58 +55,101 @@ export function addCronJob(
   });
 }
 
-/**
- * Runs a job once and removes it. Returns its termination message, or else its log's last line. Fails with the end of its
- * log, or why it did not start.
- */
-export async function runJob(
-  api: KubeApi,
-  namespace: string,
-  name: string,
-  spec: V1JobSpec,
-  startSeconds = rolloutSeconds(),
-): Promise<string> {
-  const metadata = { namespace, name };
-  const pods = () => api.list("Pod", { namespace, labels: { "batch.kubernetes.io/job-name": name } });
-  const remove = () => api.delete("Job", metadata, { propagationPolicy: "Background" });
-  // A killed run may have left one that still works on the same files.
-  await remove();
-  const lingering = await waitUntil(startSeconds, async () =>
-    (await pods()).length > 0 ? `the pod of an earlier ${name} has not stopped` : undefined,
-  );
-  failOn(lingering);
-
-  await api.create("Job", { metadata, spec: { ...spec, backoffLimit: 0 } });
-  let lastRunning = Date.now();
-  const lacksPodFor = stopwatch();
-  const problem = await waitUntil(DEADLINE_SECONDS, async () => {
-    const job = await api.get("Job", metadata);
-    if (!job) throw new Hopeless(`job ${name} was deleted before it had finished`);
-    const { status } = job;
-    if (status?.succeeded) return undefined;
-    const [pod] = await pods();
-    const trouble = pod && troubleOf(pod);
-    if (status?.failed)
-      throw new Hopeless(trouble?.log || `job ${name} failed: ${trouble?.reason ?? "its pod was deleted"}`);
-    const refusal = lacksPodFor(!pod) > ADMISSION_SECONDS && (await admissionRefusal(api, namespace, spec.template));
-    if (refusal) throw new Hopeless(`job ${name} does not start: ${refusal}`);
-    const containers = [...(pod?.status?.initContainerStatuses ?? []), ...(pod?.status?.containerStatuses ?? [])];
-    if (containers.some(({ state }) => state?.running)) lastRunning = Date.now();
-    if (Date.now() - lastRunning < startSeconds * 1000) return `job ${name} has not finished`;
-    throw new Hopeless(
-      `job ${name} does not start: ${trouble?.reason ?? `it has no pod; see \`kubectl --namespace ${namespace} events\``}`,
-    );
-  });
-  const message = problem === undefined ? await lastWords(api, await pods()) : "";
-  await remove();
-  failOn(problem);
-  return message;
+export interface JobOrder {
+  readonly namespace: string;
+  readonly name: string;
+  readonly spec: V1JobSpec;
+  /** How long its pod may go without a running container. */
+  readonly startSeconds?: number;
+  /** A Secret that the pod mounts, and that goes with the job. */
+  readonly secret?: { readonly name: string; readonly files: Readonly<Record<string, string>> };
 }
 
-async function lastWords(api: KubeApi, [pod]: V1Pod[]): Promise<string> {
+/** A job that runs once. Its waits fail with the end of its log, or why it did not start. */
+export class Job {
+  private readonly metadata: { namespace: string; name: string };
+  private readonly startSeconds: number;
+
+  constructor(
+    private readonly api: KubeApi,
+    private readonly order: JobOrder,
+  ) {
+    this.metadata = { namespace: order.namespace, name: order.name };
+    this.startSeconds = order.startSeconds ?? rolloutSeconds();
+  }
+
+  /** Runs it to its end and removes it. Returns its termination message, or else its log's last line. */
+  async run(): Promise<string> {
+    try {
+      await this.start();
+      return await lastWords(this.api, await this.waitFor());
+    } finally {
+      await this.remove();
+    }
+  }
+
+  async start(): Promise<void> {
+    const { namespace, name, spec, secret } = this.order;
+    // A killed run may have left one that still works on the same files.
+    await this.remove();
+    const lingering = await waitUntil(this.startSeconds, async () =>
+      (await this.pod()) ? `the pod of an earlier ${name} has not stopped` : undefined,
+    );
+    failOn(lingering);
+    const job = await this.api.create("Job", { metadata: this.metadata, spec: { ...spec, backoffLimit: 0 } });
+    if (!secret) return;
+    const ownerReferences = [{ apiVersion: "batch/v1", kind: "Job", name, uid: job.metadata?.uid ?? "" }];
+    const metadata = { namespace, name: secret.name, ownerReferences };
+    await this.api.create("Secret", { metadata, stringData: secret.files });
+  }
+
+  remove(): Promise<void> {
+    return this.api.delete("Job", this.metadata, { propagationPolicy: "Background" });
+  }
+
+  /** Waits until it has succeeded, or its pod passes the test, and returns that. */
+  async waitFor(isReached: (pod: V1Pod) => boolean = () => false): Promise<V1Pod | undefined> {
+    const { namespace, name, spec } = this.order;
+    let [lastRunning, pod] = [Date.now(), undefined as V1Pod | undefined];
+    const lacksPodFor = stopwatch();
+    const problem = await waitUntil(DEADLINE_SECONDS, async () => {
+      const job = await this.api.get("Job", this.metadata);
+      if (!job) throw new Hopeless(`job ${name} was deleted before it had finished`);
+      pod = await this.pod();
+      if (job.status?.succeeded || (pod && isReached(pod))) return undefined;
+      const trouble = pod && troubleOf(pod);
+      if (job.status?.failed)
+        throw new Hopeless(trouble?.log || `job ${name} failed: ${trouble?.reason ?? "its pod was deleted"}`);
+      const refusal =
+        lacksPodFor(!pod) > ADMISSION_SECONDS && (await admissionRefusal(this.api, namespace, spec.template));
+      if (refusal) throw new Hopeless(`job ${name} does not start: ${refusal}`);
+      const containers = [...(pod?.status?.initContainerStatuses ?? []), ...(pod?.status?.containerStatuses ?? [])];
+      if (containers.some(({ state }) => state?.running)) lastRunning = Date.now();
+      if (Date.now() - lastRunning < this.startSeconds * 1000) return `job ${name} has not finished`;
+      throw new Hopeless(
+        `job ${name} does not start: ${trouble?.reason ?? `it has no pod; see \`kubectl --namespace ${namespace} events\``}`,
+      );
+    });
+    failOn(problem);
+    return pod;
+  }
+
+  private async pod(): Promise<V1Pod | undefined> {
+    const { namespace, name } = this.order;
+    return (await this.api.list("Pod", { namespace, labels: { "batch.kubernetes.io/job-name": name } }))[0];
+  }
+}
+
+export function runJob(api: KubeApi, namespace: string, name: string, spec: V1JobSpec, startSeconds?: number) {
+  return new Job(api, { namespace, name, spec, startSeconds }).run();
+}
+
+async function lastWords(api: KubeApi, pod: V1Pod | undefined): Promise<string> {
   if (!pod?.metadata) return "";
   const message = pod.status?.containerStatuses?.[0]?.state?.terminated?.message;
-  return message ?? api.log(pod.metadata, { tailLines: 1 }).catch(() => "");
+  // The runtime stores a long line as many, and `tailLines` counts those.
+  const log = message ?? (await api.log(pod.metadata, { tailLines: 1000 }).catch(() => ""));
+  return message ?? log.trimEnd().split("\n").at(-1) ?? "";
 }
 
 /** A job of a pod that no resource holds. */

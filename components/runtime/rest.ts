@@ -23,8 +23,8 @@ export const NO_REASON = "it failed, and gave no reason";
 const KEEP_ALIVE = new https.Agent({ keepAlive: true, timeout: 2000 });
 
 /** Requests by path. `KubeApi` makes the paths, except for kinds that only a cluster's discovery knows. */
-export class Rest {
-  constructor(readonly login: Login) {}
+export class Rest<Way extends Pick<Login, "server" | "authorize"> = Login> {
+  constructor(readonly login: Way) {}
 
   /** The object at a path, or undefined if there is none. */
   async get<T>(path: string): Promise<T | undefined> {
@@ -37,23 +37,28 @@ export class Rest {
   }
 
   /** Every object of a collection, page by page; none if the kind does not exist. */
-  async list<T>(path: string, labels: Selector = {}, fields: Selector = {}): Promise<T[]> {
+  async list<T>(path: string, labels?: Selector, fields?: Selector): Promise<T[]> {
+    const items: T[] = [];
+    for await (const item of this.each<T>(path, labels, fields)) items.push(item);
+    return items;
+  }
+
+  /** Likewise, with only one page in memory. */
+  async *each<T>(path: string, labels: Selector = {}, fields: Selector = {}): AsyncGenerator<T> {
     const [labelSelector = "", fieldSelector = ""] = [labels, fields].map((selector) =>
       Object.entries(selector)
         .map(([key, value]) => `${key}=${value}`)
         .join(","),
     );
-    const items: T[] = [];
     let next = "";
     do {
       const query = new URLSearchParams({ labelSelector, fieldSelector, limit: "250", continue: next });
       const page = await this.get<{ items: T[] | null; metadata: { continue?: string } }>(
         `${path}?${query.toString()}`,
       );
-      items.push(...(page?.items ?? []));
+      yield* page?.items ?? [];
       next = page?.metadata.continue ?? "";
     } while (next);
-    return items;
   }
 
   /** A PATCH is a JSON merge patch. */

@@ -4,12 +4,13 @@ import { CREDENTIAL_VARIABLES, PLACES, type Settings } from "../../../agent/sett
 import { folderOf, isGoogle, regionOf } from "../../kubernetes/s3";
 import { type BackupSpec, hasIdentity } from "../../spec/backup";
 
-let program: string | undefined;
+const programs = new Map<string, string>();
 
 /** `agent/` as one file. It travels in a ConfigMap and runs on Node's own image, so Seedbed needs no image of its own. */
-export function agentProgram(): string {
-  if (program) return program;
-  const entry = require.resolve("#agent/main.ts");
+export function agentProgram(main: "main" | "copy/main" = "main"): string {
+  const known = programs.get(main);
+  if (known) return known;
+  const entry = require.resolve(`#agent/${main}.ts`);
   // Loaded late, as only shoots with backups need it.
   const { buildSync } = createRequire(entry)("esbuild") as typeof import("esbuild");
   const { outputFiles } = buildSync({
@@ -23,7 +24,9 @@ export function agentProgram(): string {
     // The state holds it three times.
     minify: true,
   });
-  return (program = outputFiles[0]?.text ?? "");
+  const program = outputFiles[0]?.text ?? "";
+  programs.set(main, program);
+  return program;
 }
 
 type Store = Pick<Settings, "folder" | "rclone">;

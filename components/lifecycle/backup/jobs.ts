@@ -26,7 +26,7 @@ export function readCronJob(seed: KubeApi, namespace: string): Promise<V1CronJob
 export class BackupJobs {
   /** A job replaces an earlier one of the same name, which `owner` ends. */
   constructor(
-    private readonly seed: KubeApi,
+    readonly seed: KubeApi,
     private readonly namespace: string,
     private readonly owner: string,
     private readonly startSeconds?: number,
@@ -49,9 +49,7 @@ export class BackupJobs {
     task: Name,
     values: Record<string, string | undefined> = {},
   ): Promise<ResultOf<Name>> {
-    const { spec, container } = await this.template();
-    if (container.command?.[0] !== "node")
-      throw new Error("its backups date from an older Seedbed; run `pulumi up` first");
+    const { spec, container } = await this.agentTemplate();
     container.command = agentCommand(task);
     container.env?.push(...variables(values), ...(task === "list" || task === "undo" ? [] : [KEYS_VARIABLE]));
     return this.run(`etcd-${task}-${this.owner}`, spec);
@@ -65,6 +63,14 @@ export class BackupJobs {
   /** Has the next run check the bucket again, and store what it lacks. */
   forgetCheck(): Promise<void> {
     return writeSeedRecord(this.seed, this.namespace, { bucketChecked: "" });
+  }
+
+  /** The CronJob's job, whose container has the agent's settings, its programs and the way to the bucket. */
+  async agentTemplate(): Promise<{ spec: V1JobSpec; container: V1Container }> {
+    const template = await this.template();
+    if (template.container.command?.[0] !== "node")
+      throw new Error("its backups date from an older Seedbed; run `pulumi up` first");
+    return template;
   }
 
   private async template(): Promise<{ spec: V1JobSpec; container: V1Container }> {

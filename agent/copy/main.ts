@@ -1,0 +1,35 @@
+/** A copy: a throwaway etcd with a shoot's data, and the shoot's own API server in front. It ends with its pod's first process. */
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { reasonOf } from "../programs";
+import { keys, open } from "../surroundings";
+import { Backups } from "./backups";
+import { Front } from "./front";
+import { type Asked, FRONT_PORT, type Order, ORDER_FOLDER, type Questions, Refusal } from "./order";
+import { answer, type Verification, verify } from "./tasks";
+
+type Request = Asked[keyof Questions] | Verification;
+
+/** Resolves with what is printed. A copy that is read gives its answer through its front instead. */
+async function run(order: Order<Request>): Promise<object | void> {
+  const { request } = order;
+  const { copiesKeys, ...access } = { ...open(), keys: keys() };
+  if (request.task === "verify") return verify(new Backups(access, order), request, copiesKeys);
+
+  const front = new Front(request.tokenHash);
+  front.server.listen(FRONT_PORT, "127.0.0.1");
+  const backups = new Backups(access, order, (progress) => (front.state = { progress }));
+  answer(backups, request, (result, api) => {
+    if (api && "time" in result) front.leadTo(api, `shoot ${request.shoot} as it was at ${result.time}`);
+    front.state = { answer: result };
+    return front.abandoned;
+  }).catch((error: unknown) => (front.state = { error: reasonOf(error), isRefusal: error instanceof Refusal }));
+  return front.abandoned;
+}
+
+// As a container's first process, it would ignore the signal.
+process.on("SIGTERM", () => process.exit(1));
+
+run(JSON.parse(readFileSync(join(ORDER_FOLDER, "order.json"), "utf8")) as Order<Request>)
+  .then((result) => process.stdout.write(`${JSON.stringify(result ?? {})}\n`, () => process.exit(0)))
+  .catch((error) => process.stderr.write(`${reasonOf(error)}\n`, () => process.exit(1)));
