@@ -13,7 +13,11 @@ const SHARED = [
 
 /** What each folder may import from the rest of the project; the first match counts. docs/architecture.md gives the reasons. */
 const LAYERS = {
-  "agent/copy": ["agent", "components/runtime/rest", "components/runtime/discovery"],
+  "agent/copy": [
+    "agent",
+    "components/kubernetes",
+    ...["rest", "discovery", "metrics"].map((name) => `components/runtime/${name}`),
+  ],
   agent: [],
   "components/kubernetes": [],
   "components/clouds": ["components/kubernetes"],

@@ -30,6 +30,7 @@ export interface Wanted {
 
 export interface Chosen {
   readonly snapshot: Snapshot;
+  readonly minor?: number;
   /** Downloaded and checked. */
   readonly file: string;
   /** Why newer ones could not be used. */
@@ -51,7 +52,8 @@ export async function chooseSnapshot(bucket: Bucket, wanted: Wanted, into: strin
     let flaw = flawOf(manifest, wanted.fingerprints);
     if (!flaw) {
       await bucket.download("", [fileOf(snapshot)], into);
-      if ((await hashOf(file)).digest("hex") === manifest?.sha256) return { snapshot, file, passedOver };
+      if ((await hashOf(file)).digest("hex") === manifest?.sha256)
+        return { snapshot, minor: manifest.minor, file, passedOver };
       await rm(file);
       flaw = "it is damaged: its SHA-256 is not the one recorded";
     }

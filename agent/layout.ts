@@ -79,10 +79,13 @@ export interface Manifest {
   readonly revision?: number;
   /** It holds no write from after this time. */
   readonly finished?: number;
+  /** Of the Kubernetes that wrote it: 34 for 1.34. Older snapshots have none. */
+  readonly minor?: number;
 }
 
-export function formatManifest({ sha256, keys, revision, finished }: Required<Manifest>): string {
+export function formatManifest({ sha256, keys, revision, finished, minor }: Manifest & { finished: number }): string {
   const lines = [`sha256 ${sha256}`, ...keys.map((key) => `key ${key}`), `revision ${revision}`];
+  if (minor) lines.push(`kubernetes 1.${minor}`);
   return `${[...lines, `finished ${new Date(finished).toISOString()}`].join("\n")}\n`;
 }
 
@@ -95,6 +98,7 @@ export function parseManifest(text: string): Manifest {
     keys: values("key"),
     revision: Number(revision) || undefined,
     finished: Date.parse(finished) || undefined,
+    minor: Number(values("kubernetes")[0]?.slice("1.".length)) || undefined,
   };
 }
 

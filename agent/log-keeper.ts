@@ -49,6 +49,7 @@ export class LogKeeper {
     private readonly fingerprints: readonly string[],
     private readonly report: (line: string) => void,
     private readonly pace = PACE,
+    private readonly minor?: number,
   ) {}
 
   /** Returns after `stop`, with all that it has read stored. */
@@ -123,11 +124,13 @@ export class LogKeeper {
     const newest = await this.newestSnapshot(history);
     const holds = (newest && parseManifest(String(await this.bucket.read(manifestOf(newest)))).revision) ?? 0;
     if (newest && holds > revision) return this.startAt({ history, revision: holds, time: newest.time });
-    const saved = await takeSnapshot(this.etcd, this.bucket, this.fingerprints).catch(async (error: unknown) => {
-      // Each try reads the whole database.
-      await sleep(FAILED_SNAPSHOT_TICKS * this.pace.tickMs, undefined, { signal: stop });
-      throw error;
-    });
+    const saved = await takeSnapshot(this.etcd, this.bucket, this.fingerprints, { minor: this.minor }).catch(
+      async (error: unknown) => {
+        // Each try reads the whole database.
+        await sleep(FAILED_SNAPSHOT_TICKS * this.pace.tickMs, undefined, { signal: stop });
+        throw error;
+      },
+    );
     this.report(`saved ${saved.name}`);
     return this.startAt(saved);
   }

@@ -42,6 +42,8 @@ export interface RestoreOrder {
 
 export interface Restored {
   readonly snapshot: string;
+  /** Of the Kubernetes that made the snapshot, if that says. */
+  readonly minor?: number;
   /** Whether the log after the snapshot was replayed. */
   readonly withLog: boolean;
   /** Later writes are not in it. */
@@ -83,7 +85,7 @@ async function build(bucket: Bucket, order: RestoreOrder): Promise<Restored> {
     throw new Error(`the bucket cannot be read; check etcd.backup.s3 and the credentials: ${reasonOf(error)}`);
   });
   const fingerprints = [...order.fingerprints, ...retired.map(fingerprintOf)];
-  const { snapshot, passedOver, revision } = await inScratch(async (scratch) => {
+  const { snapshot, minor, passedOver, revision } = await inScratch(async (scratch) => {
     const wanted = { name, before: moment ?? rollback?.askedAt, fingerprints, isAttended: keys.length > 0 };
     const chosen = await chooseSnapshot(bucket, wanted, scratch);
     return { ...chosen, revision: await unpack(chosen.file, order) };
@@ -100,6 +102,7 @@ async function build(bucket: Bucket, order: RestoreOrder): Promise<Restored> {
     const { count = 0 } = await etcd.call<Range>("kv/range", { ...under(OBJECTS), count_only: true });
     const restored = {
       snapshot: snapshot.name,
+      minor,
       withLog,
       time: momentAt(reached.time),
       revision: reached.revision,

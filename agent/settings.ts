@@ -24,6 +24,8 @@ export interface Settings {
   readonly pinned?: string;
   /** The bucket is meant to hold a copy of all keys. */
   readonly copiesKeys: boolean;
+  /** Of the Kubernetes that the shoot acts as: 34 for 1.34. */
+  readonly minor?: number;
   /** `<name>:<fingerprint>` for each encryption key, the one that encrypts first. */
   readonly fingerprints: readonly string[];
 }

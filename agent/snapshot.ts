@@ -24,7 +24,7 @@ export function takeSnapshot(
   etcd: Etcd,
   bucket: Bucket,
   fingerprints: readonly string[],
-  undoes?: string,
+  { undoes, minor }: { undoes?: string; minor?: number } = {},
 ): Promise<Saved> {
   return inScratch(async (scratch) => {
     if (!undoes) await refuseOlderData(etcd, bucket, fingerprints);
@@ -37,7 +37,7 @@ export function takeSnapshot(
     if ((await headOf(etcd)).history !== history) throw new Error("etcd was restored or emptied during the snapshot");
     const [{ size: bytes }, revision] = [await stat(file), await revisionOf(file)];
     const keys = await keysInUse(etcd, revision, fingerprints);
-    const manifest = formatManifest({ sha256: await checkedSHA256(file, bytes), keys, revision, finished });
+    const manifest = formatManifest({ sha256: await checkedSHA256(file, bytes), keys, revision, finished, minor });
     const name = await underFreeName(bucket, begun, async (free) => {
       await bucket.write(manifestOf({ name: free, history }), manifest);
       if (undoes) await bucket.write(undoMarkOf({ name: free, undoes }), `taken before restore ${undoes}\n`);

@@ -13,5 +13,10 @@ export function open(): Settings & { bucket: Bucket } {
   const credentials = Object.entries(CREDENTIAL_VARIABLES).map(
     ([file, name]) => [name, readFileSync(join(PLACES.bucket, file), "utf8")] as const,
   );
-  return { ...settings, bucket: bucketAt(settings.folder, { ...settings.rclone, ...Object.fromEntries(credentials) }) };
+  // A run that changes the minor says which one the data still has.
+  return {
+    ...settings,
+    minor: Number(variable("MINOR")) || settings.minor,
+    bucket: bucketAt(settings.folder, { ...settings.rclone, ...Object.fromEntries(credentials) }),
+  };
 }

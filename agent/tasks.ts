@@ -40,7 +40,7 @@ async function rollback(): Promise<Rollback | undefined> {
 export const TASKS = {
   async snapshot() {
     const { bucket, ...settings } = open();
-    const saved = await takeSnapshot(connect(), bucket, settings.fingerprints);
+    const saved = await takeSnapshot(connect(), bucket, settings.fingerprints, settings);
     console.log(`saved ${saved.name}`);
     const all = snapshotsIn(await bucket.list());
     const warnings: string[] = [];
@@ -55,8 +55,8 @@ export const TASKS = {
 
   /** Stores the data that a restore is about to replace. */
   async undo() {
-    const { bucket, fingerprints } = open();
-    return listed(await takeSnapshot(connect(), bucket, fingerprints, variable("ID")));
+    const { bucket, fingerprints, minor } = open();
+    return listed(await takeSnapshot(connect(), bucket, fingerprints, { undoes: variable("ID"), minor }));
   },
 
   async list() {
@@ -98,8 +98,8 @@ export const TASKS = {
   },
 
   async log(stop: AbortSignal) {
-    const { bucket, fingerprints } = open();
-    const keeper = new LogKeeper(connect(), bucket, fingerprints, console.log);
+    const { bucket, fingerprints, minor } = open();
+    const keeper = new LogKeeper(connect(), bucket, fingerprints, console.log, undefined, minor);
     serveMetrics(
       () => ({ etcd_log_stored: keeper.storedUntil }),
       () => Date.now() - keeper.storedUntil < READY_WITHIN_MS,

@@ -16,13 +16,14 @@ import { Stack } from "./stack";
 import { privateMemory } from "./usage";
 
 const ADDRESS = `${seedNode.address}:9100`;
-const CREDENTIALS = { s3AccessKeyID: "benchmark", s3SecretAccessKey: randomBytes(12).toString("hex") };
+export const CREDENTIALS = { s3AccessKeyID: "benchmark", s3SecretAccessKey: randomBytes(12).toString("hex") };
 const MEGABYTES = [100, 1000] as const;
 
 /** Its schedule never comes, so that only the benchmark takes snapshots. */
-const shootWith = (continuous: boolean) => ({
+export const shootWith = (continuous: boolean, restore?: object) => ({
   workerless: true,
   etcd: {
+    restore,
     backup: {
       continuous,
       schedule: "0 0 29 2 *",
@@ -32,7 +33,7 @@ const shootWith = (continuous: boolean) => ({
   },
 });
 
-export async function backups(runs: number): Promise<Row[]> {
+export async function withStore<T>(work: () => Promise<T>): Promise<T> {
   await provideImages([{ name: "rclone" }, { name: "node" }]);
   const folder = mkdtempSync(join(tmpdir(), "seedbed-bench-"));
   mkdirSync(join(folder, "etcd"));
@@ -40,22 +41,28 @@ export async function backups(runs: number): Promise<Row[]> {
   const env = { HOME: folder, MINIO_ROOT_USER, MINIO_ROOT_PASSWORD, MINIO_BROWSER: "off", MINIO_UPDATE: "off" };
   const store = spawn(await tool("minio"), ["server", folder, "--address", ADDRESS], { env, stdio: "ignore" });
   try {
-    return await Stack.with(shootWith(false), async (plain) => {
-      await plain.configure(shootWith(false), CREDENTIALS).change("up");
-      const cost = await Stack.with(shootWith(true), async (logged) => {
-        await logged.configure(shootWith(true), CREDENTIALS).change("up");
-        return costOfLog(logged, plain, runs);
-      });
-      return [...cost, ...(await growth(plain, runs))];
-    });
+    return await work();
   } finally {
     if (store.kill()) await once(store, "exit");
     rmSync(folder, { recursive: true });
   }
 }
 
+export function backups(runs: number): Promise<Row[]> {
+  return withStore(() =>
+    Stack.with(shootWith(false), async (plain) => {
+      await plain.configure(shootWith(false), CREDENTIALS).change("up");
+      const cost = await Stack.with(shootWith(true), async (logged) => {
+        await logged.configure(shootWith(true), CREDENTIALS).change("up");
+        return costOfLog(logged, plain, runs);
+      });
+      return [...cost, ...(await growth(plain, runs))];
+    }),
+  );
+}
+
 /** The most private memory that some of a shoot's pods hold during `work`. */
-async function peakDuring(stack: Stack, pods: string, work: Promise<unknown>): Promise<number> {
+export async function peakDuring(stack: Stack, pods: string, work: Promise<unknown>): Promise<number> {
   let peak = 0;
   const sampler = setInterval(() => void privateMemory(stack, pods).then((now) => (peak = Math.max(peak, now))), 250);
   await work.finally(() => clearInterval(sampler));
@@ -94,7 +101,7 @@ async function growth(stack: Stack, runs: number): Promise<Row[]> {
     sizes.push(
       await times(runs, async () => ({
         now: await command("now", "etcd-snapshot"),
-        verify: await command("verify", "etcd-verify"),
+        verify: await command("verify", "copy-verify"),
       })),
     );
   }

@@ -10,6 +10,7 @@ import { router } from "./router";
 import { scale } from "./scale";
 import { Stack } from "./stack";
 import { unchanged } from "./unchanged";
+import { undelete } from "./undeleting";
 
 type Part = (runs: number, system: Stack) => Promise<Row[]>;
 
@@ -24,6 +25,7 @@ const PARTS: Record<string, Part> = {
   reconcile,
   scale,
   backups,
+  undelete,
   router,
   hosts,
 };

@@ -107,7 +107,7 @@ async function answerOf<Answer>(ask: () => Promise<State<Answer>>): Promise<Answ
 /** A port on this machine's loopback that leads to the copy's front. It has TLS, since clients send no token without. */
 async function openWay(seed: KubeApi, pod: Ref) {
   const authority = await createAuthority("copy");
-  const identity = { commonName: "copy", hosts: ["127.0.0.1"], usages: ["server"] } as const;
+  const identity = { commonName: "127.0.0.1", hosts: ["127.0.0.1"], usages: ["server"] } as const;
   const { certificate: cert, privateKey: key } = await issueCertificate(authority, identity, 86_400);
   const sockets = new Set<TLSSocket>();
   let failure: string | undefined;

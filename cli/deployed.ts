@@ -1,3 +1,4 @@
+import type { Settings } from "../components/records/settings";
 import { didYouMean } from "../components/spec/wording";
 import { InputError } from "./command";
 import { projectFolder, pulumi } from "./pulumi";
@@ -26,4 +27,11 @@ export function shootNamed(shoots: readonly DeployedShoot[], name: string): Depl
 export function adminOf({ name, kubeconfig }: DeployedShoot): { kubeconfig: string } {
   if (!kubeconfig) throw new Error(`shoot ${name} has no kubeconfig yet; run \`pulumi up\` until it succeeds`);
   return { kubeconfig };
+}
+
+/** What its last run was made with. Undefined in a state of an older format. */
+export function settingsOf({ settings }: DeployedShoot): Pick<Settings, "spec" | "seed" | "credentials"> | undefined {
+  if (!settings) return undefined;
+  const stored = JSON.parse(settings) as Settings;
+  return { ...stored, spec: { ...stored.spec, upgrade: stored.spec.upgrade ?? { rehearse: true, accept: [] } } };
 }

@@ -24,6 +24,7 @@ const COMMANDS: Readonly<Record<string, { readonly summary: string; load(): { co
   past: { summary: "Run a command against a read-only copy of a shoot as it was", load: () => require("./past") },
   history: { summary: "List what was created, changed and deleted in a shoot", load: () => require("./history") },
   undelete: { summary: "Bring back one object, or a namespace with its contents", load: () => require("./undelete") },
+  rehearse: { summary: "Try the stack file's version on a copy of a shoot's data", load: () => require("./rehearse") },
   recover: {
     summary: "Put a shoot's keys from its bucket into a stack that has lost them",
     load: () => require("./recover"),

@@ -1,10 +1,9 @@
 import { preparingScript } from "../components/hosts/user-data";
-import type { Settings } from "../components/records/settings";
 import { KubeApi } from "../components/runtime/api";
 import { mirrorsOf } from "../components/spec/seed";
 import { shootSchema } from "../components/spec/shoot";
 import { type Command, EXIT, InputError, printJSON, secondsOfTTL } from "./command";
-import { adminOf, readShoots, shootNamed } from "./deployed";
+import { adminOf, readShoots, settingsOf, shootNamed } from "./deployed";
 import { STACK_OPTIONS } from "./pulumi";
 import { issueTicket, type Ticket } from "./join-ticket";
 import type { DeployedShoot } from "./state";
@@ -42,10 +41,10 @@ export const command: Command = {
 };
 
 /** A state from before settings were recorded gives the defaults. */
-function preparationOf({ settings, intent: { version, pods, services } }: DeployedShoot): string {
-  const { spec, seed } = JSON.parse(settings ?? "{}") as Partial<Settings>;
+function preparationOf(shoot: DeployedShoot): string {
+  const [{ spec, seed } = {}, { version, pods, services }] = [settingsOf(shoot), shoot.intent];
   return preparingScript(
-    spec ?? shootSchema.parse({ version, networks: { pods, services } }),
+    spec ? { ...spec, version } : shootSchema.parse({ version, networks: { pods, services } }),
     seed ? mirrorsOf(seed) : {},
   );
 }

@@ -1,10 +1,13 @@
 import pLimit from "p-limit";
+import { KubeApi } from "../components/runtime/api";
 import { type Command, EXIT, printJSON } from "./command";
-import { readShoots, shootNamed } from "./deployed";
+import { adminOf, readShoots, shootNamed } from "./deployed";
 import { CONFIG_FILE_OPTION, refuseOneAmongAll, STACK_OPTIONS, stackNames } from "./pulumi";
 import type { ComponentHealth } from "./health/components";
 import { fleetHealth, SHOOTS_AT_ONCE, type StackHealth } from "./health/fleet";
 import { shootHealth, type ShootHealth } from "./health/shoot";
+import { nextMinorOf } from "./health/upgrade";
+import type { DeployedShoot } from "./state";
 import { table } from "./table";
 
 type Row = [label: string, text: string];
@@ -16,9 +19,11 @@ export function exitStatusOf(shoots: readonly ShootHealth[]): number {
 
 export function describeShoot(shoot: ShootHealth, now: Date): string {
   const { version, nodes, nextExpiry } = shoot;
-  const { running, wanted } = version;
+  const { running, wanted, emulated } = version;
+  const shown = running === wanted ? wanted : `${running ?? "none known"}, with ${wanted} asked for`;
   const rows: Row[] = [
-    ["version", running === wanted ? wanted : `${running ?? "none known"}, with ${wanted} asked for`],
+    ["version", emulated ? `${shown}, acting as ${emulated}` : shown],
+    ...nextMinorRows(shoot),
     ["endpoint", shoot.endpoint ?? "none yet"],
     ["namespace", shoot.namespace],
     ["nodes", nodes ? `${nodes.ready} of ${nodes.total} ready` : shoot.state === "hibernated" ? "none" : "unknown"],
@@ -34,6 +39,22 @@ export function describeShoot(shoot: ShootHealth, now: Date): string {
     ...shoot.problems.flatMap((problem) => rowsOf("problem", problem)),
   ];
   return `${shoot.name}: ${shoot.state}\n${table(rows, "  ")}\n`;
+}
+
+function nextMinorRows({ nextMinor }: ShootHealth): Row[] {
+  if (!nextMinor) return [];
+  const { minor, obstacles } = nextMinor;
+  return rowsOf(
+    `before ${minor}`,
+    obstacles.join("\n") || "nothing is known to be in the way; `seedbed rehearse` tries it",
+  );
+}
+
+/** It reads much of the shoot, so `--all` goes without. */
+async function withNextMinor(shoot: DeployedShoot, health: ShootHealth): Promise<ShootHealth> {
+  if (!health.nodes) return health;
+  const nextMinor = await nextMinorOf(shoot, await KubeApi.connect(adminOf(shoot))).catch(() => undefined);
+  return { ...health, nextMinor };
 }
 
 function rowsOf(label: string, text: string): Row[] {
@@ -139,7 +160,9 @@ export const command: Command = {
     const deployed = await readShoots(values.stack);
     const waiting = name === undefined ? deployed : [shootNamed(deployed, name)];
     const now = new Date();
-    const shoots = await pLimit(SHOOTS_AT_ONCE).map(waiting, (shoot) => shootHealth(shoot, now));
+    const shoots = await pLimit(SHOOTS_AT_ONCE).map(waiting, async (shoot) =>
+      withNextMinor(shoot, await shootHealth(shoot, now)),
+    );
     if (switches.has("json")) printJSON({ shoots: Object.fromEntries(shoots.map((shoot) => [shoot.name, shoot])) });
     else if (shoots.length === 0) process.stdout.write("The stack has no shoots.\n");
     else process.stdout.write(shoots.map((shoot) => describeShoot(shoot, now)).join("\n"));

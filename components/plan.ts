@@ -7,18 +7,21 @@ import { cloudRecordOf } from "./guards/cloud";
 import type { Facts } from "./guards/facts";
 import { type HostPlan, planHosts } from "./guards/hosts";
 import { hasOnlyName, nothingOn, observe } from "./guards/observe";
+import { pastRunsOf } from "./guards/past-runs";
 import { readPullSecrets } from "./guards/pull-secrets";
 import { connectToRunningShoot } from "./guards/running-shoot";
 import { nextRevision } from "./guards/stale-state";
+import { stepOf } from "./guards/step";
 import { sleepObjections } from "./guards/transitions";
+import { wayBack } from "./guards/versions";
 import { type HostRecord, hostsIn, probeHosts } from "./hosts/observe";
 import type { MachineDeployment } from "./kubernetes/resources";
-import { FORMAT, type Recorded, type StateRecord } from "./records/format";
+import { entryOf, FORMAT, type Recorded, type StateRecord } from "./records/format";
 import { intentOf } from "./records/intent";
 import { encodeSettings, type Settings, withFilesRead } from "./records/settings";
 import { hostRecordsIn, recordedIn } from "./records/state";
 import { valueOf } from "./runtime/barrier";
-import { type Inside, readInside, type Topic } from "./runtime/inside";
+import { type Inside, needsAdministrator, readInside, type Topic } from "./runtime/inside";
 import { failure, placeholder } from "./runtime/mode";
 import { currentPass, timeOfRun } from "./runtime/pass";
 import { messageOf } from "./runtime/rest";
@@ -29,6 +32,7 @@ import { isRouted } from "./spec/endpoint";
 import { type Mode, modeAt } from "./spec/schedules";
 import { mayLackAddress, usesNodeProxy } from "./spec/shared-endpoint";
 import type { ShootSpec } from "./spec/shoot";
+import { asItRuns, effectiveVersion } from "./spec/upgrade";
 
 export interface WantedShoot extends Omit<Settings, "seed"> {
   readonly name: string;
@@ -63,11 +67,17 @@ function decide(
 ): Omit<Plan, "pullSecrets" | "hosts"> {
   const { namespace, seed, spec: written } = wanted;
   const spec = lacksAddress ? { ...written, endpoint: { ...written.endpoint, nodeProxy: true } } : written;
+  const { finished, restores } = observed.record;
+  const past = recorded && pastRunsOf(recorded.intent, observed);
+  const effective = effectiveVersion(spec, [finished?.version, recorded?.intent.version, finished?.upgradedFrom]);
   // A schedule gives way to work that needs a running shoot, where an explicit `hibernated: true` is refused.
-  const due = intentOf(spec, namespace, dueMode(spec, recorded));
-  const past = { tried: recorded?.intent ?? due, finished: observed.record.finished };
-  const mode = due.schedules && sleepObjections(due, past).length > 0 ? "awake" : due.mode;
-  const intent = { ...due, mode };
+  const due = intentOf(spec, namespace, dueMode(spec, recorded), effective);
+  const awaited = sleepObjections(due, { tried: recorded?.intent ?? due, finished });
+  const mode = due.schedules && awaited.length > 0 ? "awake" : due.mode;
+  const { id } = spec.etcd.restore ?? {};
+  const isDue =
+    id !== recorded?.data?.restoreID && ["asked", "swapping"].includes(entryOf(restores, id ?? "")?.phase ?? "asked");
+  const intent = { ...due, mode, ...wayBack(effective, past, id === undefined ? undefined : { id, isDue }) };
   const record = {
     format: FORMAT,
     intent,
@@ -78,7 +88,17 @@ function decide(
     settings: seed.cluster.isLive ? encodeSettings({ ...wanted, seed: seed.spec }) : "",
   };
   const host = { identity, movedFrom: seed.spec.movedFrom };
-  return { ...wanted, spec, mode, intent, record, host, recorded, observed };
+  return {
+    ...wanted,
+    spec: asItRuns(spec, effective),
+    mode,
+    intent,
+    step: stepOf(intent, past, observed),
+    record,
+    host,
+    recorded,
+    observed,
+  };
 }
 
 /** Offline, and in a preview that does not know the way to the seed yet. No guard is asked. */
@@ -111,30 +131,35 @@ async function planOne(wanted: WantedShoot, stored: readonly StoredResource[]): 
   const refusals = refusalsOf(plan);
   if (refusals.length > 0) return { ...plan, hosts: planHosts(plan, [], undefined, currentPass()), refusals };
 
-  const [questions, known] = [questionsOf(plan), hostsIn(spec, records)];
+  const [questions, known] = [questionsOf(plan), hostsIn(plan.spec, records)];
   const dials = known.length > 0 && plan.mode === "awake";
   const topics = [...questions.flatMap((one) => one.topics), ...(dials ? (["nodes"] as const) : [])];
-  const shoot = topics.length === 0 ? "it was not asked" : await connectToRunningShoot(api, plan).catch(messageOf);
+  const shoot =
+    topics.length === 0
+      ? "it was not asked"
+      : await connectToRunningShoot(api, plan, needsAdministrator(topics)).catch(messageOf);
   const [inside, probed] = await Promise.all([
     typeof shoot === "string" ? shoot : readInside(shoot, topics).catch(messageOf),
-    dials ? probeHosts(spec, known, wanted.credentials, typeof shoot === "string" ? undefined : shoot.server) : known,
+    dials
+      ? probeHosts(plan.spec, known, wanted.credentials, typeof shoot === "string" ? undefined : shoot.server)
+      : known,
   ]);
   const answers = questions.flatMap((one) =>
     typeof inside === "string" ? (one.silence?.(inside) ?? []) : one.answer(inside),
   );
   const { machineDeployments, nodes } = typeof inside === "string" ? ({} as Partial<Inside<Topic>>) : inside;
   const hosts = planHosts(plan, probed, nodes, currentPass());
-  const problems = [...answers, ...hosts.problems.filter(({ warning }) => !warning)];
-  return { ...plan, machineDeployments, hosts, refusals: problems.map((problem) => describeProblem(name, problem)) };
+  const problems = [...answers, ...hosts.problems];
+  for (const { path, message } of problems.filter(({ warning }) => warning))
+    await pulumi.log.warn(`shoots.${name}.${path}: ${message}`);
+  const objections = problems.filter(({ warning }) => !warning).map((problem) => describeProblem(name, problem));
+  return { ...plan, machineDeployments, hosts, refusals: objections };
 }
 
 /** Fails with the refusals of all shoots, so that none is written if a guard refuses another. `checked` is the preflight. */
 export async function planAll(shoots: readonly WantedShoot[], checked: Promise<void>): Promise<Plan[]> {
   const [stored] = await Promise.all([storedOutputs(), checked]);
   const plans = await Promise.all(shoots.map((shoot) => planOne(shoot, stored)));
-  for (const { name, hosts } of plans)
-    for (const { path, message } of hosts.problems.filter(({ warning }) => warning))
-      await pulumi.log.warn(`shoots.${name}.${path}: ${message}`);
   const refusals = plans.flatMap((plan) => plan.refusals);
   if (refusals.length > 0) throw failure(refusals.join("\n"));
   for (const { name, spec, mode, recorded, observed } of plans) {

@@ -126,13 +126,15 @@ export const commands: Readonly<Record<string, SandboxCommand>> = {
     }),
   },
   conformance: {
-    usage: "conformance [PATTERN]",
+    usage: "conformance [--after-rollback] [PATTERN]",
     summary: "run Kubernetes' conformance tests against a shoot with two workers",
     details:
-      "PATTERN is a regular expression for the tests' titles. The first run builds Kubernetes and its tests from source.",
-    run: async ([focus, ...rest]) => {
+      "PATTERN is a regular expression for the tests' titles. The first run builds Kubernetes and its tests from source. " +
+      "With --after-rollback, the shoot goes up a minor and back, and gets the older minor's tests.",
+    run: async (words) => {
+      const [focus, ...rest] = words.filter((word) => word !== "--after-rollback");
       if (rest.length > 0) throw new UsageError("conformance takes one pattern; put it in quotes");
-      return runConformance(focus);
+      return runConformance(focus, words.includes("--after-rollback"));
     },
   },
   stop: {

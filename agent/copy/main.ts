@@ -5,14 +5,18 @@ import { reasonOf } from "../programs";
 import { keys, open } from "../surroundings";
 import { Backups } from "./backups";
 import { Front } from "./front";
-import { type Asked, FRONT_PORT, type Order, ORDER_FOLDER, type Questions, Refusal } from "./order";
+import { type Asked, FRONT_PORT, type Order, ORDER_FOLDER, type Questions, Refusal, REHEARSAL_FILES } from "./order";
+import { type Rehearsal, rehearse } from "./rehearsal";
 import { answer, type Verification, verify } from "./tasks";
 
-type Request = Asked[keyof Questions] | Verification;
+type Request = Asked[keyof Questions] | Verification | Rehearsal;
 
 /** Resolves with what is printed. A copy that is read gives its answer through its front instead. */
 async function run(order: Order<Request>): Promise<object | void> {
   const { request } = order;
+  if (request.task === "rehearse")
+    return rehearse({ ...order, request }, REHEARSAL_FILES.snapshot, readFileSync(REHEARSAL_FILES.encryption, "utf8"));
+
   const { copiesKeys, ...access } = { ...open(), keys: keys() };
   if (request.task === "verify") return verify(new Backups(access, order), request, copiesKeys);
 

@@ -3,6 +3,7 @@ import type { Served } from "../../components/runtime/discovery";
 
 /** Where the pod has the program, `copy.js`, and its `order.json`. */
 export const ORDER_FOLDER = "/etc/copy";
+export const REHEARSAL_FILES = { snapshot: "/work/snapshot.db", encryption: "/etc/encryption/config.yaml" } as const;
 /** On the pod's loopback. */
 export const FRONT_PORT = 2383;
 export const STATE_PATH = "/seedbed/state";

@@ -6,7 +6,8 @@ import { olderNodes, outOfSkew } from "../../components/guards/skew";
 import { objectionsToRevision } from "../../components/guards/stale-state";
 import { isAsleepAt, nextChange } from "../../components/kubernetes/schedules";
 import { machinesBehind } from "../../components/machines/pools/node-settings";
-import type { Intent } from "../../components/records/intent";
+import { minorOf } from "../../components/kubernetes/versions";
+import { binariesOf, type Intent } from "../../components/records/intent";
 import { readSeedRecord } from "../../components/records/seed";
 import { KubeApi } from "../../components/runtime/api";
 import { readInside } from "../../components/runtime/inside";
@@ -16,6 +17,7 @@ import type { DeployedShoot, DeployedWorkload } from "../state";
 import { askBackups } from "./backups";
 import { componentHealth, type ComponentHealth } from "./components";
 import { fullEtcd, lossProblem, missingObjects, reportedLoss } from "./data";
+import type { NextMinor } from "./upgrade";
 
 export interface ShootHealth {
   readonly name: string;
@@ -23,7 +25,9 @@ export interface ShootHealth {
   /** `unknown` when the seed did not answer. */
   readonly state: "healthy" | "hibernated" | "unhealthy" | "unknown";
   /** That of the last run that finished, and the one that the last run asked for. */
-  readonly version: { readonly running: string | null; readonly wanted: string };
+  readonly version: { readonly running: string | null; readonly wanted: string; readonly emulated?: string };
+  /** Only if it was asked for, and the shoot answers. */
+  readonly nextMinor?: NextMinor;
   readonly endpoint: string | null;
   readonly components: readonly ComponentHealth[];
   /** Null when the shoot's API was not asked, or did not answer. */
@@ -69,7 +73,11 @@ export async function shootHealth(
     name,
     namespace,
     state: seed.isSilent ? "unknown" : !isSound ? "unhealthy" : intent.mode !== "awake" ? "hibernated" : "healthy",
-    version: { running: seed.finished?.version ?? null, wanted: intent.version },
+    version: {
+      running: seed.finished ? binariesOf(seed.finished) : null,
+      wanted: binariesOf(intent),
+      emulated: intent.binaries && `1.${minorOf(intent.version)}`,
+    },
     endpoint: inside.endpoint ?? null,
     components,
     nodes: inside.nodes ?? null,

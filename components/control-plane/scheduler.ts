@@ -11,7 +11,7 @@ import { addDeployment } from "../runtime/workload";
 import type { SchedulerSpec } from "../spec/control-plane";
 
 const NAME = "kube-scheduler";
-const KEYS = "/var/lib/kube-scheduler";
+export const SCHEDULER_KEYS = "/var/lib/kube-scheduler";
 const PORT = 10259;
 
 export interface KubeSchedulerArgs extends Hosting {
@@ -32,18 +32,6 @@ export class KubeScheduler extends Component {
       "server.crt": server.certificate,
       "server.key": server.privateKey,
     });
-    const flags = {
-      kubeconfig: `${KEYS}/kubeconfig`,
-      "authentication-kubeconfig": `${KEYS}/kubeconfig`,
-      "authorization-kubeconfig": `${KEYS}/kubeconfig`,
-      "leader-elect": true,
-      "secure-port": PORT,
-      "tls-cert-file": `${KEYS}/server.crt`,
-      "tls-private-key-file": `${KEYS}/server.key`,
-      "tls-cipher-suites": TLS_CIPHER_SUITES.join(","),
-      profiling: false,
-      "feature-gates": featureGatesValue(config.featureGates),
-    };
     this.ready = addDeployment(this, args, {
       name: NAME,
       minAllowed: { cpu: "20m", memory: "50Mi" },
@@ -55,15 +43,31 @@ export class KubeScheduler extends Component {
           {
             name: NAME,
             image: imageFor("kubeScheduler", args),
-            command: ["/usr/local/bin/kube-scheduler", ...renderFlags(flags, config.extraArgs)],
+            command: schedulerCommand(config),
             env: heapVariables(args, "scheduler"),
             ports: [{ name: "metrics", containerPort: PORT }],
             ...probes({ port: "metrics", scheme: "HTTPS", live: "/healthz" }),
             resources: { requests: { cpu: "20m", memory: "64Mi" } },
-            mounts: { [KEYS]: { secret } },
+            mounts: { [SCHEDULER_KEYS]: { secret } },
           },
         ],
       },
     });
   }
+}
+
+export function schedulerCommand(config: SchedulerSpec): string[] {
+  const flags = {
+    kubeconfig: `${SCHEDULER_KEYS}/kubeconfig`,
+    "authentication-kubeconfig": `${SCHEDULER_KEYS}/kubeconfig`,
+    "authorization-kubeconfig": `${SCHEDULER_KEYS}/kubeconfig`,
+    "leader-elect": true,
+    "secure-port": PORT,
+    "tls-cert-file": `${SCHEDULER_KEYS}/server.crt`,
+    "tls-private-key-file": `${SCHEDULER_KEYS}/server.key`,
+    "tls-cipher-suites": TLS_CIPHER_SUITES.join(","),
+    profiling: false,
+    "feature-gates": featureGatesValue(config.featureGates),
+  };
+  return ["/usr/local/bin/kube-scheduler", ...renderFlags(flags, config.extraArgs)];
 }

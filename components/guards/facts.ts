@@ -4,12 +4,15 @@ import type { Inside, Topic } from "../runtime/inside";
 import type { Problem } from "../spec/problems";
 import type { ShootSpec } from "../spec/shoot";
 import type { Observed } from "./observe";
+import type { Step } from "./step";
 
 /** All that the guards decide from. */
 export interface Facts {
   readonly name: string;
+  /** As it runs: under emulation, its `version` is the emulated one. */
   readonly spec: ShootSpec;
   readonly intent: Intent;
+  readonly step: Step;
   /** Only to see which are set. */
   readonly credentials: Readonly<Record<string, unknown>>;
   /** The UID of the seed's `kube-system`, and `seed.movedFrom`. */

@@ -10,7 +10,8 @@ import { aboutDNS } from "./node-local-dns";
 import { aboutNodes } from "./old-nodes";
 import { aboutTokens } from "./old-tokens";
 import { pastRunsOf } from "./past-runs";
-import { aboutSkew } from "./skew";
+import { aboutReadiness } from "./readiness";
+import { aboutNewerNodes, aboutSkew } from "./skew";
 import { objectionsToOlderState, objectionsToOwner } from "./stale-state";
 import { objectionsTo } from "./transitions";
 
@@ -33,7 +34,16 @@ export function refusalsOf(facts: Facts): string[] {
 
 /** For a run that `refusalsOf` lets pass. */
 export function questionsOf(facts: Facts): Question[] {
-  return [aboutNodes, aboutSkew, aboutTokens, aboutMachines, aboutDNS, aboutEditors].flatMap((about) => about(facts));
+  return [
+    aboutNodes,
+    aboutSkew,
+    aboutNewerNodes,
+    aboutReadiness,
+    aboutTokens,
+    aboutMachines,
+    aboutDNS,
+    aboutEditors,
+  ].flatMap((about) => about(facts));
 }
 
 export function describeProblem(shoot: string, problem: Problem): string {

@@ -3,7 +3,22 @@ import { API_SERVER, SELECTORS, VERSION_LABEL } from "../kubernetes/names";
 import { minorInTag, minorOf } from "../kubernetes/versions";
 import type { Intent } from "../records/intent";
 import { deploymentIn, type Observed, podsIn } from "./observe";
-import type { PastRuns } from "./transitions";
+
+/** What is known of a shoot's past. */
+export interface PastRuns {
+  /** What the last run asked for. It may have failed or been killed at any point. */
+  readonly tried: Intent;
+  /** What the last run that finished asked for. Undefined if none has. */
+  readonly finished: Intent | undefined;
+  /** False only when the seed proves that no API server of the tried version can have written. */
+  readonly triedMayHaveServed: boolean;
+  /** The newest minor among the images of the API servers that are ready, or that a sleeping shoot would start. */
+  readonly servingMinor?: number;
+  /** True when the seed proves that no etcd member of the tried version has started. */
+  readonly triedEtcdNeverRan?: boolean;
+  /** The first of the etcd members' PVCs that the seed has, and whether any of them has a volume. */
+  readonly claim?: { readonly storage: string; readonly storageClass?: string; readonly isBound: boolean };
+}
 
 /** An API server that exits this quickly has rejected its settings, before it opened etcd. */
 const REJECTED_WITHIN_MS = 2000;

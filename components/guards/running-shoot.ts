@@ -2,18 +2,20 @@ import * as pulumi from "@pulumi/pulumi";
 import { locate, urlOf } from "../control-plane/location";
 import { readService } from "../control-plane/service";
 import { primaryFamily } from "../kubernetes/addresses";
-import { API_SERVER } from "../kubernetes/names";
+import { API_SERVER, OWNER_GROUP } from "../kubernetes/names";
 import { ROUTER_NOTES } from "../kubernetes/routing";
-import { repointed } from "../pki/kubeconfig";
+import { issueCertificate } from "../pki/certificates";
+import { kubeconfig as kubeconfigOf, repointed } from "../pki/kubeconfig";
 import type { Settings } from "../records/settings";
 import { KubeApi } from "../runtime/api";
 import { valueOf } from "../runtime/barrier";
 import { endpointSchema } from "../spec/endpoint";
+import { mapValues } from "../spec/values";
 import type { Facts } from "./facts";
 
 /**
  * A way to read a shoot as it runs before this run has declared anything. The run's own keys are not known yet, so it
- * borrows the controller manager's credential, which may list everything.
+ * borrows the controller manager's credential, which may list everything, or signs itself a short-lived one as that could.
  */
 export async function connectToRunningShoot(
   seed: KubeApi,
@@ -23,12 +25,24 @@ export async function connectToRunningShoot(
     addresses,
     observed: { service, routes },
   }: Pick<Facts, "spec" | "intent" | "observed"> & Pick<Settings, "addresses">,
+  asAdministrator = false,
 ): Promise<KubeApi> {
   const { namespace } = intent;
-  const { data } = await seed.require("Secret", { namespace, name: "kube-controller-manager" });
+  const read = async (name: string) => {
+    const { data = {} } = await seed.require("Secret", { namespace, name });
+    return mapValues(data, (content) => Buffer.from(content, "base64").toString());
+  };
+  let { kubeconfig: borrowed = "" } = await read("kube-controller-manager");
+  if (asAdministrator) {
+    const [signer, trusted] = await Promise.all([read("ca-client"), read("ca")]);
+    const authority = { certificate: signer["ca.crt"] ?? "", privateKey: signer["ca.key"] ?? "" };
+    const identity = { commonName: "seedbed:admin", organizations: [OWNER_GROUP], usages: ["client"] } as const;
+    const client = await issueCertificate(authority, identity, 3600);
+    borrowed = kubeconfigOf({ name: namespace, server: "", authorities: trusted["ca.crt"] ?? "", client });
+  }
   const { type, ports = [] } = service?.spec ?? {};
   const dial = async (server: string, name?: string) => {
-    const kubeconfig = repointed(Buffer.from(data?.kubeconfig ?? "", "base64").toString(), server, name);
+    const kubeconfig = repointed(borrowed, server, name);
     const api = await KubeApi.connect({ kubeconfig });
     await api.version();
     return api;

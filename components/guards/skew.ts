@@ -20,6 +20,12 @@ function named(nodes: readonly V1Node[], version: string, test: (minorsBehind: n
 export const outOfSkew = (nodes: readonly V1Node[], version: string): string =>
   named(nodes, version, (behind) => behind < 0 || behind > MAX_KUBELET_SKEW);
 
+export const tooOldFor = (nodes: readonly V1Node[], version: string): string =>
+  named(nodes, version, (behind) => behind > MAX_KUBELET_SKEW);
+
+export const newerNodes = (nodes: readonly V1Node[], version: string): string =>
+  named(nodes, version, (behind) => behind < 0);
+
 export const olderNodes = (nodes: readonly V1Node[], version: string): string =>
   named(nodes, version, (behind) => behind > 0);
 
@@ -37,10 +43,9 @@ export function aboutSkew({ spec, observed: { record } }: Facts): Question[] {
   const isGivenUp = ({ metadata }: V1Node) =>
     Object.values(workers).some(({ hosts }) => hosts?.[metadata?.name ?? ""]?.abandon);
   const answer = ({ nodes }: Inside<"nodes">) => {
-    const old = named(
+    const old = tooOldFor(
       nodes.filter((node) => !isGivenUp(node)),
       version,
-      (behind) => behind > MAX_KUBELET_SKEW,
     );
     return objection(
       "version",
@@ -49,4 +54,18 @@ export function aboutSkew({ spec, observed: { record } }: Facts): Question[] {
     );
   };
   return [question({ topics: ["nodes"], answer })];
+}
+
+/** A run that goes back takes its pools and hosts back first. No run can do that for other nodes. */
+export function aboutNewerNodes({ spec: { version, workerless }, step, observed: { record } }: Facts): Question[] {
+  if (workerless || step.minor !== "back") return [];
+  const answer = (inside: Inside<"nodes" | "machines">) => {
+    const newer = newerNodes(unpooled(inside), version);
+    const remedy = `first take those nodes back to 1.${minorOf(version)}, or delete them`;
+    return objection("version", newer !== "" && `${version} would be older than ${newer}; ${remedy}`);
+  };
+  const asleep = "cannot go back while the shoot sleeps, since its nodes must go first; wake it in a run of its own";
+  // A shoot that is down may be down because of the upgrade.
+  const silence = () => objection("version", record.finished?.mode !== "awake" && asleep);
+  return [question({ topics: ["nodes", "machines"], answer, silence })];
 }

@@ -75,11 +75,12 @@ export function unknownKeys(secret: Observed["keys"], keys: Recorded["keys"]): s
 
 /** Guards what no run could bring back, whatever the revisions say: a copy may date from the middle of a run, or from format 1. */
 export function objectionsToOlderState({ name, intent, recorded, observed }: Facts): string[] {
-  const { etcdMembers, version } = observed.record.finished ?? intent;
+  const { etcdMembers, version, upgradedFrom } = observed.record.finished ?? intent;
+  const mayGoBack = intent.goesBackWith || (upgradedFrom && minorOf(upgradedFrom) === minorOf(intent.version));
   const newer = [
     ...unknownKeys(observed.keys, recorded?.keys ?? {}).map((kind) => `keys that it does not know (rotation.${kind})`),
     ...(etcdMembers > intent.etcdMembers ? [`${etcdMembers} etcd members`] : []),
-    ...(minorOf(version) > minorOf(intent.version) ? [`Kubernetes ${version}`] : []),
+    ...(minorOf(version) > minorOf(intent.version) && !mayGoBack ? [`Kubernetes ${version}`] : []),
   ];
   if (newer.length === 0) return [];
   return [`shoots.${name}: the seed is newer than this state: the shoot has ${newer.join(", ")}. ${REMEDY}`];

@@ -1,28 +1,13 @@
 import { isDeepStrictEqual } from "node:util";
 import parseVersion from "semver/functions/parse";
 import { amountOf } from "../kubernetes/units";
-import { MAX_KUBELET_SKEW, minorOf, SUGGESTED_PATCHES } from "../kubernetes/versions";
 import { nextRotation, ROTATED, type Rotation } from "../pki/rotation";
 import type { Intent } from "../records/intent";
 import { ownIssuer } from "../spec/control-plane";
 import type { Problem } from "../spec/problems";
 import { objection } from "./facts";
-
-/** What is known of a shoot's past. */
-export interface PastRuns {
-  /** What the last run asked for. It may have failed or been killed at any point. */
-  readonly tried: Intent;
-  /** What the last run that finished asked for. Undefined if none has. */
-  readonly finished: Intent | undefined;
-  /** False only when the seed proves that no API server of the tried version can have written. */
-  readonly triedMayHaveServed: boolean;
-  /** The newest minor among the images of the API servers that are ready, or that a sleeping shoot would start. */
-  readonly servingMinor?: number;
-  /** True when the seed proves that no etcd member of the tried version has started. */
-  readonly triedEtcdNeverRan?: boolean;
-  /** The first of the etcd members' PVCs that the seed has, and whether any of them has a volume. */
-  readonly claim?: { readonly storage: string; readonly storageClass?: string; readonly isBound: boolean };
-}
+import type { PastRuns } from "./past-runs";
+import { imageObjections, versionObjections } from "./versions";
 
 /** Why the shoot cannot go from its past to `now`, with paths below the shoot. */
 export function objectionsTo(now: Intent, past: PastRuns): Problem[] {
@@ -97,40 +82,6 @@ function networkObjections(now: Intent, before: Intent): Problem[] {
   ];
 }
 
-function versionObjections(now: Intent, { tried, finished, triedMayHaveServed }: PastRuns): Problem[] {
-  const problem = (message: string) => [{ path: "version", message }];
-  const wanted = minorOf(now.version);
-  const written = triedMayHaveServed || !finished ? tried : finished;
-  const settled = finished ?? tried;
-  const suggest = (minor: number) => `1.${minor} (such as "${SUGGESTED_PATCHES[minor] ?? `1.${minor}.0`}")`;
-  if (wanted < minorOf(written.version)) {
-    return problem(
-      `${now.version} is a downgrade from ${written.version}, which may have written data that an older minor cannot read; use ${suggest(minorOf(written.version))}`,
-    );
-  }
-  if (wanted > minorOf(settled.version) + 1) {
-    return problem(
-      `${now.version} skips a minor, as ${settled.version} is the last version that was rolled out in full; go to ${suggest(minorOf(settled.version) + 1)} first`,
-    );
-  }
-  if (settled.oldestKubelet > 0 && wanted - settled.oldestKubelet > MAX_KUBELET_SKEW) {
-    return problem(
-      `${now.version} would leave a pool on 1.${settled.oldestKubelet} more than three minors behind; first move the pools to ${suggest(wanted - MAX_KUBELET_SKEW)} or later in a run of its own`,
-    );
-  }
-  return [];
-}
-
-/** An override of the image, or its removal, must not take a step that `version` may not. */
-function imageObjections(now: Intent, { servingMinor, tried, finished }: PastRuns): Problem[] {
-  const wanted = now.apiServerMinor ?? minorOf(now.version);
-  const running = servingMinor ?? finished?.apiServerMinor ?? minorOf((finished ?? tried).version);
-  const isPinned = now.apiServerMinor !== undefined || finished?.apiServerMinor !== undefined;
-  if (!isPinned || wanted === running || (wanted === running + 1 && now.mode === "awake")) return [];
-  const message = `would take the API server from 1.${running} to 1.${wanted}, and it can only go up, one minor at a time and awake; use an image of 1.${running} or 1.${running + 1}`;
-  return [{ path: "images.kubeAPIServer", message }];
-}
-
 /** Until that run has finished, the shoot may not have noted that a later rotation must rewrite these too. */
 function encryptionObjections(now: Intent, { tried, finished }: PastRuns): Problem[] {
   const known = [now, finished].flatMap((intent) => intent?.encryption?.resources ?? []);
@@ -202,6 +153,7 @@ export function sleepObjections(now: Intent, { tried, finished }: Pick<PastRuns,
   const pending = (["version", "etcdVersion", "etcdMembers", "rotation"] as const).filter(
     (key) => !isDeepStrictEqual(now[key], awake[key]),
   ) as string[];
+  if (now.binaries !== awake.binaries && !pending.includes("version")) pending.push("version");
   if (!isDeepStrictEqual(now.encryption?.resources, awake.encryption?.resources)) pending.push("encryptedResources");
   if (!isDeepStrictEqual(now.routing, awake.routing)) pending.push("endpoint.shared or moving");
   const message = `a change of ${pending.join(" and ")} needs a running shoot; finish it with hibernated: false, then put the shoot to sleep`;

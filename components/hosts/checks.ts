@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { contains, familyOf, rangeOf } from "../kubernetes/addresses";
 import { listed, POOL_LABEL } from "../kubernetes/names";
-import { minorOf } from "../kubernetes/versions";
+import { minorOf, NEEDS_CGROUP_V2 } from "../kubernetes/versions";
 import { sha256 } from "../runtime/component";
 import { isReady } from "../runtime/rollout";
 import { fieldOf, type PooledHost, stays } from "../spec/hosts";
@@ -32,7 +32,6 @@ export interface Finding extends Problem {
 }
 
 const MOST_SKEW_SECONDS = 30;
-const NEEDS_CGROUP_V2 = 35;
 
 export const nodeOf = ({ nodes }: Pick<Fleet, "nodes">, name: string) =>
   nodes?.find(({ metadata }) => metadata?.name === name);

@@ -54,8 +54,20 @@ export function versionsOf({ apiVersion, kind }: Typed): string[] {
   return stable.map((version) => version.replace(/.*\//, ""));
 }
 
+/** The last beta versions of kinds that are not in `KINDS`, with the minor that drops each. */
+const DROPPED: Readonly<Record<string, number>> = {
+  "authentication.k8s.io/v1beta1 SelfSubjectReview": 33,
+  "admissionregistration.k8s.io/v1beta1 ValidatingAdmissionPolicy": 34,
+  "admissionregistration.k8s.io/v1beta1 ValidatingAdmissionPolicyBinding": 34,
+  "networking.k8s.io/v1beta1 IPAddress": 37,
+  "networking.k8s.io/v1beta1 ServiceCIDR": 37,
+  "storage.k8s.io/v1beta1 VolumeAttributesClass": 37,
+};
+
 /** Why Kubernetes of this minor cannot take the object, as far as that is known without a cluster. */
 export function notServed({ apiVersion, kind }: Typed, minor: number): string | undefined {
+  if (minor >= (DROPPED[`${apiVersion} ${kind}`] ?? Infinity))
+    return `is not served as ${apiVersion} by Kubernetes 1.${minor}; write it for ${groupIn(apiVersion)}/v1`;
   if (!BUILT_IN_GROUPS.includes(groupIn(apiVersion))) return undefined;
   if (kind === "PodSecurityPolicy") return "was removed in Kubernetes 1.25; use the shoot's podSecurity";
   const served = versionsWith(kind, `${kind}!`);

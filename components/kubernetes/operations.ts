@@ -5,6 +5,7 @@ export const OPERATIONS = [
   "forget-restore",
   "check-bucket",
   "snapshot",
+  "rehearse",
   "replace-stuck-pods",
   "apply-quota",
   "found-etcd",

@@ -58,6 +58,7 @@ const RESOURCES = {
   NetworkPolicy: servedBy<k8s.V1NetworkPolicy>("networking.k8s.io/v1"),
   ServiceCIDR: servedBy<k8s.V1ServiceCIDR>("networking.k8s.io/v1"),
   OperatingSystemConfig: servedBy<k8s.KubernetesObject>("operatingsystemmanager.k8c.io/v1alpha1"),
+  PodDisruptionBudget: servedBy<k8s.V1PodDisruptionBudget>("policy/v1"),
   ClusterRole: servedBy<k8s.V1ClusterRole>("rbac.authorization.k8s.io/v1"),
   ClusterRoleBinding: servedBy<k8s.V1ClusterRoleBinding>("rbac.authorization.k8s.io/v1"),
   RoleBinding: servedBy<k8s.V1RoleBinding>("rbac.authorization.k8s.io/v1"),

@@ -15,6 +15,8 @@ export const OLDEST_MINOR = 30;
 export const NEWEST_MINOR = 37;
 /** How many minors a kubelet may lag behind the API server. */
 export const MAX_KUBELET_SKEW = 3;
+/** From these minors, the kubelet does not start on cgroup v1, or with containerd 1. */
+export const [NEEDS_CGROUP_V2, NEEDS_CONTAINERD_2] = [35, 38];
 
 /** `1.34.3` for `1.34.3` or `v1.34.3`; undefined for anything that is not a full version. */
 export function normalizeVersion(text: string): string | undefined {

@@ -11,6 +11,7 @@ import { hasHostPool, verifiesKubelets } from "../spec/hosts";
 import { nodeMasks } from "../spec/networks";
 import { type Mode, modeAt, schedulesInForce } from "../spec/schedules";
 import type { ShootSpec } from "../spec/shoot";
+import { effectiveVersion } from "../spec/upgrade";
 
 /** What a run asks of a shoot, as far as later runs are validated by it. Stored: add fields, never change one. */
 export interface Intent {
@@ -28,7 +29,14 @@ export interface Intent {
   /** Empty when the image's tag does not tell. */
   readonly etcdVersion: string;
   readonly backups: boolean;
+  /** What the shoot acts as, and its nodes follow. */
   readonly version: string;
+  /** Under emulation, the version of the control plane's programs. */
+  readonly binaries?: string;
+  /** The version before the last upgrade of the minor, for as long as the shoot can go back to that minor. */
+  readonly upgradedFrom?: string;
+  /** The id of the restore whose older backup lets the shoot go back. */
+  readonly goesBackWith?: string;
   /** The oldest minor among the pools' kubelets, or 0 without pools. */
   readonly oldestKubelet: number;
   readonly rotation: Rotations;
@@ -49,10 +57,18 @@ export interface Intent {
   readonly routing?: { readonly shared: boolean; readonly moving: boolean };
 }
 
-export function intentOf(spec: ShootSpec, namespace: string, mode = modeAt(spec, undefined)): Intent {
+export const binariesOf = ({ binaries, version }: Intent): string => binaries ?? version;
+
+/** `spec` is as it was written, and `effective` the version that it acts as. */
+export function intentOf(
+  spec: ShootSpec,
+  namespace: string,
+  mode = modeAt(spec, undefined),
+  effective = effectiveVersion(spec),
+): Intent {
   const { maintenance, endpoint } = spec;
   const schedules = schedulesInForce(spec);
-  const kubelets = Object.values(spec.workers).map(({ version }) => minorOf(version ?? spec.version));
+  const kubelets = Object.values(spec.workers).map(({ version }) => minorOf(version ?? effective));
   const [resources, issuers] = [
     encryptedBesideSecrets(spec.kubeAPIServer),
     issuersOf(spec.kubeAPIServer, spec.clusterDomain),
@@ -72,7 +88,8 @@ export function intentOf(spec: ShootSpec, namespace: string, mode = modeAt(spec,
     etcdMembers: isHighlyAvailable(spec) ? 3 : 1,
     etcdVersion: etcdVersionOf(imageFor("etcd", spec)),
     backups: spec.etcd.backup !== undefined,
-    version: spec.version,
+    version: effective,
+    ...(effective !== spec.version && { binaries: spec.version }),
     oldestKubelet: kubelets.length > 0 ? Math.min(...kubelets) : 0,
     rotation: spec.rotation,
     mode,

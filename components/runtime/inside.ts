@@ -1,7 +1,13 @@
 /** What a running shoot holds, as far as Seedbed decides by it. */
+import pLimit from "p-limit";
+import { objectPath } from "../kubernetes/resources";
 import type { KubeApi } from "./api";
+import { samplesOf } from "./metrics";
+import { readReleases } from "./releases";
+import { isReady } from "./rollout";
 
 const namespace = "kube-system";
+const KUBELETS_AT_ONCE = 16;
 
 const READERS = {
   nodes: (api: KubeApi) => api.list("Node"),
@@ -15,6 +21,18 @@ const READERS = {
   dnsCache: (api: KubeApi) => api.get("DaemonSet", { namespace, name: "node-local-dns" }),
   networkPolicies: (api: KubeApi) => api.list("NetworkPolicy"),
   tokenSecrets: (api: KubeApi) => api.list("Secret", { fields: { type: "kubernetes.io/service-account-token" } }),
+  budgets: (api: KubeApi) => api.list("PodDisruptionBudget"),
+  endpointSlices: (api: KubeApi) => api.list("EndpointSlice"),
+  releases: (api: KubeApi) => readReleases(api),
+  /** Of the one API server that answers. */
+  metrics: (api: KubeApi) => api.rest.text("/metrics"),
+  /** A Node's status does not have it. */
+  cgroups: async (api: KubeApi) =>
+    pLimit(KUBELETS_AT_ONCE).map(await api.list("Node"), async (node) => {
+      const path = `${objectPath("Node", node.metadata ?? {})}/proxy/metrics`;
+      const metrics = isReady(node) ? await api.rest.text(path).catch(() => "") : "";
+      return { node: node.metadata?.name, version: samplesOf(metrics, "kubelet_cgroup_version")[0]?.value };
+    }),
   webhooks: async (api: KubeApi) => [
     ...(await api.list("MutatingWebhookConfiguration")),
     ...(await api.list("ValidatingWebhookConfiguration")),
@@ -22,6 +40,9 @@ const READERS = {
 };
 
 export type Topic = keyof typeof READERS;
+
+/** These are no lists, so the controller manager's credential cannot read them. */
+export const needsAdministrator = (topics: readonly Topic[]) => topics.includes("metrics");
 
 export type Inside<T extends Topic> = { readonly [Key in T]: Awaited<ReturnType<(typeof READERS)[Key]>> };
 

@@ -38,10 +38,10 @@ const CHECKED_KEYS: Readonly<Record<string, string>> = {
   "disable-admission-plugins": "admissionPlugins.disable",
 };
 
-const flagsAreSound: ShootRule = function* (shoot, { path, error, warning }) {
+const flagsAreSound: ShootRule = function* (shoot, { path, binaries, error, warning }) {
   for (const block of BLOCKS) {
     const names = Object.keys(shoot[block].extraArgs);
-    yield* unknownFlagProblems(`${path}.${block}.extraArgs`, names, PROGRAMS[block], shoot.version);
+    yield* unknownFlagProblems(`${path}.${block}.extraArgs`, names, PROGRAMS[block], binaries);
     for (const name of names) {
       const [key, value] = [`${block}.extraArgs.${name}`, shoot[block].extraArgs[name]];
       const fault = valueFault(PROGRAMS[block], name, value);
@@ -70,8 +70,7 @@ const flagsHaveCompanions: ShootRule = function* (shoot, { error }) {
       const needs = (what: string) =>
         error(`${block}.extraArgs.${name}`, `stops the program without ${what}; set that too`);
       if (/^log-(json|text)-/.test(name) && !hasAlphaLogs) yield needs("the feature gate LoggingAlphaOptions");
-      if (name.endsWith("emulation-forward-compatible") && !extraArgs["emulated-version"])
-        yield needs("the flag emulated-version");
+      if (name.endsWith("emulation-forward-compatible") && !shoot.emulatedVersion) yield needs("emulatedVersion");
     }
   }
 };
@@ -144,8 +143,9 @@ const kubeletsBypassProxy: ShootRule = function* ({ kubeAPIServer, networks, wor
 const SKEW = { kubeAPIServer: 0, kubeControllerManager: 1, kubeScheduler: 1, kubeProxy: 3 };
 
 /** A guard validates the step from the image that runs. */
-const imagesKeepSkew: ShootRule = function* ({ images, version }, { warning }) {
+const imagesKeepSkew: ShootRule = function* ({ images, version: effective }, { binaries, warning }) {
   for (const [name, lag] of Object.entries(SKEW)) {
+    const version = name === "kubeProxy" ? effective : binaries;
     const minor = minorInTag(images[name]);
     if (minor === undefined || (minor <= minorOf(version) && minorOf(version) - minor <= lag)) continue;
     const message =

@@ -11,6 +11,7 @@ import { seedProblems, seedSchema, type SeedSpec } from "./seed";
 import { shootSchema, type ShootSpec } from "./shoot";
 import { versionProblems } from "./shoot-rules";
 import { Claims, nameProblems, namespaceProblems, sizeProblems } from "./stack-rules";
+import { effectiveVersion } from "./upgrade";
 import { isMap, mapValues, markPending } from "./values";
 import { nearest } from "./wording";
 
@@ -152,8 +153,11 @@ function withSupportedVersion(path: string, shoot: Salvaged<ShootSpec>): Salvage
   };
 }
 
-function applyRules(shoot: ShootSpec, context: RuleContext, invalid: readonly string[]): Problem[] {
-  const problemsOn = (version: string) => RULES.flatMap((rule) => [...rule({ ...shoot, version }, context)]);
+function applyRules(shoot: ShootSpec, context: Omit<RuleContext, "binaries">, invalid: readonly string[]): Problem[] {
+  const problemsOn = (binaries: string) => {
+    const version = effectiveVersion({ ...shoot, version: binaries });
+    return RULES.flatMap((rule) => [...rule({ ...shoot, version }, { ...context, binaries })]);
+  };
   if (!invalid.includes(`${context.path}.version`)) return problemsOn(shoot.version);
   // With no version to go by, what is wrong on both the oldest and the newest is wrong on any.
   const onOldest = new Set(problemsOn(OLDEST).map(formatProblem));

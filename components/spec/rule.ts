@@ -21,6 +21,8 @@ export function verdictsOn(path: string): Verdicts {
 export interface RuleContext extends Verdicts {
   readonly name: string;
   readonly seed: SeedSpec;
+  /** The `version` that was written. A rule's shoot has the emulated one in its place. */
+  readonly binaries: string;
   /** The keys of `credentials.<name>`. A value is a string only where it is known this early; never put one in a message. */
   readonly credentials: Readonly<Record<string, unknown>>;
 }

@@ -13,10 +13,12 @@ import type { ShootRule } from "./rule";
 import { sharedEndpointRules } from "./shared-endpoint";
 import { shootRules } from "./shoot-rules";
 import { sizeRule } from "./size";
+import { upgradeRules } from "./upgrade";
 import { workerRules } from "./workers";
 
 export const RULES: readonly ShootRule[] = [
   ...shootRules,
+  ...upgradeRules,
   ...networkRules,
   ...endpointRules,
   ...sharedEndpointRules,

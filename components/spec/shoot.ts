@@ -25,6 +25,7 @@ import { networksSchema } from "./networks";
 import { optionalAddonFields } from "./optional-addons";
 import { rotationSchema } from "./rotation";
 import { hibernationSchema, maintenanceSchema } from "./schedules";
+import { upgradeFields } from "./upgrade";
 import { workerFields } from "./workers-fields";
 
 /** The CAs last ten years, and nothing that they sign can outlive them. */
@@ -46,6 +47,7 @@ const replicas = (program: string) =>
 
 export const shootSchema = z.strictObject({
   version: version.describe("The Kubernetes version, in full and quoted."),
+  ...upgradeFields,
   allowUnsupportedMinor: text(/^1\.\d+$/, 'is not a minor; write one such as "1.38"')
     .optional()
     .describe("A minor that is newer than the supported ones, to run it at your own risk."),

@@ -81,7 +81,9 @@ function skewOf(kubelet: string, apiServer: string): string | undefined {
 
 const eachPool: ShootRule = function* (shoot, context) {
   for (const [name, { version }] of Object.entries(shoot.workers)) {
-    const skew = version && skewOf(version, shoot.version);
+    // Under emulation any patch of that minor will do.
+    const isEmulated = version && shoot.version !== context.binaries && minorOf(version) === minorOf(shoot.version);
+    const skew = version && !isEmulated && skewOf(version, shoot.version);
     if (skew) yield context.error(`workers.${name}.version`, `${version} ${skew}`, "version");
   }
   for (const [name, pool] of Object.entries(cloudPools(shoot.workers)))

@@ -3,12 +3,14 @@ import { NodeProxy } from "../addons/core/node-proxy";
 import { Admins } from "../control-plane/admins";
 import { ApiEndpoints } from "../control-plane/api-endpoints";
 import { KubeAPIServer } from "../control-plane/api-server";
+import { apiServerSettingsOf } from "../control-plane/api-server/settings";
 import { KubeControllerManager } from "../control-plane/controller-manager";
 import { ControllerManagerKeys } from "../control-plane/controller-manager/secrets";
 import { forAgents, urlOf } from "../control-plane/location";
 import { KubeScheduler } from "../control-plane/scheduler";
+import { newerNodes } from "../guards/skew";
 import { primaryFamily, rangesOf } from "../kubernetes/addresses";
-import { drainSeconds } from "../kubernetes/load-balancers";
+import { rolloutSeconds } from "../kubernetes/hosting";
 import { NODE_PROXY } from "../kubernetes/routing";
 import { sized } from "../kubernetes/sizes";
 import { notingActivation } from "../lifecycle/activation";
@@ -20,9 +22,7 @@ import type { KubeApi } from "../runtime/api";
 import { clusterAt } from "../runtime/live-cluster";
 import { failure } from "../runtime/mode";
 import { waitUntil } from "../runtime/wait";
-import { guardsCredential } from "../spec/credential-guard";
-import { isRouted, serviceTypeOf } from "../spec/endpoint";
-import { verifiesKubelets } from "../spec/hosts";
+import { isRouted } from "../spec/endpoint";
 import type { ShootSpec } from "../spec/shoot";
 import type { EtcdStep } from "./etcd";
 import type { Foundation, Running } from "./foundation";
@@ -30,7 +30,7 @@ import type { Foundation, Running } from "./foundation";
 /** A new load balancer's name can take minutes to resolve. */
 const ENDPOINT_SECONDS = 300;
 
-export function addAPIServer(foundation: Foundation, etcd: EtcdStep): void {
+export function addAPIServer(foundation: Foundation, etcd: EtcdStep, comesLast = false): void {
   const { name, spec, mode, credentials, seed, hosting, pki, endpoint, admin, sequence, operate, onSeed } = foundation;
   operate(checkingForOldKey(foundation, hosting));
   sequence.step((after) => [
@@ -45,19 +45,11 @@ export function addAPIServer(foundation: Foundation, etcd: EtcdStep): void {
         credentials,
         ranges: rangesOf(spec.networks),
         gate: isRouted(spec.endpoint) ? { sourceRanges: spec.endpoint.sourceRanges } : undefined,
-        drainSeconds:
-          serviceTypeOf(spec.endpoint) === "LoadBalancer" ? drainSeconds(spec.endpoint.annotations) : undefined,
-        podSecurity: spec.podSecurity,
-        config: { ...sized(spec, "kubeAPIServer"), verifyKubelets: verifiesKubelets(spec) },
-        services: spec.networks.services,
-        clusterDomain: spec.clusterDomain,
-        workerless: spec.workerless,
-        allowPrivilegedContainers: spec.allowPrivilegedContainers,
-        guardCredential: guardsCredential(spec),
-        podEvictionTimeout: spec.kubeControllerManager.podEvictionTimeout,
+        ...apiServerSettingsOf(spec),
       },
       // Deleted ahead of the namespace: a server whose etcd has gone takes its whole grace period to stop.
-      { ...onSeed(etcd.starting ?? after), deletedWith: undefined },
+      // Not if it comes last, since what is inside the shoot then does not depend on it.
+      { ...onSeed(etcd.starting ?? after), ...(!comesLast && { deletedWith: undefined }) },
     ),
   ]);
   if (mode !== "awake") return;
@@ -87,6 +79,21 @@ async function waitForEndpoint(api: KubeApi, name: string, spec: ShootSpec, endp
       `check ${record} and endpoint.sourceRanges, and run Pulumi where the endpoint is routed`,
     endpoint,
   );
+}
+
+/** For a shoot that goes back: no kubelet may be newer than the API server. */
+export function waitForOlderNodes({ name, spec: { version }, hosting, admin, sequence }: Foundation): void {
+  const wait = async (api: KubeApi) => {
+    const newer = await waitUntil(
+      rolloutSeconds(hosting),
+      async () => newerNodes(await api.list("Node"), version) || undefined,
+    );
+    if (!newer) return;
+    throw failure(
+      `shoots.${name}.version: the control plane has not gone back to ${version}, since these nodes have not: ${newer}; run \`pulumi up\` again when they have`,
+    );
+  };
+  sequence.wait((after) => admin.cluster.barrier(after, wait));
 }
 
 /** Returns them, as they are before their pods run. */

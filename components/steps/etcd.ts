@@ -11,8 +11,10 @@ import { Backup } from "../lifecycle/backup";
 import { type AgentFiles, rescuer } from "../lifecycle/backup/pods";
 import { restoring, resuming } from "../lifecycle/backup/restore";
 import { notesOnBackups, snapshotBeforeSleep, upgradeSnapshots } from "../lifecycle/backup/snapshots";
+import { rehearsals } from "../lifecycle/copy/rehearsal";
 import { addDataReceipt } from "../records/declare";
 import type { Barrier } from "../runtime/barrier";
+import type { Operation } from "../runtime/cluster";
 import type { Foundation } from "./foundation";
 
 export interface EtcdStep {
@@ -22,12 +24,17 @@ export interface EtcdStep {
   readonly files?: AgentFiles;
   /** For a new shoot, which has no data to wait for: opens when the API server may start beside it. */
   readonly starting?: Barrier;
+  /** Starts what a restore has stopped, if that must wait for the API servers and the controllers. */
+  readonly resumesLate?: Operation;
 }
 
 export function addEtcd(foundation: Foundation): EtcdStep {
-  const { name, namespace, spec, mode, observed, hosting, pki, restore, sequence, operate, onSeed } = foundation;
+  const { name, namespace, spec, mode, intent, step, observed, hosting, pki, restore, sequence, operate, onSeed } =
+    foundation;
   const { etcd: config, deletionProtection } = spec;
   const upgrade = upgradeSnapshots(foundation, restore.does !== undefined);
+  const rehearsal = rehearsals(foundation, restore.does !== undefined);
+  operate(rehearsal.first);
   operate(upgrade.first);
 
   const [volumes, backup] = sequence.step(
@@ -61,9 +68,18 @@ export function addEtcd(foundation: Foundation): EtcdStep {
     operate(defragmentingBeforeSleep(name, hosting, observed.etcd));
     operate(snapshotBeforeSleep(foundation));
   }
-  operate(resuming(restore, hosting));
+  const resume = resuming(restore, hosting);
+  // The programs that the restore has stopped are too new for its data. Their own steps start the older ones.
+  const resumesLate = intent.goesBackWith && step.isRollback ? resume : undefined;
+  if (!resumesLate) operate(resume);
+  operate(rehearsal.late);
   operate(upgrade.late);
-  return { url: etcd.url, files, starting: occasion === "first" && !restore.does ? etcd.starting() : undefined };
+  return {
+    url: etcd.url,
+    files,
+    resumesLate,
+    starting: occasion === "first" && !restore.does ? etcd.starting() : undefined,
+  };
 }
 
 function addBackup(foundation: Foundation, after: Barrier): Backup[] {

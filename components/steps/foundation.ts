@@ -103,7 +103,7 @@ export function addFoundation(parent: pulumi.Resource, plan: Plan, system?: Barr
     onSeed,
     operate: (operation, cluster = seed.cluster) =>
       sequence.wait((after) => cluster.operation(parent, operation, after)),
-    hosting: hostingOf(plan),
+    hosting: hostingOf(plan, seed.spec),
     podSettings: podSettingsOf(spec, seed.spec),
     stateRevision: pulumi.interpolate`${record.id} ${revision}`,
     credentials: Object.fromEntries(given.map(([key, value]) => [key, pulumi.secret(value)])),
@@ -111,7 +111,10 @@ export function addFoundation(parent: pulumi.Resource, plan: Plan, system?: Barr
   };
 }
 
-function hostingOf({ spec, mode, namespace, seed: { spec: seed } }: Plan): Hosting {
+export function hostingOf(
+  { spec, mode, namespace }: Pick<Plan, "spec" | "mode" | "namespace">,
+  seed: SeedSpec,
+): Hosting {
   const { version, images, highAvailability, saveMemory, placement, etcd } = spec;
   const { zones, proxy, verticalPodAutoscaler, rolloutTimeout } = seed;
   return {

@@ -10,7 +10,7 @@ import type { ClusterProvider } from "../runtime/provider";
 import { seal } from "../summary/seal";
 import { addFirstSnapshotAndLog, addSnapshotOfChanges } from "./backups";
 import { addCloud } from "./cloud";
-import { addAccess, addAPIServer, addControllers } from "./control-plane";
+import { addAccess, addAPIServer, addControllers, waitForOlderNodes } from "./control-plane";
 import { addCoreAddons } from "./core-addons";
 import { addEditors } from "./editors";
 import { addEtcd } from "./etcd";
@@ -36,11 +36,17 @@ export function declareShoot(
   addIsolation(foundation);
   const etcd = addEtcd(foundation);
   addCloudRemoval(foundation);
-  addAPIServer(foundation, etcd);
-  addSnapshotOfChanges(foundation);
+  // Nothing may be newer than the API servers, so they go back last.
+  const { step, restore } = foundation;
+  const isReversed = (step.minor ?? step.binaries) === "back" && step.canReverse && !restore.pauses;
+  if (!isReversed) {
+    addAPIServer(foundation, etcd);
+    addSnapshotOfChanges(foundation);
+  }
 
   // The provider takes seconds to load the API's schema, which it does while the controllers' pods start.
-  const access = accessTo(foundation, addControllers(foundation));
+  const access = accessTo(foundation, isReversed ? [] : addControllers(foundation));
+  if (etcd.resumesLate) foundation.operate(etcd.resumesLate);
   const provider = providerFor(access);
   const transformations = mode === "awake" && plan.record.isRecovered ? [adoptingReleases(admin.cluster)] : [];
   const inside = (dependsOn: Barrier) => ({
@@ -52,7 +58,13 @@ export function declareShoot(
   });
   const running = { ...foundation, inside };
   const steps = [addAccess, addCoreAddons, addHosts, addCloud, addMachines, addOptionalAddons, addEditors];
-  for (const step of steps) step(running);
+  for (const add of steps) add(running);
+  if (isReversed) {
+    if (!spec.workerless) waitForOlderNodes(foundation);
+    addControllers(foundation);
+    addAPIServer(foundation, etcd, true);
+    addSnapshotOfChanges(foundation);
+  }
   addFirstSnapshotAndLog(foundation, etcd.files);
   addMonitoring(running);
 

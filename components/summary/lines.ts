@@ -6,7 +6,7 @@ import { listed } from "../kubernetes/names";
 import { amountOf } from "../kubernetes/units";
 import { minorOf } from "../kubernetes/versions";
 import { ROTATED, type Rotations } from "../pki/rotation";
-import type { Intent } from "../records/intent";
+import { binariesOf, type Intent } from "../records/intent";
 
 /** Each line follows "this run". `finished` is what the last run that finished asked for. */
 export function describeEffects(effects: readonly Effect[], now: Intent, finished: Intent | undefined): string[] {
@@ -15,25 +15,41 @@ export function describeEffects(effects: readonly Effect[], now: Intent, finishe
   const restarted = now.mode !== "awake" ? [] : named("restarts");
   const isDown = restarted.includes("etcd") && (finished ?? now).etcdMembers === 1;
   return [
-    ...(finished && finished.version !== now.version
-      ? [
-          `${lessThan(now.version, finished.version) ? "downgrades" : "upgrades"} Kubernetes from ${finished.version} to ${now.version}`,
-        ]
-      : []),
+    ...(finished ? versionChange(now, finished) : []),
     ...some("starts", named("starts")),
     ...some("restarts", restarted),
     ...some("may restart the pods of chart", named("upgrades-chart")),
     ...some("replaces every machine of", named("replaces-machines")),
     ...(isDown ? ["takes the API down while etcd's only member restarts"] : []),
     ...effects.flatMap((one) => (one.kind === "operation" ? one.does : [])),
+    ...(finished ? waysBack(now, finished).map((how) => `can be undone: ${how}`) : []),
     ...(finished ? irreversible(now, finished).map((reason) => `cannot be undone: ${reason}`) : []),
   ];
+}
+
+const versionOf = ({ version, binaries }: Intent) => (binaries ? `${binaries} as 1.${minorOf(version)}` : version);
+
+function versionChange(now: Intent, finished: Intent): string[] {
+  if (versionOf(now) === versionOf(finished)) return [];
+  const isBack = lessThan(now.version, finished.version) || lessThan(binariesOf(now), binariesOf(finished));
+  return [`${isBack ? "downgrades" : "upgrades"} Kubernetes from ${versionOf(finished)} to ${versionOf(now)}`];
+}
+
+function waysBack(now: Intent, finished: Intent): string[] {
+  if (minorOf(now.version) > minorOf(finished.version))
+    return [
+      `set version: "${finished.version}" again before the next upgrade. Nodes in no pool must go back first, and what only 1.${minorOf(now.version)} knows is then hidden`,
+    ];
+  const begins = now.binaries && now.binaries !== finished.binaries;
+  return begins ? [`remove emulatedVersion and set version: "${now.version}", at any time`] : [];
 }
 
 function irreversible(now: Intent, finished: Intent): string[] {
   const rotated = rotatedKeys(now.rotation, finished.rotation);
   return [
-    minorOf(now.version) > minorOf(finished.version) && "Kubernetes has no way back to an older minor",
+    minorOf(now.version) > minorOf(finished.version) &&
+      finished.upgradedFrom !== undefined &&
+      `the way back to ${finished.upgradedFrom} closes`,
     now.etcdMembers > finished.etcdMembers && "etcd cannot go back to one member",
     amountOf(now.storage) > amountOf(finished.storage) && "etcd's volumes cannot shrink",
     rotated.length > 0 && `the rotation of ${listed(rotated)} only goes forward`,

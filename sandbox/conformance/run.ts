@@ -1,7 +1,7 @@
 /** Upstream's conformance tests, against a shoot with default settings and two workers. */
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { stringify } from "yaml";
+import { parse, stringify } from "yaml";
 import { capture, exec } from "../exec";
 import { preloadedImages } from "../images/catalog";
 import { buildImages, loadImages } from "../images/load";
@@ -11,7 +11,7 @@ import { Machine, seed } from "../machine/machine";
 import { type DeployedShoot, deployShoot, joinWorkers } from "../stack";
 import { SandboxError } from "../support/errors";
 import { writeFile } from "../support/files";
-import { run } from "../support/process";
+import { readIfPresent, run } from "../support/process";
 import { say } from "../support/progress";
 import { tool } from "../tools/catalog";
 import { kubernetesProgram } from "../tools/kubernetes";
@@ -19,8 +19,7 @@ import { up } from "../up";
 import { testImages } from "./images";
 import { describeTally, type SpecReport, tally } from "./report";
 
-/** Of the tests and of the shoot alike. */
-const VERSION = "1.37.2";
+const [OLDER, NEWEST] = ["1.36.3", "1.37.2"];
 const STACK = "conformance";
 const WORKERS = ["conformance-a", "conformance-b"];
 /** The tests mostly wait. Those that need the cluster to themselves run last, one at a time. */
@@ -29,15 +28,18 @@ const AT_ONCE = 8;
 const folder = join(paths.state, STACK);
 const [kubeconfig, report] = [join(folder, "kubeconfig"), join(folder, "report.json")];
 
-/** `focus` narrows the tests by title. Returns the exit status. */
-export async function runConformance(focus = ""): Promise<number> {
-  const suite = await kubernetesProgram("e2e.test", VERSION, "k8s.io/kubernetes/test/e2e");
-  const ginkgo = await kubernetesProgram("ginkgo", VERSION, "github.com/onsi/ginkgo/v2/ginkgo");
-  const kubectl = await tool("kubectl", VERSION);
-  const archives = await testImages((await run([suite, "--list-images"])).split("\n"), VERSION);
+/** `focus` narrows the tests by title. After a rollback they are the older minor's. Returns the exit status. */
+export async function runConformance(focus = "", afterRollback = false): Promise<number> {
+  const versions = afterRollback ? [OLDER, NEWEST, OLDER] : [NEWEST];
+  const [version = NEWEST] = versions;
+  const suite = await kubernetesProgram("e2e.test", version, "k8s.io/kubernetes/test/e2e");
+  const ginkgo = await kubernetesProgram("ginkgo", version, "github.com/onsi/ginkgo/v2/ginkgo");
+  const kubectl = await tool("kubectl", version);
+  const archives = await testImages((await run([suite, "--list-images"])).split("\n"), version);
   await up();
-  await loadImages(seed, await buildImages(preloadedImages("seed", VERSION)));
-  const shoot = await deploy();
+  await loadImages(seed, await buildImages(versions.flatMap((one) => preloadedImages("seed", one))));
+  for (const earlier of versions.slice(0, -1)) await deploy(earlier);
+  const shoot = await deploy(version);
   writeFile(kubeconfig, shoot.kubeconfig, 0o600);
   await joinWorkers(shoot, ...WORKERS);
   for (const name of WORKERS) await loadImages(new Machine(name), archives);
@@ -68,12 +70,11 @@ export async function runConformance(focus = ""): Promise<number> {
   return status;
 }
 
-async function deploy(): Promise<DeployedShoot> {
+async function deploy(version: string): Promise<DeployedShoot> {
   const file = join(folder, `Pulumi.${STACK}.yaml`);
-  if (!existsSync(file)) {
-    // Beyond the defaults, only what every shoot with the sandbox's workers needs.
+  // Beyond the defaults, only what every shoot with the sandbox's workers needs.
     const shoot = {
-      version: VERSION,
+      version,
       deletionProtection: false,
       kubeProxy: { conntrackMaxPerCore: 0 },
       addons: { networkPlugin: "none" },
@@ -83,8 +84,8 @@ async function deploy(): Promise<DeployedShoot> {
       "seedbed:seed": { kubeconfig: paths.seedKubeconfig, imageRegistry: registry, system },
       "seedbed:shoots": { shoot },
     };
-    writeFile(file, stringify({ config }));
-  }
+  // Pulumi has added its salt to the file of a stack that exists.
+  writeFile(file, stringify({ ...(parse(readIfPresent(file) ?? "{}") as object), config }));
   // A new stack's salt is written beside the project file, so it is made from a project of the same name elsewhere.
   writeFile(join(folder, "Pulumi.yaml"), "name: seedbed\nruntime: nodejs\n");
   await capture(["pulumi", "stack", "select", "--create", "--non-interactive", STACK], folder);

@@ -92,7 +92,7 @@ const recipes = {
     },
   },
   // The Node that runs the sandbox. Its loader also serves conda-forge's rclone, which needs one.
-  node: { contents: async () => ({ programs: { "/usr/local/bin/node": process.execPath } }) },
+  node: { preloaded: ["seed"], contents: async () => ({ programs: { "/usr/local/bin/node": process.execPath } }) },
 } satisfies Partial<Record<ImageName, Recipe>>;
 
 export interface Image {

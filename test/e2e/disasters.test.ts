@@ -74,9 +74,19 @@ describe("the disasters of one shoot, with a real S3 server and a client that wr
   it("verifies the newest data without touching the shoot", async () => {
     await writeAfresh();
     const before = await pods();
-    const { ok, objects, decrypted } = await backup(stack, "verify");
-    assert.deepEqual([ok, objects > 100, decrypted], [true, true, true]);
+    const { ok, objects, decrypted, kinds } = await backup(stack, "verify");
+    assert.deepEqual([ok, objects > 100, decrypted, kinds > 40], [true, true, true, true]);
     assert.deepEqual(await pods(), before);
+  });
+
+  it("undeletes a namespace, and tells of it", async () => {
+    await shoot.text("create", "namespace", "shop");
+    await shoot.text("-n", "shop", "create", "secret", "generic", "database", "--from-literal=password=old");
+    await shoot.text("delete", "namespace", "shop", "--wait=false");
+    await succeeds(stack.seedbed("undelete", "web", "namespace/shop", "--yes"));
+    assert.equal(atob((await shoot.get("-n", "shop", "secret", "database")).data.password), "old");
+    const { output } = await succeeds(stack.seedbed("history", "web", "--namespace", "shop"));
+    assert.match(output, /created +Secret +shop +database +kubectl-create[^]*deleted +Namespace +shop/);
   });
 
   describe("a wrong deletion", () => {

@@ -297,13 +297,20 @@ describe("the life of one shoot, with a node and a client that writes", () => {
 
     if (!IS_LONG)
       it("comes with three members of etcd, and keeps its node", async () => {
-        await keeping({ version: NEW, highAvailability: "node" }).up();
+        const { output } = await keeping({ version: NEW, highAvailability: "node" }).up();
+        assert.match(output, /1\.34\.3 starts, and reads \d+ objects/);
         assert.match(await shoot.text("version"), /Server Version: v1\.34/);
         await etcd.whole();
         await tunnelWorks(shoot, NODE);
       });
 
-    long.it("refuses the way back after a kill, and converges forwards with no failed read", async () => {
+    if (!IS_LONG)
+      it("is taken back with no failed read", async () => {
+        await withoutFailedReads(() => keeping({ version: OLD }).up());
+        assert.match(await shoot.text("version"), /Server Version: v1\.33/);
+      });
+
+    long.it("converges after a kill, with no failed read", async () => {
       const authority = await etcdAuthority();
       planned = await readOnly(() => keeping({ version: NEW }).preview());
       await withoutFailedReads(async () => {
@@ -311,7 +318,6 @@ describe("the life of one shoot, with a node and a client that writes", () => {
         await stack.interrupt(async () =>
           isUpgraded((await onSeed("deployment", "kube-controller-manager")).spec.template),
         );
-        assert.match(await refusal(trying({ version: OLD }), "preview"), /is a downgrade/);
         await keeping().previewAndUp();
         await tunnelWorks(shoot, NODE);
       });
@@ -329,14 +335,14 @@ describe("the life of one shoot, with a node and a client that writes", () => {
       assert.ok(serving.sort().at(-1) <= created.sort()[0], "a controller was upgraded before every API server");
     });
 
-    long.it("had said that it cannot be undone, and not that the API goes down", () => {
+    long.it("had said how it can be undone, and not that the API goes down", () => {
       const summary = summaryIn(planned.diagnostics);
       assertSays(
         summary,
         /upgrades Kubernetes from 1\.33\.4 to 1\.34\.3/,
         /restarts .*kube-apiserver/,
         /takes a snapshot before the upgrade/,
-        /cannot be undone/,
+        /can be undone: set version: "1\.33\.4" again/,
       );
       assert.doesNotMatch(summary, /takes the API down/);
     });

@@ -73,12 +73,7 @@ describe("guards", () => {
     ],
     ["refuse a downgrade", settled(), { version: "1.32.3" }, /^version: .*downgrade/],
     ["allow undoing an upgrade that never served", failed({ version: "1.34.3" }, false), {}],
-    [
-      "refuse undoing an upgrade that may have written",
-      failed({ version: "1.34.3" }, true),
-      {},
-      /^version: .*downgrade from 1\.34\.3/,
-    ],
+    ["allow undoing an upgrade that may have written", failed({ version: "1.34.3" }, true), {}],
     [
       "refuse going on from an unfinished upgrade",
       failed({ version: "1.34.3" }, true),

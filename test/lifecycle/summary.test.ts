@@ -48,10 +48,10 @@ describe("the summary of a run", () => {
     assert.deepEqual(describeChanges([changed("etcd")], available, available), ["restarts etcd"]);
   });
 
-  it("calls a new minor final, and a new patch not", () => {
+  it("says how a new minor is taken back, and nothing of that for a new patch", () => {
     assert.match(
       describeChanges([], intent(), intent({ version: "1.33.4" })).join(),
-      /1\.33\.4 to 1\.34\.3,cannot be undone/,
+      /1\.33\.4 to 1\.34\.3,can be undone/,
     );
     assert.doesNotMatch(describeChanges([], intent(), intent({ version: "1.34.1" })).join(), /undone/);
   });

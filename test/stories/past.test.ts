@@ -7,6 +7,7 @@ import { seedNode } from "../../sandbox/layout";
 import { tool } from "../support/api-server";
 import { startBucket } from "../support/bucket";
 import { backup, NEVER } from "../support/disasters";
+import { loadVersion } from "../support/images";
 import { addWorker, FOR_WORKERS, imageOf } from "../support/nodes";
 import { definitionOf, jsonOf, past, quietMoment } from "../support/past";
 import { eventually, ROOT, run, sandbox, seed, succeeds, TestStack } from "../support/stack";
@@ -80,7 +81,7 @@ describe("a shoot's past, with a node and a client that writes", () => {
     [bucket, stack] = await Promise.all([
       startBucket(seedNode.address),
       TestStack.create("past"),
-      sandbox("images", "rclone", "node", "kubeAPIServer@1.33.4", "kubeControllerManager@1.33.4", "kubeScheduler@1.33.4"),
+      loadVersion("1.33.4").then(() => sandbox("images", "rclone", "node")),
     ]);
     namespace = stack.namespace("web");
     await configure().up();
@@ -215,7 +216,6 @@ describe("a shoot's past, with a node and a client that writes", () => {
 
   it("reaches back across an upgrade and a key rotation, also while the shoot sleeps", async () => {
     const rotated = (phase) => ({ version: "1.34.3", rotation: { encryptionKey: { generation: 2, phase } } });
-    await sandbox("images", "kubeProxy", "kubectl");
     for (const phase of ["prepare", "activate", "complete"]) await configure({ ...rotated(phase), version: "1.33.4" }).up();
     await shoot.text("delete", "node", "past");
     await sandbox("worker", "remove", "past");

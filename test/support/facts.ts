@@ -21,6 +21,7 @@ export function factsOf(
     name: "web",
     spec,
     intent: intentOf(spec, "ns"),
+    step: {},
     credentials,
     host: { identity: "seed" },
     recorded:

@@ -1,4 +1,4 @@
-import { featureGatesValue, type Flags, TLS_CIPHER_SUITES } from "../../kubernetes/flags";
+import { featureGatesValue, type Flags, renderFlags, TLS_CIPHER_SUITES } from "../../kubernetes/flags";
 import { secondsOf } from "../../kubernetes/units";
 import { issuersOf, ownIssuer } from "../../spec/control-plane";
 import type { PodSecuritySpec } from "../../spec/pod-security";
@@ -22,6 +22,12 @@ export interface ApiServerSettings extends AuthorizationSettings {
   readonly podEvictionTimeout: string;
   /** How long a stopping pod goes on serving, until no load balancer leads to it. Default: what the seed's own Service needs. */
   readonly drainSeconds?: number;
+}
+
+/** Without the flags that need the endpoint's address. */
+export function apiServerCommand(settings: ApiServerSettings, port: number): string[] {
+  const flags = { "secure-port": port, ...apiServerFlags(settings) };
+  return ["/usr/local/bin/kube-apiserver", ...renderFlags(flags, extraFlags(settings))];
 }
 
 /** Every flag but those that come from the endpoint. */

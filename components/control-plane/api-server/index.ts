@@ -1,6 +1,5 @@
 import * as pulumi from "@pulumi/pulumi";
 import { hostAndPort, nthAddress } from "../../kubernetes/addresses";
-import { renderFlags } from "../../kubernetes/flags";
 import { heapVariables, type Hosting, proxyVariables } from "../../kubernetes/hosting";
 import { imageFor } from "../../kubernetes/images";
 import { API_SERVER, KUBELET_CLIENT_USER, SELECTORS, serviceNames, VERSION_LABEL } from "../../kubernetes/names";
@@ -22,7 +21,7 @@ import { isReference } from "../../spec/references";
 import { mapValues } from "../../spec/values";
 import type { Endpoint } from "../endpoint";
 import { configFiles, encryptionFile } from "./files";
-import { apiServerFlags, type ApiServerSettings, CONFIG, extraFlags, KEYS } from "./flags";
+import { apiServerCommand, type ApiServerSettings, CONFIG, KEYS } from "./flags";
 import { gateSidecar } from "./gate";
 import { SOCKET_MOUNT, tunnelSidecar } from "./tunnel";
 import { webhookFiles, WEBHOOKS } from "./webhooks";
@@ -83,8 +82,7 @@ export class KubeAPIServer extends Component {
       name: NAME,
       image: imageFor("kubeAPIServer", args),
       command: [
-        "/usr/local/bin/kube-apiserver",
-        ...renderFlags({ "secure-port": endpoint.port, ...apiServerFlags(args) }, extraFlags(args)),
+        ...apiServerCommand(args, endpoint.port),
         ...(workerless ? [] : [pulumi.interpolate`--advertise-address=${endpoint.location.address}`]),
         // The URL of the service accounts' keys would otherwise be the node proxy's address with the API's port.
         ...(endpoint.nodeProxy && !args.config.extraArgs["external-hostname"]

@@ -4,6 +4,7 @@ import { fingerprintOf } from "../../../agent/keys";
 import type { Settings } from "../../../agent/settings";
 import { BACKUP } from "../../kubernetes/etcd";
 import type { Hosting } from "../../kubernetes/hosting";
+import { minorOf } from "../../kubernetes/versions";
 import type { Pki } from "../../pki/pki";
 import { allOf, type Barrier } from "../../runtime/barrier";
 import { Component, sha256 } from "../../runtime/component";
@@ -40,7 +41,14 @@ export class Backup extends Component {
     const settings = pulumi.unsecret(keys.apply((all) => all.map(fingerprintOf))).apply((fingerprints) => {
       const { keep } = config;
       return JSON.stringify(
-        { ...store, keep, pinned: args.pinned, copiesKeys: recipients.length > 0, fingerprints } satisfies Settings,
+        {
+          ...store,
+          keep,
+          pinned: args.pinned,
+          copiesKeys: recipients.length > 0,
+          minor: minorOf(args.version),
+          fingerprints,
+        } satisfies Settings,
         undefined,
         2,
       );

@@ -34,11 +34,13 @@ export class BackupJobs {
 
   /**
    * The CronJob's own job, which may date from format 1 and then gives no result. A run keeps all, or its repeats could
-   * push out the snapshot from before its first try.
+   * push out the snapshot from before its first try. `minor` is the data's, if the settings may already have another.
    */
-  async snapshot({ keepAll = false } = {}): Promise<Partial<ResultOf<"snapshot">>> {
+  async snapshot({ keepAll = false, minor }: { keepAll?: boolean; minor?: number } = {}): Promise<
+    Partial<ResultOf<"snapshot">>
+  > {
     const { spec, container } = await this.template();
-    if (keepAll) container.env?.push({ name: "KEEP_ALL", value: "true" });
+    container.env?.push(...variables({ KEEP_ALL: keepAll ? "true" : undefined, MINOR: minor }));
     const result = await this.run<ResultOf<"snapshot">>(`etcd-snapshot-${this.owner}`, spec);
     // The CronJob's status knows only those that were scheduled.
     await writeSeedRecord(this.seed, this.namespace, { lastSnapshot: new Date().toISOString() });

@@ -9,13 +9,14 @@ import { FOUNDER, MAX_MEMBERS, memberNames } from "../../kubernetes/etcd";
 import { type Hosting, rolloutSeconds } from "../../kubernetes/hosting";
 import { listed } from "../../kubernetes/names";
 import type { ControlPlanePod } from "../../kubernetes/pod";
+import { minorOf } from "../../kubernetes/versions";
 import { entryOf, type RestoreEntry, type Restores } from "../../records/format";
 import { readSeedRecord, writeSeedRecord } from "../../records/seed";
 import type { KubeApi } from "../../runtime/api";
 import type { Operation } from "../../runtime/cluster";
 import { jobOf } from "../../runtime/job";
 import { messageOf } from "../../runtime/rest";
-import { because } from "../../runtime/wait";
+import { because, failOn } from "../../runtime/wait";
 import { BackupJobs } from "./jobs";
 import { ControlPlaneSwitch, isPaused } from "./pause";
 import { type AgentFiles, swapPod, unpackPod } from "./pods";
@@ -33,13 +34,17 @@ export interface RestoreWork {
   /** Of the last restore that has run, before this run and once its own has. */
   readonly doneID?: string;
   readonly lastID?: string;
+  /** Of the data that is replaced. */
+  readonly dataMinor?: number;
+  /** The same, if the restore takes the shoot back from that minor. */
+  readonly olderThan?: number;
 }
 
 /** What the state knows to have run never runs again, though the seed's record be lost or old. */
 const without = (restores: Restores, doneID?: string) =>
   Object.fromEntries(Object.entries(restores).filter(([id]) => id !== doneID));
 
-export function restoreWork({ spec, intent, recorded, observed }: Facts): RestoreWork {
+export function restoreWork({ spec, intent, step, recorded, observed }: Facts): RestoreWork {
   const [asked, doneID] = [spec.etcd.restore, recorded?.data?.restoreID];
   const request = asked && asked.id !== doneID ? { id: asked.id, snapshot: targetOf(asked) } : undefined;
   if (intent.mode !== "awake") return { request, pauses: false };
@@ -48,7 +53,30 @@ export function restoreWork({ spec, intent, recorded, observed }: Facts): Restor
     describeRestore(restores, request) ??
     (isPaused(observed.etcd) ? "starts etcd, which a restore left stopped" : undefined);
   const pauses = does !== undefined || observed.deployments.some(isPaused);
-  return { request, does, pauses, doneID, lastID: request?.id ?? swappingIn(restores)?.[0] ?? doneID };
+  const dataMinor = minorOf((observed.record.finished ?? intent).version);
+  const olderThan = intent.goesBackWith && step.isRollback ? dataMinor : undefined;
+  return {
+    request,
+    does,
+    pauses,
+    dataMinor,
+    olderThan,
+    doneID,
+    lastID: request?.id ?? swappingIn(restores)?.[0] ?? doneID,
+  };
+}
+
+/** Every later minor reads what an earlier one has stored. */
+export function objectionToMinor(
+  { snapshot, minor }: Pick<Restored, "snapshot" | "minor">,
+  wanted: number,
+  olderThan?: number,
+) {
+  if (minor && minor > wanted)
+    return `snapshot ${snapshot} was made by Kubernetes 1.${minor}, which 1.${wanted} may not be able to read; choose an older one, or upgrade first`;
+  return minor || !olderThan
+    ? undefined
+    : `snapshot ${snapshot} does not say which Kubernetes made it; restore it under 1.${olderThan}`;
 }
 
 const isDated = ({ askedAt, latest }: RestoreEntry) => (askedAt ?? latest) !== undefined;
@@ -97,7 +125,7 @@ interface Place extends Hosting {
 /** Members that are half swapped must never start, nor a new etcd without its data. */
 export function restoring(work: RestoreWork, place: Place): Operation {
   async function run(seed: KubeApi) {
-    await restore(actionsOn(seed, place, work.doneID), work.request);
+    await restore(actionsOn(seed, place, work), work.request);
     await new ControlPlaneSwitch(seed, place.namespace).startEtcd();
   }
   return { name: "restore", field, isVital: true, does: work.does, run };
@@ -111,7 +139,11 @@ export function resuming({ pauses }: RestoreWork, hosting: Hosting): Operation {
   return { name: "resume", field, does, run };
 }
 
-function actionsOn(seed: KubeApi, { files, scope, ...hosting }: Place, doneID?: string): RestoreActions {
+function actionsOn(
+  seed: KubeApi,
+  { files, scope, ...hosting }: Place,
+  { doneID, olderThan, dataMinor }: RestoreWork,
+): RestoreActions {
   const { namespace } = hosting;
   const controlPlane = new ControlPlaneSwitch(seed, namespace, rolloutSeconds(hosting));
   const jobs = new BackupJobs(seed, namespace, "restore", rolloutSeconds(hosting));
@@ -124,14 +156,16 @@ function actionsOn(seed: KubeApi, { files, scope, ...hosting }: Place, doneID?: 
     write: (restores) => writeSeedRecord(seed, namespace, { restores }),
     async rehearse(target, askedAt) {
       await announce("trying it in a throwaway etcd");
-      return jobs.task("verify", { TARGET: target, ASKED_AT: askedAt });
+      const trial = await jobs.task("verify", { TARGET: target, ASKED_AT: askedAt });
+      failOn(objectionToMinor(trial, minorOf(hosting.version), olderThan));
+      return trial;
     },
     // A restore is what fixes a broken etcd, and it needs no room in the bucket.
     async keepReplaced(id) {
       await controlPlane.stopClients();
       if (!isEtcdUp(await seed.get("StatefulSet", { namespace, name: "etcd" })))
         return announce("etcd is not running, so no snapshot is taken of what it may hold");
-      await jobs.task("undo", { ID: id }).then(
+      await jobs.task("undo", { ID: id, MINOR: dataMinor?.toString() }).then(
         ({ name }) => announce(`to take this restore back, restore snapshot ${name}`),
         (error: unknown) =>
           warn(`the replaced data stays only on the volumes, as no snapshot could be taken: ${messageOf(error)}`),

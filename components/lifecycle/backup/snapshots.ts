@@ -5,6 +5,7 @@ import type { Facts } from "../../guards/facts";
 import { deploymentIn, isEtcdUp, type Observed } from "../../guards/observe";
 import { type Hosting, rolloutSeconds } from "../../kubernetes/hosting";
 import { API_SERVER, VERSION_LABEL } from "../../kubernetes/names";
+import { minorOf } from "../../kubernetes/versions";
 import { activeGeneration } from "../../pki/rotation";
 import type { Notes } from "../../records/format";
 import { writeSeedRecord } from "../../records/seed";
@@ -15,7 +16,7 @@ import { because } from "../../runtime/wait";
 import { progressOf } from "../progress";
 import { BackupJobs } from "./jobs";
 
-type Shoot = Pick<Facts, "name" | "spec" | "intent" | "observed"> & { readonly hosting: Hosting };
+type Shoot = Pick<Facts, "name" | "spec" | "intent" | "step" | "observed"> & { readonly hosting: Hosting };
 
 interface Occasion {
   readonly subject: string;
@@ -23,6 +24,8 @@ interface Occasion {
   readonly why: string | false;
   /** What a failure means for the run, which it ends. Without it, a failure is a warning. */
   readonly remedy?: string | false;
+  /** Of the data, if that is not the run's. */
+  readonly minor?: number;
   /** By which the occasion is known to be over. */
   readonly note?: Notes;
 }
@@ -45,18 +48,23 @@ export function upgradeSnapshots(shoot: Shoot, restores: boolean): Record<"first
   const { intent, observed } = shoot;
   const { finished } = observed.record;
   const serving = deploymentIn(observed, API_SERVER)?.spec?.template.metadata?.labels?.[VERSION_LABEL];
-  const upgradesAPI = (finished?.version ?? serving ?? intent.version) !== intent.version;
+  const upgradesAPI =
+    (finished?.version ?? serving ?? intent.version) !== intent.version ||
+    (finished?.binaries !== intent.binaries && finished !== undefined);
   const upgradesEtcd = (finished ?? intent).etcdVersion !== progressOf(shoot).finished.etcdVersion;
   const upgrades = intent.mode === "awake" && (upgradesAPI || upgradesEtcd);
   const isFirst = !restores && isPossible(observed);
+  const minor = minorOf((restores && intent.goesBackWith ? undefined : serving) ?? intent.version);
   return {
     first: snapshot(shoot, {
       subject: "upgrade",
+      minor,
       why: upgrades && isFirst && "before the upgrade",
       remedy: `this run has upgraded nothing. ${UPGRADE_REMEDY}`,
     }),
     late: snapshot(shoot, {
       subject: "upgrade-api",
+      minor,
       why: upgrades && !isFirst && "as soon as etcd runs, before the API servers are upgraded",
       // etcd has its new version by now, and a failure that protects nothing must not keep a shoot from waking.
       remedy: upgradesAPI && `the API servers are not upgraded. ${UPGRADE_REMEDY}`,
@@ -69,17 +77,20 @@ export function snapshotBeforeSleep(shoot: Shoot): Operation {
   return snapshot(shoot, { subject: "sleep", why: isPossible(shoot.observed) && "before etcd stops" });
 }
 
-/** So that a member that restores itself never finds only data from before a restore, or under a retired key. */
+/** So that a member that restores itself never finds only data from before a restore or a rollback, or under a retired key. */
 export function snapshotOfChanges(shoot: Shoot, restores: boolean): Operation {
   const { spec, intent, observed } = shoot;
   const generation = activeGeneration(spec.rotation.encryptionKey);
   const causes = [spec.etcd.restore?.id, spec.etcd.abandonLostData, generation > 1 ? generation : undefined];
   const note = { changedSnapshot: digestOf(causes).slice(0, 16) };
-  const isDue = restores || (causes.some(Boolean) && notesOnBackups(observed).changedSnapshot !== note.changedSnapshot);
+  const isDue =
+    restores ||
+    shoot.step.isRollback ||
+    (causes.some(Boolean) && notesOnBackups(observed).changedSnapshot !== note.changedSnapshot);
   return snapshot(shoot, {
     subject: "changed",
     note,
-    why: intent.mode === "awake" && isDue && "of the data as this run leaves it",
+    why: intent.mode === "awake" && Boolean(isDue) && "of the data as this run leaves it",
   });
 }
 
@@ -91,7 +102,7 @@ export function firstSnapshot(shoot: Shoot): Operation {
   return snapshot(shoot, { subject: "first", note, why: isDue && "as the first in this bucket" });
 }
 
-function snapshot({ name, intent, hosting }: Shoot, { subject, why, remedy, note }: Occasion): Operation {
+function snapshot({ name, intent, hosting }: Shoot, { subject, why, remedy, note, minor }: Occasion): Operation {
   const field = "etcd.backup";
   return {
     name: "snapshot",
@@ -102,6 +113,7 @@ function snapshot({ name, intent, hosting }: Shoot, { subject, why, remedy, note
       try {
         const saved = await new BackupJobs(seed, hosting.namespace, "up", rolloutSeconds(hosting)).snapshot({
           keepAll: true,
+          minor,
         });
         await pulumi.log.info(`shoots.${name}.${field}: saved ${saved.name ?? "a snapshot"}`);
         if (note) await writeSeedRecord(seed, hosting.namespace, note);

@@ -41,6 +41,8 @@ export class CopyPod {
   /** Has an init container copy the program out of its image. It is linked statically. */
   lend({ image, binary, ...program }: ImagedProgram): Program {
     const lenders = (this.pod.initContainers ??= []);
+    const known = lenders.find((lender) => lender.image === image && lender.command?.includes(binary));
+    if (known) return { ...program, binary: `${TOOLS}/${known.name}` };
     const name = `program-${lenders.length}`;
     const { securityContext, resources } = lenders[0] ?? {};
     lenders.push({

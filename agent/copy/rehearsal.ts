@@ -1,0 +1,173 @@
+/** Starts today's API server on a fresh snapshot, and then the target's programs, as an upgrade would. */
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { V1Deployment } from "@kubernetes/client-node";
+import type { Finding } from "../../components/kubernetes/findings";
+import { kubeconfigFor } from "../../components/kubernetes/kubeconfig";
+import { listed } from "../../components/kubernetes/names";
+import type { AnyObject } from "../../components/runtime/discovery";
+import { samplesOf } from "../../components/runtime/metrics";
+import { inScratch } from "../files";
+import { freePorts, withPrivateEtcd } from "../private-etcd";
+import { ANYONE, clearAlarms, unpack } from "../restore";
+import { type ApiServer, withApiServer } from "./api-server";
+import type { Order, Program } from "./order";
+import { onLoopback, StartFailure, whileRunning, withFlags } from "./process";
+import { differences, survey } from "./survey";
+
+/** The copy's nodes are dead, and these would act on that, or hold all objects in memory. */
+const SWITCHED_OFF = ["nodelifecycle", "taint-eviction-controller", "podgc", "garbagecollector", "resourcequota"];
+const WORKLOADS = ["deployments", "statefulsets", "daemonsets"];
+const SETTLE_SECONDS = 120;
+
+/** The order's own `apiServer` is the target's. */
+export interface Rehearsal {
+  readonly task: "rehearse";
+  /** The target, as `1.34`. */
+  readonly minor: string;
+  readonly today: Program;
+  readonly controllerManager: Program;
+  readonly scheduler?: Program;
+}
+
+export interface Rehearsed {
+  readonly findings: readonly Finding[];
+  readonly kinds: number;
+  readonly objects: number;
+}
+
+export function rehearse(order: Order<Rehearsal>, snapshot: string, encryption: string): Promise<Rehearsed> {
+  const { request, pair } = order;
+  const findings: Finding[] = [];
+  const unlessFailing = <T>(program: string, running: Promise<T>, isWarning = false) =>
+    running.catch((error: unknown) => {
+      if (!(error instanceof StartFailure)) throw error;
+      findings.push({ message: `${program} does not start: ${error.message}`, isWarning });
+      return undefined;
+    });
+  return inScratch(async (scratch) => {
+    const folder = join(scratch, "data");
+    await unpack(snapshot, { folder, member: ANYONE });
+    return withPrivateEtcd(folder, async (etcd) => {
+      await clearAlarms(etcd);
+      const asToday = withApiServer(etcd, { apiServer: request.today, pair, encryption }, (api) => survey(api));
+      const today = await unlessFailing("nothing is compared, since today's kube-apiserver", asToday, true);
+      const asTarget = withApiServer(etcd, { ...order, encryption }, async (api) => {
+        const target = await survey(api, today);
+        findings.push(
+          ...(today ? differences(today, target, request.minor) : []),
+          ...(await alphaGates(order.apiServer, api)),
+        );
+        const { controllerManager, scheduler } = request;
+        const [restarts = []] = await Promise.all([
+          unlessFailing("kube-controller-manager", restartsUnder(controllerManager, api)),
+          scheduler &&
+            unlessFailing(
+              "kube-scheduler",
+              beside(api, scheduler, "/readyz", /ok/, async () => undefined),
+            ),
+        ]);
+        findings.push(...restarts);
+        return [...target.kinds.values()];
+      });
+      const kinds = (await unlessFailing("kube-apiserver", asTarget)) ?? [];
+      return { findings, kinds: kinds.length, objects: kinds.reduce((sum, { objects }) => sum + objects.size, 0) };
+    });
+  });
+}
+
+/** Kubernetes only logs a warning. */
+async function alphaGates({ args }: Program, { rest }: ApiServer): Promise<Finding[]> {
+  if (!args.some((argument) => argument.startsWith("--emulated-version="))) return [];
+  const given = args
+    .filter((argument) => argument.startsWith("--feature-gates="))
+    .join(",")
+    .split(/[=,]/);
+  return samplesOf(await rest.text("/metrics"), "kubernetes_feature_enabled")
+    .filter(({ labels: { stage, name = "" }, value }) => stage === "ALPHA" && value === 1 && given.includes(name))
+    .map(({ labels: { name } }) => ({
+      message: `the feature gate ${name} is alpha, which is unsupported with emulatedVersion; remove one of them`,
+    }));
+}
+
+/** Runs a client of the API server, once its health check has an answer that matches. */
+async function beside<T>(
+  api: ApiServer,
+  program: Program,
+  check: string,
+  healthy: RegExp,
+  work: () => Promise<T>,
+): Promise<T> {
+  const [port = 0] = await freePorts(1);
+  const cluster = { server: `https://127.0.0.1:${api.port}`, "insecure-skip-tls-verify": true };
+  const kubeconfig = "/copy/kubeconfig";
+  const flags = {
+    kubeconfig,
+    "authentication-kubeconfig": kubeconfig,
+    "authorization-kubeconfig": kubeconfig,
+    "bind-address": "127.0.0.1",
+    "secure-port": port,
+    "leader-elect": false,
+    "kube-api-qps": 500,
+    "kube-api-burst": 500,
+  };
+  const own = withFlags(program, flags, {
+    [kubeconfig]: JSON.stringify(kubeconfigFor("copy", cluster, { token: api.token })),
+  });
+  const isHealthy = async () => {
+    const answer = await onLoopback(port, api.token).text(check);
+    if (!healthy.test(answer)) throw new Error(`${check} answers ${answer}`);
+  };
+  return whileRunning(own, isHealthy, work);
+}
+
+/** A controller that would restart a workload first makes a new revision of it. */
+async function restartsUnder(manager: Program, api: ApiServer): Promise<Finding[]> {
+  const all = async <T>(resources: string[]) =>
+    (await Promise.all(resources.map((one) => api.rest.list<T>(`/apis/apps/v1/${one}`)))).flat();
+  const revisions = () => all<AnyObject>(["replicasets", "controllerrevisions"]);
+  const isSettled = ({ metadata, status }: V1Deployment) => metadata?.generation === status?.observedGeneration;
+  const [known, settled] = [
+    new Set((await revisions()).map(({ metadata }) => metadata.uid)),
+    new Set<string | undefined>(),
+  ];
+  for (const resource of WORKLOADS) {
+    for (const { metadata } of (await all<V1Deployment>([resource])).filter(
+      (one) => isSettled(one) && !one.metadata?.deletionTimestamp,
+    )) {
+      settled.add(metadata?.uid);
+      // So that it shows when its controller has looked at it.
+      const path = `/apis/apps/v1/namespaces/${metadata?.namespace}/${resource}/${metadata?.name}/status`;
+      await api.rest.send("PATCH", path, { status: { observedGeneration: 0 } });
+    }
+  }
+  // The first word on a controller counts. An outside authorizer could not be asked about their service accounts.
+  const args = [`--controllers=${SWITCHED_OFF.map((name) => `-${name}`).join(",")}`, ...manager.args];
+  const program = withFlags({ ...manager, args }, { "use-service-account-credentials": false });
+  // Its health check names the controllers once all have started.
+  const unseen = await beside(api, program, "/healthz?verbose", /controller/, async () => {
+    for (const began = Date.now(); ; await sleep(300)) {
+      const waiting = (await all<V1Deployment>(WORKLOADS)).filter(
+        (one) => settled.has(one.metadata?.uid) && !isSettled(one),
+      );
+      if (waiting.length === 0 || Date.now() - began > SETTLE_SECONDS * 1000) return waiting;
+    }
+  });
+  const restarted = (await revisions()).flatMap(({ metadata: { uid, namespace, ownerReferences = [] } }) =>
+    known.has(uid)
+      ? []
+      : ownerReferences
+          .filter((owner) => settled.has(owner.uid))
+          .map(({ kind, name }) => ({ kind, name: `${namespace}/${name}` })),
+  );
+  const unjudged = listed(unseen.map(({ metadata }) => `${metadata?.namespace}/${metadata?.name}`));
+  return [
+    ...[...new Set(restarted.map(({ kind }) => kind))].map((kind) => ({
+      name: `restart/${kind.toLowerCase()}s`,
+      message: `the controllers would restart the pods of ${listed(restarted.filter((one) => one.kind === kind).map(({ name }) => name))}`,
+    })),
+    ...(unjudged
+      ? [{ message: `the controllers did not get to ${unjudged}, so a restart there would not show`, isWarning: true }]
+      : []),
+  ];
+}
