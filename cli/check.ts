@@ -22,7 +22,9 @@ const countOf = ({ violations }: Verdict, outcome: string) =>
   violations.filter((violation) => outcomeOf(violation) === outcome).length;
 
 async function check(file: ValidatedFile, rules: readonly ConfiguredRule[]) {
-  const resources = (await renderStack(file)).resources.map(resourceOf);
+  const rendered = await renderStack({ ...file, warnings: [] });
+  printProblems(rendered.warnings);
+  const resources = rendered.resources.map(resourceOf);
   const verdict = evaluate(rules, resources);
   const ran = `${rules.filter(({ level }) => level !== "disabled").length} rules, ${resources.filter(({ cluster }) => cluster).length} objects`;
   const found = ["mandatory", "advisory", "waived"].map((outcome) => `${countOf(verdict, outcome)} ${outcome}`);

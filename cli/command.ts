@@ -42,9 +42,10 @@ export interface Command {
 export class InputError extends Error {}
 
 /** `allowed` words the range, and the remedy. */
-export function secondsOfTTL(ttl: string, shortest: number, longest: number, allowed: string): number {
+export function secondsOfTTL(ttl: string, shortest: number, longest: number, allowed: string, option = "ttl"): number {
   const seconds = parseDuration(ttl) ?? 0;
-  if (seconds < shortest || seconds > longest) throw new InputError(`--ttl: ${show(ttl)} is not a duration ${allowed}`);
+  if (seconds < shortest || seconds > longest)
+    throw new InputError(`--${option}: ${show(ttl)} is not a duration ${allowed}`);
   return seconds;
 }
 

@@ -1,8 +1,8 @@
 import { Document, isCollection, isMap as isYamlMap, isNode, isScalar, type Node } from "yaml";
+import { HIDDEN, withoutSecrets } from "../components/kubernetes/charts";
 import { isKubeconfigContent } from "../components/runtime/kubeconfig-files";
 import { isMap, mapValues } from "../components/spec/values";
 import { type Command, EXIT, printJSON, printProblems } from "./command";
-import { HIDDEN, withoutSecrets } from "./objects";
 import { type ValidatedFile, validateStackFile } from "./stack-file";
 
 /** Secrets may stand among the manifests, and in a chart's values. */

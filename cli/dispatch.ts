@@ -19,6 +19,8 @@ const COMMANDS: Readonly<Record<string, { readonly summary: string; load(): { co
     summary: "Get a short-lived kubeconfig for a shoot",
     load: () => require("./kubeconfig"),
   },
+  access: { summary: "List who can do what in a shoot, or revoke a credential", load: () => require("./access") },
+  test: { summary: "Run small pods in a shoot, and say what works", load: () => require("./test") },
   join: { summary: "Get what a machine of your own needs to join a shoot", load: () => require("./join") },
   backup: { summary: "Take, list or verify a shoot's snapshots", load: () => require("./backup") },
   past: { summary: "Run a command against a read-only copy of a shoot as it was", load: () => require("./past") },

@@ -1,3 +1,5 @@
+import { withoutSecrets } from "../components/kubernetes/charts";
+import { isChartObject } from "../components/kubernetes/effects";
 import { sortedEntries } from "../components/kubernetes/flags";
 import { isMap, mapValues } from "../components/spec/values";
 import type { ChartInputs } from "../policy/resource";
@@ -21,7 +23,9 @@ export function objectsOf(resources: readonly Captured[]): RenderedObject[] {
   const byIdentity = new Map<string, RenderedObject>();
   // Resources register as their inputs resolve, so patches of one object are merged in the order of their names.
   for (const resource of [...resources].sort((a, b) => (a.name < b.name ? -1 : 1))) {
-    const object = CHART_TYPES.includes(resource.type) ? chartOf(resource) : (resource.inputs as RenderedObject);
+    const object = CHART_TYPES.includes(resource.type)
+      ? chartOf(resource)
+      : ((isChartObject(resource) ? resource.inputs.input : resource.inputs) as RenderedObject);
     const identity = identityOf(object);
     byIdentity.set(identity, merge(byIdentity.get(identity), object) as RenderedObject);
   }
@@ -46,14 +50,6 @@ function identityOf({ apiVersion = "", kind, metadata: { namespace = "", name } 
 function merge(base: unknown, patch: unknown): unknown {
   if (!isMap(base) || !isMap(patch)) return patch;
   return { ...base, ...mapValues(patch, (value, key) => merge(base[key], value)) };
-}
-
-export const HIDDEN = "<secret>";
-
-export function withoutSecrets<Manifest extends Record<string, unknown>>(object: Manifest): Manifest {
-  if (object.kind !== "Secret") return object;
-  const hide = (data: unknown) => (isMap(data) ? mapValues(data, () => HIDDEN) : undefined);
-  return { ...object, data: hide(object.data), stringData: hide(object.stringData) };
 }
 
 /** Sorts the fields, and hides checksums: offline they are those of placeholders, and would match no real one. */

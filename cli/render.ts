@@ -6,6 +6,7 @@ import { sleepsAt } from "../components/spec/schedules";
 import { mapValues } from "../components/spec/values";
 import { show } from "../components/spec/wording";
 import type { Captured } from "./capture";
+import { localCharts } from "./charts";
 import { type Command, EXIT, InputError, printJSON, printProblems } from "./command";
 import { objectsOf, type RenderedObject } from "./objects";
 import { validateStackFile } from "./stack-file";
@@ -46,11 +47,19 @@ export async function renderStack({
 }: Parsed<StackSpec> & { stack: string }): Promise<Rendering> {
   // Loaded only now, so that a wrong file is refused at once.
   const { captureStack } = require("./capture-stack") as typeof import("./capture-stack");
-  const resources = await captureStack(spec, stack);
+  const captured = await captureStack(spec, stack);
+  const charts = await localCharts(spec, captured);
   const through = (wanted: string) =>
-    objectsOf(resources.filter(({ type, provider }) => provider === wanted && type.startsWith("kubernetes:")));
-  const objects = { seed: through("seed/seed"), shoots: mapValues(spec.shoots, (_, name) => through(`${name}/shoot`)) };
-  return { objects, resources, spec, warnings };
+    captured.filter(({ type, provider }) => provider === wanted && type.startsWith("kubernetes:"));
+  const inside = (shoot: string) => [
+    ...through(`${shoot}/shoot`),
+    ...charts.copies.filter(({ name }) => name.startsWith(`${shoot}/`)),
+  ];
+  const objects = {
+    seed: objectsOf(through("seed/seed")),
+    shoots: mapValues(spec.shoots, (_, name) => objectsOf(inside(name))),
+  };
+  return { objects, resources: [...captured, ...charts.copies], spec, warnings: [...warnings, ...charts.warnings] };
 }
 
 /** One document for each object, under a comment that names its cluster. */
@@ -73,7 +82,7 @@ export const command: Command = {
   arguments: ["FILE"],
   description:
     "Prints the objects that a stack file would create, on the seed and inside each shoot. Needs no cluster, network,\n" +
-    "Pulumi CLI or passphrase: secrets and generated values are placeholders.",
+    "Pulumi CLI or passphrase: secrets and generated values are placeholders. A local chart's objects need helm.",
   example: "seedbed render Pulumi.prod.yaml --json | jq '.seed[].kind'",
   options: {
     at: {

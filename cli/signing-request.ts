@@ -1,6 +1,6 @@
 import { KeyObject, webcrypto } from "node:crypto";
 import type { Ref } from "../components/kubernetes/resources";
-import { ALGORITHM, type KeyPair } from "../components/pki/certificates";
+import { ALGORITHM, type KeyPair, nameOf } from "../components/pki/certificates";
 import type { KubeApi } from "../components/runtime/api";
 import { Hopeless, waitUntil } from "../components/runtime/wait";
 
@@ -14,10 +14,10 @@ export async function requestCertificate(
 ): Promise<KeyPair> {
   // Loaded late, since few commands need it.
   await import("reflect-metadata");
-  const { Pkcs10CertificateRequestGenerator } = await import("@peculiar/x509");
+  const { Name, Pkcs10CertificateRequestGenerator } = await import("@peculiar/x509");
   const keys = await webcrypto.subtle.generateKey(ALGORITHM, true, ["sign", "verify"]);
   const request = await Pkcs10CertificateRequestGenerator.create({
-    name: [{ O: [group] }, { CN: [user] }],
+    name: new Name(nameOf({ commonName: user, organizations: [group] })),
     keys: keys as CryptoKeyPair,
     signingAlgorithm: ALGORITHM,
   });

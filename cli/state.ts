@@ -1,9 +1,12 @@
+import type { V1ClusterRoleBinding } from "@kubernetes/client-node";
 import { parse } from "yaml";
+import { type ChartObject, hookOf } from "../components/kubernetes/charts";
+import { isChartObject, isDeferred } from "../components/kubernetes/effects";
 import { expiryOf, type KeyPair } from "../components/pki/certificates";
 import type { Intent } from "../components/records/intent";
 import { recordedIn } from "../components/records/state";
 import type { Connection } from "../components/runtime/kubeconfig";
-import { nameOf, reveal, type StoredResource } from "../components/runtime/stored";
+import { nameOf, partsOf, reveal, type StoredResource } from "../components/runtime/stored";
 import type { Authenticator } from "../components/spec/authentication";
 import { connectionFrom } from "./connection";
 
@@ -58,6 +61,8 @@ export interface DeployedShoot {
   readonly workloads: readonly DeployedWorkload[];
   /** Those in a namespace of the seed that are not among the workloads. */
   readonly objects: readonly DeployedObject[];
+  /** The ClusterRoleBindings that the stack has inside the shoot. */
+  readonly bindings: readonly V1ClusterRoleBinding[];
   /** The identity providers whose tokens it accepts. */
   readonly providers: readonly Authenticator[];
 }
@@ -88,14 +93,30 @@ function deployed(
 ): DeployedShoot | undefined {
   const { intent, revision, settings } = recordedIn(own, name) ?? {};
   if (!intent) return undefined;
-  const provider = own.find((resource) => resource.type === "pulumi:providers:kubernetes");
+  const provider = own.find(
+    (resource) => resource.type === "pulumi:providers:kubernetes" && nameOf(resource) === `${name}/shoot`,
+  );
   const isInside = (resource: Resource) =>
     provider !== undefined && resource.provider?.startsWith(`${provider.urn}::`) === true;
   const onSeed = own.filter((resource) => resource.type.startsWith("kubernetes:") && !isInside(resource));
-  const isWorkload = ({ type }: Resource) => /^kubernetes:apps\/v1:(Deployment|StatefulSet|DaemonSet)$/.test(type);
-  const workloads = own
-    .filter(isWorkload)
-    .map((resource) => workloadOf(resource, isInside(resource) ? "shoot" : "seed"));
+  const isWorkload = ({ type }: Pick<Resource, "type">) =>
+    /^kubernetes:apps\/v1:(Deployment|StatefulSet|DaemonSet)$/.test(type);
+  const copies = (isCopy: typeof isDeferred) =>
+    own.filter((one) => isCopy(partsOf(one.urn))).map(({ inputs }) => reveal(inputs?.input) as ChartObject);
+  const ofCharts = copies(isChartObject).filter((object) => !hookOf(object));
+  const workloads = [
+    ...own
+      .filter(isWorkload)
+      .map((resource) => workloadOf(reveal(resource.inputs), isInside(resource) ? "shoot" : "seed")),
+    ...ofCharts
+      .filter(({ apiVersion, kind }) => isWorkload({ type: `kubernetes:${apiVersion}:${kind}` }))
+      .map((one) => workloadOf(one, "shoot")),
+  ];
+  const inside = [
+    ...own.filter(isInside).map(({ inputs }) => reveal(inputs) as ChartObject),
+    ...copies(isDeferred),
+    ...ofCharts,
+  ];
   const config = own.find((resource) => nameOf(resource) === `${name}/kube-apiserver-config`);
   const files = reveal(config?.inputs?.data) as Partial<Record<string, string>> | undefined;
   return {
@@ -105,6 +126,7 @@ function deployed(
     settings,
     providers: (parse(files?.["authentication.yaml"] ?? "{}") as { jwt?: Authenticator[] }).jwt ?? [],
     workloads,
+    bindings: inside.filter(({ kind }) => kind === "ClusterRoleBinding") as object[] as V1ClusterRoleBinding[],
     namespace: intent.namespace,
     objects: onSeed.filter((resource) => !isWorkload(resource)).flatMap(objectOf),
     seed: onSeed[0] && connectionOf(onSeed[0]),
@@ -113,9 +135,9 @@ function deployed(
   };
 }
 
-function workloadOf({ inputs }: Resource, cluster: DeployedWorkload["cluster"]): DeployedWorkload {
+function workloadOf(object: unknown, cluster: DeployedWorkload["cluster"]): DeployedWorkload {
   type Inputs = { kind: DeployedWorkload["kind"]; metadata: DeployedWorkload; spec: { replicas?: number } };
-  const { kind, metadata, spec } = reveal(inputs) as Inputs;
+  const { kind, metadata, spec } = object as Inputs;
   return { cluster, kind, namespace: metadata.namespace, name: metadata.name, resting: spec.replicas === 0 };
 }
 

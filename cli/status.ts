@@ -1,11 +1,13 @@
 import pLimit from "p-limit";
 import { KubeApi } from "../components/runtime/api";
+import { TO_DELETE } from "../components/summary/deletions";
 import { type Command, EXIT, printJSON } from "./command";
 import { adminOf, readShoots, shootNamed } from "./deployed";
 import { CONFIG_FILE_OPTION, refuseOneAmongAll, STACK_OPTIONS, stackNames } from "./pulumi";
 import type { ComponentHealth } from "./health/components";
 import { fleetHealth, SHOOTS_AT_ONCE, type StackHealth } from "./health/fleet";
 import { shootHealth, type ShootHealth } from "./health/shoot";
+import { askSlowness } from "./health/slowness";
 import { nextMinorOf } from "./health/upgrade";
 import type { DeployedShoot } from "./state";
 import { table } from "./table";
@@ -29,6 +31,7 @@ export function describeShoot(shoot: ShootHealth, now: Date): string {
     ["nodes", nodes ? `${nodes.ready} of ${nodes.total} ready` : shoot.state === "hibernated" ? "none" : "unknown"],
     ["next expiry", nextExpiry ? `${when(nextExpiry.at, now)}, certificate ${nextExpiry.certificate}` : "unknown"],
     ["last backup", lastBackup(shoot, now)],
+    ...(shoot.isProtected ? rowsOf("protected", TO_DELETE) : []),
     ...unattendedRows(shoot, now),
     ...shoot.rotations.map(({ key, generation, phase }): Row => [
       "rotation",
@@ -36,6 +39,7 @@ export function describeShoot(shoot: ShootHealth, now: Date): string {
     ]),
     ...shoot.next.flatMap((step) => rowsOf("next", step)),
     ...shoot.components.flatMap(componentRows),
+    ...(shoot.slow ?? []).flatMap((cause) => rowsOf("slow", cause)),
     ...shoot.problems.flatMap((problem) => rowsOf("problem", problem)),
   ];
   return `${shoot.name}: ${shoot.state}\n${table(rows, "  ")}\n`;
@@ -51,10 +55,14 @@ function nextMinorRows({ nextMinor }: ShootHealth): Row[] {
 }
 
 /** It reads much of the shoot, so `--all` goes without. */
-async function withNextMinor(shoot: DeployedShoot, health: ShootHealth): Promise<ShootHealth> {
-  if (!health.nodes) return health;
-  const nextMinor = await nextMinorOf(shoot, await KubeApi.connect(adminOf(shoot))).catch(() => undefined);
-  return { ...health, nextMinor };
+async function inDepth(shoot: DeployedShoot, health: ShootHealth): Promise<ShootHealth> {
+  if (!health.nodes || !shoot.seed) return health;
+  const [seed, api] = await Promise.all([KubeApi.connect(shoot.seed), KubeApi.connect(adminOf(shoot))]);
+  const [nextMinor, slow] = await Promise.all([
+    nextMinorOf(shoot, api).catch(() => undefined),
+    askSlowness(seed, api, shoot.namespace).catch(() => []),
+  ]);
+  return { ...health, nextMinor, slow };
 }
 
 function rowsOf(label: string, text: string): Row[] {
@@ -110,8 +118,19 @@ function lastBackup({ backup, state }: ShootHealth, now: Date): string {
   return backup.last ? when(backup.last, now) : "none yet";
 }
 
-function componentRows({ name, ready, wanted, healthy, reason, cause, pod, log = [] }: ComponentHealth): Row[] {
-  if (healthy) return [[name, wanted === 0 ? "stopped" : `${ready}/${wanted} ready`]];
+function componentRows({
+  name,
+  ready,
+  wanted,
+  healthy,
+  isRollingOut,
+  reason,
+  cause,
+  pod,
+  log = [],
+}: ComponentHealth): Row[] {
+  if (healthy)
+    return [[name, wanted === 0 ? "stopped" : `${ready}/${wanted} ready${isRollingOut ? ", rolling out" : ""}`]];
   const details = [...log.map((line) => `| ${line.slice(0, 300)}`), ...(cause ? [`Likely cause: ${cause}`] : [])];
   return [
     [name, `${ready}/${wanted} ready, FAILING: ${pod ? `pod ${pod}: ` : ""}${reason}`],
@@ -161,7 +180,7 @@ export const command: Command = {
     const waiting = name === undefined ? deployed : [shootNamed(deployed, name)];
     const now = new Date();
     const shoots = await pLimit(SHOOTS_AT_ONCE).map(waiting, async (shoot) =>
-      withNextMinor(shoot, await shootHealth(shoot, now)),
+      inDepth(shoot, await shootHealth(shoot, now)),
     );
     if (switches.has("json")) printJSON({ shoots: Object.fromEntries(shoots.map((shoot) => [shoot.name, shoot])) });
     else if (shoots.length === 0) process.stdout.write("The stack has no shoots.\n");

@@ -1,4 +1,5 @@
-import { isDeferred, operationOf } from "../components/kubernetes/effects";
+import { CHART_FOLDERS } from "../components/kubernetes/charts";
+import { isChartObject, isDeferred, operationOf } from "../components/kubernetes/effects";
 
 /** Stands for a piece of text that a preview does not know yet. */
 export const UNKNOWN = "<unknown>";
@@ -15,6 +16,7 @@ export interface Resource {
   readonly partial: boolean;
   readonly protect: boolean;
   readonly inputs: object;
+  readonly isOfChart?: boolean;
 }
 
 export interface Registration {
@@ -33,9 +35,17 @@ export function resourceOf({ type, name, provider, protect, inputs, ignoreChange
     const { input } = ignoreChanges?.includes("input") ? { input: {} } : (inputs as { input: object });
     return { id: `Operation ${name}`, kind: "Operation", cluster: undefined, partial: false, protect, inputs: input };
   }
-  if (isDeferred({ type, name })) {
+  if (isDeferred({ type, name }) || isChartObject({ type, name }, [CHART_FOLDERS.own])) {
     const { input } = inputs as { input: { kind: string } };
-    return { id: `${input.kind} ${name}`, kind: input.kind, cluster: "shoot", partial: false, protect, inputs: input };
+    return {
+      id: `${input.kind} ${name}`,
+      kind: input.kind,
+      cluster: "shoot",
+      partial: false,
+      protect,
+      inputs: input,
+      isOfChart: !isDeferred({ type, name }),
+    };
   }
   const token = type.split(":").at(-1) ?? type;
   const kind = type.startsWith("kubernetes:helm.sh/") ? "HelmChart" : token.replace(/Patch$/, "");

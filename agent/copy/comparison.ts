@@ -1,7 +1,7 @@
 /** What two versions of an object tell of the write between them. */
 import { createHash } from "node:crypto";
 import type { AnyObject } from "../../components/runtime/discovery";
-import type { ObjectChange } from "./order";
+import { type ObjectChange, UNFINISHED } from "./order";
 
 /** Holds the whole object once more, a Secret's values too. */
 const LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration";
@@ -19,7 +19,7 @@ export interface Seen {
 /** Without its status, and all that the API server changes with every write. */
 export function essenceOf({ status: _, metadata, ...rest }: AnyObject): AnyObject {
   const { managedFields, resourceVersion, generation, annotations: all = {}, ...kept } = metadata;
-  const annotations = Object.entries(all).filter(([name]) => name !== LAST_APPLIED);
+  const annotations = Object.entries(all).filter(([name]) => name !== LAST_APPLIED && name !== UNFINISHED);
   return {
     ...rest,
     metadata: { ...kept, ...(annotations.length > 0 && { annotations: Object.fromEntries(annotations) }) },
@@ -62,7 +62,8 @@ export function managerOf(old: Seen | undefined, next: Seen, after: number): str
   const isKnown = ({ manager, time }: Seen["writes"][number]) =>
     old?.writes.some((write) => write.manager === manager && write.time === time);
   const newestFirst = next.writes.toSorted((a, b) => b.time - a.time);
-  const fresh = newestFirst.find((write) => !isKnown(write));
+  // A client may put older entries back, as `seedbed undelete` does.
+  const fresh = newestFirst.find((write) => !isKnown(write) && !old?.writes.some(({ time }) => time > write.time));
   // One manager's second write within a second leaves its entry as it was.
   const recent = newestFirst.filter(({ time }) => time > after - SAME_WRITE_MS);
   return (fresh ?? (recent.length === 1 ? recent[0] : undefined))?.manager;

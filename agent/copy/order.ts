@@ -10,6 +10,9 @@ export const STATE_PATH = "/seedbed/state";
 /** A copy ends when its maker has not asked for its state for so long. */
 export const ABANDONED_SECONDS = 45;
 
+/** On an object that `seedbed undelete` has created, until it has its owners again, so that a second call knows it for its own. Its value is the old UID. */
+export const UNFINISHED = "seedbed.io/undeleting";
+
 /** A program of Kubernetes, as a pod would run it. */
 export interface Program {
   readonly binary: string;

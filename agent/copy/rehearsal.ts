@@ -1,7 +1,6 @@
 /** Starts today's API server on a fresh snapshot, and then the target's programs, as an upgrade would. */
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { V1Deployment } from "@kubernetes/client-node";
 import type { Finding } from "../../components/kubernetes/findings";
 import { kubeconfigFor } from "../../components/kubernetes/kubeconfig";
 import { listed } from "../../components/kubernetes/names";
@@ -121,53 +120,61 @@ async function beside<T>(
   return whileRunning(own, isHealthy, work);
 }
 
-/** A controller that would restart a workload first makes a new revision of it. */
+interface Workload extends AnyObject {
+  readonly status?: {
+    observedGeneration?: number;
+    updateRevision?: string;
+    currentNumberScheduled?: number;
+    updatedNumberScheduled?: number;
+  };
+}
+
+const isSettled = ({ metadata, status }: Workload) => metadata.generation === status?.observedGeneration;
+const nameOf = ({ metadata }: Workload) => `${metadata.namespace}/${metadata.name}`;
+
+/** Whether its pods now count as old. A new ControllerRevision would not tell: 1.34 makes one for each DaemonSet, and restarts nothing. */
+function hasBegunAnew(before: Workload, after: Workload): boolean {
+  const revisionOf = ({ metadata, status }: Workload) =>
+    status?.updateRevision ?? metadata.annotations?.["deployment.kubernetes.io/revision"];
+  const outdated = ({ status }: Workload) =>
+    (status?.currentNumberScheduled ?? 0) - (status?.updatedNumberScheduled ?? 0);
+  return revisionOf(before) !== revisionOf(after) || outdated(after) > outdated(before);
+}
+
 async function restartsUnder(manager: Program, api: ApiServer): Promise<Finding[]> {
-  const all = async <T>(resources: string[]) =>
-    (await Promise.all(resources.map((one) => api.rest.list<T>(`/apis/apps/v1/${one}`)))).flat();
-  const revisions = () => all<AnyObject>(["replicasets", "controllerrevisions"]);
-  const isSettled = ({ metadata, status }: V1Deployment) => metadata?.generation === status?.observedGeneration;
-  const [known, settled] = [
-    new Set((await revisions()).map(({ metadata }) => metadata.uid)),
-    new Set<string | undefined>(),
-  ];
-  for (const resource of WORKLOADS) {
-    for (const { metadata } of (await all<V1Deployment>([resource])).filter(
-      (one) => isSettled(one) && !one.metadata?.deletionTimestamp,
-    )) {
-      settled.add(metadata?.uid);
-      // So that it shows when its controller has looked at it.
-      const path = `/apis/apps/v1/namespaces/${metadata?.namespace}/${resource}/${metadata?.name}/status`;
-      await api.rest.send("PATCH", path, { status: { observedGeneration: 0 } });
-    }
+  const all = async () => {
+    const lists = WORKLOADS.map(async (resource) =>
+      (await api.rest.list<Workload>(`/apis/apps/v1/${resource}`)).map((one) => ({ ...one, kind: resource })),
+    );
+    return (await Promise.all(lists)).flat();
+  };
+  const before = new Map<string | undefined, Workload>();
+  for (const workload of (await all()).filter((one) => isSettled(one) && !one.metadata.deletionTimestamp)) {
+    const { uid, namespace, name } = workload.metadata;
+    before.set(uid, workload);
+    // So that it shows when its controller has looked at it.
+    const path = `/apis/apps/v1/namespaces/${namespace}/${workload.kind}/${name}/status`;
+    await api.rest.send("PATCH", path, { status: { observedGeneration: 0 } });
   }
   // The first word on a controller counts. An outside authorizer could not be asked about their service accounts.
   const args = [`--controllers=${SWITCHED_OFF.map((name) => `-${name}`).join(",")}`, ...manager.args];
   const program = withFlags({ ...manager, args }, { "use-service-account-credentials": false });
   // Its health check names the controllers once all have started.
-  const unseen = await beside(api, program, "/healthz?verbose", /controller/, async () => {
+  const after = await beside(api, program, "/healthz?verbose", /controller/, async () => {
     for (const began = Date.now(); ; await sleep(300)) {
-      const waiting = (await all<V1Deployment>(WORKLOADS)).filter(
-        (one) => settled.has(one.metadata?.uid) && !isSettled(one),
-      );
-      if (waiting.length === 0 || Date.now() - began > SETTLE_SECONDS * 1000) return waiting;
+      const watched = (await all()).filter(({ metadata }) => before.has(metadata.uid));
+      if (watched.every(isSettled) || Date.now() - began > SETTLE_SECONDS * 1000) return watched;
     }
   });
-  const restarted = (await revisions()).flatMap(({ metadata: { uid, namespace, ownerReferences = [] } }) =>
-    known.has(uid)
-      ? []
-      : ownerReferences
-          .filter((owner) => settled.has(owner.uid))
-          .map(({ kind, name }) => ({ kind, name: `${namespace}/${name}` })),
-  );
-  const unjudged = listed(unseen.map(({ metadata }) => `${metadata?.namespace}/${metadata?.name}`));
+  const restarted = after.filter((one) => hasBegunAnew(before.get(one.metadata.uid) as Workload, one));
+  const unseen = listed(after.filter((one) => !isSettled(one)).map(nameOf));
   return [
     ...[...new Set(restarted.map(({ kind }) => kind))].map((kind) => ({
-      name: `restart/${kind.toLowerCase()}s`,
-      message: `the controllers would restart the pods of ${listed(restarted.filter((one) => one.kind === kind).map(({ name }) => name))}`,
+      name: `restart/${kind}`,
+      message: `the controllers would restart the pods of ${listed(restarted.filter((one) => one.kind === kind).map(nameOf))}`,
     })),
-    ...(unjudged
-      ? [{ message: `the controllers did not get to ${unjudged}, so a restart there would not show`, isWarning: true }]
+    ...(unseen
+      ? [{ message: `the controllers did not get to ${unseen}, so a restart there would not show`, isWarning: true }]
       : []),
   ];
 }

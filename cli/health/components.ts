@@ -1,10 +1,15 @@
-import type { V1DaemonSet } from "@kubernetes/client-node";
+import type { V1DaemonSet, V1Pod } from "@kubernetes/client-node";
 import type { KubeApi } from "../../components/runtime/api";
 import { likelyCause } from "../../components/runtime/causes";
-import { mayRun, podsOf, type Trouble, troubleOf, type Workload } from "../../components/runtime/rollout";
+import { isReady, mayRun, podsOf, type Trouble, troubleOf, type Workload } from "../../components/runtime/rollout";
 import type { DeployedWorkload } from "../state";
 
 const LOG_LINES = 8;
+/** A new pod that waits for nothing worse, and no longer, is no fault. */
+const [STARTING, STARTING_SECONDS] = [
+  /^(ContainerCreating|PodInitializing|it runs but is not ready|it is Pending)$/,
+  120,
+];
 
 export interface ComponentHealth {
   readonly name: string;
@@ -12,6 +17,8 @@ export interface ComponentHealth {
   readonly healthy: boolean;
   readonly ready: number;
   readonly wanted: number;
+  /** New pods are starting, and nothing has gone wrong. */
+  readonly isRollingOut?: boolean;
   /** The rest is given for one that is not healthy. */
   readonly reason?: string;
   readonly cause?: string;
@@ -19,7 +26,11 @@ export interface ComponentHealth {
   readonly log?: readonly string[];
 }
 
-export async function componentHealth(api: KubeApi, deployed: DeployedWorkload): Promise<ComponentHealth> {
+export async function componentHealth(
+  api: KubeApi,
+  deployed: DeployedWorkload,
+  now = new Date(),
+): Promise<ComponentHealth> {
   const { cluster, kind, namespace, name, resting } = deployed;
   const workload = (await api.get(kind, { namespace, name })) as (Workload & V1DaemonSet) | undefined;
   const restore = "it was changed outside Pulumi; run `pulumi up --refresh`";
@@ -38,6 +49,19 @@ export async function componentHealth(api: KubeApi, deployed: DeployedWorkload):
   const pods = (await podsOf(api, workload)).filter((pod) => !pod.metadata?.deletionTimestamp && mayRun(pod));
   const [trouble] = pods.flatMap((pod) => troubleOf(pod) ?? []).sort((a, b) => b.restarts - a.restarts);
   if (!trouble && ready >= wanted && updated >= wanted) return { ...counts, healthy: true };
+  const isStarting = (pod: V1Pod) => {
+    const { restarts = 0, reason = "" } = troubleOf(pod) ?? {};
+    const age = now.getTime() - Date.parse(String(pod.metadata?.creationTimestamp));
+    return isReady(pod) || (restarts === 0 && age < STARTING_SECONDS * 1000 && STARTING.test(reason));
+  };
+  // A DaemonSet stops a node's old pod first. A run does not wait for addons, so this is how an upgrade leaves them.
+  const serves = ready >= wanted || (kind === "DaemonSet" && (updated < wanted || pods.length >= wanted));
+  if (
+    serves &&
+    pods.every(isStarting) &&
+    !status?.conditions?.some(({ type, status: is }) => is === (type === "ReplicaFailure" ? "True" : "False"))
+  )
+    return { ...counts, healthy: true, isRollingOut: true };
   const reason =
     trouble?.reason ??
     status?.conditions?.find(({ type }) => type === "ReplicaFailure")?.message ??

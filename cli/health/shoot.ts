@@ -13,11 +13,13 @@ import { KubeApi } from "../../components/runtime/api";
 import { readInside } from "../../components/runtime/inside";
 import { isReady } from "../../components/runtime/rollout";
 import { type PassRecord, readPassRecord } from "../reconcile/record";
+import { settingsOf } from "../deployed";
 import type { DeployedShoot, DeployedWorkload } from "../state";
 import { askBackups } from "./backups";
 import { componentHealth, type ComponentHealth } from "./components";
 import { fullEtcd, lossProblem, missingObjects, reportedLoss } from "./data";
 import type { NextMinor } from "./upgrade";
+import { faultOnTheWay } from "./way";
 
 export interface ShootHealth {
   readonly name: string;
@@ -28,6 +30,10 @@ export interface ShootHealth {
   readonly version: { readonly running: string | null; readonly wanted: string; readonly emulated?: string };
   /** Only if it was asked for, and the shoot answers. */
   readonly nextMinor?: NextMinor;
+  /** Likewise: what is likely to make its API slow. */
+  readonly slow?: readonly string[];
+  /** By `deletionProtection`. */
+  readonly isProtected?: boolean;
   readonly endpoint: string | null;
   readonly components: readonly ComponentHealth[];
   /** Null when the shoot's API was not asked, or did not answer. */
@@ -78,6 +84,7 @@ export async function shootHealth(
       wanted: binariesOf(intent),
       emulated: intent.binaries && `1.${minorOf(intent.version)}`,
     },
+    isProtected: settingsOf(shoot)?.spec.deletionProtection,
     endpoint: inside.endpoint ?? null,
     components,
     nodes: inside.nodes ?? null,
@@ -197,12 +204,10 @@ async function askShoot(shoot: DeployedShoot, connect: Connect): Promise<Finding
       problems,
     };
   } catch (error) {
-    return {
-      endpoint,
-      problems: [
-        `the API at ${endpoint} does not answer (${(error as Error).message}); if its components are healthy, check the way to it from here`,
-      ],
-    };
+    const follow = async () => shoot.seed && faultOnTheWay(shoot, await connect(shoot.seed), endpoint);
+    const fault =
+      (await follow().catch(() => undefined)) ?? "the seed shows no fault on the way to it; check the way from here";
+    return { endpoint, problems: [`the API at ${endpoint} does not answer (${(error as Error).message})\n${fault}`] };
   }
 }
 

@@ -11,6 +11,7 @@ import { type Command, EXIT, InputError, type Invocation, printJSON, printProble
 import { CONFIG_FILE_OPTION, pulumi, refuseOneAmongAll, selectedStack, STACK_OPTIONS, stackNames } from "../pulumi";
 import { validateStackFile } from "../stack-file";
 import { table } from "../table";
+import { markdownOf } from "./markdown";
 import type { Outcome } from "./outcome";
 import { passOver, renewOnly } from "./pass";
 import { runnerFor, type RunnerSettings } from "./runner";
@@ -133,7 +134,10 @@ export const command: Command = {
   example: "seedbed reconcile --all --dry-run",
   options: {
     all: { description: "Every stack of the project: seeds first, then the rest by reconcile.wave" },
-    "dry-run": { description: "Change nothing, and end with status 1 if anything would change" },
+    "dry-run": {
+      description:
+        "Change nothing, print each stack's summary as Markdown for a pull request, and end with status 1 if anything would change",
+    },
     ...STACK_OPTIONS,
     ...CONFIG_FILE_OPTION,
     parallel: { value: "NUMBER", description: "Stacks at a time. Default: 3" },
@@ -174,6 +178,8 @@ export const command: Command = {
       ([{ stack }, { exitStatus, ...outcome }]) => [stack, { ...outcome, changes: outcome.changed.length }] as const,
     );
     if (invocation.switches.has("json")) printJSON({ stacks: Object.fromEntries(stacks) });
+    else if (invocation.switches.has("dry-run"))
+      process.stdout.write(`${[...outcomes].map(([{ stack }, outcome]) => markdownOf(stack, outcome)).join("\n\n")}\n`);
     else process.stdout.write(`${table([["STACK", "WAVE", "RESULT", "CHANGES", "NOTE"], ...rows])}\n`);
     return Math.max(...[...outcomes.values()].map(({ exitStatus }) => exitStatus));
   },

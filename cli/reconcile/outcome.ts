@@ -7,6 +7,8 @@ export interface Outcome {
   readonly changed: readonly string[];
   /** What waits and for whom, what went wrong, and what was deleted or renewed apart. */
   readonly notes: readonly string[];
+  /** Of a dry run: what the preview says of each shoot. */
+  readonly summary?: readonly string[];
   readonly exitStatus: number;
 }
 

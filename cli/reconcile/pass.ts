@@ -55,13 +55,14 @@ async function round(settings: PassSettings): Promise<Round> {
   const { runner, dryRun, report } = settings;
   report("previewing");
   const state = await runner.state();
-  const { preview, options, holds, obstacle } = await plan(runner, state);
+  const { preview, options, holds, obstacle, summary } = await plan(runner, state);
   const waits = holds.map(describeHold);
   const exitStatus = holds.every(({ until }) => until) ? EXIT.ok : EXIT.failed;
   const quiet: Round = {
     result: holds.length > 0 ? "waiting" : "unchanged",
     changed: [],
     notes: waits,
+    ...(dryRun && { summary }),
     exitStatus,
     holds,
     state,

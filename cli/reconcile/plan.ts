@@ -16,14 +16,24 @@ export interface Plan {
 }
 
 /** Previews with a refresh. If a shoot must wait, the run has it on its recorded settings, and that run is previewed. */
-export async function plan(runner: Runner, state: State): Promise<Plan> {
+export async function plan(runner: Runner, state: State): Promise<Plan & { readonly summary: readonly string[] }> {
+  const previews: Run[] = [];
+  const planned = await planWith(
+    state,
+    async (options) => previews[previews.push(await runner.preview(options)) - 1] as Run,
+  );
+  // The first is of the config as it is written, which is what a reviewer must judge.
+  return { ...planned, summary: previews[0]?.notices ?? [] };
+}
+
+async function planWith(state: State, previewOf: Runner["preview"]): Promise<Plan> {
   const [now, refresh] = [new Date(), await canRefresh(state)];
   const holds: Hold[] = [];
   for (;;) {
     const held = holds.map(({ shoot }) => shoot);
     const frozen = holds.flatMap(({ shoot, isFrozen }) => (isFrozen ? shoot : []));
     const options = { at: now.toISOString(), refresh, held, frozen };
-    const preview = await runner.preview(options);
+    const preview = await previewOf(options);
     if (preview.errors.length > 0 && !preview.steps.some(deletesSeal)) return { preview, options, holds };
 
     const found = holdsOn(preview.steps, now);

@@ -138,7 +138,7 @@ function runOf(events: readonly EngineEvent[], failure?: string): Run {
       .filter(({ op }) => op !== "refresh"),
     notices: [...said("info"), ...said("warning")]
       .map((message) => message.replace(/^warning: /, ""))
-      .filter((message) => message.startsWith("shoots.")),
+      .filter((message) => /^(shoots\.|seed: this run)/.test(message)),
     errors: !failure ? [] : reasons.length > 0 ? reasons : [failure],
     breaksPolicy: violations.length > 0,
   };

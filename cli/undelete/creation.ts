@@ -1,12 +1,13 @@
 /** Carries a plan out. It only creates, and changes nothing but what it has created and the volumes that it binds again. */
 import type { V1CustomResourceDefinition } from "@kubernetes/client-node";
 import pLimit from "p-limit";
+import { UNFINISHED } from "../../agent/copy/order";
 import { listed } from "../../components/kubernetes/names";
 import type { KubeApi } from "../../components/runtime/api";
 import { type AnyObject, describe, isCalled, pathOf } from "../../components/runtime/discovery";
 import { ApiError, messageOf } from "../../components/runtime/rest";
 import { failOn, waitUntil } from "../../components/runtime/wait";
-import { isAlive, isBlankAccount, type Item, UNFINISHED } from "./plan";
+import { isAlive, isBlankAccount, type Item } from "./plan";
 import { identify, ownersOf, type Selection } from "./selection";
 
 const AT_ONCE = 8;

@@ -1,12 +1,10 @@
 /** Decides what is brought back, in which order, and what is left out. */
 import type { V1Job, V1PersistentVolume, V1Pod, V1Service } from "@kubernetes/client-node";
+import { UNFINISHED } from "../../agent/copy/order";
 import { type AnyObject, describe, resourceOf } from "../../components/runtime/discovery";
 import { freshJob, freshPod, freshService, reasonToLeave, without } from "./kinds";
 import { identify, type Old, ownersOf, type Selection } from "./selection";
 import { fateOfClaim, freshVolume, isRetained } from "./volumes";
-
-/** On an object from its creation until it has its owners again, so that a second call knows it for its own. Its value is the old UID. */
-export const UNFINISHED = "seedbed.io/undeleting";
 
 /**
  * What others need comes first. So do dependents: an operator that saw its custom object before its Secret would make a

@@ -1,8 +1,13 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
+import { CHART_FOLDERS } from "../kubernetes/charts";
 import { splitRegistry } from "../kubernetes/images";
+import { allOf, type Barrier } from "../runtime/barrier";
 import type { Cluster } from "../runtime/cluster";
 import type { Component } from "../runtime/component";
+import { isOffline } from "../runtime/mode";
+import { showObjects, type Template } from "./charts/objects";
+import { repairing } from "./charts/repair";
 
 /** One version of a chart, in a repository that is `https://…` or `oci://…`. */
 export interface PinnedChart {
@@ -30,15 +35,49 @@ export interface ChartArgs {
   readonly mirror?: string;
   /** Secret outputs among them stay encrypted in the state. */
   readonly values?: pulumi.Input<pulumi.Inputs>;
+  /** The same with a placeholder for each secret, for the objects that a preview shows. */
+  readonly shownValues?: pulumi.Inputs;
+  /** The user chose it, so policies judge its objects. They judge only the values of the charts of Seedbed's addons. */
+  readonly isOwn?: boolean;
+  /** The cluster's Kubernetes version, and whether its API may be down. */
+  readonly cluster: { readonly version: string; readonly hibernated?: boolean };
   /** Helm waits for a hook's pod, which cannot start on a shoot with no nodes. Default false. */
   readonly hooks?: boolean;
 }
 
+/** `ready` opens once what had drifted is repaired. */
+export type Chart = k8s.helm.v3.Release & { readonly ready: Barrier };
+
 /**
- * Installs a chart without waiting for its pods. It is a Release because the provider cannot expand a `v4.Chart` while
- * the cluster is unreachable, which would fail every run over a sleeping shoot. The price: policies see only the values.
+ * Installs a chart without waiting for its pods. It is a Release, since a `v4.Chart` would lose `helm list` and hooks, and
+ * fail every run over a sleeping shoot. So its objects are shown and repaired beside it.
  */
-export function addChart(scope: Component, args: ChartArgs, opts?: pulumi.CustomResourceOptions): k8s.helm.v3.Release {
+export function addChart(scope: Component, args: ChartArgs, after: readonly pulumi.Resource[] = []): Chart {
+  const { name, namespace = scope.namespace, values = {}, shownValues, hooks = false, cluster } = args;
+  const template = {
+    name: `${scope.label}/${args.isOwn ? CHART_FOLDERS.own : CHART_FOLDERS.addon}/${name}`,
+    release: name,
+    chart: locate(args),
+    version: cluster.version,
+    hibernated: cluster.hibernated,
+    namespace,
+    hooks,
+    values,
+    shownValues,
+  };
+  const shown = isOffline() ? Promise.resolve({ resources: [], isChanged: true }) : showObjects(scope, template);
+  // A policy that refuses an object must stop the release.
+  const release = addRelease(
+    scope,
+    args,
+    shown.then(({ resources }) => [...after, ...resources]),
+  );
+  const isDue = shown.then(({ isChanged }) => !isChanged && !cluster.hibernated);
+  const ready = scope.cluster.operation(scope, repairing(scope.label, name, namespace, isDue), allOf(release));
+  return Object.assign(release, { ready });
+}
+
+function addRelease(scope: Component, args: ChartArgs, dependsOn: Promise<pulumi.Resource[]>): k8s.helm.v3.Release {
   const { name, namespace = scope.namespace, createNamespace, values, hooks = false } = args;
   return new k8s.helm.v3.Release(
     `${scope.label}/${name}`,
@@ -57,7 +96,7 @@ export function addChart(scope: Component, args: ChartArgs, opts?: pulumi.Custom
       maxHistory: 5,
     },
     // Two releases cannot own the same cluster-wide objects, so one that changes namespace goes first.
-    { parent: scope, deleteBeforeReplace: true, ...opts },
+    { parent: scope, deleteBeforeReplace: true, dependsOn },
   );
 }
 
@@ -75,10 +114,7 @@ export function adoptingReleases(shoot: Cluster): pulumi.ResourceTransformation 
   };
 }
 
-function locate({
-  source,
-  mirror,
-}: ChartArgs): Pick<k8s.helm.v3.ReleaseArgs, "chart" | "version" | "repositoryOpts" | "description"> {
+function locate({ source, mirror }: ChartArgs): Template["chart"] {
   if ("path" in source) return { chart: source.path, description: `sha256:${source.checksum}` };
   const { chart, version } = source;
   const repo = (mirror ?? source.repository).replace(/\/+$/, "");

@@ -1,4 +1,6 @@
 /** What a change to one resource does. The preview's summary, the policy pack and `seedbed reconcile` all go by this. */
+import { isDeepStrictEqual } from "node:util";
+import { CHART_FOLDERS, type ChartObject, outlivesChart } from "./charts";
 import { OPERATIONS, type OperationName } from "./operations";
 
 export const STASH = "pulumi:index:Stash";
@@ -33,7 +35,7 @@ export interface Change {
 }
 
 export type Effect =
-  | { readonly kind: "starts" | "restarts" | "upgrades-chart"; readonly name: string }
+  | { readonly kind: "starts" | "stops" | "restarts" | "upgrades-chart"; readonly name: string }
   | { readonly kind: "replaces-machines" | "deletes-machines"; readonly name: string }
   /** `name` is as `ConfigMap default/settings`. With `losesData`, what users or their workloads have stored goes too. */
   | { readonly kind: "deletes"; readonly name: string; readonly losesData: boolean }
@@ -52,7 +54,26 @@ export function isDeferred({ type, name }: Pick<Change, "type" | "name">): boole
   return type === STASH && name.split("/")[1] === "deferred";
 }
 
+/** Whether it is the copy of an object that Helm applies, for a chart of one of these kinds. */
+export function isChartObject(
+  { type, name }: Pick<Change, "type" | "name">,
+  folders: readonly string[] = Object.values(CHART_FOLDERS),
+): boolean {
+  const [, folder = "", , kind] = name.split("/");
+  return type === STASH && folders.includes(folder) && kind !== undefined;
+}
+
+/** A new copy says nothing, since the object may be far older. One that is secret shows only in the engine's own list. */
+function ofChartObject({ name, before, after }: Change): Effect[] {
+  const [old, next] = [before, after].map((inputs) => inputs?.input as (Inputs & Partial<ChartObject>) | undefined);
+  if (!old?.kind || !old.apiVersion) return [];
+  const rolls = !isDeepStrictEqual(old.spec?.template, next?.spec?.template);
+  const type = `kubernetes:${old.apiVersion}:${old.kind}`;
+  return effectsOf({ type, name, before: old, after: next, rolls, isRetained: outlivesChart(old) });
+}
+
 export function effectsOf(change: Change): Effect[] {
+  if (isChartObject(change)) return ofChartObject(change);
   const { before, after, replaces, isRetained } = change;
   return [
     ...(before && (!after || replaces) && !isRetained ? deleting(change, before) : []),
@@ -80,12 +101,13 @@ function applying(change: Change, after: Inputs): Effect[] {
   const { type, before, replaces, rolls } = change;
   const operation = operationOf(change);
   if (operation) return after.input?.does ? [{ kind: "operation", name: operation, does: after.input.does }] : [];
-  if (after.spec?.replicas === 0) return [];
   const name = nameIn(after);
   const ran = before && before.spec?.replicas !== 0;
+  const isWorkload = /^kubernetes:apps\/v1:(Deployment|StatefulSet|DaemonSet)$/.test(type);
+  if (after.spec?.replicas === 0) return ran && isWorkload ? [{ kind: "stops", name }] : [];
   if (isChart(type)) return ran ? [{ kind: "upgrades-chart", name }] : [];
   if (isPool(type)) return ran && (rolls || replaces) ? [{ kind: "replaces-machines", name }] : [];
-  if (!/^kubernetes:apps\/v1:(Deployment|StatefulSet|DaemonSet)$/.test(type)) return [];
+  if (!isWorkload) return [];
   if (!ran) return [{ kind: "starts", name }];
   return rolls || replaces ? [{ kind: "restarts", name }] : [];
 }

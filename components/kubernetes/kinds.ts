@@ -37,6 +37,11 @@ const BUILT_IN_GROUPS = ["extensions", ...Object.keys(KINDS).map(groupIn)];
 const versionsWith = (...names: string[]) =>
   Object.keys(KINDS).filter((version) => KINDS[version]?.split(" ").some((name) => names.includes(name)));
 
+export const stableKinds = (): Typed[] =>
+  Object.entries(KINDS).flatMap(([apiVersion, kinds]) =>
+    kinds.split(" ").map((kind) => ({ apiVersion, kind: kind.replace("!", "") })),
+  );
+
 export function isClusterScoped({ apiVersion, kind }: Typed): boolean {
   const group = groupIn(apiVersion);
   return versionsWith(`${kind}!`).map(groupIn).includes(group) || ALSO_CLUSTER_SCOPED.test(`${group}/${kind}`);

@@ -24,6 +24,7 @@ export const OPERATIONS = [
   "release-leases",
   "rotate-keys",
   "unbind-editors",
+  "repair-chart",
   "join-host",
   "upgrade-host",
   "renew-host",

@@ -40,6 +40,7 @@ const RESOURCES = {
   PersistentVolumeClaim: servedBy<k8s.V1PersistentVolumeClaim>("v1"),
   Pod: servedBy<k8s.V1Pod>("v1"),
   Secret: servedBy<k8s.V1Secret>("v1"),
+  ServiceAccount: servedBy<k8s.V1ServiceAccount>("v1"),
   Service: servedBy<k8s.V1Service>("v1"),
   MutatingWebhookConfiguration: servedBy<k8s.V1MutatingWebhookConfiguration>("admissionregistration.k8s.io/v1"),
   ValidatingWebhookConfiguration: servedBy<k8s.V1ValidatingWebhookConfiguration>("admissionregistration.k8s.io/v1"),

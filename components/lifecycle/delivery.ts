@@ -19,6 +19,7 @@ const NAME = "seedbed-receipt";
 const SEED_ONLY: readonly string[] = [
   ...(["deletionProtection", "teardown", "hibernated", "endpoint", "etcd", "placement", "saveMemory"] as const),
   ...(["labels", "annotations", "replicas", "podSecurity", "autoscaler", "hibernation", "maintenance"] as const),
+  ...(["upgrade", "emulatedVersion"] as const),
   ...(["size", "highAvailability", "kubeAPIServer", "kubeControllerManager", "kubeScheduler"] as const),
 ] satisfies (keyof ShootSpec)[];
 

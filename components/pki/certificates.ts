@@ -111,7 +111,7 @@ function validity(now: Date, seconds: number): { notBefore: Date; notAfter: Date
 }
 
 /** In plain text, the library would read quotes, backslashes and a leading # as syntax. */
-function nameOf({ commonName, organizations = [] }: Pick<Identity, "commonName" | "organizations">): JsonNameParams {
+export function nameOf({ commonName, organizations = [] }: Pick<Identity, "commonName" | "organizations">): JsonNameParams {
   return [...organizations.map((name) => ({ O: [{ utf8String: name }] })), { CN: [{ utf8String: commonName }] }];
 }
 

@@ -1,3 +1,5 @@
+/** Streams to a pod, through its cluster's API. */
+import { once } from "node:events";
 import type { Duplex } from "node:stream";
 import WebSocket from "ws";
 import { objectPath, type Ref } from "../kubernetes/resources";
@@ -6,11 +8,32 @@ import type { Login } from "./kubeconfig";
 /** Each message begins with its channel's number, and each channel with the port's. */
 const [DATA, ERRORS, PORT_BYTES] = [0, 1, 2];
 
+const STDOUT = 1;
+const HANDSHAKE_MS = 15_000;
+
+async function open(login: Login, path: string): Promise<WebSocket> {
+  const { options } = await login.authorize();
+  return new WebSocket(login.server + path, "v4.channel.k8s.io", {
+    ...(options as WebSocket.ClientOptions),
+    handshakeTimeout: HANDSHAKE_MS,
+  });
+}
+
+/** What a command in a pod's only container prints. */
+export async function execute(login: Login, pod: Ref, command: readonly string[]): Promise<string> {
+  const query = new URLSearchParams([["stdout", "true"], ...command.map((word) => ["command", word])]);
+  const remote = await open(login, `${objectPath("Pod", pod)}/exec?${query.toString()}`);
+  let output = "";
+  remote.on("message", (message: Buffer) => (output += message[0] === STDOUT ? String(message.subarray(1)) : ""));
+  await once(remote, "close", { signal: AbortSignal.timeout(2 * HANDSHAKE_MS) }).finally(() =>
+    remote.on("error", () => undefined).terminate(),
+  );
+  return output;
+}
+
 /** Joins a connection to a port on a pod's loopback, through the cluster's API. Settles when either side has ended. */
 export async function forward(login: Login, pod: Ref, port: number, local: Duplex): Promise<void> {
-  const { options } = await login.authorize();
-  const url = `${login.server}${objectPath("Pod", pod)}/portforward?ports=${port}`;
-  const remote = new WebSocket(url, "v4.channel.k8s.io", options as WebSocket.ClientOptions);
+  const remote = await open(login, `${objectPath("Pod", pod)}/portforward?ports=${port}`);
   const begun = new Set<number>();
   await new Promise<void>((resolve, reject) => {
     remote.on("error", reject).on("close", () => resolve());

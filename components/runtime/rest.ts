@@ -15,6 +15,7 @@ export class ApiError extends Error {
 export type Selector = Readonly<Record<string, string>>;
 
 const REQUEST_TIMEOUT_MS = 15_000;
+const PATCH_TYPES: Readonly<Record<string, string>> = { PATCH: "merge-patch+json", APPLY: "apply-patch+yaml" };
 /** As many as kubectl makes. */
 const RETRIES = 10;
 /** Callers take an empty text for success. */
@@ -61,8 +62,12 @@ export class Rest<Way extends Pick<Login, "server" | "authorize"> = Login> {
     } while (next);
   }
 
-  /** A PATCH is a JSON merge patch. */
-  async send<T>(method: "GET" | "POST" | "PUT" | "PATCH" | "DELETE", path: string, body?: unknown): Promise<T> {
+  /** A PATCH is a JSON merge patch, and an APPLY a server-side apply. */
+  async send<T>(
+    method: "GET" | "POST" | "PUT" | "PATCH" | "APPLY" | "DELETE",
+    path: string,
+    body?: unknown,
+  ): Promise<T> {
     return JSON.parse(await this.text(path, method, body)) as T;
   }
 
@@ -86,10 +91,12 @@ export class Rest<Way extends Pick<Login, "server" | "authorize"> = Login> {
 }
 
 async function exchange(url: URL, { headers, agent, ...rest }: Authorization["options"], body: unknown) {
-  const type = rest.method === "PATCH" ? "application/merge-patch+json" : "application/json";
+  const patch = PATCH_TYPES[rest.method ?? ""];
+  const type = `application/${patch ?? "json"}`;
   const signal = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
   const options = {
     ...rest,
+    ...(patch && { method: "PATCH" }),
     headers: { ...headers, "content-type": type, "user-agent": "seedbed" },
     agent: agent?.constructor === https.Agent ? KEEP_ALIVE : agent,
     signal,

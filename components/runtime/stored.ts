@@ -6,6 +6,7 @@ export interface StoredResource {
   readonly inputs?: Readonly<Record<string, unknown>>;
   readonly outputs?: Readonly<Record<string, unknown>>;
   readonly retainOnDelete?: boolean;
+  readonly protect?: boolean;
 }
 
 /** A URN's parts. `types` are those of its ancestors, and last its own. */

@@ -13,3 +13,6 @@ export function describeDeletions(effects: readonly Effect[], verb = "deletes"):
       : [];
   });
 }
+
+export const TO_DELETE =
+  "To delete the shoot, first deploy it with deletionProtection: false. `pulumi state unprotect` would leave its disks behind.";

@@ -4,13 +4,13 @@ import type { Facts } from "../guards/facts";
 import { nodesToRejoin, TRUST } from "../guards/old-nodes";
 import { connectToRunningShoot } from "../guards/running-shoot";
 import { olderNodes, unpooled } from "../guards/skew";
-import { type Effect, effectsOf, type Inputs, operationOf } from "../kubernetes/effects";
+import { type Effect, effectsOf, type Inputs, isChartObject, operationOf } from "../kubernetes/effects";
 import { valueOf } from "../runtime/barrier";
 import { hooksBefore } from "../runtime/callbacks";
 import type { Cluster } from "../runtime/cluster";
 import { readInside } from "../runtime/inside";
 import { partsOf, shootOf } from "../runtime/stored";
-import { DELETES_SHOOT } from "./deletions";
+import { DELETES_SHOOT, TO_DELETE } from "./deletions";
 import { describeEffects, nextSteps } from "./lines";
 import { type Removals, removalsOfRun } from "./removals";
 
@@ -35,8 +35,17 @@ export class StackSummary {
   /** Call it once all shoots are declared. */
   async print(): Promise<void> {
     if (!this.removals) return;
-    for (const { urn } of await this.removals.removed((urn) => partsOf(urn).type === "seedbed:index:Shoot"))
-      await say(`shoots.${shootOf(urn)}: this run`, [DELETES_SHOOT]);
+    const removed = await this.removals.removed((urn) => shootOf(urn) !== undefined);
+    for (const name of removed.flatMap(({ urn }) =>
+      partsOf(urn).type === "seedbed:index:Shoot" ? partsOf(urn).name : [],
+    )) {
+      const isProtected = removed.some(({ urn, protect }) => protect && shootOf(urn) === name);
+      await say(
+        `shoots.${name}: this run`,
+        [DELETES_SHOOT],
+        ...(isProtected ? [`Pulumi refuses that. ${TO_DELETE}`] : []),
+      );
+    }
     const lines = await this.removals.describe((urn) => partsOf(urn).types.includes("seedbed:index:SeedSystem"));
     if (lines.length > 0) await say("seed: this run", lines);
   }
@@ -61,7 +70,7 @@ export class Summary {
     };
     const hooks = hooksBefore(`${name}/summary`, note, { onDryRun: true });
     this.transformations.push(removals.transformation, ({ type, name: resource, props, opts }) =>
-      operationOf({ type, name: resource }) || type.startsWith("kubernetes:")
+      operationOf({ type, name: resource }) || isChartObject({ type, name: resource }) || type.startsWith("kubernetes:")
         ? { props, opts: pulumi.mergeOptions(opts, { hooks }) }
         : undefined,
     );

@@ -17,6 +17,7 @@ export function describeEffects(effects: readonly Effect[], now: Intent, finishe
   return [
     ...(finished ? versionChange(now, finished) : []),
     ...some("starts", named("starts")),
+    ...some("stops every pod of", now.mode === "awake" ? named("stops") : []),
     ...some("restarts", restarted),
     ...some("may restart the pods of chart", named("upgrades-chart")),
     ...some("replaces every machine of", named("replaces-machines")),

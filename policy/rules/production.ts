@@ -57,12 +57,15 @@ export const deletionProtection = defineRule({
 export const auditPolicy = defineRule({
   name: "audit-policy",
   level: "disabled",
-  description: "The API server keeps an audit log.",
-  *check(resource) {
+  description: "The API server keeps an audit log, and that leaves its pod.",
+  settings: { seedShipsLogs: z.boolean().default(false) },
+  *check(resource, { seedShipsLogs }) {
     for (const program of programsOf(resource, "kube-apiserver")) {
       const hasSink = program.value("audit-log-path") || program.value("audit-webhook-config-file");
       if (!program.value("audit-policy-file") || !hasSink)
-        yield "requests leave no trace; set kubeAPIServer.auditPolicy";
+        yield "requests leave no trace; set kubeAPIServer.auditWebhook";
+      else if (!program.value("audit-webhook-config-file") && !seedShipsLogs)
+        yield "the audit log stays in the pod, and goes with its next rollout; set kubeAPIServer.auditWebhook, or this rule's seedShipsLogs if the seed collects its pods' output";
     }
     if (resource.cluster !== "seed") return;
     const policy = objectOf<V1ConfigMap>(resource, "ConfigMap")?.data?.["audit-policy.yaml"];

@@ -80,7 +80,8 @@ export const secretsHaveChecksums = defineRule({
   description: "A pod restarts when a Secret that it uses changes.",
   *check(resource) {
     const pod = podOf(resource);
-    if (!pod || pod.isJob || resource.partial) return;
+    // A chart names such annotations as it likes.
+    if (!pod || pod.isJob || resource.partial || resource.isOfChart) return;
     for (const name of secretsOf(pod)) {
       const key = `checksum/secret-${name}`;
       if (pod.template.metadata?.annotations?.[key]) continue;

@@ -65,6 +65,7 @@ const catalog = {
   registry: debian("docker-registry", "docker-registry"),
   busybox: debian("busybox-static", "busybox"),
   haproxy: debian("haproxy", "haproxy"),
+  nginx: debian("nginx", "nginx"),
   prometheus: debian("prometheus", "prometheus"),
   promtool: debian("prometheus", "promtool"),
   node_exporter: debian("prometheus-node-exporter", "prometheus-node-exporter"),

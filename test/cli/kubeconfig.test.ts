@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { mkdtempSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { refuseForeignFile, writePrivately } from "../../cli/kubeconfig";
+import { writePrivately } from "../../cli/files";
+import { refuseForeignFile } from "../../cli/kubeconfig";
 
 describe("the file that `seedbed kubeconfig` writes", () => {
   const folder = mkdtempSync(join(tmpdir(), "seedbed-kubeconfig-"));

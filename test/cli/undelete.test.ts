@@ -1,15 +1,27 @@
 import assert from "node:assert/strict";
 import { actionsBetween, essenceOf, masker, seen } from "../../agent/copy/comparison";
 import { foldersOf, keyOf, placeOf } from "../../agent/copy/etcd-keys";
+import { UNFINISHED } from "../../agent/copy/order";
 import { targetFor } from "../../agent/copy/spans";
 import { differences } from "../../agent/copy/survey";
 import { parseMoment, parseObject } from "../../cli/naming";
-import { plan, UNFINISHED } from "../../cli/undelete/plan";
+import { plan } from "../../cli/undelete/plan";
 import { identify } from "../../cli/undelete/selection";
 
-const servedOf = (apiVersion, kind) => ({ apiVersion, kind, group: apiVersion.split("/").at(-2) ?? "", plural: `${kind.toLowerCase()}s`, namespaced: true });
+const servedOf = (apiVersion, kind) => ({
+  apiVersion,
+  kind,
+  group: apiVersion.split("/").at(-2) ?? "",
+  plural: `${kind.toLowerCase()}s`,
+  namespaced: true,
+});
 function old(apiVersion, kind, name, { metadata = {}, ...rest }: any = {}) {
-  const object = { apiVersion, kind, metadata: { name, namespace: "shop", uid: `${kind}-${name}`, ...metadata }, ...rest };
+  const object = {
+    apiVersion,
+    kind,
+    metadata: { name, namespace: "shop", uid: `${kind}-${name}`, ...metadata },
+    ...rest,
+  };
   return { served: servedOf(apiVersion, kind), object };
 }
 function planOf(objects, { live = [], ...more }: any = {}) {
@@ -28,16 +40,24 @@ describe("the plan of an undelete", () => {
       old("apps/v1", "StatefulSet", "a"),
       old("v1", "Secret", "a", { metadata: { ownerReferences } }),
     ];
-    assert.deepEqual(planOf(objects).map(({ object }) => object.kind), ["Secret", "StatefulSet", "Replica", "Database", "ResourceQuota"]);
+    assert.deepEqual(
+      planOf(objects).map(({ object }) => object.kind),
+      ["Secret", "StatefulSet", "Replica", "Database", "ResourceQuota"],
+    );
   });
 
   it("never overwrites, and knows what an interrupted call has made", () => {
     const objects = ["theirs", "ours", "going", "gone"].map((name) => old("v1", "ConfigMap", name));
-    const live = [{}, { annotations: { [UNFINISHED]: "ConfigMap-ours" } }, { deletionTimestamp: "now" }].map((metadata, index) => ({
-      ...objects[index].object,
-      metadata: { ...objects[index].object.metadata, uid: "new", ...metadata },
-    }));
-    assert.deepEqual(planOf(objects, { live }).map(({ fate }) => fate), ["leave", "finish", "blocked", "create"]);
+    const live = [{}, { annotations: { [UNFINISHED]: "ConfigMap-ours" } }, { deletionTimestamp: "now" }].map(
+      (metadata, index) => ({
+        ...objects[index].object,
+        metadata: { ...objects[index].object.metadata, uid: "new", ...metadata },
+      }),
+    );
+    assert.deepEqual(
+      planOf(objects, { live }).map(({ fate }) => fate),
+      ["leave", "finish", "blocked", "create"],
+    );
   });
 
   it("keeps a Service's address and node ports only where they are free", () => {
@@ -50,15 +70,34 @@ describe("the plan of an undelete", () => {
 
   it("brings a PVC back as lost unless its disk is retained and free", () => {
     const annotations = { "pv.kubernetes.io/bind-completed": "yes" };
-    const claim = old("v1", "PersistentVolumeClaim", "data", { metadata: { annotations }, spec: { volumeName: "disk" } });
-    const volume = (policy, name = "data") => ({ metadata: { name: "disk" }, spec: { persistentVolumeReclaimPolicy: policy, claimRef: { namespace: "shop", name, uid: "old" } } });
+    const claim = old("v1", "PersistentVolumeClaim", "data", {
+      metadata: { annotations },
+      spec: { volumeName: "disk" },
+    });
+    const volume = (policy, name = "data") => ({
+      metadata: { name: "disk" },
+      spec: { persistentVolumeReclaimPolicy: policy, claimRef: { namespace: "shop", name, uid: "old" } },
+    });
     const fate = (before, ...liveVolumes) =>
       planOf([claim], { liveVolumes, oldVolumes: new Map([["disk", old("v1", "PersistentVolume", "disk", before)]]) })
-        .map(({ object, isLost, releases, body }) => [object.kind, isLost && "lost", releases && "released", body.metadata.annotations["pv.kubernetes.io/bind-completed"]].filter(Boolean).join(" "))
+        .map(({ object, isLost, releases, body }) =>
+          [
+            object.kind,
+            isLost && "lost",
+            releases && "released",
+            body.metadata.annotations["pv.kubernetes.io/bind-completed"],
+          ]
+            .filter(Boolean)
+            .join(" "),
+        )
         .join();
     assert.equal(fate(volume("Retain"), volume("Retain")), "PersistentVolumeClaim released");
     assert.equal(fate(volume("Retain")), "PersistentVolume,PersistentVolumeClaim");
-    for (const gone of [fate(volume("Delete")), fate(volume("Delete"), volume("Delete")), fate(volume("Retain"), volume("Retain", "other"))])
+    for (const gone of [
+      fate(volume("Delete")),
+      fate(volume("Delete"), volume("Delete")),
+      fate(volume("Retain"), volume("Retain", "other")),
+    ])
       assert.equal(gone, "PersistentVolumeClaim lost yes");
   });
 });
@@ -68,16 +107,26 @@ describe("a shoot's past", () => {
 
   it("is asked for by a time with its zone, or by an age", () => {
     const now = at("12:00:00");
-    const moments = ["20m", "1d2h", "2026-12-01T12:30:00+01:00", "2026-12-01 11:00z"].map((text) => parseMoment("at", text)(now));
+    const moments = ["20m", "1d2h", "2026-12-01T12:30:00+01:00", "2026-12-01 11:00z"].map((text) =>
+      parseMoment("at", text)(now),
+    );
     assert.deepEqual(moments, [at("11:40:00"), now - 26 * 3_600_000, at("11:30:00"), at("11:00:00")]);
     assert.throws(() => parseMoment("at", "2026-12-01T11:00:00"), /--at: .* has no time zone/);
     assert.throws(() => parseMoment("at", "2026-02-30T11:00:00Z"), /is not a moment/);
-    assert.throws(() => parseMoment("at", "2026-12-02T11:00:00Z")(now), /in the future; the nearest .* is 2026-12-01T12:00:00Z/);
+    assert.throws(
+      () => parseMoment("at", "2026-12-02T11:00:00Z")(now),
+      /in the future; the nearest .* is 2026-12-01T12:00:00Z/,
+    );
     assert.throws(() => parseObject("shop"), /is not KIND\/NAME/);
   });
 
   it("is refused outside the log with the nearest moments, and taken from a snapshot where there is none", () => {
-    const span = (time, end = undefined) => ({ snapshot: time, time: at(time), finished: at(time) + 1000, segments: end ? [{ time: at(end) }] : [] });
+    const span = (time, end = undefined) => ({
+      snapshot: time,
+      time: at(time),
+      finished: at(time) + 1000,
+      segments: end ? [{ time: at(end) }] : [],
+    });
     const spans: any = [span("08:00:00"), span("09:00:00", "09:20:00"), span("10:00:00", "10:30:00")];
     assert.equal(targetFor(spans, at("09:10:00"), "running").target, "2026-12-01T09:10:00.000Z");
     assert.equal(targetFor(spans, at("08:00:00"), "running").target, "08:00:00");
@@ -100,30 +149,55 @@ describe("a shoot's past", () => {
   it("counts no change of status, and a deletion when it is asked for", () => {
     const version = (more = {}) => seen(old("v1", "Pod", "a", more).object);
     const terminating = version({ metadata: { deletionTimestamp: "now" } });
-    const pairs = [[version(), version({ status: {} })], [version(), version({ spec: {} })], [version(), terminating], [terminating, undefined], [version(), version({ metadata: { uid: "b" } })]];
-    assert.deepEqual(pairs.map(([a, b]) => actionsBetween(a, b).join()), ["", "changed", "deleted", "", "deleted,created"]);
+    const pairs = [
+      [version(), version({ status: {} })],
+      [version(), version({ spec: {} })],
+      [version(), terminating],
+      [terminating, undefined],
+      [version(), version({ metadata: { uid: "b" } })],
+    ];
+    assert.deepEqual(
+      pairs.map(([a, b]) => actionsBetween(a, b).join()),
+      ["", "changed", "deleted", "", "deleted,created"],
+    );
   });
 
   it("hides a Secret's values, wherever a tool has copied them", () => {
     const mask = masker();
     const shown = ["canary-1", "canary-2", "canary-1"].map((value) => {
       const annotations = { "kubectl.kubernetes.io/last-applied-configuration": value, "example.com/original": value };
-      return mask(essenceOf(old("v1", "Secret", "a", { metadata: { annotations }, data: { key: value } }).object)) as any;
+      return mask(
+        essenceOf(old("v1", "Secret", "a", { metadata: { annotations }, data: { key: value } }).object),
+      ) as any;
     });
     assert.doesNotMatch(JSON.stringify(shown), /canary/);
-    assert.deepEqual(shown.map(({ data }) => data.key), [1, 2, 1].map((number) => `(hidden value ${number})`));
+    assert.deepEqual(
+      shown.map(({ data }) => data.key),
+      [1, 2, 1].map((number) => `(hidden value ${number})`),
+    );
   });
 });
 
 describe("a rehearsal's report", () => {
   it("has only what differs: hidden kinds and fields, and new refusals", () => {
     const kind = (objects) => ({ served: { apiVersion: "v1" }, objects: new Map(Object.entries(objects)) });
-    const survey = (kinds, refusals): any => ({ kinds: new Map(Object.entries(kinds)), refusals: new Map(refusals.map((id) => [id, "no"])) });
-    const today = survey({ pods: kind({ a: "spec\nspec.x\nspec.x.y", b: "spec" }), news: kind({ n: "" }), empties: kind({}) }, ["job/a/old"]);
+    const survey = (kinds, refusals): any => ({
+      kinds: new Map(Object.entries(kinds)),
+      refusals: new Map(refusals.map((id) => [id, "no"])),
+    });
+    const today = survey(
+      { pods: kind({ a: "spec\nspec.x\nspec.x.y", b: "spec" }), news: kind({ n: "" }), empties: kind({}) },
+      ["job/a/old"],
+    );
     const target = survey({ pods: kind({ a: "spec", b: "spec\nspec.z" }) }, ["job/a/old", "job/a/new"]);
     assert.deepEqual(
       differences(today, target, "1.33").map(({ name, isWarning = false }) => [name, isWarning]),
-      [["field/pods/spec.x", false], ["kind/news", false], ["kind/empties", true], ["create/job/a/new", false]],
+      [
+        ["field/pods/spec.x", false],
+        ["kind/news", false],
+        ["kind/empties", true],
+        ["create/job/a/new", false],
+      ],
     );
   });
 });

@@ -27,7 +27,9 @@ describe("the Kubernetes minors that are newer than the seed's", function () {
   for (const version of ["1.35.4", "1.36.3", "1.37.2"]) {
     it(`upgrades a shoot to ${version}, keeping its data and its node of 1.34`, async () => {
       await loadVersion(version, "kubeProxy", "konnectivityAgent");
-      await lasting.configure({ shoots: { web: { ...settings, version, upgrade: { accept: [`node/${lasting.name}/cgroup`] } } } }).up();
+      await lasting
+        .configure({ shoots: { web: { ...settings, version, upgrade: { accept: [`node/${lasting.name}/cgroup`] } } } })
+        .up();
       assert.equal(await versionOf(upgraded), `v${version}`);
       assert.equal(atob((await upgraded.get("secret", "kept")).data.since), "1.34");
       await addonsReady(upgraded);

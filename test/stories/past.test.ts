@@ -20,7 +20,12 @@ function volume(name, persistentVolumeReclaimPolicy) {
   const common = { accessModes: ["ReadWriteOnce"], storageClassName: "" };
   const spec = { ...common, capacity: { storage: "1Gi" }, hostPath: { path: `/tmp/${name}` } };
   return [
-    { apiVersion: "v1", kind: "PersistentVolume", metadata: { name }, spec: { ...spec, persistentVolumeReclaimPolicy } },
+    {
+      apiVersion: "v1",
+      kind: "PersistentVolume",
+      metadata: { name },
+      spec: { ...spec, persistentVolumeReclaimPolicy },
+    },
     {
       apiVersion: "v1",
       kind: "PersistentVolumeClaim",
@@ -46,8 +51,18 @@ function shopWith(image) {
     { apiVersion: "v1", kind: "Secret", metadata: metadata("database"), stringData: { password: PASSWORD } },
     ...volume("kept", "Retain"),
     ...volume("scratch", "Delete"),
-    { apiVersion: "v1", kind: "Service", metadata: metadata("cart"), spec: { selector: labels, ports: [{ port: 8080 }] } },
-    { apiVersion: "apps/v1", kind: "Deployment", metadata: metadata("cart"), spec: { selector: { matchLabels: labels }, template } },
+    {
+      apiVersion: "v1",
+      kind: "Service",
+      metadata: metadata("cart"),
+      spec: { selector: labels, ports: [{ port: 8080 }] },
+    },
+    {
+      apiVersion: "apps/v1",
+      kind: "Deployment",
+      metadata: metadata("cart"),
+      spec: { selector: { matchLabels: labels }, template },
+    },
     { apiVersion: "batch/v1", kind: "Job", metadata: metadata("migrate"), spec: { template: { spec: once } } },
   ];
 }
@@ -68,10 +83,15 @@ describe("a shoot's past, with a node and a client that writes", () => {
       credentials: { web: bucket.credentials },
     });
   const inShop = (...args) => shoot.get("-n", "shop", ...args);
-  const served = () => eventually(() => shoot.text("-n", "shop", "exec", "deploy/cart", "--", "wget", "-qO-", `http://${address}:8080`), 120);
+  const served = () =>
+    eventually(
+      () => shoot.text("-n", "shop", "exec", "deploy/cart", "--", "wget", "-qO-", `http://${address}:8080`),
+      120,
+    );
   const undelete = (...args) => stack.seedbed("undelete", "web", ...args);
   const history = (...args) => jsonOf(stack.seedbed("history", "web", "--json", ...args));
-  const copies = async () => (await seed.text("-n", namespace, "get", "jobs,pods,secrets", "-o", "name")).match(/.*\/copy-.*/g);
+  const copies = async () =>
+    (await seed.text("-n", namespace, "get", "jobs,pods,secrets", "-o", "name")).match(/.*\/copy-.*/g);
   const ownedBy = async (...args) => {
     const { apiVersion, kind, metadata } = await inShop(...args);
     return { ownerReferences: [{ apiVersion, kind, name: metadata.name, uid: metadata.uid }] };
@@ -87,14 +107,27 @@ describe("a shoot's past, with a node and a client that writes", () => {
     await configure().up();
     shoot = await stack.shoot("web");
     await addWorker(stack, "web", "past", "--version", "1.33.4");
-    helm = async (...args) => succeeds(run(await tool("helm"), ["--kubeconfig", shoot.kubeconfig, "-n", "shop", ...args]));
+    helm = async (...args) =>
+      succeeds(run(await tool("helm"), ["--kubeconfig", shoot.kubeconfig, "-n", "shop", ...args]));
     await shoot.text("create", "namespace", "shop");
     await shoot.apply(definitionOf("Basket"), ...shopWith(await imageOf("busybox")));
     await helm("install", "greeter", "test/fixtures/greeter", "--no-hooks", "--set=auth.password=x");
     const basket = { apiVersion: "example.com/v1", kind: "Basket", spec: { items: 3 } };
     await shoot.apply({ ...basket, metadata: metadata("first", await ownedBy("deployment", "cart")) });
-    await shoot.apply({ apiVersion: "v1", kind: "ConfigMap", metadata: metadata("receipt", await ownedBy("basket", "first")) });
-    await shoot.text("-n", "shop", "patch", "serviceaccount", "default", "-p", '{"imagePullSecrets":[{"name":"registry"}]}');
+    await shoot.apply({
+      apiVersion: "v1",
+      kind: "ConfigMap",
+      metadata: metadata("receipt", await ownedBy("basket", "first")),
+    });
+    await shoot.text(
+      "-n",
+      "shop",
+      "patch",
+      "serviceaccount",
+      "default",
+      "-p",
+      '{"imagePullSecrets":[{"name":"registry"}]}',
+    );
     await shoot.text("-n", "shop", "wait", "--for=condition=Complete", "job/migrate", "--timeout=120s");
     address = (await inShop("service", "cart")).spec.clusterIP;
     page = await served();
@@ -112,7 +145,6 @@ describe("a shoot's past, with a node and a client that writes", () => {
     beforeDeletion = await quietMoment();
     await shoot.text("delete", "namespace", "shop", "--wait=false");
     const { output } = await succeeds(undelete("namespace/shop"));
-    console.log(output);
     assert.match(output, /Job shop\/migrate: it had finished/);
     assert.match(output, /LOST:\n +PersistentVolumeClaim shop\/scratch +its disk (was|is being) deleted/);
     assert.match(output, /Nothing was written/);
@@ -120,11 +152,24 @@ describe("a shoot's past, with a node and a client that writes", () => {
   });
 
   it("stops before the workloads if a PVC is refused, and a second call finishes", async () => {
-    const rule = { apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["persistentvolumeclaims"] };
+    const rule = {
+      apiGroups: [""],
+      apiVersions: ["v1"],
+      operations: ["CREATE"],
+      resources: ["persistentvolumeclaims"],
+    };
     const policy = { apiVersion: "admissionregistration.k8s.io/v1", metadata: { name: "no-claims" } };
     await shoot.apply(
-      { ...policy, kind: "ValidatingAdmissionPolicy", spec: { matchConstraints: { resourceRules: [rule] }, validations: [{ expression: "false" }] } },
-      { ...policy, kind: "ValidatingAdmissionPolicyBinding", spec: { policyName: "no-claims", validationActions: ["Deny"] } },
+      {
+        ...policy,
+        kind: "ValidatingAdmissionPolicy",
+        spec: { matchConstraints: { resourceRules: [rule] }, validations: [{ expression: "false" }] },
+      },
+      {
+        ...policy,
+        kind: "ValidatingAdmissionPolicyBinding",
+        spec: { policyName: "no-claims", validationActions: ["Deny"] },
+      },
     );
     const { code, output } = await undelete("ns/shop", "--yes");
     assert.equal(code, 1, output);
@@ -136,7 +181,10 @@ describe("a shoot's past, with a node and a client that writes", () => {
   it("serves the app again, from its own disk and at its own address, with no other write lost or refused", async () => {
     assert.equal(await served(), page);
     assert.equal(atob((await inShop("secret", "database")).data.password), PASSWORD);
-    assert.deepEqual((await inShop("pvc")).items.map(({ status }) => status.phase), ["Bound", "Lost"]);
+    assert.deepEqual(
+      (await inShop("pvc")).items.map(({ status }) => status.phase),
+      ["Bound", "Lost"],
+    );
     assert.deepEqual((await inShop("jobs")).items, []);
     assert.deepEqual((await inShop("serviceaccount", "default")).imagePullSecrets, [{ name: "registry" }]);
     const ownerOf = async (...args) => ({ ownerReferences: (await inShop(...args)).metadata.ownerReferences });
@@ -150,32 +198,59 @@ describe("a shoot's past, with a node and a client that writes", () => {
   });
 
   it("brings a CRD back with its objects, and with what those owned", async () => {
-    await shoot.text("-n", "shop", "patch", "basket", "first", "--subresource=status", "--type=merge", "-p", '{"status":{"paid":true}}');
+    await shoot.text(
+      "-n",
+      "shop",
+      "patch",
+      "basket",
+      "first",
+      "--subresource=status",
+      "--type=merge",
+      "-p",
+      '{"status":{"paid":true}}',
+    );
     await shoot.text("delete", "crd", "baskets.example.com");
     await eventually(async () => (await shoot.text("-n", "shop", "get", "cm/receipt", "--ignore-not-found")) === "");
     await succeeds(undelete("crd/baskets.example.com", "--yes", "--keep-status", "baskets"));
     const { spec, status } = await inShop("basket", "first");
     assert.deepEqual([spec, status], [{ items: 3 }, { paid: true }]);
-    assert.deepEqual({ ownerReferences: (await inShop("cm", "receipt")).metadata.ownerReferences }, await ownedBy("basket", "first"));
+    assert.deepEqual(
+      { ownerReferences: (await inShop("cm", "receipt")).metadata.ownerReferences },
+      await ownedBy("basket", "first"),
+    );
   });
 
   it("tells what happened and who did it, without a Secret's values", async () => {
     await shoot.text("-n", "shop", "patch", "secret", "database", "-p", '{"stringData":{"password":"canary-next"}}');
     const { changes } = await history();
-    const of = (kind, name) => changes.filter((one) => one.kind === kind && one.name === name).map(({ action }) => action);
-    assert.deepEqual(of("Namespace", "shop"), ["created", "deleted", "created", "changed"]);
-    assert.deepEqual(of("Basket", "first").filter((action) => action !== "changed"), ["created", "deleted", "created", "deleted", "created"]);
-    assert.deepEqual(changes.filter(({ kind }) => ["Lease", "Event", "EndpointSlice"].includes(kind)), []);
+    const of = (kind, name) =>
+      changes.filter((one) => one.kind === kind && one.name === name).map(({ action }) => action);
+    assert.deepEqual(of("Namespace", "shop"), ["created", "deleted", "created"]);
+    assert.deepEqual(
+      of("Basket", "first").filter((action) => action !== "changed"),
+      ["created", "deleted", "created", "deleted", "created"],
+    );
+    assert.deepEqual(
+      changes.filter(({ kind }) => ["Lease", "Event", "EndpointSlice"].includes(kind)),
+      [],
+    );
     const { output } = await succeeds(stack.seedbed("history", "web", "secret/database", "-n", "shop"));
-    console.log(output);
-    assert.match(output, /changed +Secret +shop +database +kubectl-patch\n[^]*-  password: \(hidden value 1\)\n\+  password: \(hidden value 2\)/);
+    assert.match(
+      output,
+      /changed +Secret +shop +database +kubectl-patch\n[^]*-  password: \(hidden value 1\)\n\+  password: \(hidden value 2\)/,
+    );
     assert.doesNotMatch(output, new RegExp(`canary|${btoa("canary")}`));
   });
 
   it("shows at any moment what the live API listed then", async () => {
     const listing = ["get", "configmaps,secrets,baskets", "-n", "random", "-o", "json"];
-    const contents = ({ items }) => items.map(({ metadata: { resourceVersion: _, ...metadata }, ...rest }) => ({ ...rest, metadata }));
-    const write = fc.record({ kind: fc.constantFrom("ConfigMap", "Secret", "Basket"), name: fc.nat(2), value: fc.option(fc.nat(), { freq: 3 }) });
+    const contents = ({ items }) =>
+      items.map(({ metadata: { resourceVersion: _, ...metadata }, ...rest }) => ({ ...rest, metadata }));
+    const write = fc.record({
+      kind: fc.constantFrom("ConfigMap", "Secret", "Basket"),
+      name: fc.nat(2),
+      value: fc.option(fc.nat(), { freq: 3 }),
+    });
     const rounds = fc.sample(fc.array(write, { minLength: 2, maxLength: 5 }), { seed: 31, numRuns: 8 });
     await shoot.text("create", "namespace", "random");
     const seen = [];
@@ -183,22 +258,34 @@ describe("a shoot's past, with a node and a client that writes", () => {
       for (const { kind, name, value } of writes) {
         const apiVersion = kind === "Basket" ? "example.com/v1" : "v1";
         if (value === null) await shoot.text("-n", "random", "delete", kind, `n${name}`, "--ignore-not-found");
-        else await shoot.apply({ apiVersion, kind, metadata: { name: `n${name}`, namespace: "random" }, data: { value: btoa(`${value}`) } });
+        else
+          await shoot.apply({
+            apiVersion,
+            kind,
+            metadata: { name: `n${name}`, namespace: "random" },
+            data: { value: btoa(`${value}`) },
+          });
       }
       if (index === 3) await backup(stack, "now");
       seen.push({ moment: await quietMoment(), live: contents(JSON.parse(await shoot.text(...listing))) });
     }
-    for (const { moment, live } of fc.sample(fc.subarray(seen, { minLength: 4, maxLength: 4 }), { seed: 31, numRuns: 1 })[0])
+    for (const { moment, live } of fc.sample(fc.subarray(seen, { minLength: 4, maxLength: 4 }), {
+      seed: 31,
+      numRuns: 1,
+    })[0])
       assert.deepEqual(contents(await jsonOf(past(stack, moment, "kubectl", ...listing))), live, moment);
   });
 
   it("refuses writes, other credentials, and a moment that it lacks", async () => {
-    const script = `kubectl delete ns shop; kubectl --token=other get ns; kubectl --kubeconfig ${shoot.kubeconfig} config view >/dev/null
-      kubectl get --raw /api/v1/nodes/past/proxy/healthz
+    const script = `kubectl delete ns shop; kubectl --token=other get ns;
+      kubectl get --raw /api/v1/namespaces/shop/services/cart:8080/proxy/
       kubectl --server=$(kubectl --kubeconfig ${shoot.kubeconfig} config view -o jsonpath='{..server}') --insecure-skip-tls-verify get ns; exit 7`;
     const { code, output } = await past(stack, beforeDeletion, "sh", "-c", script);
     assert.equal(code, 7, output);
-    assert.match(output, /Forbidden.*read-only copy of shoot web as it was at[^]*only the command that made[^]*dev\/null\/none[^]*logged in/);
+    assert.match(
+      output,
+      /Forbidden.*read-only copy of shoot web as it was at[^]*only the command that made[^]*dev\/null\/none[^]*logged in/,
+    );
     const refused = await past(stack, "2d", "true");
     assert.equal(refused.code, 2);
     const [, nearest] = /before the oldest snapshot; the nearest moment that can be had is (\S+)/.exec(refused.output);
@@ -216,12 +303,15 @@ describe("a shoot's past, with a node and a client that writes", () => {
 
   it("reaches back across an upgrade and a key rotation, also while the shoot sleeps", async () => {
     const rotated = (phase) => ({ version: "1.34.3", rotation: { encryptionKey: { generation: 2, phase } } });
-    for (const phase of ["prepare", "activate", "complete"]) await configure({ ...rotated(phase), version: "1.33.4" }).up();
+    for (const phase of ["prepare", "activate", "complete"])
+      await configure({ ...rotated(phase), version: "1.33.4" }).up();
     await shoot.text("delete", "node", "past");
     await sandbox("worker", "remove", "past");
     await configure(rotated("complete")).up();
     await configure({ ...rotated("complete"), hibernated: true }).up();
-    const { data } = await jsonOf(past(stack, beforeDeletion, "kubectl", "-n", "shop", "get", "secret/database", "-o", "json"));
+    const { data } = await jsonOf(
+      past(stack, beforeDeletion, "kubectl", "-n", "shop", "get", "secret/database", "-o", "json"),
+    );
     assert.equal(atob(data.password), PASSWORD);
     assert.equal((await history("secret/database", "-n", "shop")).changes.at(-1).manager, "kubectl-patch");
     await configure(rotated("complete"), false).up();
@@ -236,7 +326,13 @@ describe("a shoot's past, with a node and a client that writes", () => {
     assert.match(output, /snapshots only, so this is the snapshot of/);
     await backup(stack, "now");
     const { changes, notes } = await history("configmap/rare");
-    assert.deepEqual(changes.map(({ action, after }) => [action, Boolean(after)]), [["created", true], ["deleted", true]]);
+    assert.deepEqual(
+      changes.map(({ action, after }) => [action, Boolean(after)]),
+      [
+        ["created", true],
+        ["deleted", true],
+      ],
+    );
     assert.match(notes.join(), /snapshots only/);
     assert.match((await succeeds(undelete("cm/rare", "--yes"))).output, /last seen/);
     assert.deepEqual((await shoot.get("configmap", "rare")).data, { a: "1" });

@@ -26,10 +26,15 @@ for (const [OLD, NEW] of VERSIONS.slice(1).map((version, index) => [VERSIONS[ind
       // The sandbox has cgroup v1, and keeps its node on a minor that runs there.
       const upgrade = { accept: [`node/${node}/cgroup`] };
       const highAvailability = OLD === "1.33.4" ? "node" : "none";
-      const { update, output } = (await stack.configure({ shoots: { web: { ...FOR_WORKERS, highAvailability, upgrade, ...versions } } }).up()) as any;
+      const { update, output } = (await stack
+        .configure({ shoots: { web: { ...FOR_WORKERS, highAvailability, upgrade, ...versions } } })
+        .up()) as any;
       return update ?? output;
     }
-    const proxy = async () => (await shoot.get("-n", "kube-system", "daemonset", "kube-proxy")).spec.template.spec.containers[0].image.split(":v")[1];
+    const proxy = async () =>
+      (await shoot.get("-n", "kube-system", "daemonset", "kube-proxy")).spec.template.spec.containers[0].image.split(
+        ":v",
+      )[1];
 
     before(async () => {
       stack = await TestStack.create("back");
@@ -62,7 +67,11 @@ for (const [OLD, NEW] of VERSIONS.slice(1).map((version, index) => [VERSIONS[ind
       assert.deepEqual([await serving(shoot), await proxy()], [`${next} as ${next}`, NEW]);
       assert.match(await deploy({ version: OLD }), /rehearses/);
       assert.deepEqual([await serving(shoot), await proxy()], [`${old} as ${old}`, OLD]);
-      const times = async (role, of) => (await seed.get("-n", stack.namespace("web"), "pods", "-l", `role=${role}`)).items.filter(({ metadata }) => !metadata.deletionTimestamp).map(of).sort();
+      const times = async (role, of) =>
+        (await seed.get("-n", stack.namespace("web"), "pods", "-l", `role=${role}`)).items
+          .filter(({ metadata }) => !metadata.deletionTimestamp)
+          .map(of)
+          .sort();
       const made = ({ metadata }) => metadata.creationTimestamp;
       assert.ok((await times("controller-manager", made)).at(-1) < (await times("apiserver", made))[0]);
     });
@@ -82,12 +91,27 @@ describe("what would break an upgrade or a rollback", () => {
   let bucket, stack, shoot, before33;
   const trying = ({ restore = undefined, ...config }) => {
     const etcd = { backup: { schedule: NEVER, s3: bucket.s3, recipients: [], continuous: false }, restore };
-    return stack.configure({ shoots: { web: { addons: { networkPlugin: "none" }, etcd, ...config } }, credentials: { web: bucket.credentials } });
+    return stack.configure({
+      shoots: { web: { addons: { networkPlugin: "none" }, etcd, ...config } },
+      credentials: { web: bucket.credentials },
+    });
   };
-  const pods = () => seed.text("-n", stack.namespace("web"), "get", "pods", "-l", "app=kubernetes", "-o", "name", "--field-selector=status.phase=Running");
+  const pods = () =>
+    seed.text(
+      "-n",
+      stack.namespace("web"),
+      "get",
+      "pods",
+      "-l",
+      "app=kubernetes",
+      "-o",
+      "name",
+      "--field-selector=status.phase=Running",
+    );
   /** The output of a command that fails, and after which the control plane is as it was. */
   async function refusal(running) {
-    const generations = () => seed.text("-n", stack.namespace("web"), "get", "deployments", "-o", "jsonpath={..generation}");
+    const generations = () =>
+      seed.text("-n", stack.namespace("web"), "get", "deployments", "-o", "jsonpath={..generation}");
     const [before, { code, output }] = [await generations(), await running()];
     assert.notEqual(code, 0, output);
     assert.equal(await generations(), before);
@@ -107,12 +131,19 @@ describe("what would break an upgrade or a rollback", () => {
   });
 
   it("names a budget that allows no eviction and a removed API in a Helm release, in the preview and in status", async () => {
-    const manifest = "---\napiVersion: admissionregistration.k8s.io/v1beta1\nkind: ValidatingAdmissionPolicy\nmetadata: {name: a}\n";
+    const manifest =
+      "---\napiVersion: admissionregistration.k8s.io/v1beta1\nkind: ValidatingAdmissionPolicy\nmetadata: {name: a}\n";
     const release = gzipSync(JSON.stringify({ name: "rules", namespace: "default", manifest })).toString("base64");
     const labels = { owner: "helm", status: "deployed" };
-    await shoot.apply({ apiVersion: "v1", kind: "Secret", metadata: { name: "sh.helm.release.v1.rules.v1", labels }, stringData: { release } });
+    await shoot.apply({
+      apiVersion: "v1",
+      kind: "Secret",
+      metadata: { name: "sh.helm.release.v1.rules.v1", labels },
+      stringData: { release },
+    });
     await shoot.text("create", "pdb", "db", "--selector=app=db", "--max-unavailable=0");
-    const named = /pdb\/default\/db: allows no eviction[^]*helm\/default\/rules: has admissionregistration.k8s.io\/v1beta1 ValidatingAdmissionPolicy/;
+    const named =
+      /pdb\/default\/db: allows no eviction[^]*helm\/default\/rules: has admissionregistration.k8s.io\/v1beta1 ValidatingAdmissionPolicy/;
     assert.match(await refusal(() => trying({ version: NEW }).attempt("preview")), named);
     assert.match((await stack.seedbed("status")).output, new RegExp(`before 1.34 +${named.source}`));
     await shoot.text("delete", "secret", "sh.helm.release.v1.rules.v1");
@@ -122,10 +153,17 @@ describe("what would break an upgrade or a rollback", () => {
 
   it("names a dropped feature gate, offline or in the binary's own words", async () => {
     const gate = "PodDisruptionConditions";
-    const checked = await refusal(() => trying({ version: NEW, upgrade, kubeScheduler: { featureGates: { [gate]: true } } }).attempt("preview"));
+    const checked = await refusal(() =>
+      trying({ version: NEW, upgrade, kubeScheduler: { featureGates: { [gate]: true } } }).attempt("preview"),
+    );
     assert.match(checked, /featureGates.PodDisruptionConditions: Kubernetes 1.34.3 has no such feature gate/);
     const unchecked = { extraArgs: { "feature-gates": `${gate}=true` } };
-    const output = await refusal(() => trying({ version: NEW, upgrade, kubeScheduler: unchecked, kubeControllerManager: unchecked }).seedbed("rehearse", "web"));
+    const output = await refusal(() =>
+      trying({ version: NEW, upgrade, kubeScheduler: unchecked, kubeControllerManager: unchecked }).seedbed(
+        "rehearse",
+        "web",
+      ),
+    );
     console.log(output);
     for (const program of ["scheduler", "controller-manager"])
       assert.match(output, new RegExp(`kube-${program} does not start: .*unrecognized feature gate: ${gate}`));
@@ -133,8 +171,16 @@ describe("what would break an upgrade or a rollback", () => {
 
   it("stops a run at CEL that does not compile", async () => {
     const issuer = { url: "https://127.0.0.1:1", audiences: ["web"] };
-    const jwt = [{ issuer, claimMappings: { username: { claim: "sub", prefix: "a:" } }, userValidationRules: [{ expression: "user.groups + 1 == 2" }] }];
-    const output = await refusal(() => trying({ version: NEW, upgrade, kubeAPIServer: { authentication: { jwt } } }).attempt("up"));
+    const jwt = [
+      {
+        issuer,
+        claimMappings: { username: { claim: "sub", prefix: "a:" } },
+        userValidationRules: [{ expression: "user.groups + 1 == 2" }],
+      },
+    ];
+    const output = await refusal(() =>
+      trying({ version: NEW, upgrade, kubeAPIServer: { authentication: { jwt } } }).attempt("up"),
+    );
     assert.match(output, /the rehearsal of 1.34.3 has failed[^]*kube-apiserver does not start: .*compilation failed/);
   });
 
@@ -147,7 +193,10 @@ describe("what would break an upgrade or a rollback", () => {
     assert.match(output, /kind\/deviceclasses.resource.k8s.io: 1.33 does not serve this kind, so it hides gpu/);
     await trying({ version: OLD, upgrade: { accept: ["kind/deviceclasses.resource.k8s.io"] } }).up();
     assert.equal(await serving(shoot), "1.33 as 1.33");
-    assert.match(await refusal(() => trying({ version: "1.32.3" }).attempt("preview")), /is a downgrade from 1.33.4.*only once/);
+    assert.match(
+      await refusal(() => trying({ version: "1.32.3" }).attempt("preview")),
+      /is a downgrade from 1.33.4.*only once/,
+    );
   });
 
   it("shows that object again after the next upgrade, and restores a backup with the version that made it", async () => {
@@ -155,11 +204,17 @@ describe("what would break an upgrade or a rollback", () => {
     await shoot.get("deviceclass", "gpu");
     await shoot.text("create", "configmap", "late");
     const newer = { id: "newer", snapshot: (await backup(stack, "now")).name };
-    assert.match(await refusal(() => trying({ version: OLD, restore: newer }).attempt("up")), /was made by Kubernetes 1.34, which 1.33 may not/);
+    assert.match(
+      await refusal(() => trying({ version: OLD, restore: newer }).attempt("up")),
+      /was made by Kubernetes 1.34, which 1.33 may not/,
+    );
     await trying({ version: OLD, restore: { id: "older", snapshot: before33 } }).attempt("up");
     await succeeds(stack.attempt("up", "--refresh"));
     assert.equal(await serving(shoot), "1.33 as 1.33");
-    assert.equal(await shoot.text("get", "configmap", "early", "late", "--ignore-not-found", "-o", "name"), "configmap/early\n");
+    assert.equal(
+      await shoot.text("get", "configmap", "early", "late", "--ignore-not-found", "-o", "name"),
+      "configmap/early\n",
+    );
     assert.match(await pods(), /kube-scheduler/);
     await succeeds(stack.attempt("preview", "--expect-no-changes"));
   });

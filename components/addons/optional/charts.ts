@@ -9,17 +9,23 @@ import type { AddonContext } from "./scope";
 
 type Values = Readonly<Record<string, unknown>>;
 
-export function chartArgs(entry: ChartSpec, credentials: AddonContext["credentials"]): ChartArgs {
+export function chartArgs(entry: ChartSpec, { credentials, version, hibernated }: AddonContext): ChartArgs {
   const { name, namespace, hooks, secretValues } = entry;
   const secrets = Object.entries(secretValues);
-  const merged = secrets.reduce(
-    (all, [place, key]) => withValue(all, place.split("."), credentials[key]),
-    // A null removes a chart's default, except in a list, where it can crash the provider.
-    resolveReferences(withoutNulls(entry.values, "kept"), (key) => credentials[key]) as Values,
-  );
+  const valuesWith = (secretOf: (key: string) => unknown) =>
+    secrets.reduce(
+      (all, [place, key]) => withValue(all, place.split("."), secretOf(key)),
+      // A null removes a chart's default, except in a list, where it can crash the provider.
+      resolveReferences(withoutNulls(entry.values, "kept"), secretOf) as Values,
+    );
+  const merged = valuesWith((key) => credentials[key]);
   // Secret as a whole: the provider loses track of a nested secret in a map that has `kind: Secret`.
-  const values = secrets.length + referencesIn(entry.values).length > 0 ? pulumi.secret(merged) : merged;
-  return { name, namespace, hooks, createNamespace: true, source: sourceOf(entry), values };
+  const values =
+    secrets.length + referencesIn(entry.values).length > 0
+      ? { values: pulumi.secret(merged), shownValues: valuesWith((key) => `seedbed-placeholder-for-credential-${key}`) }
+      : { values: merged };
+  const cluster = { version, hibernated };
+  return { name, namespace, hooks, cluster, isOwn: true, createNamespace: true, source: sourceOf(entry), ...values };
 }
 
 function sourceOf({ name, chart = name, repository = "", version = "", path }: ChartSpec): ChartArgs["source"] {

@@ -1,5 +1,6 @@
 import * as pulumi from "@pulumi/pulumi";
 import type { PodSettings } from "../../kubernetes/hosting";
+import { allOf, type Barrier } from "../../runtime/barrier";
 import { Component } from "../../runtime/component";
 import { version as versionField } from "../../spec/fields";
 import {
@@ -11,7 +12,7 @@ import {
 import { parseBlock } from "../../spec/parse";
 import { formatProblem, hasErrors, type Problem, SpecError } from "../../spec/problems";
 import { type Addon, settingsOf } from "../catalog/addon";
-import { addChart } from "../helm";
+import { addChart, type Chart } from "../helm";
 import { addDeferred } from "./deferred";
 import { addOwn, collisions } from "./own";
 import { type AddonContext, AddonScope } from "./scope";
@@ -45,29 +46,35 @@ export interface OptionalAddonsArgs extends PodSettings {
 
 /** Ingress, certificates, a web interface, AWS roles, and the user's own charts and objects. It waits for no pod. */
 export class OptionalAddons extends Component {
+  /** Opens once the charts are installed or repaired. */
+  readonly ready: Barrier;
+
   constructor(name: string, args: OptionalAddonsArgs, opts?: pulumi.ComponentResourceOptions) {
     const { context, warnings } = validate(name, args);
     super("OptionalAddons", name, "kube-system", opts);
     if (!args.quiet)
       warnings.forEach((problem) => void pulumi.log.warn(formatProblem({ ...problem, warning: false }), this));
-    const releases: pulumi.Resource[] = [];
+    const releases: Chart[] = [];
     for (const addon of enabledAddons(context.addons)) releases.push(...this.addAddon(addon, context, [...releases]));
-    const { deferred, after, ownership } = addOwn(this, context, releases);
+    const { deferred, after, ownership, installed } = addOwn(this, context, releases);
+    this.ready = allOf(...[...releases, ...installed].map(({ ready }) => ready));
     addDeferred(this, context, deferred, ownership, after);
     const taken = collisions(this.provider, args.path ?? name, context.addons);
     if (taken.length > 0) throw new SpecError(taken);
   }
 
   /** Returns its release, if it has one. */
-  private addAddon(addon: Addon, context: AddonContext, dependsOn: pulumi.Resource[]): pulumi.Resource[] {
+  private addAddon(addon: Addon, context: AddonContext, after: readonly Chart[]): Chart[] {
     const [scope, settings] = [new AddonScope(addon, context, this), settingsOf(addon, context)];
-    const { chart: source } = addon;
-    if (source) {
-      const args = { name: source.release, source, mirror: context.addons.chartRepository, createNamespace: true };
-      scope.dependsOn = [addChart(scope, { ...args, values: addon.values?.(scope, settings) }, { dependsOn })];
-    }
+    const common = { mirror: context.addons.chartRepository, createNamespace: true, cluster: context };
+    const charts = [addon.chart ?? []]
+      .flat()
+      .map((source) =>
+        addChart(scope, { ...common, name: source.release, source, values: addon.values?.(scope, settings) }, after),
+      );
+    scope.dependsOn = charts;
     addon.make?.(scope, settings);
-    return scope.dependsOn;
+    return charts;
   }
 }
 

@@ -26,7 +26,7 @@ const isNeededByCharts = (object: Manifest) =>
 
 /**
  * Adds the user's charts and objects after the addons' `releases`. Returns the objects that need a running pod, what
- * they come after, and which of them are kept.
+ * they come after, which of them are kept, and the charts.
  */
 export function addOwn(parent: Component, context: AddonContext, releases: pulumi.Resource[]) {
   const { charts } = context.addons;
@@ -52,7 +52,8 @@ export function addOwn(parent: Component, context: AddonContext, releases: pulum
     .map((name) => ({ apiVersion: "v1", kind: "Namespace", metadata: { name } }));
   const unlisted = adopts && !context.hibernated ? implied : [];
   const ownership = new Ownership(parent, { direct, deferred, implied }, context.hibernated);
-  if (direct.length + charts.length + unlisted.length === 0) return { deferred, after: releases, ownership };
+  if (direct.length + charts.length + unlisted.length === 0)
+    return { deferred, after: releases, ownership, installed: [] };
 
   const scope = new Component("OwnAddons", parent.label, parent.namespace, { parent });
   const add = (object: Manifest, opts: pulumi.CustomResourceOptions) => addManifest(scope, object, ownership, opts);
@@ -62,7 +63,11 @@ export function addOwn(parent: Component, context: AddonContext, releases: pulum
     return add(object, { retainOnDelete });
   });
   let after = [...releases, ...first];
-  for (const entry of charts) after = [addChart(scope, chartArgs(entry, context.credentials), { dependsOn: after })];
+  const installed = charts.map((entry) => {
+    const chart = addChart(scope, chartArgs(entry, context), after);
+    after = [chart];
+    return chart;
+  });
   const rest = direct.filter((object) => !isNeededByCharts(object));
   // Waiting for every Namespace would make the graph grow with their number times that of the objects.
   const before = ({ metadata: { namespace } }: Manifest) => [
@@ -73,7 +78,7 @@ export function addOwn(parent: Component, context: AddonContext, releases: pulum
   // The same resource as in `manifests`, so that leaving the list does not delete the namespace with all that is in it.
   // It comes last, since Helm refuses a chart whose own templates hold a Namespace that exists.
   for (const object of unlisted) add(object, { dependsOn: [...after, ...last], retainOnDelete: true });
-  return { deferred, after, ownership };
+  return { deferred, after, ownership, installed };
 }
 
 const mayPrecede = (object: Manifest, namespace: string) => !isNamespace(object) || object.metadata.name === namespace;

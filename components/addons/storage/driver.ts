@@ -6,6 +6,7 @@ import type { NodePlugin, Process, StorageController } from "../../clouds/parts"
 import { rulesOf, secretEntries } from "../../clouds/process";
 import type { PodSettings } from "../../kubernetes/hosting";
 import type { Content } from "../../kubernetes/pod";
+import type { Barrier } from "../../runtime/barrier";
 import { Component } from "../../runtime/component";
 import { addServiceAccount, grant, serviceAccount, type Subject, user } from "../../runtime/rbac";
 import { SAFE_TO_EVICT } from "../eviction";
@@ -26,6 +27,9 @@ export interface CSIDriverArgs extends PodSettings {
 
 /** What a CSI driver has inside the shoot. Its pods are not awaited: there may be no node yet. */
 export class CSIDriver extends Component {
+  /** With a chart, opens once that is installed or repaired. */
+  readonly ready?: Barrier;
+
   constructor(
     name: string,
     private readonly args: CSIDriverArgs,
@@ -44,12 +48,13 @@ export class CSIDriver extends Component {
     this.allowController(controller, secret ? this.addAccount(CSI_CONTROLLER) : user(CSI_USER));
     if (secret) this.addController(controller, secret);
     if ("source" in node)
-      addChart(this, {
+      this.ready = addChart(this, {
+        cluster: args,
         name: node.source.chart,
         source: node.source,
         mirror: args.chartRepository,
         values: nodeChartValues(node, args),
-      });
+      }).ready;
     else this.addNodePlugin(node, secretEntries(node).length > 0 ? secret : undefined);
   }
 

@@ -34,7 +34,8 @@ export function budgetFindings({ budgets, pods }: Inside<"budgets" | "pods">): F
         { name, message: `${shared.get(budget)}, and Kubernetes evicts no pod that has two budgets; remove one` },
       ];
     const message = "allows no eviction until more of its pods are healthy, so a drain may wait";
-    return expectedPods > 0 && disruptionsAllowed === 0 ? [{ name, message, isWarning: true }] : [];
+    const waits = spec.unhealthyPodEvictionPolicy === "AlwaysAllow" ? status?.currentHealthy : expectedPods;
+    return waits && disruptionsAllowed === 0 ? [{ name, message, isWarning: true }] : [];
   });
 }
 
