@@ -46,6 +46,7 @@ const LAYERS = {
     "components/control-plane",
     "components/machines",
     "components/hosts",
+    "agent/etcd",
   ],
   "components/seed": [...SHARED, "components/records", "components/guards", "components/control-plane"],
   "components/lifecycle": [...SHARED, "components/records", "components/guards", "components/control-plane", "agent"],
@@ -60,7 +61,7 @@ const LAYERS = {
 /** What a folder may also name in an `import type`, which loads nothing. */
 const TYPES = {
   "components/addons/catalog": ["components/spec", "components/addons"],
-  "components/records": ["components/hosts"],
+  "components/records": ["components/hosts", "agent"],
 };
 
 const within = (path, folder) => path === folder || path.startsWith(`${folder}/`);

@@ -18,6 +18,8 @@ export interface Bucket {
   isVersioned(): Promise<boolean>;
 }
 
+export type ReadableBucket = Pick<Bucket, "list" | "read" | "download">;
+
 /** From this size on, rclone uploads a file in parts. */
 const IN_PARTS_BYTES = 200 * 2 ** 20;
 

@@ -1,7 +1,7 @@
 /** Finds the snapshot that a restore starts from. */
 import { rm } from "node:fs/promises";
 import { join } from "node:path";
-import type { Bucket } from "./bucket";
+import type { ReadableBucket } from "./bucket";
 import { hashOf } from "./files";
 import {
   fileOf,
@@ -37,7 +37,7 @@ export interface Chosen {
   readonly passedOver: string[];
 }
 
-export async function chooseSnapshot(bucket: Bucket, wanted: Wanted, into: string): Promise<Chosen> {
+export async function chooseSnapshot(bucket: ReadableBucket, wanted: Wanted, into: string): Promise<Chosen> {
   const { name, before = Infinity } = wanted;
   const objects = await bucket.list().catch((error) => {
     throw new Error(`the bucket cannot be read; check etcd.backup.s3 and the credentials: ${reasonOf(error)}`);

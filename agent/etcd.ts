@@ -66,21 +66,26 @@ export class Etcd {
   /** Every change from a revision on. It ends only with an error, and reads no faster than its caller. */
   async *watch(revision: number, signal: AbortSignal): AsyncGenerator<WatchResponse> {
     const everything = { key: encode("\0"), range_end: encode("\0"), start_revision: revision, fragment: true };
+    yield* this.stream("watch", { create_request: everything }, signal);
+    throw new Error("etcd ended the watch");
+  }
+
+  /** The answers to a call that has many. */
+  async *stream<T>(method: string, request: object, signal?: AbortSignal): AsyncGenerator<T> {
     let rest = "";
-    for await (const chunk of (await this.post("watch", { create_request: everything }, signal)).setEncoding("utf8")) {
+    for await (const chunk of (await this.post(method, request, signal)).setEncoding("utf8")) {
       const lines = (chunk as string).split("\n");
       lines[0] = rest + lines[0];
       rest = lines.pop() ?? "";
       for (const line of lines) {
-        const { result, error } = JSON.parse(line) as { result?: WatchResponse; error?: { message: string } };
-        if (!result) throw new Error(`etcd ended the watch: ${error?.message}`);
+        const { result, error } = JSON.parse(line) as { result?: T; error?: { message: string } };
+        if (!result) throw new Error(`etcd ended the ${method}: ${error?.message}`);
         yield result;
       }
     }
-    throw new Error("etcd ended the watch");
   }
 
-  private async post(method: string, request: object, signal: AbortSignal): Promise<http.IncomingMessage> {
+  private async post(method: string, request: object, signal?: AbortSignal): Promise<http.IncomingMessage> {
     const client = this.url.startsWith("https:") ? https : http;
     const response = await new Promise<http.IncomingMessage>((resolve, reject) => {
       client

@@ -1,7 +1,7 @@
 /** The keys that encrypt Secrets. Each one that a rotation retires stays in the bucket, sealed with its successor. */
 import { secretbox } from "@noble/ciphers/salsa.js";
 import { createHash, randomBytes } from "node:crypto";
-import type { Bucket } from "./bucket";
+import type { Bucket, ReadableBucket } from "./bucket";
 import { decode, encode, type KeyValue } from "./etcd";
 import { KEYS } from "./layout";
 
@@ -46,7 +46,7 @@ export async function retireKey(bucket: Bucket, keys: readonly EncryptionKey[]):
 }
 
 /** The keys that the shoot's own lead back to. */
-export async function retiredKeys(bucket: Bucket, own: readonly EncryptionKey[]): Promise<EncryptionKey[]> {
+export async function retiredKeys(bucket: ReadableBucket, own: readonly EncryptionKey[]): Promise<EncryptionKey[]> {
   const objects = own.length > 0 ? await bucket.list(KEYS) : [];
   const known = [...own];
   // The list grows while it is walked.

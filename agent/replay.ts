@@ -5,7 +5,7 @@ import { createInterface } from "node:readline";
 import { pipeline, Writable } from "node:stream";
 import { pipeline as piped } from "node:stream/promises";
 import { createGunzip } from "node:zlib";
-import type { Bucket } from "./bucket";
+import type { Bucket, ReadableBucket } from "./bucket";
 import type { Etcd, Range } from "./etcd";
 import { newScratch } from "./files";
 import { type Change, type Entry, logFolderOf, momentAt, type Segment, segmentName, segmentsIn } from "./layout";
@@ -66,7 +66,7 @@ export async function replay(bucket: Bucket, base: Base, etcd: Etcd, until?: num
 
 /** The entries that follow a revision, up to the first gap. */
 export async function* logAfter(
-  bucket: Bucket,
+  bucket: ReadableBucket,
   { history, revision }: Pick<Base, "history" | "revision">,
   segments: readonly Segment[],
 ): AsyncGenerator<Entry> {

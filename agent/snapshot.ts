@@ -47,7 +47,7 @@ export function takeSnapshot(
   });
 }
 
-async function checkedSHA256(file: string, bytes: number): Promise<string> {
+export async function checkedSHA256(file: string, bytes: number): Promise<string> {
   const hash = await hashOf(file, bytes - TRAILER_BYTES);
   const trailer = await buffer(createReadStream(file, { start: bytes - TRAILER_BYTES }));
   if (!hash.copy().digest().equals(trailer)) throw new Error("the snapshot was damaged on its way from etcd");

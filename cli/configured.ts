@@ -2,8 +2,9 @@
 import { Client } from "minio";
 import { existsSync } from "node:fs";
 import { Agent } from "node:https";
-import { resolve } from "node:path";
-import { text } from "node:stream/consumers";
+import { join, posix, resolve } from "node:path";
+import { buffer } from "node:stream/consumers";
+import pLimit from "p-limit";
 import type { StoredObject } from "../agent/layout";
 import { reasonOf } from "../agent/programs";
 import { validateStack } from "../components/config";
@@ -88,6 +89,11 @@ export function folderFromHere({ name, namespace, spec, credentials }: Configure
       }[];
       return items.flatMap(({ name: key, size }) => (key ? [{ name: key.slice(prefix.length), bytes: size }] : []));
     },
-    read: (object: string) => client.getObject(s3.bucket, path + object).then(text, explain),
+    read: (object: string) => client.getObject(s3.bucket, path + object).then(buffer, explain),
+    async download(folder: string, names: readonly string[], into: string): Promise<void> {
+      await pLimit(8).map(names, (one) =>
+        client.fGetObject(s3.bucket, path + posix.join(folder, one), join(into, one)).catch(explain),
+      );
+    },
   };
 }

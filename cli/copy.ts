@@ -1,5 +1,4 @@
 /** Makes a copy of a shoot's past on the seed, and reads it from here. */
-import { createHash, randomBytes } from "node:crypto";
 import { once } from "node:events";
 import type { AddressInfo } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
@@ -10,6 +9,7 @@ import { base64, kubeconfigFor } from "../components/kubernetes/kubeconfig";
 import type { Ref } from "../components/kubernetes/resources";
 import { yaml } from "../components/kubernetes/yaml";
 import { copyFromBucket } from "../components/lifecycle/copy/from-bucket";
+import { newToken } from "../components/lifecycle/copy/upload";
 import { createAuthority, issueCertificate } from "../components/pki/certificates";
 import { KubeApi } from "../components/runtime/api";
 import { forward } from "../components/runtime/port-forward";
@@ -52,13 +52,10 @@ export async function withCopy<Task extends keyof Questions, T>(
   use: (copy: Copy<Answers[Task]>) => Promise<T>,
 ): Promise<T> {
   const { name, namespace } = shoot;
-  const [token, keeper] = [
-    randomBytes(32).toString("hex"),
-    await seed.get("Deployment", { namespace, name: BACKUP_LOG }),
-  ];
+  const [{ token, tokenHash }, keeper] = [newToken(), await seed.get("Deployment", { namespace, name: BACKUP_LOG })];
   const common: Omit<Asked["past"], "task" | "at"> = {
     shoot: name,
-    tokenHash: createHash("sha256").update(token).digest("hex"),
+    tokenHash,
     log: !keeper ? "off" : keeper.status?.readyReplicas ? "running" : "stopped",
     // That clock is read to the second.
     now: (await now()) + 1000,
@@ -69,8 +66,7 @@ export async function withCopy<Task extends keyof Questions, T>(
     async () => {
       report(`making a copy of ${name} on the seed`);
       await job.start();
-      const pod = await job.waitFor(({ status }) => Boolean(status?.containerStatuses?.[0]?.state?.running));
-      const way = await openWay(seed, pod?.metadata ?? {});
+      const way = await openWay(seed, await job.running());
       const kubeconfig = yaml(kubeconfigFor(`${name}-past`, way.cluster, { token }));
       const { rest } = await KubeApi.connect({ kubeconfig });
       const ask = () => rest.send<State<Answers[Task]>>("GET", STATE_PATH);

@@ -27,6 +27,8 @@ const COMMANDS: Readonly<Record<string, { readonly summary: string; load(): { co
   history: { summary: "List what was created, changed and deleted in a shoot", load: () => require("./history") },
   undelete: { summary: "Bring back one object, or a namespace with its contents", load: () => require("./undelete") },
   rehearse: { summary: "Try the stack file's version on a copy of a shoot's data", load: () => require("./rehearse") },
+  import: { summary: "Prepare a stack to take over a running kubeadm cluster", load: () => require("./import") },
+  export: { summary: "Write what kubeadm needs to run a shoot without Seedbed", load: () => require("./export") },
   recover: {
     summary: "Put a shoot's keys from its bucket into a stack that has lost them",
     load: () => require("./recover"),

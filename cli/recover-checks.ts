@@ -1,4 +1,7 @@
 /** What stands between a copy of the keys and a shoot that may be running. */
+import { readFileSync } from "node:fs";
+import { parse } from "yaml";
+import { projectFile } from "../components/config/project";
 import type { Observed } from "../components/guards/observe";
 import { STASH } from "../components/kubernetes/effects";
 import type { KeyCopy } from "../components/lifecycle/backup/key-copy";
@@ -6,7 +9,8 @@ import { FORMAT, hasRun, LOST_NAMESPACE, type Recorded } from "../components/rec
 import { RECOVERED } from "../components/records/state";
 import { conceal } from "../components/runtime/stored";
 import { show } from "../components/spec/wording";
-import type { Resource } from "./state";
+import { pulumi } from "./pulumi";
+import type { Resource, State } from "./state";
 
 export const FOR_A_DRILL = "For a drill, run this with --dry-run in the shoot's own stack";
 
@@ -53,6 +57,21 @@ export function withRecovered(
 ): Resource[] {
   const urn = `${urnPrefix}::${RECOVERED}::${shoot}`;
   return [...resources, { urn, type: RECOVERED, outputs: { recorded: conceal(recorded) } }];
+}
+
+export async function storeRecovered(state: State, stack: string, shoot: string, recorded: Recorded): Promise<void> {
+  const { resources = [], secrets_providers: secrets } = state.deployment ?? {};
+  if (!secrets)
+    throw new Error(
+      "the stack's state names no secrets provider, so the keys could not be encrypted; make the stack with `pulumi stack init`",
+    );
+  const { name: project } = parse(readFileSync(projectFile() ?? "", "utf8")) as { name: string };
+  const added = withRecovered(resources, `urn:pulumi:${stack.replace(/.*\//, "")}::${project}`, shoot, recorded);
+  await pulumi(
+    stack,
+    ["stack", "import"],
+    JSON.stringify({ ...state, deployment: { ...state.deployment, resources: added } }),
+  );
 }
 
 export function holdsKeysOf(resources: readonly Resource[], shoot: string): boolean {

@@ -1,76 +1,18 @@
-import { legacyHookDecode } from "@exodus/bytes/encoding-lite.js";
-import { readFileSync } from "node:fs";
-import { parse } from "yaml";
-import { isKeyCopy, KEYS, nameAt } from "../agent/layout";
+import { nameAt } from "../agent/layout";
 import { LATEST } from "../agent/settings";
-import { projectFile } from "../components/config/project";
 import { FOUNDED } from "../components/control-plane/etcd/loss";
 import { observe } from "../components/guards/observe";
 import { unknownKeys } from "../components/guards/stale-state";
-import { type KeyCopy, openKeyCopy } from "../components/lifecycle/backup/key-copy";
+import type { KeyCopy } from "../components/lifecycle/backup/key-copy";
 import { KubeApi } from "../components/runtime/api";
 import type { Connection } from "../components/runtime/kubeconfig";
 import { type Command, EXIT, InputError, type Invocation, printJSON } from "./command";
-import { configFileFlags, configuredShoot, type ConfiguredShoot, folderFromHere } from "./configured";
+import { configFileFlags, configuredShoot, type ConfiguredShoot } from "./configured";
 import { connectionFrom } from "./connection";
+import { identitiesIn, openCopy } from "./key-copy";
 import { CONFIG_FILE_OPTION, projectFolder, pulumi, selectedStack, STACK_OPTIONS } from "./pulumi";
-import { FOR_A_DRILL, holdsKeysOf, objectionToTakeOver, recoveryOf, withRecovered } from "./recover-checks";
+import { FOR_A_DRILL, holdsKeysOf, objectionToTakeOver, recoveryOf, storeRecovered } from "./recover-checks";
 import type { State } from "./state";
-
-function readOption(option: string, path: string): string {
-  try {
-    return legacyHookDecode(readFileSync(path), "utf-8");
-  } catch (error) {
-    // The value is not shown: it may be the key itself.
-    throw new InputError(
-      `--${option}: cannot be read (${(error as NodeJS.ErrnoException).code}); give the path of a file`,
-    );
-  }
-}
-
-function identitiesIn(path: string | undefined): string[] {
-  if (!path)
-    throw new InputError("--identity: is missing; give the file with the private half of one of the `recipients`");
-  const identities = readOption("identity", path).match(/^[ \t]*AGE-SECRET-KEY-[\w-]+/gm);
-  if (!identities)
-    throw new InputError(
-      "--identity: has no line that begins with AGE-SECRET-KEY-; give a file as `age-keygen` writes it, not an encrypted one",
-    );
-  return identities.map((line) => line.trim());
-}
-
-async function findCopy(
-  shoot: ConfiguredShoot | undefined,
-  file: string | undefined,
-): Promise<{ source: string; sealed: string }> {
-  if (file) return { source: file, sealed: readOption("keys", file) };
-  if (!shoot)
-    throw new InputError(
-      `--keys: is missing; without a stack file, download the newest ${KEYS}/*.age of the shoot yourself`,
-    );
-  const folder = folderFromHere(shoot, `download the newest ${KEYS}/*.age yourself and give it with --keys`);
-  const copies = (await folder.list(KEYS)).filter(isKeyCopy).map(({ name }) => name);
-  const newest = copies.sort().at(-1);
-  if (newest) return { source: `${folder.path}${KEYS}/${newest}`, sealed: await folder.read(`${KEYS}/${newest}`) };
-  throw new InputError(
-    `shoots.${shoot.name}.etcd.backup: ${folder.path} has no copy of the keys. Only a shoot with \`recipients\` stores one. ` +
-      `Its folder is named after its stack, and this is ${shoot.stack}. ${FOR_A_DRILL}`,
-  );
-}
-
-async function openCopy(shoot: ConfiguredShoot | undefined, values: Invocation["values"], identities: string[]) {
-  const { source, sealed } = await findCopy(shoot, values.keys);
-  const copy = await openKeyCopy(sealed, identities).catch(() => {
-    // The library's reason may quote a mistyped key.
-    throw new InputError(
-      `--identity: does not open ${source}; give the private half of a recipient that the shoot had`,
-    );
-  });
-  if (!shoot || copy.intent.namespace === shoot.namespace) return { source, copy };
-  throw new InputError(
-    `shoots.${shoot.name}.namespace: is ${shoot.namespace}, but ${source} belongs to another shoot, in ${copy.intent.namespace}; give this shoot's own copy. ${FOR_A_DRILL}`,
-  );
-}
 
 async function askSeed(connection: Connection, { intent, keys }: KeyCopy) {
   if (!connection.kubeconfig && !connection.context)
@@ -184,19 +126,11 @@ export const command: Command = {
 
     // The old seed's machine controllers may still run, so such a move must be confirmed like any other.
     const seed = isRunning || shoot?.spec.cloud.provider === "none" ? identity : copy.seed;
-    const { name: project } = parse(readFileSync(projectFile() ?? "", "utf8")) as { name: string };
-    const stack = (values.stack ?? (await selectedStack())).replace(/.*\//, "");
-    const recorded = recoveryOf(copy, seed, observed, isRunning);
-    const resources = withRecovered(
-      state.deployment?.resources ?? [],
-      `urn:pulumi:${stack}::${project}`,
+    await storeRecovered(
+      state,
+      values.stack ?? (await selectedStack()),
       name,
-      recorded,
-    );
-    await pulumi(
-      values.stack,
-      ["stack", "import"],
-      JSON.stringify({ ...state, deployment: { ...state.deployment, resources } }),
+      recoveryOf(copy, seed, observed, isRunning),
     );
 
     const next = isRunning
@@ -212,11 +146,7 @@ export const command: Command = {
 
 async function stateToRecover(name: string, stack: string | undefined): Promise<State> {
   const state = JSON.parse(await pulumi(stack, ["stack", "export"])) as State;
-  const { resources = [], secrets_providers: secrets } = state.deployment ?? {};
-  if (holdsKeysOf(resources, name))
+  if (holdsKeysOf(state.deployment?.resources ?? [], name))
     throw new InputError(`the stack already has keys of shoot ${name}, which this would overwrite. ${FOR_A_DRILL}`);
-  if (secrets) return state;
-  throw new Error(
-    "the stack's state names no secrets provider, so the keys could not be encrypted; make the stack with `pulumi stack init`",
-  );
+  return state;
 }

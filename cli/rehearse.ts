@@ -1,10 +1,12 @@
 import { randomBytes } from "node:crypto";
+import type { Rehearsed } from "../agent/copy/rehearsal";
 import { isEtcdUp } from "../components/guards/observe";
 import { findingsFor, topicsFor } from "../components/guards/readiness";
 import { blocking, describeFinding, describeFindings } from "../components/kubernetes/findings";
 import { minorOf } from "../components/kubernetes/versions";
 import { rehearse, UNSEEN } from "../components/lifecycle/copy/rehearsal";
 import { readSeedRecord } from "../components/records/seed";
+import { recordedIn } from "../components/records/state";
 import { KubeApi } from "../components/runtime/api";
 import { readInside } from "../components/runtime/inside";
 import { messageOf } from "../components/runtime/rest";
@@ -12,10 +14,11 @@ import { because } from "../components/runtime/wait";
 import { asItRuns, effectiveVersion } from "../components/spec/upgrade";
 import { hostingOf } from "../components/steps/foundation";
 import { type Command, EXIT, printJSON } from "./command";
-import { configuredShoot } from "./configured";
-import { adminOf, readShoots, shootNamed } from "./deployed";
-import { CONFIG_FILE_OPTION, STACK_OPTIONS } from "./pulumi";
-import type { DeployedShoot } from "./state";
+import { configuredShoot, type ConfiguredShoot } from "./configured";
+import { adminOf, readState, shootNamed } from "./deployed";
+import { rehearseBeforeImport } from "./import/rehearsal";
+import { CONFIG_FILE_OPTION, projectFolder, STACK_OPTIONS } from "./pulumi";
+import { type DeployedShoot, shootsIn } from "./state";
 
 async function readiness(shoot: DeployedShoot, version: string) {
   try {
@@ -27,6 +30,27 @@ async function readiness(shoot: DeployedShoot, version: string) {
   }
 }
 
+async function rehearseDeployed(configured: ConfiguredShoot, shoot: DeployedShoot): Promise<Rehearsed> {
+  const { name, namespace } = shoot;
+  const seed = shoot.seed && (await KubeApi.connect(shoot.seed));
+  if (!seed || !isEtcdUp(await seed.get("StatefulSet", { namespace, name: "etcd" })))
+    throw new Error(
+      `the etcd of shoot ${name} is not running, so its data cannot be copied; wake it, or see \`seedbed status\``,
+    );
+  const { finished = shoot.intent } = await readSeedRecord(seed, namespace);
+  const spec = asItRuns(configured.spec, effectiveVersion(configured.spec, [finished.version, finished.upgradedFrom]));
+  const subject = {
+    spec,
+    hosting: hostingOf({ spec, namespace, mode: "awake" }, configured.seed),
+    credentials: configured.credentials as Record<string, string>,
+  };
+  const [rehearsed, ready] = await Promise.all([
+    rehearse(seed, subject, randomBytes(3).toString("hex")).catch(because("the rehearsal could not be made")),
+    minorOf(spec.version) > minorOf(finished.version) ? readiness(shoot, spec.version) : [],
+  ]);
+  return { ...rehearsed, findings: [...ready, ...rehearsed.findings] };
+}
+
 export const command: Command = {
   arguments: ["SHOOT"],
   description:
@@ -35,31 +59,14 @@ export const command: Command = {
   example: "seedbed rehearse web --stack prod",
   options: { ...STACK_OPTIONS, ...CONFIG_FILE_OPTION, json: { description: "Print JSON instead of text" } },
   async run({ args: [name = ""], values, switches }) {
-    const [configured, shoots] = await Promise.all([configuredShoot(name, values), readShoots(values.stack)]);
-    const shoot = shootNamed(shoots, name);
-    const { namespace } = shoot;
-    const seed = shoot.seed && (await KubeApi.connect(shoot.seed));
-    if (!seed || !isEtcdUp(await seed.get("StatefulSet", { namespace, name: "etcd" })))
-      throw new Error(
-        `the etcd of shoot ${name} is not running, so its data cannot be copied; wake it, or see \`seedbed status\``,
-      );
-    const { finished = shoot.intent } = await readSeedRecord(seed, namespace);
-    const spec = asItRuns(
-      configured.spec,
-      effectiveVersion(configured.spec, [finished.version, finished.upgradedFrom]),
-    );
-    const subject = {
-      spec,
-      hosting: hostingOf({ spec, namespace, mode: "awake" }, configured.seed),
-      credentials: configured.credentials as Record<string, string>,
-    };
-    const [rehearsed, ready] = await Promise.all([
-      rehearse(seed, subject, randomBytes(3).toString("hex")).catch(because("the rehearsal could not be made")),
-      minorOf(spec.version) > minorOf(finished.version) ? readiness(shoot, spec.version) : [],
-    ]);
-    const findings = [...ready, ...rehearsed.findings];
+    const [configured, state] = await Promise.all([configuredShoot(name, values), readState(values.stack)]);
+    const { imported, data } = recordedIn(state.deployment?.resources ?? [], name) ?? {};
+    const { findings, ...rehearsed } = await (imported && !data
+      ? rehearseBeforeImport(configured, imported)
+      : rehearseDeployed(configured, shootNamed(shootsIn(state, projectFolder()), name)));
+    const { spec } = configured;
     const stopping = blocking(findings, spec.upgrade.accept);
-    const target = configured.spec.version + (spec.emulatedVersion ? ` as ${spec.emulatedVersion}` : "");
+    const target = spec.version + (spec.emulatedVersion ? ` as ${spec.emulatedVersion}` : "");
     const lines = [
       stopping.length > 0
         ? `${name} would break on ${target}:\n${describeFindings(stopping)}`

@@ -7,6 +7,7 @@ import { cloudRecordOf } from "./guards/cloud";
 import type { Facts } from "./guards/facts";
 import { type HostPlan, planHosts } from "./guards/hosts";
 import { hasOnlyName, nothingOn, observe } from "./guards/observe";
+import { oldClusterProblems } from "./guards/old-cluster";
 import { pastRunsOf } from "./guards/past-runs";
 import { readPullSecrets } from "./guards/pull-secrets";
 import { connectToRunningShoot } from "./guards/running-shoot";
@@ -66,7 +67,12 @@ function decide(
   { identity, recorded, observed, lacksAddress }: Found,
 ): Omit<Plan, "pullSecrets" | "hosts"> {
   const { namespace, seed, spec: written } = wanted;
-  const spec = lacksAddress ? { ...written, endpoint: { ...written.endpoint, nodeProxy: true } } : written;
+  const spec = {
+    ...written,
+    ...(lacksAddress && { endpoint: { ...written.endpoint, nodeProxy: true } }),
+    // The old cluster still has the data, and a cut-over that is given up must be destroyed without another run.
+    ...(recorded?.imported && { deletionProtection: false }),
+  };
   const { finished, restores } = observed.record;
   const past = recorded && pastRunsOf(recorded.intent, observed);
   const effective = effectiveVersion(spec, [finished?.version, recorded?.intent.version, finished?.upgradedFrom]);
@@ -128,7 +134,9 @@ async function planOne(wanted: WantedShoot, stored: readonly StoredResource[]): 
   const recorded = recordedIn(stored, name, observed.record.restores);
   const found = { identity, recorded, observed, lacksAddress: isOpen && (await hasOnlyName(api, observed)) };
   const plan = { ...decide(wanted, found), pullSecrets };
-  const refusals = refusalsOf(plan);
+  // First, as the remedy for a server that still answers includes a new snapshot.
+  const beside = (await oldClusterProblems(plan)).map((problem) => describeProblem(name, problem));
+  const refusals = beside.length > 0 ? beside : refusalsOf(plan);
   if (refusals.length > 0) return { ...plan, hosts: planHosts(plan, [], undefined, currentPass()), refusals };
 
   const [questions, known] = [questionsOf(plan), hostsIn(plan.spec, records)];

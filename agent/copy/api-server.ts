@@ -4,6 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { V1CustomResourceDefinition } from "@kubernetes/client-node";
 import { discoverAll, resourceOf, type Served } from "../../components/runtime/discovery";
 import type { Etcd } from "../etcd";
+import type { EncryptionKey } from "../keys";
 import { freePorts } from "../private-etcd";
 import type { Order, Program } from "./order";
 import { flagNameOf, onLoopback, whileRunning, withFlags } from "./process";
@@ -32,6 +33,15 @@ export interface ApiServer {
 export interface Setup extends Pick<Order<unknown>, "apiServer" | "pair"> {
   /** The content of its EncryptionConfiguration. */
   readonly encryption: string;
+}
+
+/** With this, it reads whatever is in clear or under one of the keys. */
+export function encryptionWith(keys: readonly EncryptionKey[]): string {
+  return JSON.stringify({
+    apiVersion: "apiserver.config.k8s.io/v1",
+    kind: "EncryptionConfiguration",
+    resources: [{ resources: ["*.*"], providers: [{ identity: {} }, { secretbox: { keys } }] }],
+  });
 }
 
 export async function withApiServer<T>(etcd: Etcd, setup: Setup, work: (api: ApiServer) => Promise<T>): Promise<T> {

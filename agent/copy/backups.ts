@@ -3,7 +3,7 @@ import type { Bucket } from "../bucket";
 import type { Etcd } from "../etcd";
 import { type EncryptionKey, retiredKeys } from "../keys";
 import { type Restored, restoreOnTrial } from "../restore";
-import { type ApiServer, withApiServer } from "./api-server";
+import { type ApiServer, encryptionWith, withApiServer } from "./api-server";
 import type { Order } from "./order";
 
 export interface Access {
@@ -38,11 +38,6 @@ export class Backups {
   async withApiServer<T>(etcd: Etcd, work: (api: ApiServer) => Promise<T>): Promise<T> {
     this.report("starting its API server");
     const keys = [...this.access.keys, ...(await retiredKeys(this.bucket, this.access.keys))];
-    const encryption = JSON.stringify({
-      apiVersion: "apiserver.config.k8s.io/v1",
-      kind: "EncryptionConfiguration",
-      resources: [{ resources: ["*.*"], providers: [{ identity: {} }, { secretbox: { keys } }] }],
-    });
-    return withApiServer(etcd, { ...this.order, encryption }, work);
+    return withApiServer(etcd, { ...this.order, encryption: encryptionWith(keys) }, work);
   }
 }

@@ -7,6 +7,7 @@ export const REHEARSAL_FILES = { snapshot: "/work/snapshot.db", encryption: "/et
 /** On the pod's loopback. */
 export const FRONT_PORT = 2383;
 export const STATE_PATH = "/seedbed/state";
+export const SNAPSHOT_PATH = "/seedbed/snapshot";
 /** A copy ends when its maker has not asked for its state for so long. */
 export const ABANDONED_SECONDS = 45;
 

@@ -10,6 +10,7 @@ import { inScratch } from "../files";
 import { freePorts, withPrivateEtcd } from "../private-etcd";
 import { ANYONE, clearAlarms, unpack } from "../restore";
 import { type ApiServer, withApiServer } from "./api-server";
+import { type Conversion, convert } from "./import";
 import type { Order, Program } from "./order";
 import { onLoopback, StartFailure, whileRunning, withFlags } from "./process";
 import { differences, survey } from "./survey";
@@ -27,6 +28,8 @@ export interface Rehearsal {
   readonly today: Program;
   readonly controllerManager: Program;
   readonly scheduler?: Program;
+  /** For the snapshot of a kubeadm cluster, which the maker sends. */
+  readonly imported?: Conversion & { readonly tokenHash: string };
 }
 
 export interface Rehearsed {
@@ -48,7 +51,7 @@ export function rehearse(order: Order<Rehearsal>, snapshot: string, encryption: 
     const folder = join(scratch, "data");
     await unpack(snapshot, { folder, member: ANYONE });
     return withPrivateEtcd(folder, async (etcd) => {
-      await clearAlarms(etcd);
+      await (request.imported ? convert(etcd, request.imported) : clearAlarms(etcd));
       const asToday = withApiServer(etcd, { apiServer: request.today, pair, encryption }, (api) => survey(api));
       const today = await unlessFailing("nothing is compared, since today's kube-apiserver", asToday, true);
       const asTarget = withApiServer(etcd, { ...order, encryption }, async (api) => {

@@ -46,7 +46,7 @@ const isNamed = (step: Step, name: string) => nameOf(step) === `${shootOf(step.u
 /** In the encryption key's phase `activate`, Secrets are rewritten by every run, which is no reason to make one. */
 export const needsRun = (step: Step) => isChange(step) && operationOf(partsOf(step.urn)) !== "rewrite-secrets";
 
-const NEED_A_PERSON: readonly OperationName[] = ["restore", "rotate-keys"];
+const NEED_A_PERSON: readonly OperationName[] = ["restore", "import", "rotate-keys"];
 const DRAIN_HOSTS: readonly OperationName[] = ["upgrade-host", "remove-hosts"];
 
 const dataLoss = (effects: readonly Effect[]) =>

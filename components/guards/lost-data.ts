@@ -50,7 +50,7 @@ export function objectionsToVolumes(facts: Facts): Problem[] {
  */
 export function foundingOf(facts: Facts): "first" | "again" | undefined {
   const { intent, spec, recorded, observed } = facts;
-  if (intent.mode !== "awake" || observed.isFounded) return undefined;
+  if (intent.mode !== "awake" || observed.isFounded || recorded?.imported) return undefined;
   if (!recorded?.data) return observed.record.finished ? undefined : "first";
   const lost = lostNamespace(facts);
   return lost && lost === spec.etcd.abandonLostData ? "again" : undefined;

@@ -2,6 +2,8 @@
 export const OPERATIONS = [
   "restore",
   "resume",
+  "import",
+  "exempt-tunnel",
   "forget-restore",
   "check-bucket",
   "snapshot",

@@ -59,6 +59,7 @@ export async function issueCertificate(
   const x509 = await library();
   const { publicKey, privateKey } = createSigningKey();
   const issuer = new x509.X509Certificate(authority.certificate);
+  const keyID = issuer.getExtension(x509.SubjectKeyIdentifierExtension)?.keyId;
   const purposes = { server: x509.ExtendedKeyUsage.serverAuth, client: x509.ExtendedKeyUsage.clientAuth };
   const hosts = (identity.hosts ?? []).map((value) => ({ type: familyOf(value) ? "ip" : "dns", value }) as const);
   const certificate = await x509.X509CertificateGenerator.create({
@@ -72,7 +73,8 @@ export async function issueCertificate(
       new x509.BasicConstraintsExtension(false, undefined, true),
       new x509.KeyUsagesExtension(x509.KeyUsageFlags.digitalSignature, true),
       new x509.ExtendedKeyUsageExtension(identity.usages.map((usage) => purposes[usage])),
-      await x509.AuthorityKeyIdentifierExtension.create(issuer.publicKey),
+      // An imported CA may derive its own in another way.
+      ...(keyID ? [new x509.AuthorityKeyIdentifierExtension(keyID)] : []),
       ...(hosts.length > 0 ? [new x509.SubjectAlternativeNameExtension(hosts)] : []),
     ],
   });
@@ -111,13 +113,19 @@ function validity(now: Date, seconds: number): { notBefore: Date; notAfter: Date
 }
 
 /** In plain text, the library would read quotes, backslashes and a leading # as syntax. */
-export function nameOf({ commonName, organizations = [] }: Pick<Identity, "commonName" | "organizations">): JsonNameParams {
+export function nameOf({
+  commonName,
+  organizations = [],
+}: Pick<Identity, "commonName" | "organizations">): JsonNameParams {
   return [...organizations.map((name) => ({ O: [{ utf8String: name }] })), { CN: [{ utf8String: commonName }] }];
 }
 
+/** Seedbed's own keys are P-256. An imported one may be RSA, or on another curve. */
 function signingKeyOf(pem: string): Promise<CryptoKey> {
-  const pkcs8 = createPrivateKey(pem).export({ type: "pkcs8", format: "der" });
-  return crypto.subtle.importKey("pkcs8", pkcs8, ALGORITHM, false, ["sign"]);
+  const key = createPrivateKey(pem);
+  const { crv: namedCurve } = key.export({ format: "jwk" });
+  const algorithm = namedCurve ? { ...ALGORITHM, namedCurve } : { name: "RSASSA-PKCS1-v1_5", hash: ALGORITHM.hash };
+  return crypto.subtle.importKey("pkcs8", key.export({ type: "pkcs8", format: "der" }), algorithm, false, ["sign"]);
 }
 
 /** With a last line end, since bundles join these. */

@@ -1,4 +1,5 @@
 /** A shoot's two records: what the state knows of it, and what the seed does. All is stored: add fields, never change one. */
+import type { OldKey } from "../../agent/copy/import";
 import type { Intent } from "./intent";
 
 export const FORMAT = 3;
@@ -29,9 +30,19 @@ export interface DataReceipt {
 /** In place of the UID of a namespace that was lost before the state had it, so that the guards let nothing start empty. */
 export const LOST_NAMESPACE = "lost-before-recovery";
 
+/** The kubeadm cluster that `seedbed import` has read. The state has it until a run has finished. Secret. */
+export interface ImportedFrom {
+  readonly version: string;
+  /** The URLs at which its API server answered. */
+  readonly servers: readonly string[];
+  readonly oldKeys: readonly OldKey[];
+  readonly etcd: { readonly urls: readonly string[]; readonly login: Partial<Record<"ca" | "cert" | "key", string>> };
+}
+
 /** All that the state knows of a shoot. */
 export interface Recorded extends StateRecord {
   readonly data?: DataReceipt;
+  readonly imported?: ImportedFrom;
   /** What cannot be made again, by name, as `authorities/1`. */
   readonly keys: Readonly<Record<string, unknown>>;
 }
@@ -67,6 +78,8 @@ export interface Notes {
   /** Checksums of the occasions on which a run has taken its snapshot. */
   readonly firstSnapshot?: string;
   readonly changedSnapshot?: string;
+  /** Of the kubeadm cluster's snapshot that the data came from. */
+  readonly importedRevision?: number;
   /** When one was last taken outside the schedule. */
   readonly lastSnapshot?: string;
   /** From when only this generation of the service-account key has signed, by the seed's clock. */

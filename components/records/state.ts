@@ -29,7 +29,12 @@ export function recordedIn(
     ...stashIn<DataReceipt>(stored, `${shoot}/data`),
   };
   const keys = { ...recovered?.keys, ...keysIn(stored, shoot) };
-  return { ...record, keys, data: namespaceUID ? { namespaceUID, restoreID } : undefined };
+  return {
+    ...record,
+    keys,
+    imported: recovered?.imported,
+    data: namespaceUID ? { namespaceUID, restoreID } : undefined,
+  };
 }
 
 export function hostRecordsIn(stored: readonly StoredResource[], shoot: string): HostRecord[] {

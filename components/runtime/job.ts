@@ -4,6 +4,7 @@ import * as pulumi from "@pulumi/pulumi";
 import { type Hosting, rolloutSeconds } from "../kubernetes/hosting";
 import { CONTROL_PLANE_ROLE } from "../kubernetes/names";
 import { controlPlanePod, type ControlPlanePod } from "../kubernetes/pod";
+import type { Ref } from "../kubernetes/resources";
 import { ADMISSION_SECONDS, admissionRefusal } from "./admission";
 import type { KubeApi } from "./api";
 import { valueOf } from "./barrier";
@@ -79,9 +80,10 @@ export class Job {
   }
 
   /** Runs it to its end and removes it. Returns its termination message, or else its log's last line. */
-  async run(): Promise<string> {
+  async run(meanwhile?: (pod: Ref) => Promise<void>): Promise<string> {
     try {
       await this.start();
+      if (meanwhile) await meanwhile(await this.running());
       return await lastWords(this.api, await this.waitFor());
     } finally {
       await this.remove();
@@ -107,8 +109,15 @@ export class Job {
     return this.api.delete("Job", this.metadata, { propagationPolicy: "Background" });
   }
 
+  /** Waits until its container runs. */
+  async running(): Promise<Ref> {
+    return (
+      (await this.waitFor(({ status }) => Boolean(status?.containerStatuses?.[0]?.state?.running)))?.metadata ?? {}
+    );
+  }
+
   /** Waits until it has succeeded, or its pod passes the test, and returns that. */
-  async waitFor(isReached: (pod: V1Pod) => boolean = () => false): Promise<V1Pod | undefined> {
+  private async waitFor(isReached: (pod: V1Pod) => boolean = () => false): Promise<V1Pod | undefined> {
     const { namespace, name, spec } = this.order;
     let [lastRunning, pod] = [Date.now(), undefined as V1Pod | undefined];
     const lacksPodFor = stopwatch();

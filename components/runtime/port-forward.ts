@@ -37,7 +37,11 @@ export async function forward(login: Login, pod: Ref, port: number, local: Duple
   const begun = new Set<number>();
   await new Promise<void>((resolve, reject) => {
     remote.on("error", reject).on("close", () => resolve());
-    remote.on("open", () => local.on("data", (chunk: Buffer) => remote.send(Buffer.concat([Buffer.of(DATA), chunk]))));
+    const send = (chunk: Buffer) => {
+      local.pause();
+      remote.send(Buffer.concat([Buffer.of(DATA), chunk]), () => local.resume());
+    };
+    remote.on("open", () => local.on("data", send));
     remote.on("message", (message: Buffer) => {
       const [channel = DATA] = message;
       const content = message.subarray(begun.has(channel) ? 1 : 1 + PORT_BYTES);

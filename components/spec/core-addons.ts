@@ -50,6 +50,12 @@ export const coreAddonFields = {
     .prefault({}),
   coreDNS: z
     .strictObject({
+      enabled: z
+        .boolean()
+        .optional()
+        .describe(
+          "With false, a DNS server of your own must have the tenth address of the service range. Default: true.",
+        ),
       minReplicas: z.int().min(1).default(2).describe("The fewest CoreDNS pods."),
       maxReplicas: z.int().min(1).default(5).describe("The most CoreDNS pods that load scales it to."),
     })

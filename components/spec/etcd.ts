@@ -34,6 +34,17 @@ export const etcdSchema = z.strictObject({
     .describe("Regular defragmentation."),
   backup: backupSchema.optional().describe("Scheduled snapshots. Default: none."),
   restore: restoreSchema.optional().describe("Replaces the shoot's data with a backup from `backup.s3`."),
+  import: z
+    .strictObject({
+      snapshot: z.string().min(1).describe("The file with the snapshot of its etcd, from the project's folder."),
+      lastRevision: z
+        .int()
+        .min(1)
+        .optional()
+        .describe("The old etcd's revision, if the run cannot reach that etcd to ask."),
+    })
+    .optional()
+    .describe("The kubeadm cluster that the first run takes over. `seedbed import` sets it. Later runs ignore it."),
   abandonLostData: z
     .string()
     .optional()

@@ -16,6 +16,7 @@ import { sized } from "../kubernetes/sizes";
 import { notingActivation } from "../lifecycle/activation";
 import { Delivery } from "../lifecycle/delivery";
 import { checkingForOldKey, encrypting, rewriting } from "../lifecycle/encryption";
+import { exempting } from "../lifecycle/import/webhooks";
 import { releasingLeases } from "../lifecycle/leases";
 import { repointed } from "../pki/kubeconfig";
 import type { KubeApi } from "../runtime/api";
@@ -63,6 +64,7 @@ export function addAPIServer(foundation: Foundation, etcd: EtcdStep, comesLast =
     const newWay = clusterAt(pulumi.output({ kubeconfig }));
     sequence.wait((after) => newWay.barrier(after, (api) => waitForEndpoint(api, name, spec, endpoint)));
   }
+  operate(exempting(foundation), admin.cluster);
   operate(encrypting(foundation, seed.cluster), admin.cluster);
   operate(rewriting(foundation, hosting, seed.cluster), admin.cluster);
 }

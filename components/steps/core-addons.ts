@@ -1,6 +1,7 @@
 import { CoreAddons } from "../addons/core";
 import { forAgents } from "../control-plane/location";
 import { PROTOCOLS } from "../kubernetes/routing";
+import { endingExemption } from "../lifecycle/import/webhooks";
 import { coreAddonFields } from "../spec/core-addons";
 import { verifiesKubelets } from "../spec/hosts";
 import type { Running } from "./foundation";
@@ -41,4 +42,5 @@ export function addCoreAddons(running: Running): void {
       inside(after),
     ),
   ]);
+  running.operate(endingExemption(running), running.admin.cluster);
 }

@@ -12,6 +12,7 @@ import { type AgentFiles, rescuer } from "../lifecycle/backup/pods";
 import { restoring, resuming } from "../lifecycle/backup/restore";
 import { notesOnBackups, snapshotBeforeSleep, upgradeSnapshots } from "../lifecycle/backup/snapshots";
 import { rehearsals } from "../lifecycle/copy/rehearsal";
+import { importing } from "../lifecycle/import/data";
 import { addDataReceipt } from "../records/declare";
 import type { Barrier } from "../runtime/barrier";
 import type { Operation } from "../runtime/cluster";
@@ -46,6 +47,7 @@ export function addEtcd(foundation: Foundation): EtcdStep {
   );
   const files = backup?.files;
   operate(restoring(restore, { ...hosting, files, scope: volumes }));
+  operate(importing(foundation));
   const occasion = foundingOf(foundation);
   operate(founding(namespace, occasion));
   addReceipt(foundation);

@@ -47,7 +47,8 @@ export function addCoreDNS(scope: Component, settings: Settings): void {
   scope.add(k8s.autoscaling.v2.HorizontalPodAutoscaler, {
     metadata: { name: NAME, namespace: scope.namespace },
     spec: {
-      ...settings.addons.coreDNS,
+      minReplicas: settings.addons.coreDNS.minReplicas,
+      maxReplicas: settings.addons.coreDNS.maxReplicas,
       scaleTargetRef: { apiVersion: "apps/v1", kind: "Deployment", name: NAME },
       metrics: [
         { type: "Resource", resource: { name: "cpu", target: { type: "Utilization", averageUtilization: 80 } } },

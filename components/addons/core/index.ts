@@ -53,7 +53,7 @@ export class CoreAddons extends Component {
     if (settings.kubeProxy.enabled !== false) addKubeProxy(this, settings);
     const encapsulation = podEncapsulation(settings);
     if (encapsulation) addCalico(this, settings, encapsulation);
-    addCoreDNS(this, settings);
+    if (addons.coreDNS.enabled !== false) addCoreDNS(this, settings);
     if (addons.nodeLocalDNS.enabled) addNodeLocalDNS(this, settings);
     if (addons.metricsServer.enabled) addMetricsServer(this, settings, args.pki ?? new Pki(name, {}, { parent: this }));
 

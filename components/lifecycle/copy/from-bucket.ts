@@ -1,20 +1,10 @@
 import { randomBytes } from "node:crypto";
-import { flagNameOf } from "../../../agent/copy/process";
 import { ETCD_TLS } from "../../kubernetes/etcd";
 import { API_SERVER, networkLabels } from "../../kubernetes/names";
 import type { KubeApi } from "../../runtime/api";
 import type { Job } from "../../runtime/job";
 import { BackupJobs, KEYS_VARIABLE } from "../backup/jobs";
-import { CopyPod, programIn } from "./job";
-
-/** The shoot's flags that decide which kinds and fields an API server shows. */
-const SHAPING =
-  /^(feature-gates|runtime-config.*|emulat.*|service-(cluster-ip|node-port)-range|service-account-issuer)$/;
-const READ_BY_ONE = [
-  "--anonymous-auth=false",
-  "--authorization-mode=AlwaysAllow",
-  "--enable-priority-and-fairness=false",
-];
+import { CopyPod, plainServer, programIn } from "./job";
 
 /** A copy of what a shoot's bucket holds. It needs nothing of the shoot to be running. */
 export async function copyFromBucket(seed: KubeApi, namespace: string, request: { task: string }): Promise<Job> {
@@ -30,7 +20,6 @@ export async function copyFromBucket(seed: KubeApi, namespace: string, request: 
   for (const label of Object.keys(networkLabels("to-etcd"))) delete spec.template.metadata?.labels?.[label];
   container.env?.push(KEYS_VARIABLE);
 
-  const [pod, live] = [new CopyPod(spec), programIn(deployment)];
-  const args = [...live.args.filter((argument) => SHAPING.test(flagNameOf(argument))), ...READ_BY_ONE];
-  return pod.job(seed, { namespace, name }, { request, apiServer: pod.lend({ ...live, args }) });
+  const pod = new CopyPod(spec);
+  return pod.job(seed, { namespace, name }, { request, apiServer: pod.lend(plainServer(programIn(deployment))) });
 }

@@ -2,6 +2,7 @@
 import { randomBytes } from "node:crypto";
 import type { V1Container, V1Deployment, V1JobSpec, V1PodSpec } from "@kubernetes/client-node";
 import { type Order, ORDER_FOLDER, type Program } from "../../../agent/copy/order";
+import { flagNameOf } from "../../../agent/copy/process";
 import { TOOLS } from "../../kubernetes/etcd";
 import { createAuthority } from "../../pki/certificates";
 import type { KubeApi } from "../../runtime/api";
@@ -26,6 +27,21 @@ export function programIn({ spec }: V1Deployment): ImagedProgram {
 export function programOf(image: string, command: readonly string[]): ImagedProgram {
   const [binary = "", ...args] = command.map((word) => word.replaceAll("$$", "$"));
   return { image, binary, args };
+}
+
+/** The flags that decide which kinds and fields an API server shows. */
+const SHAPING =
+  /^(feature-gates|runtime-config.*|emulat.*|service-(cluster-ip|node-port)-range|service-account-issuer)$/;
+const READ_BY_ONE = [
+  "--anonymous-auth=false",
+  "--authorization-mode=AlwaysAllow",
+  "--enable-priority-and-fairness=false",
+  "--allow-privileged=true",
+];
+
+/** An API server without the shoot's logins and admission settings. */
+export function plainServer({ image, binary, args }: ImagedProgram): ImagedProgram {
+  return { image, binary, args: [...args.filter((argument) => SHAPING.test(flagNameOf(argument))), ...READ_BY_ONE] };
 }
 
 export class CopyPod {
@@ -78,7 +94,7 @@ export class CopyPod {
       ? { requests: { cpu: "100m", memory: "512Mi" }, limits: { cpu: "2", memory: "4Gi" } }
       : { requests: { cpu: "100m", memory: "512Mi" } };
     // It must push no control plane off a full seed.
-    pod.priorityClassName = "gardener-system-100";
+    pod.priorityClassName = undefined;
     const limits = { activeDeadlineSeconds: LIFE_SECONDS, ttlSecondsAfterFinished: 20 };
     return new Job(seed, { ...place, spec: { ...spec, ...limits }, secret });
   }

@@ -1,17 +1,16 @@
 /** Tries another version, or other settings, on a copy of a shoot's live data. It needs no bucket. */
 import * as pulumi from "@pulumi/pulumi";
+import { randomBytes } from "node:crypto";
 import { basename, dirname } from "node:path";
+import type { OldKey } from "../../../agent/copy/import";
 import { REHEARSAL_FILES } from "../../../agent/copy/order";
 import type { Rehearsal, Rehearsed } from "../../../agent/copy/rehearsal";
-import { PLACES } from "../../../agent/settings";
 import type { Facts } from "../../guards/facts";
 import { isEtcdUp } from "../../guards/observe";
-import { ETCD_TLS, ETCD_URL, etcdctlLogin, etcdScript, lendShell, TOOLS, variables } from "../../kubernetes/etcd";
 import { blocking, describeFinding, describeFindings } from "../../kubernetes/findings";
 import { type Hosting, rolloutSeconds } from "../../kubernetes/hosting";
-import { imageFor } from "../../kubernetes/images";
 import { API_SERVER } from "../../kubernetes/names";
-import type { ControlPlanePod } from "../../kubernetes/pod";
+import type { ControlPlanePod, Mount } from "../../kubernetes/pod";
 import { minorOf } from "../../kubernetes/versions";
 import { createAuthority } from "../../pki/certificates";
 import type { KubeApi } from "../../runtime/api";
@@ -19,14 +18,12 @@ import type { Operation } from "../../runtime/cluster";
 import { jobOf } from "../../runtime/job";
 import { because } from "../../runtime/wait";
 import type { ShootSpec } from "../../spec/shoot";
-import { CopyPod, parseResult } from "./job";
+import { CopyPod, type ImagedProgram, parseResult, plainServer } from "./job";
+import { bareCopyPod } from "./pod";
 import { type Credentials, targetPrograms, todaysServer } from "./programs";
+import { newToken, upload } from "./upload";
 
 export const UNSEEN = "A rehearsal cannot see nodes and their pods, webhooks, or aggregated APIs.";
-
-const SNAPSHOT = `
-cp -f /usr/local/bin/etcd /usr/local/bin/etcdutl ${TOOLS}
-etcdctl --endpoints="$ENDPOINT" --command-timeout=30m snapshot save ${REHEARSAL_FILES.snapshot}`;
 
 export interface Subject {
   /** As it is to run. */
@@ -35,68 +32,70 @@ export interface Subject {
   readonly credentials: Credentials;
 }
 
-/** Only the container that takes the snapshot has a credential for etcd, and none has a way out of the namespace. */
-function rehearsalPod(hosting: Hosting): ControlPlanePod {
-  const part = (name: string, files: Record<string, string>) => {
-    const items = Object.entries(files).map(([path, key]) => ({ key, path }));
-    return { volume: { name, secret: { secretName: API_SERVER, defaultMode: 0o640, items } }, readOnly: true };
-  };
-  const work = { [PLACES.work]: { scratch: "work" } };
-  const login = { "ca.crt": "etcd-ca.crt", "client.crt": "etcd-client.crt", "client.key": "etcd-client.key" };
-  const snapshot = etcdScript(hosting, {
-    name: "snapshot",
-    script: SNAPSHOT,
-    values: { ...etcdctlLogin("client"), ENDPOINT: ETCD_URL },
-    mounts: { ...work, [ETCD_TLS]: part("etcd-client", login) },
-  });
-  const copy = {
-    name: "copy",
-    image: imageFor("node", hosting),
-    env: variables({ PATH: `${TOOLS}:/usr/local/bin`, HOME: PLACES.work, TMPDIR: PLACES.work }),
-    workingDir: PLACES.work,
-    mounts: {
-      ...work,
-      [TOOLS]: { scratch: "tools" },
-      [dirname(REHEARSAL_FILES.encryption)]: part("encryption", {
-        [basename(REHEARSAL_FILES.encryption)]: "encryption.yaml",
-      }),
-    },
-  };
-  return {
-    selector: { app: "copy" },
-    priority: "gardener-system-100",
-    network: ["to-dns", "to-etcd"],
-    initContainers: [lendShell(hosting), snapshot],
-    containers: [copy],
-  };
+/** Some files of the API server's Secret, by the names that they get. */
+function partOfKeys(name: string, files: Record<string, string>): Mount {
+  const items = Object.entries(files).map(([path, key]) => ({ key, path }));
+  return { volume: { name, secret: { secretName: API_SERVER, defaultMode: 0o640, items } }, readOnly: true };
 }
 
-/** `owner` ends the job's name. It replaces an earlier one of that name. */
-export async function rehearse(
+interface Setting {
+  /** Ends the job's name. It replaces an earlier one of that name. */
+  readonly owner: string;
+  readonly pod: ControlPlanePod;
+  /** Default: the target's, without the shoot's settings. */
+  readonly today?: ImagedProgram;
+  readonly imported?: Rehearsal["imported"];
+}
+
+async function jobFor(
   seed: KubeApi,
   { spec, hosting, credentials }: Subject,
-  owner: string,
-): Promise<Rehearsed> {
-  const { namespace } = hosting;
-  const [pair, deployment] = await Promise.all([
-    createAuthority("copy"),
-    seed.require("Deployment", { namespace, name: API_SERVER }),
-  ]);
-  const [today, target] = await Promise.all([
-    todaysServer(seed, deployment, pair),
-    targetPrograms(spec, hosting, credentials, pair),
-  ]);
-  const pod = new CopyPod(await jobOf(hosting, rehearsalPod(hosting)));
+  { owner, today, imported, ...setting }: Setting,
+) {
+  const target = await targetPrograms(spec, hosting, credentials, await createAuthority("copy"));
+  const pod = new CopyPod(await jobOf(hosting, setting.pod));
   const request: Rehearsal = {
     task: "rehearse",
     minor: `1.${minorOf(spec.version)}`,
-    today: pod.lend(today),
+    today: pod.lend(today ?? plainServer(target.apiServer)),
     controllerManager: pod.lend(target.controllerManager),
     scheduler: target.scheduler && pod.lend(target.scheduler),
+    imported,
   };
-  const place = { namespace, name: `copy-rehearse-${owner}`, startSeconds: rolloutSeconds(hosting) };
-  const job = await pod.job(seed, place, { request, apiServer: pod.lend(target.apiServer) });
-  return parseResult(await job.run());
+  const place = { namespace: hosting.namespace, name: `copy-rehearse-${owner}`, startSeconds: rolloutSeconds(hosting) };
+  return pod.job(seed, place, { request, apiServer: pod.lend(target.apiServer) });
+}
+
+export async function rehearse(seed: KubeApi, subject: Subject, owner: string): Promise<Rehearsed> {
+  const { hosting } = subject;
+  const deployment = await seed.require("Deployment", { namespace: hosting.namespace, name: API_SERVER });
+  const { encryption } = REHEARSAL_FILES;
+  const pod = bareCopyPod(hosting, {
+    etcdLogin: partOfKeys("etcd-client", {
+      "ca.crt": "etcd-ca.crt",
+      "client.crt": "etcd-client.crt",
+      "client.key": "etcd-client.key",
+    }),
+    mounts: { [dirname(encryption)]: partOfKeys("encryption", { [basename(encryption)]: "encryption.yaml" }) },
+  });
+  const today = await todaysServer(seed, deployment, await createAuthority("copy"));
+  return parseResult(await (await jobFor(seed, subject, { owner, pod, today })).run());
+}
+
+/** On the snapshot of a kubeadm cluster, which is a file on this machine. */
+export async function rehearseImport(
+  seed: KubeApi,
+  subject: Subject,
+  from: { snapshot: string; oldKeys: readonly OldKey[] },
+): Promise<Rehearsed> {
+  const { token, tokenHash } = newToken();
+  const imported = {
+    tokenHash,
+    oldKeys: from.oldKeys,
+    key: { name: "key1", secret: randomBytes(32).toString("base64") },
+  };
+  const job = await jobFor(seed, subject, { owner: "import", pod: bareCopyPod(subject.hosting), imported });
+  return parseResult(await job.run((pod) => upload(seed, pod, token, from.snapshot)));
 }
 
 /**
