@@ -50,11 +50,22 @@ export async function dayTwo(runs: number): Promise<Row[]> {
       const create = await deploy({ version: OLD_VERSION });
       const upgrade = await deploy({ upgrade: { rehearse: false } });
       const back = await deploy({ version: OLD_VERSION });
-      return { create, upgrade, back, rehearsed: await deploy({}), sleep: await deploy({ hibernated: true }), wake: await deploy({}) };
+      return {
+        create,
+        upgrade,
+        back,
+        rehearsed: await deploy({}),
+        sleep: await deploy({ hibernated: true }),
+        wake: await deploy({}),
+      };
     }),
   );
   return [
-    { work: "upgrade from 1.33 to 1.34, against one without rehearsal", ...inSeconds(results, "rehearsed", "upgrade"), target: 1.7 },
+    {
+      work: "upgrade from 1.33 to 1.34, against one without rehearsal",
+      ...inSeconds(results, "rehearsed", "upgrade"),
+      target: 1.7,
+    },
     { work: "going back from 1.34 to 1.33", ...inSeconds(results, "back") },
     { work: "falling asleep", ...inSeconds(results, "sleep") },
     { work: "waking, against creating the same shoot", ...inSeconds(results, "wake", "create"), target: 0.6 },

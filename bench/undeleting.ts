@@ -44,12 +44,36 @@ function measure(objects: number, runs: number) {
 export function undelete(runs: number): Promise<Row[]> {
   return withStore(async () => {
     const [small, large] = [await measure(OBJECTS[0], runs), await measure(OBJECTS[1], runs)];
-    const row = (work: string, unit: Row["unit"], values: number[], baseline: number[], target: number) => ({ work, unit, values, baseline, target });
+    const row = (work: string, unit: Row["unit"], values: number[], baseline: number[], target: number) => ({
+      work,
+      unit,
+      values,
+      baseline,
+      target,
+    });
     const column = (results: typeof small, key: keyof (typeof small)[number]) => results.map((result) => result[key]);
     return [
-      row("`undelete` of 200 objects, against a whole restore", "s", column(small, "undelete"), column(small, "restore"), 1),
-      row("`undelete` of 2,000 objects, against a whole restore", "s", column(large, "undelete"), column(large, "restore"), 1),
-      row("the same, against a tenth of the objects and of the log", "s", column(large, "undelete"), column(small, "undelete"), 10),
+      row(
+        "`undelete` of 200 objects, against a whole restore",
+        "s",
+        column(small, "undelete"),
+        column(small, "restore"),
+        1,
+      ),
+      row(
+        "`undelete` of 2,000 objects, against a whole restore",
+        "s",
+        column(large, "undelete"),
+        column(large, "restore"),
+        1,
+      ),
+      row(
+        "the same, against a tenth of the objects and of the log",
+        "s",
+        column(large, "undelete"),
+        column(small, "undelete"),
+        10,
+      ),
       row("its copy's peak memory", "MiB", column(large, "MiB"), column(small, "MiB"), 10),
     ];
   });

@@ -21,13 +21,17 @@ export function stepsOf(name: string, { spec, endpoint }: Exported, state: strin
 ${state} This folder holds the cluster's keys and Secrets, so delete it when you are done.
 
 You need a node of the shoot, with kubeadm of Kubernetes ${spec.version}, curl, and etcdutl from etcd ${etcd}. Its kubelet and its pods keep running.
-Copy this folder to it, and run the commands there as root, in the folder.
+Copy this folder to it, and run the commands there as root, in one bash, in the folder.
 
-1. Put the files in place, and have kubeadm make the certificates and kubeconfigs.
+1. Set aside what an earlier control plane has left, put the files in place, and have kubeadm make the certificates and kubeconfigs.
 
 ${block(
   "EXPORT=$PWD",
   "NODE=$(hostname | tr A-Z a-z)",
+  "EARLIER=$(mktemp -d /var/lib/earlier-control-plane.XXXX)",
+  "for old in /var/lib/etcd /etc/kubernetes/{pki,{admin,super-admin,controller-manager,scheduler}.conf}; do",
+  '  [ ! -e "$old" ] || mv "$old" "$EARLIER"',
+  "done",
   "cp -r pki apiserver kubeadm.yaml /etc/kubernetes",
   phase("certs all"),
   ...["admin", "super-admin", "controller-manager", "scheduler"].map((user) => phase(`kubeconfig ${user}`)),

@@ -12,6 +12,8 @@ const prefix = text(
   (value) => !value.startsWith("system:"),
   "would let a login pass for one of Kubernetes' own; choose another prefix, such as oidc:",
 );
+/** The dash comes from --oidc-username-prefix, and is common in real files. */
+const undashed = (value: string) => (value === "-" ? "" : value);
 const word = z.string().min(1);
 const authorities = certificateBundle
   .optional()
@@ -25,7 +27,7 @@ export const oidcSchema = z.strictObject({
     .default("oidc:")
     .describe("Put before user names, so that none can pass for a built-in one. `-` means none."),
   groupsClaim: word.optional().describe("The claim that lists the user's groups."),
-  groupsPrefix: prefix.default("oidc:").describe("Put before group names."),
+  groupsPrefix: prefix.default("oidc:").describe("Put before group names. `-` means none."),
   requiredClaims: z.record(word, z.string()).default({}).describe("Claims that tokens must have, with their values."),
   caBundle: authorities,
 });
@@ -159,9 +161,8 @@ function longForm(oidc: NonNullable<Logins["oidc"]>): Authenticator {
   return {
     issuer: { url: oidc.issuerURL, audiences: [oidc.clientID], certificateAuthority: oidc.caBundle },
     claimMappings: {
-      // The dash comes from --oidc-username-prefix, and is common in real files.
-      username: { claim: oidc.usernameClaim, prefix: oidc.usernamePrefix === "-" ? "" : oidc.usernamePrefix },
-      groups: oidc.groupsClaim ? { claim: oidc.groupsClaim, prefix: oidc.groupsPrefix } : undefined,
+      username: { claim: oidc.usernameClaim, prefix: undashed(oidc.usernamePrefix) },
+      groups: oidc.groupsClaim ? { claim: oidc.groupsClaim, prefix: undashed(oidc.groupsPrefix) } : undefined,
     },
     claimValidationRules: sortedEntries(oidc.requiredClaims).map(([claim, requiredValue]) => ({
       claim,

@@ -73,17 +73,17 @@ export async function runConformance(focus = "", afterRollback = false): Promise
 async function deploy(version: string): Promise<DeployedShoot> {
   const file = join(folder, `Pulumi.${STACK}.yaml`);
   // Beyond the defaults, only what every shoot with the sandbox's workers needs.
-    const shoot = {
-      version,
-      deletionProtection: false,
-      kubeProxy: { conntrackMaxPerCore: 0 },
-      addons: { networkPlugin: "none" },
-    };
-    const system = { reserveExcessCapacity: { enabled: false } };
-    const config = {
-      "seedbed:seed": { kubeconfig: paths.seedKubeconfig, imageRegistry: registry, system },
-      "seedbed:shoots": { shoot },
-    };
+  const shoot = {
+    version,
+    deletionProtection: false,
+    kubeProxy: { conntrackMaxPerCore: 0 },
+    addons: { networkPlugin: "none" },
+  };
+  const system = { reserveExcessCapacity: { enabled: false } };
+  const config = {
+    "seedbed:seed": { kubeconfig: paths.seedKubeconfig, imageRegistry: registry, system },
+    "seedbed:shoots": { shoot },
+  };
   // Pulumi has added its salt to the file of a stack that exists.
   writeFile(file, stringify({ ...(parse(readIfPresent(file) ?? "{}") as object), config }));
   // A new stack's salt is written beside the project file, so it is made from a project of the same name elsewhere.

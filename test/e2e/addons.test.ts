@@ -129,6 +129,12 @@ describe("optional addons on a shoot with no nodes", () => {
     assert.ok(!stored.includes(PASSWORD) && !stored.includes(btoa(PASSWORD)));
   });
 
+  it("repairs an object of a chart", async () => {
+    await shoot.text("delete", "secret", "greeter-local", "-n", "team");
+    assert.match((await stack.up()).output, /repairs Secret team\/greeter-local \(gone\)/);
+    assert.equal(atob((await shoot.get("secret", "greeter-local", "-n", "team")).data.password), PASSWORD);
+  });
+
   it("has the pods of the ingress and the dashboard admitted, and waits for no load balancer", async () => {
     for (const selector of ["component=controller", "component=default-backend", "k8s-app=kubernetes-dashboard"]) {
       await eventually(async () => (await shoot.get("pods", "-n", "kube-system", "-l", selector)).items.length === 1);

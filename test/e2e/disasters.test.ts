@@ -1,14 +1,17 @@
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
+import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { seedNode } from "../../sandbox/layout";
+import { tool } from "../support/api-server";
 import { startBucket } from "../support/bucket";
 import { ageKey, backup, eventsOf, LASTING_ENDPOINT, lostAtMost, NEVER, writesGoOn } from "../support/disasters";
 import { etcdOf } from "../support/etcd-members";
 import { IS_LONG, long } from "../support/long";
-import { eventually, sandbox, seed, succeeds, TestStack } from "../support/stack";
+import { eventually, run, sandbox, seed, succeeds, TestStack } from "../support/stack";
 import { startWriter } from "../support/writer";
+
+const endpoint = { ...LASTING_ENDPOINT, host: Object.values(LASTING_ENDPOINT.annotations)[0] };
 
 // Each test goes on from the one before, with the kubeconfig of the first run.
 describe("the disasters of one shoot, with a real S3 server and a client that writes", () => {
@@ -16,7 +19,7 @@ describe("the disasters of one shoot, with a real S3 server and a client that wr
   const configure = ({ credentials = {}, ...etcd } = {}) => {
     const block = { schedule: NEVER, s3: bucket.s3, continuous: true, recipients: [key.recipient] };
     return stack.configure({
-      shoots: { web: { workerless: true, endpoint: LASTING_ENDPOINT, etcd: { backup: block, ...etcd } } },
+      shoots: { web: { workerless: true, endpoint, etcd: { backup: block, ...etcd } } },
       credentials: { web: { ...bucket.credentials, ...credentials } },
     });
   };
@@ -165,7 +168,7 @@ describe("the disasters of one shoot, with a real S3 server and a client that wr
       console.log(`      ${await writer.verify()}`);
     });
 
-    it("is recovered from the bucket alone when the seed has lost the shoot too", async () => {
+    it("is exported and recovered from the bucket alone when the seed has lost the shoot too", async () => {
       if (!IS_LONG) await writeAfresh();
       await shoot.text("create", "configmap", "latest");
       await backup(stack, "now");
@@ -173,6 +176,10 @@ describe("the disasters of one shoot, with a real S3 server and a client that wr
       await seed.attempt(["delete", "pods", "--all", "-n", namespace, "--grace-period=1"]);
       await Promise.all([stack.loseState(), seed.text("delete", "namespace", namespace, "--ignore-not-found")]);
       assert.ok((await backup(stack, "list")).snapshots.length > 3);
+      const folder = join(stack.folder, "export");
+      await succeeds(stack.seedbed("export", "web", "--to", folder, "--identity", key.file));
+      await succeeds(run(await tool("kubeadm"), ["config", "validate", "--config", join(folder, "kubeadm.yaml")]));
+      assert.ok(readFileSync(join(folder, "snapshot.db")).includes("/registry/configmaps/default/latest"));
       assert.equal((await recover()).restore, "latest");
       await stack.up();
       await eventually(async () => assert.ok(await exists("latest")));

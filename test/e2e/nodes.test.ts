@@ -158,6 +158,15 @@ describe("a shoot with a real node, behind the router", () => {
     await eventually(async () => assert.match(await shoot.text("top", "pods"), /hello +\d+m/), 90);
   });
 
+  it("passes `seedbed test`", async () => {
+    const { checks } = JSON.parse((await succeeds(stack.seedbed("test", "web", "--json"))).stdout);
+    const passed = checks.filter(({ result }) => result === "passed").map(({ name }) => name);
+    assert.deepEqual(
+      ["DNS", "Service", "exec", "webhook"].filter((name) => !passed.includes(name)),
+      [],
+    );
+  });
+
   it("refuses a privileged pod", async () => {
     assert.match((await createPrivileged()).output, /violates PodSecurity "baseline/);
   });

@@ -10,7 +10,12 @@ describe("editors in a namespace that admits privileged pods", () => {
     const web = { version: "1.34.3", workerless: true, access: { editors: { groups: ["a"] } }, ...shoot };
     const spec = parseStack({ seed: {}, shoots: { web } }, "prod").spec.shoots.web;
     const observed = { uid: namespaces && "uid", record: {}, deployments: [] };
-    const questions = questionsOf({ spec, step: {}, intent: { mode: "awake", rotation: spec.rotation }, observed } as any);
+    const questions = questionsOf({
+      spec,
+      step: {},
+      intent: { mode: "awake", rotation: spec.rotation },
+      observed,
+    } as any);
     return questions.flatMap((one) => (namespaces ? one.answer({ namespaces } as any) : one.silence(""))).length;
   }
 

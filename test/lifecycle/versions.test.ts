@@ -38,36 +38,58 @@ describe("the steps of a shoot's minor", () => {
     ["go back with a restore", ["1.34.3", { version: "1.32.3", restore: { id: "a", isDue: true } }]],
     ["never go back with a restore that has run", ["1.34.3", { version: "1.32.3", restore: { id: "a" } }], /downgrade/],
   ] as any) {
-    it(title, () => (refusal ? assert.match(walk(...configs).refusal, refusal) : assert.equal(walk(...configs).refusal, undefined)));
+    it(title, () =>
+      refusal ? assert.match(walk(...configs).refusal, refusal) : assert.equal(walk(...configs).refusal, undefined),
+    );
   }
 
   it("keep the nodes' patch under emulation", () => {
-    assert.deepEqual([walk("1.33.4", emulating("1.33")).last].map(({ version, binaries }) => [version, binaries]), [["1.33.4", "1.34.3"]]);
+    assert.deepEqual(
+      [walk("1.33.4", emulating("1.33")).last].map(({ version, binaries }) => [version, binaries]),
+      [["1.33.4", "1.34.3"]],
+    );
   });
 
   it("are summed up with the way back", () => {
-    const lines = (...configs) => ((({ before, last }) => describeEffects([], last, before).join("\n")))(walk(...configs) as any);
-    assert.match(lines("1.32.3", "1.33.4", "1.34.3"), /can be undone: set version: "1.33.4" again[^]*cannot be undone: the way back to 1.32.3 closes/);
-    assert.match(lines("1.33.4", emulating("1.33")), /to 1.34.3 as 1.33\ncan be undone: remove emulatedVersion and set version: "1.33.4", at any time$/);
+    const lines = (...configs) =>
+      (({ before, last }) => describeEffects([], last, before).join("\n"))(walk(...configs) as any);
+    assert.match(
+      lines("1.32.3", "1.33.4", "1.34.3"),
+      /can be undone: set version: "1.33.4" again[^]*cannot be undone: the way back to 1.32.3 closes/,
+    );
+    assert.match(
+      lines("1.33.4", emulating("1.33")),
+      /to 1.34.3 as 1.33\ncan be undone: remove emulatedVersion and set version: "1.33.4", at any time$/,
+    );
     assert.match(lines("1.33.4", emulating("1.33"), "1.33.4"), /^downgrades Kubernetes from 1.34.3 as 1.33 to 1.33.4$/);
   });
 
   it("refuse to go back below a node that no run takes back", () => {
     const [asked] = aboutNewerNodes({ ...factsOf({ version: "1.33.4" }), step: { minor: "back" } });
-    const node = (name, labels = {}) => ({ metadata: { name, labels }, status: { nodeInfo: { kubeletVersion: "v1.34.3" } } });
-    const [{ message }] = asked.answer({ nodes: [node("own"), node("host", { "seedbed.io/pool": "a" })], machines: [] } as any);
+    const node = (name, labels = {}) => ({
+      metadata: { name, labels },
+      status: { nodeInfo: { kubeletVersion: "v1.34.3" } },
+    });
+    const [{ message }] = asked.answer({
+      nodes: [node("own"), node("host", { "seedbed.io/pool": "a" })],
+      machines: [],
+    } as any);
     assert.match(message, /older than own \(1.34.3\); first take/);
   });
 
   it("refuse a snapshot of a newer minor, and one of no known minor for going back", () => {
     assert.match(objectionToMinor({ snapshot: "s", minor: 34 }, 33), /made by Kubernetes 1.34/);
     assert.match(objectionToMinor({ snapshot: "s" }, 33, 34), /restore it under 1.34/);
-    assert.deepEqual([objectionToMinor({ snapshot: "s" }, 33), objectionToMinor({ snapshot: "s", minor: 31 }, 33, 34)], [undefined, undefined]);
+    assert.deepEqual(
+      [objectionToMinor({ snapshot: "s" }, 33), objectionToMinor({ snapshot: "s", minor: 31 }, 33, 34)],
+      [undefined, undefined],
+    );
   });
 });
 
 describe("emulatedVersion", () => {
-  const render = async (shoot) => (await renderConfig({ seed: { kubeconfig: "x", context: "x" }, shoots: { web: shoot } }, "dev", [])).objects;
+  const render = async (shoot) =>
+    (await renderConfig({ seed: { kubeconfig: "x", context: "x" }, shoots: { web: shoot } }, "dev", [])).objects;
 
   it("gives three programs the new images and the flag, and all else the old minor", async () => {
     const text = JSON.stringify(await render(emulating("1.33")));
@@ -77,7 +99,10 @@ describe("emulatedVersion", () => {
       "kube-proxy:v1.33.13",
       "kube-scheduler:v1.34.3",
     ]);
-    assert.deepEqual([/--emulated-version=1.33/g, /--emulation-forward-compatible=true/g].map((flag) => text.match(flag).length), [3, 1]);
+    assert.deepEqual(
+      [/--emulated-version=1.33/g, /--emulation-forward-compatible=true/g].map((flag) => text.match(flag).length),
+      [3, 1],
+    );
     assert.match(text, /kubernetesVersion: v1.33.13/);
   });
 
@@ -85,7 +110,10 @@ describe("emulatedVersion", () => {
     [emulating("1.34"), /emulatedVersion: "1.34" is refused, since 1.34.3 can emulate 1.31 to 1.33/],
     [emulating("1.30", "1.31.4"), /can emulate no older minor/],
     [emulating(1.3), /emulatedVersion: /],
-    [{ version: "1.34.3", kubeScheduler: { extraArgs: { "emulated-version": "1.33" } } }, /set the shoot's emulatedVersion/],
+    [
+      { version: "1.34.3", kubeScheduler: { extraArgs: { "emulated-version": "1.33" } } },
+      /set the shoot's emulatedVersion/,
+    ],
     [{ ...emulating("1.33"), kubeAPIServer: { featureGates: { EnvFiles: true } } }, /EnvFiles: .*came in 1.34/],
     [{ version: "1.34.3", upgrade: { accept: ["pdb/*"] } }, /is not the name of a finding/],
   ] as any)
@@ -93,36 +121,82 @@ describe("emulatedVersion", () => {
 });
 
 describe("readiness for a minor", () => {
-  const none = { nodes: [], machines: [], pods: [], budgets: [], webhooks: [], endpointSlices: [], releases: [], cgroups: [], metrics: "" };
+  const none = {
+    nodes: [],
+    machines: [],
+    pods: [],
+    budgets: [],
+    webhooks: [],
+    endpointSlices: [],
+    releases: [],
+    cgroups: [],
+    metrics: "",
+  };
   const namespaces = ["shop", "kube-system"].map((name) => ({ metadata: { name, labels: { name } } }));
-  const found = (inside, version = "1.35.0") => blocking(findingsFor({ ...none, namespaces, ...inside }, version), []).map(({ name }) => name);
-  const pod = { metadata: { namespace: "shop", name: "db-0", uid: "u", labels: { app: "db" } }, status: { phase: "Running" } };
-  const budget = (name, status) => ({ metadata: { namespace: "shop", name }, spec: { selector: { matchLabels: { app: "db" } } }, status });
+  const found = (inside, version = "1.35.0") =>
+    blocking(findingsFor({ ...none, namespaces, ...inside }, version), []).map(({ name }) => name);
+  const pod = {
+    metadata: { namespace: "shop", name: "db-0", uid: "u", labels: { app: "db" } },
+    status: { phase: "Running" },
+  };
+  const budget = (name, status) => ({
+    metadata: { namespace: "shop", name },
+    spec: { selector: { matchLabels: { app: "db" } } },
+    status,
+  });
 
   it("refuses a budget that can never allow a drain, and not one that is short for now", () => {
     const [never, short] = [3, 2].map((desiredHealthy) => ({ expectedPods: 3, desiredHealthy, disruptionsAllowed: 0 }));
-    assert.deepEqual([never, short].map((status) => found({ budgets: [budget("a", status)] })), [["pdb/shop/a"], []]);
+    assert.deepEqual(
+      [never, short].map((status) => found({ budgets: [budget("a", status)] })),
+      [["pdb/shop/a"], []],
+    );
     assert.deepEqual(found({ pods: [pod], budgets: [budget("a", short), budget("b", short)] }), ["pdb/shop/b"]);
   });
 
   it("refuses a webhook that fails closed and is down, or judges its own pod", () => {
     const rules = [{ operations: ["*"], apiGroups: [""], resources: ["pods"] }];
-    const hook = (more = {}) => [{ metadata: { name: "guard" }, webhooks: [{ name: "a", rules, clientConfig: { service: { namespace: "shop", name: "db" } }, ...more }] }];
-    const slice = (uid) => [{ metadata: { namespace: "shop", labels: { "kubernetes.io/service-name": "db" } }, endpoints: [{ targetRef: { uid } }] }];
+    const hook = (more = {}) => [
+      {
+        metadata: { name: "guard" },
+        webhooks: [{ name: "a", rules, clientConfig: { service: { namespace: "shop", name: "db" } }, ...more }],
+      },
+    ];
+    const slice = (uid) => [
+      {
+        metadata: { namespace: "shop", labels: { "kubernetes.io/service-name": "db" } },
+        endpoints: [{ targetRef: { uid } }],
+      },
+    ];
     const exempt = { namespaceSelector: { matchExpressions: [{ key: "name", operator: "NotIn", values: ["shop"] }] } };
-    const cases = [[hook(), []], [hook(), slice("u")], [hook(), slice("other")], [hook(exempt), slice("u")], [hook({ failurePolicy: "Ignore" }), []]];
-    assert.deepEqual(cases.map(([webhooks, endpointSlices]) => found({ pods: [pod], webhooks, endpointSlices }).length), [1, 1, 0, 0, 0]);
+    const cases = [
+      [hook(), []],
+      [hook(), slice("u")],
+      [hook(), slice("other")],
+      [hook(exempt), slice("u")],
+      [hook({ failurePolicy: "Ignore" }), []],
+    ];
+    assert.deepEqual(
+      cases.map(([webhooks, endpointSlices]) => found({ pods: [pod], webhooks, endpointSlices }).length),
+      [1, 1, 0, 0, 0],
+    );
   });
 
   it("refuses an API that a client uses, a chart and a node only for the minor that they break on", () => {
     const inside = {
-      metrics: 'apiserver_requested_deprecated_apis{group="storage.k8s.io",removed_release="1.37",resource="volumeattributesclasses",subresource="",version="v1beta1"} 1\n',
+      metrics:
+        'apiserver_requested_deprecated_apis{group="storage.k8s.io",removed_release="1.37",resource="volumeattributesclasses",subresource="",version="v1beta1"} 1\n',
       releases: [{ namespace: "shop", name: "cart", chart: { metadata: { kubeVersion: ">= 1.30.0-0, < 1.37.0-0" } } }],
       nodes: [{ metadata: { name: "a" }, status: { nodeInfo: { containerRuntimeVersion: "containerd://1.7.24" } } }],
       cgroups: [{ node: "a", version: 1 }],
     };
     assert.deepEqual(found(inside, "1.34.3"), []);
     assert.deepEqual(found(inside, "1.36.0"), ["node/a/cgroup"]);
-    assert.deepEqual(found(inside, "1.38.0"), ["node/a/cgroup", "node/a/runtime", "api/volumeattributesclasses.v1beta1.storage.k8s.io", "helm/shop/cart"]);
+    assert.deepEqual(found(inside, "1.38.0"), [
+      "node/a/cgroup",
+      "node/a/runtime",
+      "api/volumeattributesclasses.v1beta1.storage.k8s.io",
+      "helm/shop/cart",
+    ]);
   });
 });

@@ -89,6 +89,13 @@ describe("the objects of charts", () => {
   it("are no change on the next run, though some are random", () =>
     succeeds(stack.attempt("preview", "--refresh", "--expect-no-changes")));
 
+  it("are judged even if others have written them", async () => {
+    const { output } = await offline("check");
+    assert.match(output, /no-wildcard-roles: ClusterRole web\/charts\/aws\//);
+    charts.pop();
+    await configure().up();
+  });
+
   it("are repaired by `reconcile`, with the passwords that they had", async () => {
     const before = await password();
     await shoot.text("delete", "configmap/greeter", "secret/random");

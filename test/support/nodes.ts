@@ -105,9 +105,9 @@ export async function requestCertificate(shoot, name, node) {
 }
 
 const WEBHOOK = `require("https").createServer({ cert: process.env.CERT, key: process.env.KEY }, async (request, reply) => {
-  const { apiVersion, kind, request: { uid } } = JSON.parse(Buffer.concat(await request.toArray()));
+  const { apiVersion, kind, request: { uid, resource: { resource } } } = JSON.parse(Buffer.concat(await request.toArray()));
   reply.setHeader("content-type", "application/json");
-  reply.end(JSON.stringify({ apiVersion, kind, response: { uid, allowed: false, status: { message: "refused from inside the shoot" } } }));
+  reply.end(JSON.stringify({ apiVersion, kind, response: { uid, allowed: resource !== "resourcequotas", status: { message: "refused from inside the shoot" } } }));
 }).listen(8443)`;
 
 /** Serves a webhook from a pod. Resolves with a check that the API server gets its answer. */
