@@ -4,10 +4,9 @@
  */
 import { randomBytes } from "node:crypto";
 import type { V1ClusterRoleBinding, V1RoleBinding } from "@kubernetes/client-node";
-import { ROLES } from "../components/kubernetes/names";
+import { CREDENTIAL_LABEL as LABEL, ROLES } from "../components/kubernetes/names";
 import type { KubeApi } from "../components/runtime/api";
 
-const LABEL = "seedbed.io/credential";
 const RECORD = "seedbed.io/record";
 export const CREDENTIAL_GROUP = "seedbed:credential:";
 
@@ -24,7 +23,10 @@ export type Binding = (V1RoleBinding | V1ClusterRoleBinding) & { readonly kind: 
 
 export async function bindingsIn(api: KubeApi): Promise<Binding[]> {
   const kinds = ["ClusterRoleBinding", "RoleBinding"] as const;
-  return (await Promise.all(kinds.map(async (kind) => (await api.list(kind)).map((one) => ({ ...one, kind }))))).flat();
+  // A binding with no subjects may have null there.
+  const list = async (kind: Binding["kind"]) =>
+    (await api.list(kind)).map((one) => ({ ...one, kind, subjects: one.subjects ?? [] }));
+  return (await Promise.all(kinds.map(list))).flat();
 }
 
 export const credentialOf = ({ metadata }: Binding): string | undefined => metadata?.labels?.[LABEL];

@@ -20,12 +20,15 @@ async function sourcesOf(spec: StackSpec, stack: string): Promise<{ source: stri
   const pause = Object.values(spec.shoots).flatMap((shoot) =>
     Object.keys(shoot.workers).length > 0 ? (shoot.nodeSettings.pauseImage ?? imageFor("pause", shoot)) : [],
   );
+  // A rehearsal or an import runs on this, in a Job that no resource stands for.
+  const copies = Object.values(spec.shoots).map((shoot) => imageFor("node", shoot));
+  const unseen = [...pause, ...copies];
   const unmirrored = { ...spec, seed: { ...spec.seed, imageRegistry: undefined, imageMirrors: undefined } };
   const sources = new Map(
-    [...(await imagesIn(unmirrored, stack)), ...pause].map((one) => [mirrored(one, mirrors), one]),
+    [...(await imagesIn(unmirrored, stack)), ...unseen].map((one) => [mirrored(one, mirrors), one]),
   );
   // No mirror applies to the images in the user's own objects.
-  const pulled = [...(await imagesIn(spec, stack)), ...pause.map((one) => mirrored(one, mirrors))];
+  const pulled = [...(await imagesIn(spec, stack)), ...unseen.map((one) => mirrored(one, mirrors))];
   return pulled.map((image) => ({ source: sources.get(image) ?? image, image }));
 }
 

@@ -41,10 +41,10 @@ export interface Rehearsed {
 export function rehearse(order: Order<Rehearsal>, snapshot: string, encryption: string): Promise<Rehearsed> {
   const { request, pair } = order;
   const findings: Finding[] = [];
-  const unlessFailing = <T>(program: string, running: Promise<T>, isWarning = false) =>
+  const unlessFailing = <T>(program: string, running: Promise<T>, name?: string) =>
     running.catch((error: unknown) => {
       if (!(error instanceof StartFailure)) throw error;
-      findings.push({ message: `${program} does not start: ${error.message}`, isWarning });
+      findings.push({ message: `${program} does not start: ${error.message}`, name });
       return undefined;
     });
   return inScratch(async (scratch) => {
@@ -53,7 +53,11 @@ export function rehearse(order: Order<Rehearsal>, snapshot: string, encryption: 
     return withPrivateEtcd(folder, async (etcd) => {
       await (request.imported ? convert(etcd, request.imported) : clearAlarms(etcd));
       const asToday = withApiServer(etcd, { apiServer: request.today, pair, encryption }, (api) => survey(api));
-      const today = await unlessFailing("nothing is compared, since today's kube-apiserver", asToday, true);
+      const today = await unlessFailing(
+        "nothing is compared, since today's kube-apiserver",
+        asToday,
+        "rehearsal/uncompared",
+      );
       const asTarget = withApiServer(etcd, { ...order, encryption }, async (api) => {
         const target = await survey(api, today);
         findings.push(

@@ -72,8 +72,7 @@ export function leftBehind({
     authorization?.webhooks.length && "kubeAPIServer.authorization: only RBAC decides",
     files && "kubeAPIServer.files, and the flags that name them",
     etcd.backup && "etcd.backup: nothing backs up the new etcd",
-    cloud.provider !== "none" &&
-      "the cloud's controllers: no machine, disk or load balancer is made any more. Deploy teardown.abandon: true before the destroy, or that deletes the machines",
+    cloud.provider !== "none" && "the cloud's controllers: no machine, disk or load balancer is made any more",
   ].filter((text) => typeof text === "string");
 }
 

@@ -64,9 +64,9 @@ async function fromSeed(name: string, folder: string, { values, switches }: Invo
   await saveFromEtcd(seed, shoot.namespace, etcd, folder);
   if (switches.has("stop")) {
     await controlPlane
-      .stopClients()
+      .stopForExport()
       .then(() => saveFromEtcd(seed, shoot.namespace, etcd, folder))
-      .catch((error: unknown) => controlPlane.startClients().then(() => Promise.reject(error)));
+      .catch((error: unknown) => controlPlane.undoExport().then(() => Promise.reject(error)));
   }
   const sentence = switches.has("stop")
     ? "The shoot's API is stopped, so the snapshot has every write."
@@ -101,6 +101,14 @@ async function fromBucket(name: string, folder: string, { values, switches }: In
   };
 }
 
+async function undo(name: string, { values }: Invocation): Promise<number> {
+  const shoot = shootNamed(shootsIn(await readState(values.stack), projectFolder()), name);
+  if (!shoot.seed) throw new Error(`no run has recorded the seed of shoot ${name} yet; run \`pulumi up\``);
+  await new ControlPlaneSwitch(await KubeApi.connect(shoot.seed), shoot.namespace).undoExport();
+  process.stdout.write(`The API of ${name} runs on the seed again.\n`);
+  return EXIT.ok;
+}
+
 export const command: Command = {
   arguments: ["SHOOT"],
   description:
@@ -109,7 +117,8 @@ export const command: Command = {
   example: "seedbed export web --to ./web-export --stop",
   options: {
     to: { value: "FOLDER", description: "Required: a folder that is new or empty" },
-    stop: { description: "Stop the shoot's API first, so that no write is lost. `pulumi up` starts it again" },
+    stop: { description: "Stop the shoot's API first, so that no write is lost. Runs are refused from then on" },
+    undo: { description: "Export nothing, and start the API that --stop has stopped" },
     identity: {
       value: "FILE",
       description: "Take keys and data from the bucket, with this private age key. It needs no seed and no state",
@@ -120,6 +129,7 @@ export const command: Command = {
   },
   async run(invocation) {
     const [[name = ""], folder] = [invocation.args, invocation.values.to];
+    if (invocation.switches.has("undo")) return undo(name, invocation);
     if (!folder) throw new InputError("--to: is missing; name a folder that is new or empty");
     if (existsSync(folder) && readdirSync(folder).length > 0)
       throw new InputError(`--to: ${folder} is not empty; name a new folder`);

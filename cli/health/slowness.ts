@@ -12,7 +12,7 @@ import { forward } from "../../components/runtime/port-forward";
 /** etcd asks for 10 ms at the 99th percentile. This is the first bucket that is clearly worse. */
 const SLOW_DISK = { seconds: "0.032", share: 0.05, leastWrites: 200 };
 const NEAR_LIMIT = 0.9;
-const SLOW_WEBHOOK_SECONDS = 1;
+const SLOW_WEBHOOK = { seconds: 1, share: 0.01 };
 const ETCD_MS = 5000;
 
 export interface Measured {
@@ -43,11 +43,15 @@ export function slowness(apiServer: Measured, etcd: Measured): string[] {
     },
   );
   const refused = of("flowcontrol_rejected_requests_total");
-  const calls = (part: string, name: string) =>
-    sum(of(`admission_webhook_admission_duration_seconds_${part}`).filter(({ labels }) => labels.name === name));
-  const slow = named(of("admission_webhook_admission_duration_seconds_count"), "name").filter(
-    (name) => calls("sum", name) / calls("count", name) > SLOW_WEBHOOK_SECONDS,
-  );
+  const calls = (name: string, within: number) =>
+    sum(
+      of("admission_webhook_admission_duration_seconds_bucket").filter(
+        ({ labels }) => labels.name === name && (Number(labels.le) || Infinity) === within,
+      ),
+    );
+  const slow = named(of("admission_webhook_admission_duration_seconds_bucket"), "name")
+    .map((name) => ({ name, total: calls(name, Infinity), late: calls(name, Infinity) - calls(name, SLOW_WEBHOOK.seconds) }))
+    .filter(({ total, late }) => late / total > SLOW_WEBHOOK.share);
   return [
     ...(all >= SLOW_DISK.leastWrites && 1 - quick / all > SLOW_DISK.share
       ? [
@@ -61,8 +65,8 @@ export function slowness(apiServer: Measured, etcd: Measured): string[] {
         ]
       : []),
     ...slow.map(
-      (name) =>
-        `webhook ${name} takes ${(calls("sum", name) / calls("count", name)).toFixed(1)} s a call on average; start its pods, or lower its timeoutSeconds`,
+      ({ name, total, late }) =>
+        `webhook ${name} took over 1 s for ${late} of ${total} calls; start its pods, or lower its timeoutSeconds`,
     ),
   ];
 }

@@ -30,7 +30,10 @@ type Block = Record<string, unknown>;
 
 export class Translation {
   /** The settings that have no equivalent, and what happens instead. */
-  readonly notes: string[] = [];
+  readonly notes = [
+    "the ConfigMaps kubelet-config and kubeadm-config become Seedbed's. Running kubelets keep their settings; for nodes that join or " +
+      "are upgraded later, copy yours from `kubectl -n kube-system get configmap kubelet-config -o yaml` to the shoot's `kubelet`",
+  ];
   readonly version: string;
   /** What nodes dial, and the old API server's own address. */
   readonly servers: [endpoint: string, own: string];
@@ -72,6 +75,8 @@ export class Translation {
         `the encryption config has ${wildcards.join(", ")}; list each resource in kubeAPIServer.encryptedResources`,
       );
     const issuers = api.takeAll("service-account-issuer");
+    // Without the flag, the tokens that pods hold have the issuers as their audiences.
+    if (!api.peek("api-audiences") && issuers.join() !== ownIssuer(clusterDomain)) api.assume("api-audiences", issuers);
     const kubeAPIServer = {
       extraSANs: names.filter((name) => !usual.includes(name)),
       // A kubeadm kubelet signs its serving certificate itself.

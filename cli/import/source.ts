@@ -72,6 +72,11 @@ export class StaticPod {
     return this.flags.get(flag)?.at(-1);
   }
 
+  /** Spells out a default of Kubernetes that a shoot does not have. */
+  assume(flag: string, list: readonly string[]): void {
+    if (list.length > 0) this.flags.set(flag, [list.join()]);
+  }
+
   takeAll(flag: string): string[] {
     const values = this.flags.get(flag) ?? [];
     this.flags.delete(flag);

@@ -21,7 +21,7 @@ const probe = (command: string) => `end=$(($(date +%s) + ${SETTLE_SECONDS}))
 while :; do
   if timeout 3 ${command} >/data/out 2>&1; then result=true; else result=false; fi
   [ $result = "$UNTIL" ] && exit 0
-  [ "$(date +%s)" -ge $end ] && { tail -n 1 /data/out | grep . || echo "no answer"; exit 1; }
+  [ "$(date +%s)" -ge $end ] && { tail -n 1 /data/out | grep -vx Terminated || echo "no answer"; exit 1; }
   sleep 1
 done`;
 

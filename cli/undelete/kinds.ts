@@ -1,5 +1,6 @@
 /** What some kinds need before they can be created again. */
 import type { V1Job, V1Pod, V1Secret, V1Service } from "@kubernetes/client-node";
+import { CREDENTIAL_LABEL } from "../../components/kubernetes/names";
 import type { AnyObject } from "../../components/runtime/discovery";
 
 const REMADE = "its controller makes it again";
@@ -9,6 +10,7 @@ export function reasonToLeave(object: AnyObject, selecting: ReadonlySet<string>)
   const { apiVersion, kind, metadata } = object;
   const controller = metadata.ownerReferences?.find((owner) => owner.controller)?.kind;
   if (metadata.deletionTimestamp) return "it was already being deleted";
+  if (metadata.labels?.[CREDENTIAL_LABEL]) return "it belongs to a short-lived credential, which may have been revoked";
   switch (`${apiVersion.split("/").at(-2) ?? ""}/${kind}`) {
     case "/Pod":
       if (["Succeeded", "Failed"].includes((object as V1Pod).status?.phase ?? ""))
@@ -25,6 +27,8 @@ export function reasonToLeave(object: AnyObject, selecting: ReadonlySet<string>)
     case "apps/ControllerRevision":
     case "discovery.k8s.io/EndpointSlice":
       return controller && REMADE;
+    case "/PersistentVolumeClaim":
+      return controller === "Pod" ? "it is a pod's ephemeral volume, and a new pod gets a new one" : undefined;
     case "/Endpoints":
       return selecting.has(`${metadata.namespace}/${metadata.name}`) ? REMADE : undefined;
     case "/ConfigMap":

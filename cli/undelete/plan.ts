@@ -85,6 +85,15 @@ function decide(
   if (live?.metadata.deletionTimestamp) return skip("blocked", "it is still being deleted");
   if (live && live.metadata.annotations?.[UNFINISHED] === object.metadata.uid)
     return [{ ...old, fate: "finish", notes: [] }];
+  const [volume, liveVolume] = [object, live].map((one) => (one?.spec as { volumeName?: string })?.volumeName);
+  if (live && object.kind === "PersistentVolumeClaim" && volume && volume !== liveVolume) {
+    const isKept = isRetained(selection.oldVolumes.get(volume)?.object as V1PersistentVolume | undefined);
+    const fate = isKept
+      ? `Its data is on the retained volume ${volume}: delete the new PVC, and undelete again`
+      : `The old one was deleted with volume ${volume}`;
+    const notes = [`a new PVC has its name, and another disk. ${fate}`];
+    return [{ ...old, fate: isKept ? "blocked" : "leave", isLost: !isKept, notes }];
+  }
   if (live && !isBlankDefaultAccount(live, selection)) return skip("leave", "it exists");
   const isServed = selection.liveKinds.some(
     (one) => one.apiVersion === served.apiVersion && one.plural === served.plural,

@@ -7,7 +7,7 @@ import type { Facts, Question } from "./facts";
 import { objectionsToVolumes } from "./lost-data";
 import { aboutMachines } from "./machines";
 import { aboutDNS } from "./node-local-dns";
-import { objectionsToImport } from "./old-cluster";
+import { objectionsToExported, objectionsToImport } from "./old-cluster";
 import { aboutNodes } from "./old-nodes";
 import { aboutTokens } from "./old-tokens";
 import { pastRunsOf } from "./past-runs";
@@ -21,7 +21,7 @@ export function refusalsOf(facts: Facts): string[] {
   const below = (problems: Problem[]) => problems.map((problem) => describeProblem(facts.name, problem));
   const guards = [
     () => objectionsToOwner(facts),
-    () => below(objectionsToImport(facts)),
+    () => below([...objectionsToImport(facts), ...objectionsToExported(facts)]),
     () => below(objectionsToChange(facts)),
     () => below(objectionsToVolumes(facts)),
     () => objectionsToCloud(facts),

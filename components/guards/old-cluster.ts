@@ -1,9 +1,10 @@
-/** Keeps an imported shoot from starting beside the kubeadm cluster that it replaces, or without that cluster's last writes. */
+/** Keeps a shoot from running beside the kubeadm cluster that it came from or went to, or without that cluster's last writes. */
 import { existsSync } from "node:fs";
 import { connect } from "node:tls";
 import { decode, encode, Etcd, type Range } from "../../agent/etcd";
 import { API_SERVER } from "../kubernetes/names";
 import { minorOf } from "../kubernetes/versions";
+import { isExported } from "../lifecycle/backup/pause";
 import type { ImportedFrom } from "../records/format";
 import type { Problem } from "../spec/problems";
 import { type Facts, objection } from "./facts";
@@ -37,6 +38,16 @@ export function objectionsToImport({ spec, intent, recorded }: Facts): Problem[]
             `${snapshot ?? "the snapshot"} is missing; stop the old API servers, take it, and put it there (docs/moving.md)`,
         )),
   ];
+}
+
+/** Its endpoint may lead to kubeadm's control plane by now, which a run would write to. */
+export function objectionsToExported({ name, intent, observed }: Facts): Problem[] {
+  return objection(
+    "endpoint",
+    intent.mode !== "abandoned" &&
+      observed.deployments.some(isExported) &&
+      `an export has stopped the shoot's API; take the shoot out of the config, or take it back with \`seedbed export ${name} --undo\``,
+  );
 }
 
 /** By its certificate, since a relay at the old address may already lead to the shoot. */

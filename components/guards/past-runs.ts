@@ -39,10 +39,15 @@ export function pastRunsOf(tried: Intent, observed: Observed): PastRuns {
     status?.containerStatuses?.every(({ ready }) => ready) ? (minorInTag(spec?.containers[0]?.image) ?? []) : [],
   );
   const resting = deployment?.spec?.replicas === 0 ? deployment.spec : undefined;
+  // An upgrade that did not finish still counts after a run that asked to go back, and did not get there.
+  const given = deployment?.spec?.template.metadata?.labels?.[VERSION_LABEL] ?? tried.version;
+  const isAhead = finished && minorOf(given) > Math.max(minorOf(tried.version), minorOf(finished.version));
+  const ahead = isAhead && deployment && mayHaveServed(given, deployment, pods, true);
+  const writer = ahead ? { ...tried, version: given, upgradedFrom: finished.version } : tried;
   return {
-    tried,
+    tried: writer,
     finished,
-    triedMayHaveServed: deployment ? mayHaveServed(tried.version, deployment, pods, hasFinished) : hasFinished,
+    triedMayHaveServed: deployment ? mayHaveServed(writer.version, deployment, pods, hasFinished) : hasFinished,
     servingMinor: serving.length > 0 ? Math.max(...serving) : minorInTag(resting?.template.spec?.containers[0]?.image),
     triedEtcdNeverRan: neverRan(tried.etcdVersion, podsIn(observed, SELECTORS.etcd)),
     claim: claim && {

@@ -102,3 +102,6 @@ export function listed(names: readonly string[]): string {
 export const RECONCILED = "seedbed-reconciled";
 /** The variable that tells a pass in a Reconciler where its pods are. */
 export const RECONCILER_NAMESPACE = "SEEDBED_RECONCILER_NAMESPACE";
+
+/** On the bindings and the record of a short-lived credential. Its value is the credential's id. */
+export const CREDENTIAL_LABEL = "seedbed.io/credential";

@@ -2,6 +2,7 @@
 export const OPERATIONS = [
   "restore",
   "resume",
+  "revoke-credentials",
   "import",
   "exempt-tunnel",
   "forget-restore",

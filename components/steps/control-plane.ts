@@ -14,6 +14,7 @@ import { rolloutSeconds } from "../kubernetes/hosting";
 import { NODE_PROXY } from "../kubernetes/routing";
 import { sized } from "../kubernetes/sizes";
 import { notingActivation } from "../lifecycle/activation";
+import { revokingCredentials } from "../lifecycle/backup/credentials";
 import { Delivery } from "../lifecycle/delivery";
 import { checkingForOldKey, encrypting, rewriting } from "../lifecycle/encryption";
 import { exempting } from "../lifecycle/import/webhooks";
@@ -64,6 +65,7 @@ export function addAPIServer(foundation: Foundation, etcd: EtcdStep, comesLast =
     const newWay = clusterAt(pulumi.output({ kubeconfig }));
     sequence.wait((after) => newWay.barrier(after, (api) => waitForEndpoint(api, name, spec, endpoint)));
   }
+  operate(revokingCredentials(foundation.restore.does !== undefined), admin.cluster);
   operate(exempting(foundation), admin.cluster);
   operate(encrypting(foundation, seed.cluster), admin.cluster);
   operate(rewriting(foundation, hosting, seed.cluster), admin.cluster);

@@ -1,6 +1,7 @@
 import type { V1ConfigMap, V1Namespace } from "@kubernetes/client-node";
 import lessThan from "semver/functions/lt";
 import { z } from "zod";
+import { CHART_FOLDERS } from "../../components/kubernetes/charts";
 import { minorOf } from "../../components/kubernetes/versions";
 import { programsOf } from "../pods";
 import { objectOf, type Resource } from "../resource";
@@ -17,6 +18,17 @@ interface Facts {
 function factsOf({ id, inputs }: Resource): Facts | undefined {
   return /^Stash \S+\/record$/.test(id) ? (inputs as { input: { intent: Facts } }).input.intent : undefined;
 }
+
+export const chartsRendered = defineRule({
+  name: "charts-rendered",
+  level: "disabled",
+  description: "The other rules have seen the objects of each of your charts.",
+  *check({ id, inputs }) {
+    const isListing = id.startsWith("Stash ") && id.split("/")[1] === CHART_FOLDERS.own;
+    if (isListing && (inputs as { input?: { isUnrendered?: boolean } }).input?.isUnrendered)
+      yield "the chart does not render without the cluster, so no rule has seen its objects; give it the values that it looks up";
+  },
+});
 
 export const highAvailability = defineRule({
   name: "high-availability",

@@ -57,12 +57,16 @@ describe("seedbed check", () => {
     assert.match(stderr, /^mandatory: images-pinned: Pod web\/deferred\/pod\/default\/late: /m);
   });
 
-  it("takes no audit policy that logs nothing", async () => {
-    const verdict = async (level) =>
-      (await check({ kubeAPIServer: { auditPolicy: { rules: [{ level }] } } }, "production")).stderr.includes(
-        "audit-policy",
-      );
-    assert.deepEqual([await verdict("None"), await verdict("Metadata")], [true, false]);
+  it("takes no audit policy that logs nothing, or whose log stays in the pod", async () => {
+    const verdict = async (level, auditWebhook = undefined) =>
+      (
+        await check({ kubeAPIServer: { auditPolicy: { rules: [{ level }] }, auditWebhook } }, "production")
+      ).stderr.includes("audit-policy");
+    const webhook = { url: "https://audit.example.com" };
+    assert.deepEqual(
+      [await verdict("None", webhook), await verdict("Metadata"), await verdict("Metadata", webhook)],
+      [true, true, false],
+    );
   });
 
   it("refuses a manifest that is one of Seedbed's own objects", async () => {

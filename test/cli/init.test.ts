@@ -48,7 +48,7 @@ describe("seedbed init", () => {
       const { stdout } = await run("git", ["check-ignore", ...paths, "Pulumi.dev.yaml"], { cwd });
       assert.deepEqual(stdout.trim().split("\n"), paths);
       assert.ok(read(".gitignore").startsWith(text ?? ""));
-      if (text?.includes("\r")) assert.equal(read(".gitignore"), `${text}*.kubeconfig\r\nage.key\r\n`);
+      if (text?.includes("\r")) assert.equal(read(".gitignore"), `${text}*.kubeconfig\r\nage.key\r\n*.snapshot.db\r\n`);
     });
   }
 

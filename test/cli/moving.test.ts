@@ -107,6 +107,11 @@ describe("moving a kubeadm cluster", () => {
     assert.deepEqual([claimMappings.username.prefix, claimMappings.groups.prefix], ["https://id.example.com#", ""]);
   });
 
+  it("keeps the audience of the tokens that pods hold", async () => {
+    const { block } = await imported(["--service-account-issuer=https://oidc.example.com"]);
+    assert.equal(block.kubeAPIServer.extraArgs["api-audiences"], "https://oidc.example.com");
+  });
+
   it("names what has no equivalent, without its value", async () => {
     const { notes, block } = await imported(["--token-auth-file=/etc/canary.csv"]);
     assert.match(notes, /WHO MAY DO WHAT CHANGES: --token-auth-file/);

@@ -201,3 +201,19 @@ describe("a rehearsal's report", () => {
     );
   });
 });
+
+describe("an undelete beside a new PVC of the same name", () => {
+  for (const [policy, fate, isLost] of [
+    ["Retain", "blocked", false],
+    ["Delete", "leave", true],
+  ])
+    it(`names the old disk, whose policy was ${policy}`, () => {
+      const claim = (volumeName) => old("v1", "PersistentVolumeClaim", "data", { spec: { volumeName } });
+      const volume = old("v1", "PersistentVolume", "first", { spec: { persistentVolumeReclaimPolicy: policy } });
+      const [item] = planOf([claim("first")], {
+        live: [claim("second").object],
+        oldVolumes: new Map([["first", volume]]),
+      });
+      assert.deepEqual([item.fate, item.isLost, /volume first/.test(item.notes[0])], [fate, isLost, true]);
+    });
+});

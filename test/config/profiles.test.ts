@@ -221,7 +221,7 @@ describe("seedbed config", () => {
       },
     });
     const text = describeConfig(validateStackFile(path));
-    assert.match(text, /version: 1\.34\.3 # \S+\/a\.yaml:3\n +deletionProtection: true # default\n/);
+    assert.match(text, /version: 1\.34\.3 # \S+\/a\.yaml:3\n +upgrade:\n +rehearse: true # default\n/);
     assert.match(text, /licence: <secret> # \S+prod\.yaml:\d+/);
     assert.doesNotMatch(text, /canary/);
   });

@@ -36,6 +36,7 @@ describe("the summary of a run", () => {
     ];
     assert.deepEqual(describeChanges(changes, intent(), intent()), [
       "starts new, woken",
+      "stops every pod of stopped",
       "restarts coredns",
       "may restart the pods of chart cilium",
       "replaces every machine of web-large",

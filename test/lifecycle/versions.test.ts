@@ -1,5 +1,8 @@
 import assert from "node:assert/strict";
 import { renderConfig } from "../../cli/render";
+import { pastRunsOf } from "../../components/guards/past-runs";
+import { stepOf } from "../../components/guards/step";
+import { VERSION_LABEL } from "../../components/kubernetes/names";
 import { findingsFor } from "../../components/guards/readiness";
 import { aboutNewerNodes } from "../../components/guards/skew";
 import { versionObjections, wayBack } from "../../components/guards/versions";
@@ -198,5 +201,17 @@ describe("readiness for a minor", () => {
       "api/volumeattributesclasses.v1beta1.storage.k8s.io",
       "helm/shop/cart",
     ]);
+  });
+});
+
+describe("an upgrade that has served and not finished", () => {
+  it("still counts after a rollback that was refused", () => {
+    const metadata = { name: "kube-apiserver", labels: { [VERSION_LABEL]: "1.34.3" } };
+    const deployments = [{ metadata, spec: { template: { metadata } } }];
+    const { intent, observed } = factsOf(
+      { version: "1.33.4" },
+      { before: { version: "1.33.4" }, observed: { deployments } },
+    );
+    assert.equal(stepOf(intent, pastRunsOf(intent, observed), observed).minor, "back");
   });
 });

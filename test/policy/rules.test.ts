@@ -16,6 +16,7 @@ const NAMESPACE = "Namespace web/shoot--prod--web";
 const RECORD = "Stash web/record";
 const CHART = "HelmChart web/chart";
 const RESTORE = "Operation web/operation/restore";
+const UNRENDERED = { id: "Stash web/charts/mine", inputs: { input: { isUnrendered: true } } };
 const PASSWORD = "hunter2";
 
 const pod =
@@ -254,9 +255,10 @@ const CASES: Record<string, [string, (resource) => unknown, RegExp?, object?][]>
     /deletionProtection/,
   ]),
   "audit-policy": [
-    [API, without("audit-policy-file"), /auditPolicy/],
-    [API, without("audit-log-path"), /auditPolicy/],
+    [API, without("audit-policy-file"), /no trace/],
+    [API, without("audit-webhook-config-file"), /auditWebhook/],
   ],
+  "charts-rendered": [[RECORD, (resource) => Object.assign(resource, UNRENDERED), /no rule has seen its objects/]],
   "supported-version": [
     [RECORD, fact({ version: "1.30.14" }), /1.30.14/],
     [RECORD, fact({ oldestKubelet: 31 }), /a pool runs 1.31/],
@@ -282,7 +284,7 @@ describe("the policy rules", () => {
       highAvailability: "node",
       endpoint: { sourceRanges: ["198.51.100.0/24"] },
       etcd: { backup: { recipients: [], s3: { endpoint: "https://s3.example.com", bucket: "etcd" } } },
-      kubeAPIServer: { auditPolicy: { rules: [{ level: "Metadata" }] } },
+      kubeAPIServer: { auditWebhook: { url: "https://audit.example.com" } },
     };
     const credentials = { s3AccessKeyID: "id", s3SecretAccessKey: "key" };
     const rendered = await renderShoot(production, { monitoring: true }, credentials);

@@ -26,7 +26,7 @@ const NODES = ["master", "worker"];
 describe("a kubeadm cluster that moves in and out", () => {
   let stack, hosts, nodeSettings, balancer, cluster, webhookAnswers, token, writer, client, printed, web;
   const at = (...path) => join(stack.folder, ...path);
-  const configure = () => stack.configure({ shoots: { web }, credentials: { web: sshCredentials() } });
+  const configure = () => stack.configure({ shoots: { web }, credentials: web.workers && { web: sshCredentials() } });
   /** The command of a printed step. */
   const commandIn = (text, start) => text.split("\n").find((line) => line.startsWith(start));
   const step = (start) => asRoot("master", `cd /root; ${commandIn(printed.steps.join("\n"), start)}`);
@@ -179,6 +179,10 @@ describe("a kubeadm cluster that moves in and out", () => {
   it("is upgraded, has its nodes listed as hosts, and gets CAs of its own", async () => {
     delete web.etcd;
     web.version = NEW;
+    assert.match((await configure().attempt("preview")).output, /webhook\/webhook: .* fails closed on pod kube-system/);
+    const matchLabels = { "kubernetes.io/metadata.name": "default" };
+    const patch = [{ op: "add", path: "/webhooks/0/namespaceSelector", value: { matchLabels } }];
+    await cluster.text("patch", "validatingwebhookconfiguration/webhook", "--type=json", "-p", JSON.stringify(patch));
     await configure().up();
     assert.match(await cluster.text("get", "--raw", "/version"), /"minor": "34"/);
     // For the export.
@@ -200,6 +204,13 @@ describe("a kubeadm cluster that moves in and out", () => {
     assert.equal(publicKey.asymmetricKeyType, "ec");
   });
 
+  it("takes back an export", async () => {
+    await succeeds(stack.seedbed("export", "web", "--to", at("undone"), "--stop"));
+    assert.notEqual((await cluster.attempt(["get", "nodes", "--request-timeout=3s"])).code, 0);
+    await succeeds(stack.seedbed("export", "web", "--undo"));
+    await eventually(() => webhookAnswers("--kubeconfig", cluster.kubeconfig));
+  });
+
   it("moves out by the steps of its export, with its nodes and pods untouched", async () => {
     const [before, since, folder] = [await running(), Date.now(), at("export")];
     await succeeds(stack.seedbed("export", "web", "--to", folder, "--stop"));
@@ -212,6 +223,7 @@ describe("a kubeadm cluster that moves in and out", () => {
     balancer.lead(hosts.master.address, 6443);
     await asRoot("master", `cd /root/export\n${blocks.map(([, lines]) => lines).join("")}`);
     await isWhole(before, since);
+    assert.match((await stack.attempt("up")).output, /an export has stopped the shoot's API/);
     await succeeds(stack.attempt("destroy"));
     assert.deepEqual(await running(), before);
     console.log(`      ${await writer.verify()}`);

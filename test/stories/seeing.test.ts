@@ -113,7 +113,7 @@ describe("what a user can see of a shoot with two nodes, behind the router", () 
     });
     const report = readFileSync(file, "utf8");
     assert.match(report, /"shootVersion": "v1\.34[^]*kube-apiserver-[\w-]+\/kube-apiserver[^]*it is <hidden>/);
-    assert.doesNotMatch(report, /canary|PRIVATE KEY|client-key/);
+    assert.doesNotMatch(report, /canary|PRIVATE KEY|client-key-data/);
     assert.equal(statSync(file).mode & 0o777, 0o600);
     await eventually(isClean);
   });
@@ -200,11 +200,9 @@ describe("what a user can see of a shoot with two nodes, behind the router", () 
       webhooks,
     });
     await eventually(async () => {
-      await shoot.attempt(
-        ["create", "--dry-run=server", "-f", "-"],
-        JSON.stringify({ apiVersion: "v1", kind: "LimitRange", metadata: { name: "a" }, spec: { limits: [] } }),
-      );
-      assert.match((await stack.seedbed("status")).output, /slow +webhook slow.example.com takes 2.0 s/);
+      const range = { apiVersion: "v1", kind: "LimitRange", metadata: { name: "a" }, spec: { limits: [] } };
+      await succeeds(shoot.attempt(["create", "--dry-run=server", "-f", "-"], JSON.stringify(range)));
+      assert.match((await stack.seedbed("status")).output, /slow +webhook slow.example.com took over 1 s/);
     });
     hanging.close();
   });

@@ -2,14 +2,13 @@
 import * as k8s from "@pulumi/kubernetes";
 import * as pulumi from "@pulumi/pulumi";
 import { type ChartObject, shownObjects } from "../../kubernetes/charts";
-import { STASH } from "../../kubernetes/effects";
 import { stableKinds } from "../../kubernetes/kinds";
 import { valueOf } from "../../runtime/barrier";
 import { type Component, digestOf } from "../../runtime/component";
 import { discoverAll } from "../../runtime/discovery";
 import { messageOf } from "../../runtime/rest";
 import { storedOutputs } from "../../runtime/state";
-import { nameOf, stashIn } from "../../runtime/stored";
+import { stashIn } from "../../runtime/stored";
 
 export interface Template {
   /** Of the resource that lists the objects. Theirs begin with it. */
@@ -31,6 +30,10 @@ interface Listing {
   readonly digest: string;
   /** They were made with secret values, so they are secret as a whole. */
   readonly isSecret: boolean;
+  /** Of the copies. The state keeps those of deleted objects until a run finishes. */
+  readonly keys: readonly string[];
+  /** The chart could not be templated, so the copies are an earlier one's. */
+  readonly isUnrendered?: boolean;
 }
 
 export interface Shown {
@@ -50,12 +53,18 @@ export async function showObjects(scope: Component, template: Template): Promise
   const [before, renderer] = [stashIn<Listing>(stored, name), rendererOf(scope)];
   const digest = digestOf([chart, values, namespace, hooks]);
   const isChanged = digest !== before?.digest;
-  const fresh = isChanged && values && (await render(scope, renderer, template, values, hasSecrets));
-  const kept = stored.flatMap(({ urn }) => (urn.includes(`${STASH}::${name}/`) ? nameOf({ urn }) : []));
+  const isDue = isChanged || before.isUnrendered;
+  const fresh = isDue && values && (await render(scope, renderer, template, values, hasSecrets));
   const objects = fresh
     ? Object.entries(fresh.objects).map(([key, object]) => [`${name}/${key}`, object] as const)
-    : kept.map((key) => [key, stashIn<ChartObject>(stored, key)] as const);
-  const listing = fresh ? { digest, isSecret: fresh.isSecret } : (before ?? { digest: "", isSecret: false });
+    : (before?.keys ?? []).map((key) => [key, stashIn<ChartObject>(stored, key)] as const);
+  const listing: Listing = {
+    digest,
+    isSecret: (fresh || before)?.isSecret ?? false,
+    keys: objects.map(([key]) => key),
+    // A preview may not know the values yet.
+    ...(isDue && values && !fresh && { isUnrendered: true }),
+  };
   const copies = objects.map(
     ([key, object]) =>
       new pulumi.Stash(key, { input: listing.isSecret ? pulumi.secret(object) : object }, { parent: scope }),

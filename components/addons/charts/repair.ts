@@ -21,10 +21,13 @@ interface Drift {
   readonly isGone: boolean;
 }
 
-/** What is empty in a template is left to a controller, as a webhook's `caBundle` is. */
-function withoutEmptyFields(object: ChartObject): ChartObject {
+/** What is empty in a template is left to a controller or a hook. So is a webhook's `caBundle`, unless its object is gone. */
+function withoutEmptyFields(object: ChartObject, isLive: boolean): ChartObject {
+  const isData = ["Secret", "ConfigMap"].includes(object.kind);
   const isEmpty = (key: string, value: unknown) =>
-    value === null || (["caBundle", "rules"].includes(key) && (value as string).length === 0);
+    value === null ||
+    (key === "rules" && (value as unknown[]).length === 0) ||
+    (isLive && (key === "caBundle" || (isData && value === "")));
   const json = JSON.stringify({ ...object, status: undefined }, (key, value: unknown) =>
     isEmpty(key, value) ? undefined : value,
   );
@@ -48,7 +51,7 @@ async function driftOf({ rest }: KubeApi, kinds: readonly Served[], wanted: Char
   const path = pathOf(served, wanted.metadata);
   const live = await rest.get<AnyObject>(path);
   const spec = live && isAutoscaled(live) ? { spec: { ...(wanted.spec as object), replicas: null } } : {};
-  const object = withoutEmptyFields({ ...wanted, ...spec });
+  const object = withoutEmptyFields({ ...wanted, ...spec }, live !== undefined);
   if (!live) return [{ path, object, isGone: true }];
   if (live.metadata.deletionTimestamp) return [];
   // An immutable field, or a webhook that is down, would refuse the repair too.

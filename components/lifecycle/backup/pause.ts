@@ -5,11 +5,14 @@ import { failOn, waitUntil } from "../../runtime/wait";
 
 /** Set in the same write that stops a workload, so that any later run knows to start it again. */
 const REPLICAS = "seedbed.io/replicas-before-restore";
+const EXPORTED = "seedbed.io/exported";
 const STOP_SECONDS = 300;
 
 export function isPaused(workload: Workload | undefined): boolean {
   return Boolean(workload?.metadata?.annotations?.[REPLICAS]);
 }
+
+export const isExported = (workload: Workload): boolean => Boolean(workload.metadata?.annotations?.[EXPORTED]);
 
 /** Stops a shoot's workloads for a restore, and starts them again. */
 export class ControlPlaneSwitch {
@@ -27,6 +30,19 @@ export class ControlPlaneSwitch {
 
   stopClients(): Promise<void> {
     return this.stopAll("Deployment");
+  }
+
+  /** No run starts them again, since the shoot may be served elsewhere by then. */
+  async stopForExport(): Promise<void> {
+    const ref = { namespace: this.namespace, name: API_SERVER };
+    await this.seed.patch("Deployment", ref, { metadata: { annotations: { [EXPORTED]: "true" } } });
+    await this.stopClients();
+  }
+
+  async undoExport(): Promise<void> {
+    const ref = { namespace: this.namespace, name: API_SERVER };
+    await this.seed.patch("Deployment", ref, { metadata: { annotations: { [EXPORTED]: null } } });
+    await this.startClients();
   }
 
   async startEtcd(): Promise<void> {

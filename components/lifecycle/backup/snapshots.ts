@@ -86,6 +86,8 @@ export function snapshotOfChanges(shoot: Shoot, restores: boolean): Operation {
   const isDue =
     restores ||
     shoot.step.isRollback ||
+    // The log does not say which minor wrote it, so what the new one writes must follow a snapshot of its own.
+    shoot.step.minor === "up" ||
     (causes.some(Boolean) && notesOnBackups(observed).changedSnapshot !== note.changedSnapshot);
   return snapshot(shoot, {
     subject: "changed",
