@@ -144,6 +144,8 @@ export const command: Command = {
     );
     for (const [file, content] of Object.entries({
       ...filesOf(saved),
+      // It may lie in the project's repository.
+      ".gitignore": "*\n",
       "README.md": stepsOf(name, saved, saved.state, saved.hasLog),
     })) {
       mkdirSync(dirname(join(folder, file)), { recursive: true });

@@ -64,7 +64,7 @@ ${block(
 )}
 
 6. Take the shoot out of the stack file and run \`pulumi up\`, or destroy the stack. That removes the old control plane from the seed, and leaves
-   the objects inside alone.${spec.cloud.provider === "none" ? "" : " First deploy \`hibernated: true\` with \`teardown.abandon: true\`, which keeps the machines."}
+   the objects inside alone.${spec.cloud.provider === "none" ? "" : " First deploy `hibernated: true` with `teardown.abandon: true`, which keeps the machines."}
 
 **The way back**, which loses only what was written since: move this node's /etc/kubernetes/manifests away, lead the address to the seed again, and run \`seedbed export ${name} --undo\`.
 ${missing.length > 0 ? `\nThe export leaves these behind:\n\n${missing.join("\n")}\n` : ""}`;

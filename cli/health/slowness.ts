@@ -50,7 +50,11 @@ export function slowness(apiServer: Measured, etcd: Measured): string[] {
       ),
     );
   const slow = named(of("admission_webhook_admission_duration_seconds_bucket"), "name")
-    .map((name) => ({ name, total: calls(name, Infinity), late: calls(name, Infinity) - calls(name, SLOW_WEBHOOK.seconds) }))
+    .map((name) => ({
+      name,
+      total: calls(name, Infinity),
+      late: calls(name, Infinity) - calls(name, SLOW_WEBHOOK.seconds),
+    }))
     .filter(({ total, late }) => late / total > SLOW_WEBHOOK.share);
   return [
     ...(all >= SLOW_DISK.leastWrites && 1 - quick / all > SLOW_DISK.share

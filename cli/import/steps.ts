@@ -41,7 +41,7 @@ export function stepsOf({ shoot, namespace, spec, ownServer, kubeletServer }: Cu
     "Start the shoot:\npulumi up",
     `While that runs, read the shoot's address from the seed. ${move}, for the ports ${port} and ${tunnelPort}.\nkubectl --namespace ${namespace} get service kube-apiserver`,
     `When it has finished, turn on the shoot's deletion protection with one more run, and try it:\npulumi up\nnpx seedbed test ${shoot}`,
-    "Stop the old etcd by moving etcd.yaml away too. Delete the snapshot and the copy of /etc/kubernetes, which hold keys and Secrets.",
+    "Stop the old etcd by moving etcd.yaml away too. Delete what holds keys and Secrets: the snapshot, the copy of /etc/kubernetes, and on a node that stays, /var/lib/etcd and the keys in /etc/kubernetes.",
   ];
 }
 

@@ -2,9 +2,8 @@
 import { existsSync } from "node:fs";
 import { connect } from "node:tls";
 import { decode, encode, Etcd, type Range } from "../../agent/etcd";
-import { API_SERVER } from "../kubernetes/names";
+import { API_SERVER, EXPORTED } from "../kubernetes/names";
 import { minorOf } from "../kubernetes/versions";
-import { isExported } from "../lifecycle/backup/pause";
 import type { ImportedFrom } from "../records/format";
 import type { Problem } from "../spec/problems";
 import { type Facts, objection } from "./facts";
@@ -45,7 +44,7 @@ export function objectionsToExported({ name, intent, observed }: Facts): Problem
   return objection(
     "endpoint",
     intent.mode !== "abandoned" &&
-      observed.deployments.some(isExported) &&
+      observed.deployments.some(({ metadata }) => metadata?.annotations?.[EXPORTED]) &&
       `an export has stopped the shoot's API; take the shoot out of the config, or take it back with \`seedbed export ${name} --undo\``,
   );
 }

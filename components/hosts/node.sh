@@ -130,7 +130,8 @@ note() {
   ! grep -qsxF -- "$2" "$own/$1" || return 0
   if [[ -e $2 && ! -e $own/before$2 ]]; then
     install -d -m 700 $own/before
-    cp -a --parents "$2" $own/before
+    mkdir -p "$(dirname "$own/before$2")"
+    cp -a "$2" "$own/before$2"
   fi
   echo "$2" >>"$own/$1"
 }

@@ -132,7 +132,7 @@ describe("the objects of charts", () => {
     assert.match((await offline("check")).output, violation);
     assert.match(
       (await succeeds(offline("render"))).stdout,
-      /kind: Deployment\nmetadata:\n  name: metrics-metrics-server/,
+      /kind: Deployment\nmetadata:\n {2}name: metrics-metrics-server/,
     );
     edit("      hostNetwork: true\n", "");
   });

@@ -237,7 +237,7 @@ describe("a shoot's past, with a node and a client that writes", () => {
     const { output } = await succeeds(stack.seedbed("history", "web", "secret/database", "-n", "shop"));
     assert.match(
       output,
-      /changed +Secret +shop +database +kubectl-patch\n[^]*-  password: \(hidden value 1\)\n\+  password: \(hidden value 2\)/,
+      /changed +Secret +shop +database +kubectl-patch\n[^]*- {2}password: \(hidden value 1\)\n\+ {2}password: \(hidden value 2\)/,
     );
     assert.doesNotMatch(output, new RegExp(`canary|${btoa("canary")}`));
   });

@@ -100,7 +100,11 @@ export async function kubeadmCluster(master, worker, version, nodeSettings) {
   await Promise.all([master, worker].map((host) => asRoot(host, "cat >/root/prepare; bash /root/prepare", script)));
   for (const name of ["etcdctl", "etcdutl"]) await install(master, await tool(name), `/usr/local/bin/${name}`);
   await install(master, await tool("kubectl", version), "/usr/local/bin/kubectl");
-  await asRoot(master, "mkdir -p /etc/kubernetes/encryption; cat >/etc/kubernetes/encryption/config.yaml", stringify(ENCRYPTION));
+  await asRoot(
+    master,
+    "mkdir -p /etc/kubernetes/encryption; cat >/etc/kubernetes/encryption/config.yaml",
+    stringify(ENCRYPTION),
+  );
   const config = configOf(version).map((document) => stringify(document));
   await asRoot(master, "cat >/root/init.yaml; kubeadm init --config /root/init.yaml", config.join("---\n"));
   const join = await asRoot(master, "kubeadm token create --print-join-command");

@@ -1,18 +1,15 @@
-import { API_SERVER, CONTROL_PLANE_ROLE } from "../../kubernetes/names";
+import { API_SERVER, CONTROL_PLANE_ROLE, EXPORTED } from "../../kubernetes/names";
 import type { KubeApi } from "../../runtime/api";
 import { mayRun, podsOf, waitForRollout, type Workload, type WorkloadRef } from "../../runtime/rollout";
 import { failOn, waitUntil } from "../../runtime/wait";
 
 /** Set in the same write that stops a workload, so that any later run knows to start it again. */
 const REPLICAS = "seedbed.io/replicas-before-restore";
-const EXPORTED = "seedbed.io/exported";
 const STOP_SECONDS = 300;
 
 export function isPaused(workload: Workload | undefined): boolean {
   return Boolean(workload?.metadata?.annotations?.[REPLICAS]);
 }
-
-export const isExported = (workload: Workload): boolean => Boolean(workload.metadata?.annotations?.[EXPORTED]);
 
 /** Stops a shoot's workloads for a restore, and starts them again. */
 export class ControlPlaneSwitch {
