@@ -24,8 +24,9 @@ const subjectName = ({ kind, namespace, name }: RbacV1Subject) =>
   kind === "ServiceAccount" ? `${namespace}/${name}` : name;
 
 /** Whether it may do everything, or give itself that. */
-function isAdministrative({ rules = [] }: V1ClusterRole): boolean {
-  return rules.some(({ verbs, resources = [], resourceNames = [] }) => {
+function isAdministrative({ rules }: V1ClusterRole): boolean {
+  // A role with no rules has null there.
+  return (rules ?? []).some(({ verbs, resources = [], resourceNames = [] }) => {
     const reaches = (...names: string[]) =>
       resourceNames.length === 0 && resources.some((one) => one === "*" || names.includes(one));
     const may = (...names: string[]) => verbs.some((verb) => verb === "*" || names.includes(verb));

@@ -23,10 +23,7 @@ export type Binding = (V1RoleBinding | V1ClusterRoleBinding) & { readonly kind: 
 
 export async function bindingsIn(api: KubeApi): Promise<Binding[]> {
   const kinds = ["ClusterRoleBinding", "RoleBinding"] as const;
-  // A binding with no subjects may have null there.
-  const list = async (kind: Binding["kind"]) =>
-    (await api.list(kind)).map((one) => ({ ...one, kind, subjects: one.subjects ?? [] }));
-  return (await Promise.all(kinds.map(list))).flat();
+  return (await Promise.all(kinds.map(async (kind) => (await api.list(kind)).map((one) => ({ ...one, kind }))))).flat();
 }
 
 export const credentialOf = ({ metadata }: Binding): string | undefined => metadata?.labels?.[LABEL];

@@ -178,10 +178,16 @@ describe("what a user can see of a shoot with two nodes, behind the router", () 
 
   it("names a webhook that times out", async () => {
     const rules = [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["limitranges"] }];
-    const clientConfig = { url: `https://${seedNode.address}:${await freePort()}/` };
-    const hanging = createServer(() => undefined)
-      .listen(Number(new URL(clientConfig.url).port), seedNode.address)
+    const [port, metadata] = [await freePort(), { name: "slow", namespace: "default" }];
+    const hanging = createServer((socket) => socket.on("error", () => undefined))
+      .listen(port, seedNode.address)
       .unref();
+    const subsets = [{ addresses: [{ ip: seedNode.address }], ports: [{ port }] }];
+    await shoot.apply(
+      { apiVersion: "v1", kind: "Service", metadata, spec: { ports: [{ port: 443, targetPort: port }] } },
+      { apiVersion: "v1", kind: "Endpoints", metadata, subsets },
+    );
+    const clientConfig = { service: metadata };
     const webhooks = [
       {
         name: "slow.example.com",
