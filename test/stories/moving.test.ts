@@ -86,6 +86,7 @@ describe("a kubeadm cluster that moves in and out", () => {
 
   before(async () => {
     [stack, hosts] = await Promise.all([TestStack.create("moving"), startHosts(...NODES), loadVersion(OLD)]);
+    await mirrorOf(NEW);
     nodeSettings = await mirrorOf(OLD);
     for (const version of [OLD, NEW]) await pushControlPlane(version);
     (balancer = startBalancer()).lead(hosts.master.address, 6443);
