@@ -36,7 +36,7 @@ const CHECKS: Readonly<Record<string, readonly [RegExp, string]>> = {
   "storage-media-type": [/^application\/(json|yaml|vnd\.kubernetes\.protobuf)$/, "one such as application/json"],
   "service-node-port-range": [/^\d{1,5}([-+]\d{1,5})?$/, "a range such as 30000-32767"],
   "goaway-chance": [/^(0|0?\.0*|0?\.0[01]\d*|0?\.020*|[\d.]+e-\d+)$/, "a share from 0 to 0.02"],
-  "emulated-version|min-compatibility-version|show-hidden-metrics-for-version": [
+  "show-hidden-metrics-for-version": [
     /^((\w+=)?v?1\.\d\d(,|$))*$/,
     'a minor in quotes, such as "1.30", since YAML reads 1.30 as 1.3',
   ],

@@ -96,7 +96,7 @@ const CASES: [string, object, RegExp?, object?][] = [
   ["a duration without a unit", flags({ "event-ttl": 3600 }), /event-ttl: 3600 would stop kube-apiserver/],
   ["yes for true", flags({ "enable-garbage-collector": "yes" }), /write true or false/],
   ["a list for a single value", flags({ "event-ttl": ["1h", "2h"] }), /takes one value/],
-  ["a minor that lost its zero", flags({ "emulated-version": 1.3 }), /YAML reads 1.30 as 1.3/],
+  ["a minor that lost its zero", flags({ "show-hidden-metrics-for-version": 1.3 }), /YAML reads 1.30 as 1.3/],
   ["the address that the pod has anyway", { kubeScheduler: { extraArgs: { "bind-address": "0.0.0.0" } } }],
   [
     "a list of controllers without the signer",

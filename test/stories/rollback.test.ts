@@ -23,7 +23,7 @@ for (const [OLD, NEW] of VERSIONS.slice(1).map((version, index) => [VERSIONS[ind
     const [old, next, node] = [minorOf(OLD), minorOf(NEW), `from-${minorOf(OLD).slice(2)}`];
     let stack, shoot, writer;
     async function deploy(versions) {
-      // The sandbox has cgroup v1, and keeps its node on a minor that runs there.
+      // The sandbox has cgroup v1, and tells its kubelets to bear with that.
       const upgrade = { accept: [`node/${node}/cgroup`] };
       const highAvailability = OLD === "1.33.4" ? "node" : "none";
       const { update, output } = (await stack
@@ -41,7 +41,7 @@ for (const [OLD, NEW] of VERSIONS.slice(1).map((version, index) => [VERSIONS[ind
       for (const version of [OLD, NEW]) await loadVersion(version, "kubeProxy", "konnectivityAgent");
       await deploy({ version: OLD });
       shoot = await stack.shoot("web");
-      await addWorker(stack, "web", node, "--version", OLD < "1.35" ? OLD : "1.34.3");
+      await addWorker(stack, "web", node, "--version", OLD);
       await addonsReady(shoot);
       writer = startWriter(shoot.kubeconfig);
     });
