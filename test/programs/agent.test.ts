@@ -147,7 +147,7 @@ describe("the backup agent, with a real etcd and a real S3 server", () => {
       await sleep(Math.max(0, old.time - Date.now()));
       askedAt = Date.now();
       later = await save(bucket);
-      undo = await takeSnapshot(member.api, bucket, [fingerprintOf(key1)], "incident");
+      undo = await takeSnapshot(member.api, bucket, [fingerprintOf(key1)], { undoes: "incident" });
     });
 
     it("takes a running etcd back to the snapshot from before it was asked to, without the log's deletion", async () =>
@@ -253,7 +253,7 @@ describe("the backup agent, with a real etcd and a real S3 server", () => {
     for (let count = 0; count < 5; count++) await member.api.put("/tick", "");
     const good = await save(bucket);
     await assert.rejects(save(bucket, [key1], empty), /older data than its backups/);
-    await takeSnapshot(empty.api, bucket, [fingerprintOf(key1)], "back");
+    await takeSnapshot(empty.api, bucket, [fingerprintOf(key1)], { undoes: "back" });
     await empty.kill();
     assert.equal((await restoring(bucket, "latest")).snapshot, good.name);
   });
