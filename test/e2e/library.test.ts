@@ -101,10 +101,8 @@ describe("the package, installed from its tarball", () => {
     // The signer dates it back five minutes.
     assert.equal(Date.parse(certificate.validTo) - Date.parse(certificate.validFrom), 20 * 60_000);
     const shoot = kubectl(file);
-    assert.deepEqual(JSON.parse(await shoot.text("auth", "whoami", "-o", "json")).status.userInfo.groups, [
-      "seedbed:admins",
-      "system:authenticated",
-    ]);
+    const { groups } = JSON.parse(await shoot.text("auth", "whoami", "-o", "json")).status.userInfo;
+    assert.match(groups.join(), /^seedbed:credential:\w+,system:authenticated$/);
     assert.equal(await shoot.text("auth", "can-i", "*", "*"), "yes\n");
     assert.deepEqual((await shoot.get("certificatesigningrequests")).items, []);
   });
