@@ -5,7 +5,7 @@ import { KubeApi } from "../components/runtime/api";
 import { failOn, waitUntil } from "../components/runtime/wait";
 import { CREDENTIALS, peakDuring, shootWith, withStore } from "./backups";
 import { run, secondsFor, times } from "./measure";
-import type { Row } from "./report";
+import { inSeconds, type Row } from "./report";
 import { Stack } from "./stack";
 
 const OBJECTS = [200, 2000] as const;
@@ -44,37 +44,24 @@ function measure(objects: number, runs: number) {
 export function undelete(runs: number): Promise<Row[]> {
   return withStore(async () => {
     const [small, large] = [await measure(OBJECTS[0], runs), await measure(OBJECTS[1], runs)];
-    const row = (work: string, unit: Row["unit"], values: number[], baseline: number[], target: number) => ({
-      work,
-      unit,
-      values,
-      baseline,
-      target,
+    const grown = (key: "undelete" | "MiB") => ({
+      values: large.map((result) => result[key]),
+      baseline: small.map((result) => result[key]),
+      target: 10,
     });
-    const column = (results: typeof small, key: keyof (typeof small)[number]) => results.map((result) => result[key]);
     return [
-      row(
-        "`undelete` of 200 objects, against a whole restore",
-        "s",
-        column(small, "undelete"),
-        column(small, "restore"),
-        1,
-      ),
-      row(
-        "`undelete` of 2,000 objects, against a whole restore",
-        "s",
-        column(large, "undelete"),
-        column(large, "restore"),
-        1,
-      ),
-      row(
-        "the same, against a tenth of the objects and of the log",
-        "s",
-        column(large, "undelete"),
-        column(small, "undelete"),
-        10,
-      ),
-      row("its copy's peak memory", "MiB", column(large, "MiB"), column(small, "MiB"), 10),
+      {
+        work: "`undelete` of 200 objects, against a whole restore",
+        ...inSeconds(small, "undelete", "restore"),
+        target: 1,
+      },
+      {
+        work: "`undelete` of 2,000 objects, against a whole restore",
+        ...inSeconds(large, "undelete", "restore"),
+        target: 1,
+      },
+      { work: "the same, against a tenth of the objects and of the log", unit: "s", ...grown("undelete") },
+      { work: "its copy's peak memory", unit: "MiB", ...grown("MiB") },
     ];
   });
 }

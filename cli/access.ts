@@ -1,9 +1,10 @@
 import type { RbacV1Subject, V1ClusterRole } from "@kubernetes/client-node";
+import { revoke } from "../components/lifecycle/backup/credentials";
 import { KubeApi } from "../components/runtime/api";
 import { because } from "../components/runtime/wait";
 import { didYouMean } from "../components/spec/wording";
 import { type Command, EXIT, InputError, printJSON } from "./command";
-import { type Binding, bindingsIn, credentialOf, isValid, recorded, revoke } from "./credentials";
+import { type Binding, bindingsIn, credentialOf, isValid, recorded } from "./credentials";
 import { adminOf, readShoots, shootNamed } from "./deployed";
 import { CONFIG_FILE_OPTION, STACK_OPTIONS } from "./pulumi";
 import type { DeployedShoot } from "./state";

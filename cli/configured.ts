@@ -5,6 +5,7 @@ import { Agent } from "node:https";
 import { join, posix, resolve } from "node:path";
 import { buffer } from "node:stream/consumers";
 import pLimit from "p-limit";
+import { hostOf } from "../components/kubernetes/addresses";
 import type { StoredObject } from "../agent/layout";
 import { reasonOf } from "../agent/programs";
 import { validateStack } from "../components/config";
@@ -64,7 +65,7 @@ export function folderFromHere({ name, namespace, spec, credentials }: Configure
   const { hostname, port, protocol } = new URL(s3.endpoint);
   const useSSL = protocol === "https:";
   const client = new Client({
-    endPoint: hostname.replace(/^\[|\]$/g, ""),
+    endPoint: hostOf({ hostname }),
     port: Number(port) || undefined,
     useSSL,
     accessKey,

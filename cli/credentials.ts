@@ -8,7 +8,7 @@ import { CREDENTIAL_LABEL as LABEL, ROLES } from "../components/kubernetes/names
 import type { KubeApi } from "../components/runtime/api";
 
 const RECORD = "seedbed.io/record";
-export const CREDENTIAL_GROUP = "seedbed:credential:";
+const CREDENTIAL_GROUP = "seedbed:credential:";
 
 export interface Credential {
   readonly id: string;
@@ -45,11 +45,6 @@ export async function record(api: KubeApi, wanted: Omit<Credential, "id">): Prom
     await api.create(kind, { metadata, roleRef, subjects: [{ kind: "Group", name: group }] });
   }
   return { id, group, ...wanted };
-}
-
-export async function revoke(api: KubeApi, id: string): Promise<void> {
-  for (const kind of ["ClusterRoleBinding", "RoleBinding", "ClusterRole"] as const)
-    for (const { metadata = {} } of await api.list(kind, { labels: { [LABEL]: id } })) await api.delete(kind, metadata);
 }
 
 export async function recorded(api: KubeApi): Promise<Credential[]> {

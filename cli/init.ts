@@ -17,7 +17,7 @@ module.exports = () => runStack(stackConfigOf(runtime.allConfig()));
 
 const POLICY = "--policy-pack node_modules/seedbed/policy --policy-pack-config policy.json";
 
-/** The last two hold keys, under the names that the docs give them. */
+/** The last three hold keys, under the names that the docs give them. */
 const IGNORED = ["node_modules/", "*.kubeconfig", "age.key", "*.snapshot.db"];
 
 /** What to append to a .gitignore, in its own line endings. */

@@ -11,6 +11,7 @@ import { yaml } from "../../components/kubernetes/yaml";
 import type { KeyPair } from "../../components/pki/certificates";
 import type { Recorded } from "../../components/records/format";
 import { encryptedBesideSecrets } from "../../components/spec/control-plane";
+import { EXTRA_FILES } from "../../components/spec/managed-flags";
 import { nodeMasks } from "../../components/spec/networks";
 import type { ShootSpec } from "../../components/spec/shoot";
 
@@ -83,7 +84,7 @@ export function filesOf(shoot: Exported): Record<string, string> {
   const { "egress.yaml": _, ...settingsFiles } = configFiles(settings);
   const carried = Object.entries(apiServerFlags(settings)).filter(([name]) => CARRIED.test(name));
   const own = Object.entries(extraFlags(settings)).filter(
-    ([, value]) => !(config.files && String(value).startsWith("/etc/kubernetes/extra")),
+    ([, value]) => !(config.files && String(value).startsWith(EXTRA_FILES)),
   );
   const apiFlags = {
     ...Object.fromEntries([...carried, ...own]),

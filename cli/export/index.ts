@@ -1,5 +1,6 @@
 import { chmodSync, existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { hostOf } from "../../components/kubernetes/addresses";
 import { ControlPlaneSwitch } from "../../components/lifecycle/backup/pause";
 import type { KeyPair } from "../../components/pki/certificates";
 import { ROTATED } from "../../components/pki/rotation";
@@ -14,7 +15,7 @@ import { minorOf } from "../../components/kubernetes/versions";
 import { type Command, EXIT, InputError, type Invocation, printJSON } from "../command";
 import { configuredShoot, folderFromHere } from "../configured";
 import { clusterIn } from "../connection";
-import { adminOf, readState, settingsOf, shootNamed } from "../deployed";
+import { adminOf, readShoots, readState, settingsOf, shootNamed } from "../deployed";
 import { identitiesIn, openCopy } from "../key-copy";
 import { CONFIG_FILE_OPTION, projectFolder, STACK_OPTIONS } from "../pulumi";
 import { shootsIn } from "../state";
@@ -71,7 +72,7 @@ async function fromSeed(name: string, folder: string, { values, switches }: Invo
   const sentence = switches.has("stop")
     ? "The shoot's API is stopped, so the snapshot has every write."
     : "The shoot still runs, so the snapshot lacks its later writes. For the move itself, export with --stop.";
-  const endpoint = { host: hostname.replace(/^\[|\]$/g, ""), port: Number(port || 443) };
+  const endpoint = { host: hostOf({ hostname }), port: Number(port || 443) };
   return { ...exported, endpoint, state: sentence, hasLog: false, warnings: [] };
 }
 
@@ -102,7 +103,7 @@ async function fromBucket(name: string, folder: string, { values, switches }: In
 }
 
 async function undo(name: string, { values }: Invocation): Promise<number> {
-  const shoot = shootNamed(shootsIn(await readState(values.stack), projectFolder()), name);
+  const shoot = shootNamed(await readShoots(values.stack), name);
   if (!shoot.seed) throw new Error(`no run has recorded the seed of shoot ${name} yet; run \`pulumi up\``);
   await new ControlPlaneSwitch(await KubeApi.connect(shoot.seed), shoot.namespace).undoExport();
   process.stdout.write(`The API of ${name} runs on the seed again.\n`);

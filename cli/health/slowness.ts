@@ -43,13 +43,10 @@ export function slowness(apiServer: Measured, etcd: Measured): string[] {
     },
   );
   const refused = of("flowcontrol_rejected_requests_total");
+  const durations = of("admission_webhook_admission_duration_seconds_bucket");
   const calls = (name: string, within: number) =>
-    sum(
-      of("admission_webhook_admission_duration_seconds_bucket").filter(
-        ({ labels }) => labels.name === name && (Number(labels.le) || Infinity) === within,
-      ),
-    );
-  const slow = named(of("admission_webhook_admission_duration_seconds_bucket"), "name")
+    sum(durations.filter(({ labels }) => labels.name === name && (Number(labels.le) || Infinity) === within));
+  const slow = named(durations, "name")
     .map((name) => ({
       name,
       total: calls(name, Infinity),

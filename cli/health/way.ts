@@ -1,6 +1,7 @@
 /** Follows the way to an API that does not answer: DNS, the load balancer, the router, the route and the API server. */
 import { lookup } from "node:dns/promises";
 import { isIP } from "node:net";
+import { hostOf } from "../../components/kubernetes/addresses";
 import { API_SERVER } from "../../components/kubernetes/names";
 import { routeName, ROUTER } from "../../components/kubernetes/routing";
 import type { KubeApi } from "../../components/runtime/api";
@@ -20,7 +21,7 @@ export async function faultOnTheWay(
   url: string,
   resolve = addressesOf,
 ): Promise<string | undefined> {
-  const host = new URL(url).hostname.replace(/^\[|\]$/g, "");
+  const host = hostOf(new URL(url));
   const router = shoot.intent.routing?.shared ? (settingsOf(shoot)?.seed.namespace ?? "garden") : undefined;
   const entrance = router ? { namespace: router, name: ROUTER } : { namespace: shoot.namespace, name: API_SERVER };
   const where = `Service ${entrance.namespace}/${entrance.name} on the seed`;

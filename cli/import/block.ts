@@ -1,7 +1,7 @@
 /** A shoot's config that behaves as a kubeadm cluster does. */
 import { isIP } from "node:net";
 import { basename } from "node:path";
-import { hostAndPort, nthAddress, overlaps, rangeOf } from "../../components/kubernetes/addresses";
+import { hostOf, hostAndPort, nthAddress, overlaps, rangeOf } from "../../components/kubernetes/addresses";
 import { etcdVersionOf } from "../../components/kubernetes/etcd";
 import { imageFor } from "../../components/kubernetes/images";
 import { serviceNames } from "../../components/kubernetes/names";
@@ -54,7 +54,7 @@ export class Translation {
   block(encrypted: readonly string[]): Block {
     const { api, manager, scheduler } = this.source;
     const { hostname, port } = new URL(this.servers[0]);
-    const host = hostname.replace(/^\[|\]$/g, "");
+    const host = hostOf({ hostname });
     const networks = this.networks();
     const names = namesOf(this.source);
     const clusterDomain =
@@ -243,8 +243,8 @@ export class Translation {
 export function pruned(value: unknown): unknown {
   if (!value || typeof value !== "object" || Array.isArray(value))
     return Array.isArray(value) && value.length === 0 ? undefined : value;
-  const entries = Object.entries(value).flatMap(([key, inner]) =>
-    pruned(inner) === undefined ? [] : [[key, pruned(inner)] as const],
-  );
+  const entries = Object.entries(value)
+    .map(([key, inner]) => [key, pruned(inner)] as const)
+    .filter(([, inner]) => inner !== undefined);
   return entries.length > 0 ? Object.fromEntries(entries) : undefined;
 }

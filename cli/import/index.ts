@@ -108,7 +108,7 @@ export const command: Command = {
     const text = [
       `${file} now has shoot ${name}, and the state has its keys:\n\n${stringify({ [name]: block }, { lineWidth: 0 })}`,
       "The cluster keeps its own network plugin, kube-proxy and CoreDNS. docs/moving.md says how to hand those over.",
-      ...(notes.length > 0 ? [`\nWhat differs from the cluster:\n${notes.map((note) => `- ${note}`).join("\n")}`] : []),
+      `\nWhat differs from the cluster:\n${notes.map((note) => `- ${note}`).join("\n")}`,
       `\nThe cut-over:\n${steps.map((step, index) => `${index + 1}. ${indented(step)}`).join("\n")}`,
       `\n${indented(wayBack)}\n`,
     ];

@@ -31,7 +31,7 @@ function certificateIn({ folder }: Source, file: string): X509Certificate {
   }
 }
 
-function authorityIn(source: Source, file = "pki/ca.crt"): KeyPair {
+function authorityIn(source: Source, file: string): KeyPair {
   const keyFile = file.replace(/\.crt$/, ".key");
   if (!source.folder.has(keyFile))
     throw refusal(

@@ -1,5 +1,6 @@
 /** The cut-over, as `seedbed import` prints it. */
 import { isIP } from "node:net";
+import { hostAndPort } from "../../components/kubernetes/addresses";
 import type { ShootSpec } from "../../components/spec/shoot";
 
 export interface CutOver {
@@ -13,8 +14,8 @@ export interface CutOver {
 
 const MANIFESTS = "kube-apiserver.yaml kube-controller-manager.yaml kube-scheduler.yaml";
 
-export const STOP = `cd /etc/kubernetes/manifests && mv ${MANIFESTS} ..`;
-export const WAY_BACK = `cd /etc/kubernetes && mv ${MANIFESTS} manifests`;
+const STOP = `cd /etc/kubernetes/manifests && mv ${MANIFESTS} ..`;
+const WAY_BACK = `cd /etc/kubernetes && mv ${MANIFESTS} manifests`;
 
 const SNAPSHOT =
   "etcdctl --cacert /etc/kubernetes/pki/etcd/ca.crt --cert /etc/kubernetes/pki/apiserver-etcd-client.crt " +
@@ -22,7 +23,7 @@ const SNAPSHOT =
 
 export function stepsOf({ shoot, namespace, spec, ownServer, kubeletServer }: CutOver): string[] {
   const { host = "", port, tunnelPort } = spec.endpoint;
-  const endpoint = `https://${isIP(host) === 6 ? `[${host}]` : host}:${port}`;
+  const endpoint = `https://${hostAndPort(host, port)}`;
   const move =
     endpoint === ownServer
       ? "The nodes dial the old node's own address, so start a TCP relay there"

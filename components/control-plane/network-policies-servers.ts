@@ -1,13 +1,13 @@
 /** The way from a control plane to a server whose URL is in the config. */
 import type { V1Service, V1ServicePort } from "@kubernetes/client-node";
-import { BITS, contains, familyOf, rangeOf } from "../kubernetes/addresses";
+import { hostOf, BITS, contains, familyOf, rangeOf } from "../kubernetes/addresses";
 import { type EgressRule, inNamespace, NEVER_OPEN, type Peer } from "./network-policies-ranges";
 
 const SERVICE_NAME = /^(?:[^.]+\.)?([^.]+)\.([^.]+)\.svc(?:\.cluster\.local)?\.?$/;
 
 export function targetOf(url: string): { host: string; port: number } {
   const { hostname, port, protocol } = new URL(url);
-  return { host: hostname.replace(/^\[|\]$/g, ""), port: Number(port || (protocol === "http:" ? 80 : 443)) };
+  return { host: hostOf({ hostname }), port: Number(port || (protocol === "http:" ? 80 : 443)) };
 }
 
 /** Whether only DNS could tell where the URL leads. */

@@ -1,6 +1,7 @@
 /** Keeps a shoot from running beside the kubeadm cluster that it came from or went to, or without that cluster's last writes. */
 import { existsSync } from "node:fs";
 import { connect } from "node:tls";
+import { hostOf } from "../kubernetes/addresses";
 import { decode, encode, Etcd, type Range } from "../../agent/etcd";
 import { API_SERVER, EXPORTED } from "../kubernetes/names";
 import { minorOf } from "../kubernetes/versions";
@@ -55,7 +56,7 @@ function isAnotherServer(url: string, namespace: string): Promise<boolean> {
   return new Promise((resolve) => {
     // Nothing is sent, so the certificate need not be trusted.
     const socket = connect({
-      host: hostname.replace(/^\[|\]$/g, ""),
+      host: hostOf({ hostname }),
       port: Number(port || 443),
       rejectUnauthorized: false,
       timeout: DIAL_MS,

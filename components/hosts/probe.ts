@@ -1,4 +1,5 @@
 /** What a host is like. Asking writes nothing to it. */
+import { hostOf } from "../kubernetes/addresses";
 import type { Call } from "./script";
 import { type Login, NoAnswer, Session } from "./ssh";
 
@@ -101,7 +102,7 @@ export function ask(login: Login, calls: readonly Call[]): Promise<string> {
 /** `server` is the URL of a running shoot's API. */
 export function probe(login: Login, server?: string): Promise<Probed> {
   const url = server ? new URL(server) : undefined;
-  const reaching: Call[] = url ? [["reach", url.hostname.replace(/^\[|\]$/g, ""), url.port || "443"]] : [];
+  const reaching: Call[] = url ? [["reach", hostOf(url), url.port || "443"]] : [];
   return ask(login, [...reaching, ["probe"]])
     .then((output) => ({ facts: factsIn(output) }))
     .catch((error: Error) => ({ fault: error.message, isSilent: error instanceof NoAnswer }));

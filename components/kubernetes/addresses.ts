@@ -95,6 +95,9 @@ export function hostAndPort(host: string, port: number): string {
   return `${familyOf(host) === "IPv6" ? `[${host}]` : host}:${port}`;
 }
 
+/** Without the brackets that a URL has around an IPv6 address. */
+export const hostOf = ({ hostname }: Pick<URL, "hostname">): string => hostname.replace(/^\[|\]$/g, "");
+
 export function primaryFamily(ranges: readonly string[]): Family {
   return rangeOf(ranges[0] ?? "").family;
 }

@@ -1,5 +1,5 @@
 import ipaddr from "ipaddr.js";
-import { contains, parseRange } from "../kubernetes/addresses";
+import { hostOf, contains, parseRange } from "../kubernetes/addresses";
 
 /**
  * The proxy that kubectl and the Pulumi provider take from the environment. Node's libraries have other rules: they know
@@ -8,7 +8,7 @@ import { contains, parseRange } from "../kubernetes/addresses";
 export function proxyFor(server: URL, env = process.env): string | undefined {
   const read = (name: string) => env[name] || env[name.toLowerCase()] || "";
   const proxy = read(server.protocol === "http:" ? "HTTP_PROXY" : "HTTPS_PROXY");
-  const host = server.hostname.replace(/^\[|\]$/g, "");
+  const host = hostOf(server);
   const port = server.port || (server.protocol === "http:" ? "80" : "443");
   const exemptions = ["127.0.0.0/8", "::1", ...read("NO_PROXY").toLowerCase().split(",")];
   if (!proxy || host === "localhost" || exemptions.some((entry) => exempts(entry.trim(), host, port))) return undefined;
