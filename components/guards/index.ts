@@ -15,6 +15,7 @@ import { aboutReadiness } from "./readiness";
 import { aboutNewerNodes, aboutSkew } from "./skew";
 import { objectionsToOlderState, objectionsToOwner } from "./stale-state";
 import { objectionsTo } from "./transitions";
+import { objectionsToUncheckedStep } from "./unchecked-step";
 
 /** Those of the first guard that has any, as later ones take the earlier for granted. */
 export function refusalsOf(facts: Facts): string[] {
@@ -26,6 +27,7 @@ export function refusalsOf(facts: Facts): string[] {
     () => below(objectionsToVolumes(facts)),
     () => objectionsToCloud(facts),
     () => objectionsToOlderState(facts),
+    () => below(objectionsToUncheckedStep(facts)),
   ];
   for (const guard of guards) {
     const refusals = guard();

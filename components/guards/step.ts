@@ -22,17 +22,19 @@ const direction = (from: number, to: number) => (to > from ? "up" : to < from ? 
 
 export function stepOf(now: Intent, past: PastRuns | undefined, observed: Observed): Step {
   const deployment = deploymentIn(observed, API_SERVER);
-  if (!past?.finished || !deployment || now.mode !== "awake") return {};
+  if (!past || !deployment || now.mode !== "awake") return {};
+  // Either no run has got as far as an API server, or the seed has lost its record.
+  if (!past.finished && past.servingMinor === undefined) return {};
   const { metadata, spec } = deployment.spec?.template ?? {};
   // Pods that never started leave the shoot where it was, whatever their Deployment says.
   const written = lastWriter(past);
   const given = minorOf(metadata?.labels?.[VERSION_LABEL] ?? written.version);
-  const isOfNoAccount = !past.triedMayHaveServed && given !== minorOf(written.version);
+  const isOfNoAccount = past.finished && !past.triedMayHaveServed && given !== minorOf(written.version);
   const [minor, binaries] = isOfNoAccount
     ? [minorOf(written.version), minorOf(binariesOf(written))]
     : [given, minorInTag(spec?.containers[0]?.image) ?? minorOf(binariesOf(written))];
   const isSame = (["rotation", "routing", "etcdMembers"] as const).every((key) =>
-    isDeepStrictEqual(now[key], past.finished?.[key]),
+    isDeepStrictEqual(now[key], (past.finished ?? past.tried)[key]),
   );
   return {
     minor: direction(minor, minorOf(now.version)),

@@ -2,7 +2,8 @@ import assert from "node:assert/strict";
 import { renderConfig } from "../../cli/render";
 import { pastRunsOf } from "../../components/guards/past-runs";
 import { stepOf } from "../../components/guards/step";
-import { VERSION_LABEL } from "../../components/kubernetes/names";
+import { objectionsToUncheckedStep } from "../../components/guards/unchecked-step";
+import { SELECTORS, VERSION_LABEL } from "../../components/kubernetes/names";
 import { findingsFor } from "../../components/guards/readiness";
 import { aboutNewerNodes } from "../../components/guards/skew";
 import { versionObjections, wayBack } from "../../components/guards/versions";
@@ -11,7 +12,7 @@ import { objectionToMinor } from "../../components/lifecycle/backup/restore";
 import { intentOf } from "../../components/records/intent";
 import { effectiveVersion } from "../../components/spec/upgrade";
 import { describeEffects } from "../../components/summary/lines";
-import { factsOf, specOf } from "../support/facts";
+import { factsOf, LOST, specOf } from "../support/facts";
 
 /** Takes a shoot through runs that finish, and returns its last two intents, or the first refusal. */
 function walk(...configs) {
@@ -185,6 +186,12 @@ describe("readiness for a minor", () => {
     );
   });
 
+  it("refuses to leave a kube-proxy more than three minors behind", () => {
+    const metadata = { namespace: "kube-system", labels: { "k8s-app": "kube-proxy" } };
+    const on = (tag) => found({ pods: [{ metadata, spec: { containers: [{ image: `kube-proxy:${tag}` }] } }] });
+    assert.deepEqual(["v1.31.9", "v1.32.0", "latest"].map(on), [["addon/kube-proxy"], [], []]);
+  });
+
   it("refuses an API that a client uses, a chart and a node only for the minor that they break on", () => {
     const inside = {
       metrics:
@@ -213,5 +220,33 @@ describe("an upgrade that has served and not finished", () => {
       { before: { version: "1.33.4" }, observed: { deployments } },
     );
     assert.equal(stepOf(intent, pastRunsOf(intent, observed), observed).minor, "back");
+  });
+});
+
+describe("a change of minor on a seed that has lost something", () => {
+  const before = { version: "1.33.4" };
+
+  it("is still a step without the seed's record, also after a rehearsal that failed", () => {
+    const metadata = { name: "kube-apiserver", labels: { ...SELECTORS.apiServer, [VERSION_LABEL]: "1.33.4" } };
+    const spec = { containers: [{ image: "kube-apiserver:v1.33.4" }] };
+    const deployments = [{ metadata, spec: { template: { metadata, spec } } }];
+    const step = (tried, ready) => {
+      const pods = [{ metadata, spec, status: { containerStatuses: [{ ready }] } }];
+      const given = { before: { version: tried }, observed: { deployments, pods }, record: { finished: undefined } };
+      const { intent, recorded, observed } = factsOf({}, given);
+      return stepOf(intent, pastRunsOf(recorded.intent, observed), observed).minor;
+    };
+    assert.deepEqual([step("1.33.4", true), step("1.34.3", true), step("1.33.4", false)], ["up", "up", undefined]);
+  });
+
+  it("is refused without an API server, unless no rehearsal is wanted", () => {
+    const refusal = (config, observed = {}) => objectionsToUncheckedStep(factsOf(config, { before, observed }))[0];
+    for (const observed of [{}, { ...LOST, uid: undefined }])
+      assert.match(refusal({}, observed).message, /first bring the shoot back with "1.33.4"/);
+    assert.ok(refusal({ version: "1.32.3", upgrade: { rehearse: false } }));
+    assert.deepEqual(
+      [refusal({ version: "1.33.9" }), refusal({ upgrade: { rehearse: false } })],
+      [undefined, undefined],
+    );
   });
 });

@@ -5,7 +5,7 @@ import type { Inside, Topic } from "../../runtime/inside";
 import { type Facts, objection, question, type Question } from "../facts";
 import { clientFindings, releaseFindings } from "./apis";
 import { budgetFindings, webhookFindings } from "./drains";
-import { cgroupFindings, runtimeFindings } from "./nodes";
+import { cgroupFindings, proxyFindings, runtimeFindings } from "./nodes";
 
 const TOPICS = [
   "nodes",
@@ -30,6 +30,7 @@ export function findingsFor(inside: Inside<Topic>, version: string): Finding[] {
   return [
     ...cgroupFindings(inside, version),
     ...runtimeFindings(inside, version),
+    ...proxyFindings(inside, version),
     ...budgetFindings(inside),
     ...webhookFindings(inside),
     ...clientFindings(inside, version),

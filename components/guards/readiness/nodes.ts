@@ -1,7 +1,7 @@
-/** Nodes on which the kubelet of a minor would not start. */
+/** What runs on the nodes, and would not work with a minor. */
 import coerce from "semver/functions/coerce";
 import type { Finding } from "../../kubernetes/findings";
-import { minorOf, NEEDS_CGROUP_V2, NEEDS_CONTAINERD_2 } from "../../kubernetes/versions";
+import { MAX_KUBELET_SKEW, minorInTag, minorOf, NEEDS_CGROUP_V2, NEEDS_CONTAINERD_2 } from "../../kubernetes/versions";
 import type { Inside } from "../../runtime/inside";
 
 export function cgroupFindings({ cgroups }: Inside<"cgroups">, version: string): Finding[] {
@@ -25,4 +25,14 @@ export function runtimeFindings({ nodes, machines }: Inside<"nodes" | "machines"
     const message = `runs ${runtime.replace("://", " ")}, which kubelets refuse from 1.${NEEDS_CONTAINERD_2}; install containerd 2`;
     return [{ name: `node/${metadata?.name}/runtime`, message, isWarning: minorOf(version) < NEEDS_CONTAINERD_2 }];
   });
+}
+
+/** Only one that Seedbed does not run, such as kubeadm's, can fall this far behind. */
+export function proxyFindings({ pods }: Inside<"pods">, version: string): Finding[] {
+  const minors = pods
+    .filter(({ metadata }) => metadata?.namespace === "kube-system" && metadata.labels?.["k8s-app"] === "kube-proxy")
+    .flatMap(({ spec }) => minorInTag(spec?.containers[0]?.image) ?? []);
+  const [oldest, least] = [Math.min(...minors), minorOf(version) - MAX_KUBELET_SKEW];
+  const message = `is on 1.${oldest}, and must be on 1.${least} or later; set its image, or hand it over to Seedbed (docs/moving.md)`;
+  return oldest < least ? [{ name: "addon/kube-proxy", message }] : [];
 }
