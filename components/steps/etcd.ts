@@ -9,7 +9,7 @@ import { podsIn } from "../guards/observe";
 import { SELECTORS } from "../kubernetes/names";
 import { Backup } from "../lifecycle/backup";
 import { type AgentFiles, rescuer } from "../lifecycle/backup/pods";
-import { restoring, resuming } from "../lifecycle/backup/restore";
+import { restoring, resuming, tryingOlderBackup } from "../lifecycle/backup/restore";
 import { notesOnBackups, snapshotBeforeSleep, upgradeSnapshots } from "../lifecycle/backup/snapshots";
 import { rehearsals } from "../lifecycle/copy/rehearsal";
 import { importing } from "../lifecycle/import/data";
@@ -36,6 +36,7 @@ export function addEtcd(foundation: Foundation): EtcdStep {
   const upgrade = upgradeSnapshots(foundation, restore.does !== undefined);
   const rehearsal = rehearsals(foundation, restore.does !== undefined);
   operate(rehearsal.first);
+  operate(tryingOlderBackup(restore, observed, hosting));
   operate(upgrade.first);
 
   const [volumes, backup] = sequence.step(

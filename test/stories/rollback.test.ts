@@ -208,6 +208,8 @@ describe("what would break an upgrade or a rollback", () => {
       await refusal(() => trying({ version: OLD, restore: newer }).attempt("up")),
       /was made by Kubernetes 1.34, which 1.33 may not/,
     );
+    const { data } = await seed.get("-n", stack.namespace("web"), "configmap", "etcd-backup");
+    assert.equal(JSON.parse(data["settings.json"]).minor, 34);
     await trying({ version: OLD, restore: { id: "older", snapshot: before33 } }).attempt("up");
     await succeeds(stack.attempt("up", "--refresh"));
     assert.equal(await serving(shoot), "1.33 as 1.33");

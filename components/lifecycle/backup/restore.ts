@@ -4,7 +4,7 @@ import { LATEST } from "../../../agent/settings";
 import { isBound, readVolumes } from "../../control-plane/etcd/disks";
 import { targetOf } from "../../spec/backup";
 import type { Facts } from "../../guards/facts";
-import { isEtcdUp } from "../../guards/observe";
+import { isEtcdUp, type Observed } from "../../guards/observe";
 import { FOUNDER, MAX_MEMBERS, memberNames } from "../../kubernetes/etcd";
 import { type Hosting, rolloutSeconds } from "../../kubernetes/hosting";
 import { listed } from "../../kubernetes/names";
@@ -120,6 +120,38 @@ interface Place extends Hosting {
   readonly files?: AgentFiles;
   /** Its messages are logged under this. */
   readonly scope: pulumi.Resource;
+}
+
+/**
+ * Comes before the backups get the older minor. If the restore were refused only after that, their snapshots would name
+ * a minor that cannot read them.
+ */
+export function tryingOlderBackup(
+  { request, olderThan }: RestoreWork,
+  { hasBackupJob, record }: Observed,
+  hosting: Hosting,
+): Operation {
+  const { id = "", snapshot = "" } = request ?? {};
+  const isAsked = request !== undefined && (entryOf(record.restores, id)?.phase ?? "asked") === "asked";
+  const minor = minorOf(hosting.version);
+  return {
+    name: "restore",
+    subject: "trial",
+    field,
+    isVital: true,
+    does: isAsked && hasBackupJob && olderThan !== undefined && `checks that 1.${minor} can read the backup`,
+    async run(seed) {
+      const { latest, askedAt } = entryOf((await readSeedRecord(seed, hosting.namespace)).restores, id) ?? {};
+      const choice =
+        snapshot === LATEST
+          ? { TARGET: latest ?? LATEST, ASKED_AT: latest ? undefined : askedAt }
+          : { TARGET: snapshot };
+      await new BackupJobs(seed, hosting.namespace, "restore", rolloutSeconds(hosting))
+        .task("verify", choice)
+        .then((trial) => failOn(objectionToMinor(trial, minor, olderThan)))
+        .catch(because("the backup is refused, and nothing was changed"));
+    },
+  };
 }
 
 /** Members that are half swapped must never start, nor a new etcd without its data. */
