@@ -3,7 +3,7 @@ import { existsSync } from "node:fs";
 import { connect } from "node:tls";
 import { hostOf } from "../kubernetes/addresses";
 import { decode, encode, Etcd, type Range } from "../../agent/etcd";
-import { API_SERVER, EXPORTED } from "../kubernetes/names";
+import { API_SERVER } from "../kubernetes/names";
 import { minorOf } from "../kubernetes/versions";
 import type { ImportedFrom } from "../records/format";
 import type { Problem } from "../spec/problems";
@@ -45,7 +45,7 @@ export function objectionsToExported({ name, intent, observed }: Facts): Problem
   return objection(
     "endpoint",
     intent.mode !== "abandoned" &&
-      observed.deployments.some(({ metadata }) => metadata?.annotations?.[EXPORTED]) &&
+      observed.record.isExported &&
       `an export has stopped the shoot's API; take the shoot out of the config, or take it back with \`seedbed export ${name} --undo\``,
   );
 }

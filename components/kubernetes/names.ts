@@ -105,6 +105,3 @@ export const RECONCILER_NAMESPACE = "SEEDBED_RECONCILER_NAMESPACE";
 
 /** On the bindings and the record of a short-lived credential. Its value is the credential's id. */
 export const CREDENTIAL_LABEL = "seedbed.io/credential";
-
-/** On the API server's Deployment, once an export has stopped it. */
-export const EXPORTED = "seedbed.io/exported";

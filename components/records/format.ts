@@ -80,7 +80,9 @@ export interface Notes {
   readonly changedSnapshot?: string;
   /** Of the kubeadm cluster's snapshot that the data came from. */
   readonly importedRevision?: number;
-  /** When one was last taken outside the schedule. */
+  /** `seedbed export --stop` has handed the shoot over. */
+  readonly isExported?: boolean;
+  /** When a snapshot was last taken outside the schedule. */
   readonly lastSnapshot?: string;
   /** From when only this generation of the service-account key has signed, by the seed's clock. */
   readonly activation?: { readonly generation: number; readonly since: string };

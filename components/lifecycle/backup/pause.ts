@@ -1,4 +1,5 @@
-import { API_SERVER, CONTROL_PLANE_ROLE, EXPORTED } from "../../kubernetes/names";
+import { API_SERVER, CONTROL_PLANE_ROLE } from "../../kubernetes/names";
+import { writeSeedRecord } from "../../records/seed";
 import type { KubeApi } from "../../runtime/api";
 import { mayRun, podsOf, waitForRollout, type Workload, type WorkloadRef } from "../../runtime/rollout";
 import { failOn, waitUntil } from "../../runtime/wait";
@@ -31,14 +32,12 @@ export class ControlPlaneSwitch {
 
   /** No run starts them again, since the shoot may be served elsewhere by then. */
   async stopForExport(): Promise<void> {
-    const ref = { namespace: this.namespace, name: API_SERVER };
-    await this.seed.patch("Deployment", ref, { metadata: { annotations: { [EXPORTED]: "true" } } });
+    await writeSeedRecord(this.seed, this.namespace, { isExported: true });
     await this.stopClients();
   }
 
   async undoExport(): Promise<void> {
-    const ref = { namespace: this.namespace, name: API_SERVER };
-    await this.seed.patch("Deployment", ref, { metadata: { annotations: { [EXPORTED]: null } } });
+    await writeSeedRecord(this.seed, this.namespace, { isExported: false });
     await this.startClients();
   }
 
