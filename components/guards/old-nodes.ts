@@ -9,15 +9,19 @@ import { unpooled } from "./skew";
 
 export const TRUST = ["rootCA", "nodes", "machines"] as const;
 
+/** When the shoot published its new CAs beside the old. */
+function publishedAt(published: Inside<"rootCA">["rootCA"]): number {
+  const hasBoth = (published?.data?.["ca.crt"]?.match(/BEGIN CERTIFICATE/g) ?? []).length > 1;
+  const writes = (published?.metadata?.managedFields ?? []).map(({ time = 0 }) => new Date(time).getTime());
+  return hasBoth ? Math.max(...writes) : Infinity;
+}
+
 /**
  * Names the nodes that joined before the shoot published its new CAs, and so trust only the old ones. A
  * pool's nodes are left out, as the rotation replaces or renews them.
  */
 export function nodesToRejoin(inside: Inside<(typeof TRUST)[number]>): string | undefined {
-  const { rootCA: published } = inside;
-  const hasBoth = (published?.data?.["ca.crt"]?.match(/BEGIN CERTIFICATE/g) ?? []).length > 1;
-  const writes = (published?.metadata?.managedFields ?? []).map(({ time = 0 }) => new Date(time).getTime());
-  const since = hasBoth ? Math.max(...writes) : Infinity;
+  const since = publishedAt(inside.rootCA);
   const old = unpooled(inside).flatMap(({ metadata: { name = "", creationTimestamp = 0 } = {} }) =>
     new Date(creationTimestamp).getTime() > since ? [] : [name],
   );
@@ -40,18 +44,31 @@ function hostsToRenew(spec: ShootSpec, { rootCA, nodes }: Inside<"rootCA" | "nod
   return `these hosts trust only the old CAs: ${listed(old)}; run \`pulumi up\` with phase: prepare once SSH reaches them, or give them up`;
 }
 
+/** The kube-proxy and CoreDNS that a shoot has from elsewhere, as from kubeadm. Both read the CAs only when they start. */
+function podsToRestart({ kubeProxy, addons }: ShootSpec, { rootCA, pods }: Inside<"rootCA" | "pods">) {
+  const apps = [kubeProxy.enabled === false && "kube-proxy", addons.coreDNS.enabled === false && "kube-dns"];
+  const old = pods.flatMap(
+    ({ metadata: { name = "", namespace, labels = {}, creationTimestamp = 0, deletionTimestamp } = {} }) => {
+      const isOld = !deletionTimestamp && new Date(creationTimestamp).getTime() < publishedAt(rootCA);
+      return isOld && namespace === "kube-system" && apps.includes(labels["k8s-app"] ?? "") ? name : [];
+    },
+  );
+  if (old.length === 0) return undefined;
+  return `these pods in kube-system trust only the old CAs, so Services or DNS would go stale: ${listed(old)}; restart their workloads with \`kubectl rollout restart\``;
+}
+
 /** From `activate` on, the API's certificate comes from the new CAs. */
 export function aboutNodes({ spec, intent, recorded }: Facts): Question[] {
   const activates =
     recorded?.intent.rotation.authorities.phase === "prepare" && intent.rotation.authorities.phase === "activate";
   if (!activates || spec.workerless) return [];
   const path = "rotation.authorities";
-  const answer = (inside: Inside<(typeof TRUST)[number]>) =>
-    objection(path, nodesToRejoin(inside) ?? hostsToRenew(spec, inside));
+  const answer = (inside: Inside<(typeof TRUST)[number] | "pods">) =>
+    objection(path, nodesToRejoin(inside) ?? hostsToRenew(spec, inside) ?? podsToRestart(spec, inside));
   const silence = (reason: string) =>
     objection(
       path,
       `cannot ask the shoot whether its nodes trust the new CAs (${reason}); run \`pulumi up\` with phase: prepare until its API answers`,
     );
-  return [{ topics: TRUST, answer, silence }];
+  return [{ topics: [...TRUST, "pods"], answer, silence }];
 }

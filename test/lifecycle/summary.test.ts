@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
-import { nodesToRejoin } from "../../components/guards/old-nodes";
+import { aboutNodes, nodesToRejoin } from "../../components/guards/old-nodes";
 import { effectsOf } from "../../components/kubernetes/effects";
 import { intentOf } from "../../components/records/intent";
 import { shootSchema } from "../../components/spec/shoot";
 import { describeEffects, nextSteps } from "../../components/summary/lines";
+import { factsOf } from "../support/facts";
 import { one, renderShoot } from "../support/render";
 
 const intent = (more = {}) => intentOf(shootSchema.parse({ version: "1.34.3", ...more }), "shoot--prod--web");
@@ -81,6 +82,36 @@ describe("the nodes that must join again", () => {
 
   it("are those outside the pools that joined before the new authorities came", () => assert.match(ask(2), /: early$/));
   it("are all of them until then", () => assert.match(ask(1), /: early, late$/));
+});
+
+describe("a kube-proxy and CoreDNS that Seedbed does not run", () => {
+  const pod = (app, hour) => ({
+    metadata: {
+      namespace: "kube-system",
+      name: `${app}-${hour}`,
+      labels: { "k8s-app": app },
+      creationTimestamp: `2026-12-01T0${hour}:00:00Z`,
+    },
+  });
+  function refusals(config) {
+    const inPhase = (phase) => ({ ...config, rotation: { authorities: { generation: 2, phase } } });
+    const [question] = aboutNodes(factsOf(inPhase("activate"), { before: inPhase("prepare") }));
+    const rootCA = {
+      metadata: { managedFields: [{ time: "2026-12-01T05:00:00Z" }] },
+      data: { "ca.crt": "BEGIN CERTIFICATE".repeat(2) },
+    };
+    const pods = [pod("kube-proxy", 4), pod("kube-dns", 4), pod("kube-dns", 6), pod("other", 4)];
+    return question
+      .answer({ rootCA, nodes: [], machines: [], pods } as any)
+      .map(({ message }) => message)
+      .join();
+  }
+
+  it("must have started after the new CAs came, before those sign", () => {
+    assert.match(refusals({ addons: { coreDNS: { enabled: false } } }), /stale: kube-dns-4;/);
+    assert.match(refusals({ kubeProxy: { enabled: false } }), /stale: kube-proxy-4;/);
+    assert.equal(refusals({}), "");
+  });
 });
 
 describe("the proof that a run has reached the shoot", () => {
