@@ -18,6 +18,7 @@ import { differences, survey } from "./survey";
 /** The copy's nodes are dead, and these would act on that, or hold all objects in memory. */
 const SWITCHED_OFF = ["nodelifecycle", "taint-eviction-controller", "podgc", "garbagecollector", "resourcequota"];
 const WORKLOADS = ["deployments", "statefulsets", "daemonsets"];
+const KUBELET_CONFIG = "/api/v1/namespaces/kube-system/configmaps/kubelet-config";
 const SETTLE_SECONDS = 120;
 
 /** The order's own `apiServer` is the target's. */
@@ -36,6 +37,8 @@ export interface Rehearsed {
   readonly findings: readonly Finding[];
   readonly kinds: number;
   readonly objects: number;
+  /** The KubeletConfiguration of a kubeadm cluster, in YAML. */
+  readonly kubelet?: string;
 }
 
 export function rehearse(order: Order<Rehearsal>, snapshot: string, encryption: string): Promise<Rehearsed> {
@@ -74,10 +77,12 @@ export function rehearse(order: Order<Rehearsal>, snapshot: string, encryption: 
             ),
         ]);
         findings.push(...restarts);
-        return [...target.kinds.values()];
+        const config = request.imported && (await api.rest.get<{ data?: { kubelet?: string } }>(KUBELET_CONFIG));
+        return { kinds: [...target.kinds.values()], kubelet: config?.data?.kubelet };
       });
-      const kinds = (await unlessFailing("kube-apiserver", asTarget)) ?? [];
-      return { findings, kinds: kinds.length, objects: kinds.reduce((sum, { objects }) => sum + objects.size, 0) };
+      const { kinds = [], kubelet } = (await unlessFailing("kube-apiserver", asTarget)) ?? {};
+      const objects = kinds.reduce((sum, kind) => sum + kind.objects.size, 0);
+      return { findings, kinds: kinds.length, objects, kubelet };
     });
   });
 }

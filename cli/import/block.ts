@@ -31,8 +31,8 @@ type Block = Record<string, unknown>;
 export class Translation {
   /** The settings that have no equivalent, and what happens instead. */
   readonly notes = [
-    "the ConfigMaps kubelet-config and kubeadm-config become Seedbed's. Running kubelets keep their settings; for nodes that join or " +
-      "are upgraded later, copy yours from `kubectl -n kube-system get configmap kubelet-config -o yaml` to the shoot's `kubelet`",
+    "the ConfigMaps kubelet-config and kubeadm-config become Seedbed's. Running kubelets keep their settings, and " +
+      "`seedbed rehearse` names those that the shoot's `kubelet` needs for nodes that join or are upgraded later",
   ];
   readonly version: string;
   /** What nodes dial, and the old API server's own address. */

@@ -14,6 +14,7 @@ import type { ConfiguredShoot } from "../configured";
 import { connectionFrom } from "../connection";
 import { projectFolder } from "../pulumi";
 import { cleaningUp } from "../signals";
+import { kubeletFindings } from "./kubelet";
 
 export async function rehearseBeforeImport(shoot: ConfiguredShoot, { oldKeys }: ImportedFrom): Promise<Rehearsed> {
   const { name, spec, seed: settings } = shoot;
@@ -41,10 +42,15 @@ export async function rehearseBeforeImport(shoot: ConfiguredShoot, { oldKeys }: 
         stringData: { ".dockerconfigjson": content },
       });
     const hosting = hostingOf({ spec, namespace, mode: "awake" }, settings);
-    return rehearseImport(
+    const {
+      kubelet = "",
+      findings,
+      ...counts
+    } = await rehearseImport(
       seed,
       { spec, hosting, credentials: shoot.credentials as Record<string, string> },
       { snapshot, oldKeys },
     );
+    return { ...counts, findings: [...findings, ...kubeletFindings(kubelet, spec)] };
   });
 }

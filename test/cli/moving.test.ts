@@ -6,6 +6,7 @@ import { filesOf } from "../../cli/export/files";
 import { withBlock } from "../../cli/import";
 import { pruned, Translation } from "../../cli/import/block";
 import { encryptionOf, etcdOf, keysOf } from "../../cli/import/keys";
+import { kubeletFindings } from "../../cli/import/kubelet";
 import { openSource } from "../../cli/import/source";
 import { objectionsToImport } from "../../components/guards/old-cluster";
 import { createAuthority, createSigningKey, issueCertificate } from "../../components/pki/certificates";
@@ -116,6 +117,30 @@ describe("moving a kubeadm cluster", () => {
     const { notes, block } = await imported(["--token-auth-file=/etc/canary.csv"]);
     assert.match(notes, /WHO MAY DO WHAT CHANGES: --token-auth-file/);
     assert.doesNotMatch(notes + JSON.stringify(block), /canary/);
+  });
+
+  it("names the kubelets' settings that the shoot lacks, and none that kubeadm writes by itself", async () => {
+    const { block } = await imported();
+    const config = stringify({
+      authentication: {
+        anonymous: { enabled: false },
+        webhook: { cacheTTL: "0s", enabled: true },
+        x509: { clientCAFile: `${PKI}/ca.crt` },
+      },
+      clusterDNS: ["10.96.0.10"],
+      healthzPort: 10248,
+      memorySwap: {},
+      syncFrequency: "0s",
+      maxPods: 200,
+      readOnlyPort: 10255,
+    });
+    const found = (kubelet) => kubeletFindings(config, specOf({ ...block, kubelet }));
+    assert.match(found({ maxPods: 50 })[0].message, /set kubelet.maxPods: 200$/);
+    assert.deepEqual(
+      found({ maxPods: 200 }).map(({ name }) => name),
+      ["kubelet/readOnlyPort"],
+    );
+    assert.deepEqual(kubeletFindings("", specOf(block)), []);
   });
 
   const encrypted = ["--encryption-provider-config=/etc/kubernetes/enc.yaml"];

@@ -143,6 +143,15 @@ describe("a kubeadm cluster that moves in and out", () => {
       ],
     );
     await takeSnapshot();
+    const { findings } = JSON.parse((await stack.seedbed("rehearse", "web", "--json")).stdout);
+    web.kubelet = { ...FOR_HOSTS.kubelet, failSwapOn: false };
+    assert.deepEqual(
+      findings.map(({ name }) => name).sort(),
+      Object.keys(web.kubelet)
+        .map((field) => `kubelet/${field}`)
+        .sort(),
+    );
+    configure();
     assert.match((await succeeds(stack.seedbed("rehearse", "web"))).stdout, /^Nothing breaks/);
     assert.equal(writer.counts.failedWrites, 0);
   });
@@ -196,6 +205,8 @@ describe("a kubeadm cluster that moves in and out", () => {
       await configure().up();
       writer.use((cluster = await stack.shoot("web")).kubeconfig);
       if (phase !== "prepare") continue;
+      web.rotation.authorities.phase = "activate";
+      assert.match((await configure().attempt("preview")).output, /trust only the old CAs, .*coredns-.*kube-proxy-/);
       await cluster.text("-n", "kube-system", "rollout", "restart", "daemonset/kube-proxy", "deployment/coredns");
       await addonsReady(cluster);
     }
@@ -203,6 +214,16 @@ describe("a kubeadm cluster that moves in and out", () => {
     assert.notEqual((await kubectl(at("kubernetes/admin.conf")).attempt(["get", "nodes"])).code, 0);
     const { publicKey } = new X509Certificate(await asRoot("worker", "cat /etc/kubernetes/pki/ca.crt"));
     assert.equal(publicKey.asymmetricKeyType, "ec");
+  });
+
+  it("hands its kube-proxy and CoreDNS over", async () => {
+    await cluster.text("-n", "kube-system", "delete", "daemonset/kube-proxy", "deployment/coredns");
+    web.kubeProxy = { ...FOR_HOSTS.kubeProxy, enabled: true };
+    web.addons.coreDNS.enabled = true;
+    await configure().up();
+    await addonsReady(cluster);
+    assert.match(await cluster.text("-n", "kube-system", "get", "daemonset/kube-proxy", "-owide"), new RegExp(NEW));
+    await isWhole(await running(), Date.now());
   });
 
   it("takes back an export", async () => {
