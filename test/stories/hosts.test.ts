@@ -104,6 +104,16 @@ describe("three hosts, one of them behind a bastion", () => {
     await shoot.text("uncordon", "c");
   });
 
+  it("goes back a minor before the control plane does", async () => {
+    web.version = OLD;
+    const isBack = async () => /"minor": "33"/.test(await shoot.text("get", "--raw", "/version"));
+    const [kubelets] = await Promise.all([
+      eventually(isBack, 900).then(versions),
+      summary().then((text) => assert.match(text, /drains node a, takes its kubelet from 1\.34\.3 to 1\.33\.4/)),
+    ]);
+    assert.deepEqual(kubelets, { a: `v${OLD}`, b: `v${OLD}`, c: `v${OLD}` });
+  });
+
   it("rotates the CAs with no pod moved or restarted", async () => {
     const issuer = async () =>
       new X509Certificate(await onHost("c", "cat /var/lib/kubelet/pki/kubelet-client-current.pem")).issuer;

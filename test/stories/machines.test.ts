@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
+import { loadVersion } from "../support/images";
 import { CREDENTIALS, hold, loadBalancer, machinesOf, pool, shootWithStandIns, volume } from "../support/machines";
 import { eventually, seed, succeeds, TestStack } from "../support/stack";
 
-function story(title, name, tell) {
+function story(title, name, tell, version = undefined) {
   describe(title, () => {
     const web: any = {};
     web.configure = (change = {}) =>
@@ -14,7 +15,12 @@ function story(title, name, tell) {
       assert.match((await seed.attempt(["get", "namespace", web.stack.namespace("web")])).output, /NotFound/);
 
     before(async () => {
-      web.base = { ...(await shootWithStandIns()), workers: { scaled: pool(2, { maximum: 4 }), fixed: pool(1) } };
+      if (version) await loadVersion(version);
+      web.base = {
+        ...(version && { version }),
+        ...(await shootWithStandIns()),
+        workers: { scaled: pool(2, { maximum: 4 }), fixed: pool(1) },
+      };
       web.stack = await TestStack.create(name);
       await web.configure().up();
       web.shoot = await web.stack.shoot("web");
@@ -118,6 +124,27 @@ story("resizing pools", "pools-resized", (web) => {
     await web.configure({ ...grown, hibernated: true }).up();
   });
 });
+
+story(
+  "going back a minor with pools",
+  "pools-back",
+  (web) => {
+    const kubelets = async () =>
+      (await web.shoot.get("machinedeployments", "-n", "kube-system")).items.map(
+        ({ spec }) => spec.template.spec.versions.kubelet,
+      );
+    const isBack = async () => /"minor": "33"/.test(await web.shoot.text("get", "--raw", "/version"));
+
+    it("takes the pools back before the API servers", async () => {
+      await web.configure({ version: "1.34.3" }).up();
+      assert.deepEqual(await kubelets(), ["1.34.3", "1.34.3"]);
+      const [atThatTime] = await Promise.all([eventually(isBack, 600).then(kubelets), web.configure().up()]);
+      assert.deepEqual(atThatTime, ["1.33.4", "1.33.4"]);
+      await web.stack.up("--expect-no-changes");
+    });
+  },
+  "1.33.4",
+);
 
 story("a shoot that is not meant to lose its volumes", "pools-kept", (web) => {
   const marker = ["configmap/seedbed-teardown", "-n", "kube-system"];
