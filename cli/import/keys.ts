@@ -32,16 +32,17 @@ function certificateIn({ folder }: Source, file: string): X509Certificate {
 }
 
 function authorityIn(source: Source, file: string): KeyPair {
+  const certificate = certificateIn(source, file);
+  if (source.folder.read(file).match(/BEGIN CERTIFICATE/g)?.length !== 1 || !certificate.checkIssued(certificate))
+    throw refusal(
+      `${file} is a bundle or an intermediate CA, and a shoot's CAs sign themselves; finish the cluster's rotation, or make a new shoot`,
+    );
   const keyFile = file.replace(/\.crt$/, ".key");
   if (!source.folder.has(keyFile))
     throw refusal(
       `${keyFile} is missing, so that CA's key is kept elsewhere, and Seedbed must sign with it; put it there, or make a new shoot`,
     );
-  const [certificate, key] = [certificateIn(source, file), keyIn(source, keyFile)];
-  if (source.folder.read(file).match(/BEGIN CERTIFICATE/g)?.length !== 1 || !certificate.checkIssued(certificate))
-    throw refusal(
-      `${file} is a bundle or an intermediate CA, and a shoot's CAs sign themselves; finish the cluster's rotation, or make a new shoot`,
-    );
+  const key = keyIn(source, keyFile);
   if (!certificate.checkPrivateKey(key)) throw refusal(`${keyFile} is not the key of ${file}; copy both again`);
   return { certificate: certificate.toString(), privateKey: pemOf(key) };
 }
@@ -49,9 +50,16 @@ function authorityIn(source: Source, file: string): KeyPair {
 /** kubeadm has one CA for servers and clients. A rotation gives each its own. */
 export async function keysOf(source: Source): Promise<Recorded["keys"]> {
   const { api } = source;
-  const [cluster, proxy] = ["client-ca-file", "requestheader-client-ca-file"].map((flag) =>
-    authorityIn(source, api.takeFile(flag) ?? ""),
+  const [clients = "", proxies = ""] = ["client-ca-file", "requestheader-client-ca-file"].map((flag) =>
+    api.takeFile(flag),
   );
+  const servers = source.manager.takeFile("root-ca-file") ?? "pki/ca.crt";
+  // The nodes would not trust an API server whose certificate came from the clients' CA.
+  if (!certificateIn(source, clients).raw.equals(certificateIn(source, servers).raw))
+    throw refusal(
+      `${clients} is another CA than ${servers}, and an import takes one for servers and clients; make a new shoot`,
+    );
+  const [cluster, proxy] = [clients, proxies].map((file) => authorityIn(source, file));
   const signing = keyIn(source, api.takeFile("service-account-signing-key-file") ?? "pki/sa.key");
   const publicKey = String(createPublicKey(signing).export({ type: "spki", format: "pem" }));
   const verifying = api

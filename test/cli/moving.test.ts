@@ -147,6 +147,7 @@ describe("moving a kubeadm cluster", () => {
   for (const [refusal, flags, files] of [
     [/k3s or RKE2/, [], { "k3s.yaml": "any" }],
     [/that CA's key is kept elsewhere/, [], { "pki/ca.key": "" }],
+    [/is another CA than pki\/ca.crt/, [`--client-ca-file=${PKI}/front-proxy-ca.crt`], {}],
     [/has a KMS/, encrypted, { "enc.yaml": encryption({ kms: {} }) }],
     [/names \/etc\/kubernetes\/enc.yaml, which the folder lacks/, encrypted, {}],
     [/below another prefix/, ["--etcd-prefix=/tenant"], {}],
