@@ -64,6 +64,7 @@ for (const [OLD, NEW] of VERSIONS.slice(1).map((version, index) => [VERSIONS[ind
 
     it("goes up in full, and back with the API servers last", async () => {
       await deploy({ version: NEW });
+      await succeeds(stack.seedbed("status"));
       assert.deepEqual([await serving(shoot), await proxy()], [`${next} as ${next}`, NEW]);
       assert.match(await deploy({ version: OLD }), /rehearses/);
       assert.deepEqual([await serving(shoot), await proxy()], [`${old} as ${old}`, OLD]);

@@ -288,4 +288,12 @@ describe("what a user can see of a shoot with two nodes, behind the router", () 
       [],
     );
   });
+
+  it("fails the first line that the others need, when no pod starts and when the API is gone", async () => {
+    await shoot.text("cordon", ...WORKERS);
+    assert.deepEqual((await outcomes()).failed, ["pod"]);
+    await seed.text("-n", stack.namespace("web"), "scale", "deployment/kube-apiserver", "--replicas=0");
+    await seed.text("-n", stack.namespace("web"), "delete", "pods", "-l", "role=apiserver", "--grace-period=1");
+    assert.deepEqual((await outcomes()).failed, ["API"]);
+  });
 });
