@@ -9,6 +9,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { lossReport, newestRevision, REPORT_KEY } from "./age";
 import type { Bucket } from "./bucket";
+import { revokeCredentials } from "./credentials";
 import { generationOf } from "./keys";
 import { momentAt } from "./layout";
 import { reasonOf } from "./programs";
@@ -54,16 +55,21 @@ export async function rescue(bucket: Bucket, fingerprints: readonly string[], wh
   const decline = () => writeFile(join(notices, "nothing-newer"), "");
   if (held > 0 && (await newestRevision(bucket, fingerprints)) <= held) return decline();
   const [folder, now] = [join(volume, "unpacking"), Date.now()];
+  let hadCredentials = false;
   const describe = ({ time, snapshot, warnings }: Restored) =>
     [
       `etcd was found ${held > 0 ? "with old" : "without its"} data at ${momentAt(now)}, and restored itself from snapshot ${snapshot}. Writes after ${time} are lost`,
+      ...(hadCredentials ? ["every short-lived credential is revoked, so run `seedbed kubeconfig` again"] : []),
       ...warnings,
     ].join("; ");
   // Nothing here can encrypt Secrets anew, and a rotation's last phase would drop an older key under them.
   const lasting = fingerprints.filter((key) => generationOf(key) >= generationOf(fingerprints[0]));
   const restored = await restore(bucket, {
     ...{ target: LATEST, folder, member, fingerprints: lasting },
-    finish: (etcd, result) => etcd.put(REPORT_KEY, lossReport(describe(result), now)),
+    async finish(etcd, result) {
+      hadCredentials = await revokeCredentials(etcd);
+      await etcd.put(REPORT_KEY, lossReport(describe(result), now));
+    },
   });
   try {
     if (!existsSync(join(notices, "wanted"))) throw new Error("the member no longer asks for a restore");

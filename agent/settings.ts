@@ -41,3 +41,6 @@ export const LATEST = "latest";
 
 /** The ConfigMap in the shoot's `kube-system` in which a member that has restored itself says what was lost. */
 export const LOSS_REPORT = "seedbed-data-loss";
+
+/** With an id, it is the group of a short-lived credential, and begins the names of its record and bindings. */
+export const CREDENTIAL_GROUP = "seedbed:credential:";

@@ -4,11 +4,11 @@
  */
 import { randomBytes } from "node:crypto";
 import type { V1ClusterRoleBinding, V1RoleBinding } from "@kubernetes/client-node";
+import { CREDENTIAL_GROUP } from "../agent/settings";
 import { CREDENTIAL_LABEL as LABEL, ROLES } from "../components/kubernetes/names";
 import type { KubeApi } from "../components/runtime/api";
 
 const RECORD = "seedbed.io/record";
-const CREDENTIAL_GROUP = "seedbed:credential:";
 
 export interface Credential {
   readonly id: string;

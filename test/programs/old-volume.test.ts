@@ -114,6 +114,24 @@ describe("a member's start, with a real etcd", () => {
     await member.kill();
   });
 
+  it("brings back no credential that was revoked after the backup", async () => {
+    const bucket = memoryBucket();
+    const { member, live, serves, rollBack } = await pod(bucket);
+    await live();
+    const keys = [
+      "clusterroles/seedbed:credential:1f",
+      "clusterrolebindings/seedbed:credential:1f-x",
+      "rolebindings/shop/seedbed:credential:1f-y",
+      "clusterrolebindings/seedbed:admins",
+    ].map((key) => `/registry/${key}`);
+    for (const key of keys) await member.api.put(key, "kept");
+    await sleep(1000).then(() => takeSnapshot(member.api, bucket, FINGERPRINTS));
+    await rollBack();
+    assert.match(await serves(REPORT_KEY), /every short-lived credential is revoked/);
+    assert.deepEqual(await Promise.all(keys.map(serves)), ["", "", "", "kept"]);
+    await member.kill();
+  });
+
   it("starts while the bucket is down, and old data then becomes no backup until a person accepts it", async () => {
     const bucket: any = memoryBucket();
     const { member, live, serves, rollBack } = await pod(bucket);
