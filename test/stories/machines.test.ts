@@ -15,7 +15,7 @@ function story(title, name, tell, version = undefined) {
       assert.match((await seed.attempt(["get", "namespace", web.stack.namespace("web")])).output, /NotFound/);
 
     before(async () => {
-      if (version) await loadVersion(version);
+      if (version) await loadVersion(version, "kubectl");
       web.base = {
         ...(version && { version }),
         ...(await shootWithStandIns()),
