@@ -221,6 +221,15 @@ describe("a kubeadm cluster that moves in and out", () => {
     web.kubeProxy = { ...FOR_HOSTS.kubeProxy, enabled: true };
     web.addons.coreDNS.enabled = true;
     await configure().up();
+    // The autoscaler adds the second pod some time later, which would look like the work of a move.
+    await cluster.text(
+      "-n",
+      "kube-system",
+      "wait",
+      "--for=jsonpath={.spec.replicas}=2",
+      "deploy/coredns",
+      "--timeout=2m",
+    );
     await addonsReady(cluster);
     assert.match(await cluster.text("-n", "kube-system", "get", "daemonset/kube-proxy", "-owide"), new RegExp(NEW));
     await isWhole(await running(), Date.now());
