@@ -4,7 +4,8 @@
 set -euo pipefail
 committed=$1 copy=$2
 shift 2
-[[ -e $committed ]] || exec "$@"
+# A run that starts Pulumi again has the copy mounted already.
+[[ -e $committed && ! $committed -ef $copy ]] || exec "$@"
 
 if ! cmp -s "$committed" "$copy.source"; then
   salt=$(grep -s '^encryptionsalt:' "$copy" || true)
