@@ -6,6 +6,7 @@ import { decode, encode, Etcd, type Range } from "../../agent/etcd";
 import { API_SERVER } from "../kubernetes/names";
 import { minorOf } from "../kubernetes/versions";
 import type { ImportedFrom } from "../records/format";
+import { EXPORTED } from "../records/seed";
 import type { Problem } from "../spec/problems";
 import { type Facts, objection } from "./facts";
 
@@ -45,7 +46,7 @@ export function objectionsToExported({ name, intent, observed }: Facts): Problem
   return objection(
     "endpoint",
     intent.mode !== "abandoned" &&
-      observed.record.isExported &&
+      (observed.record.isExported || observed.deployments.some(({ metadata }) => metadata?.annotations?.[EXPORTED])) &&
       `an export has stopped the shoot's API; take the shoot out of the config, or take it back with \`seedbed export ${name} --undo\``,
   );
 }
@@ -122,10 +123,16 @@ export async function objectionToSnapshot(
 /** For a run after one that has imported the data and then failed. The old cluster may have been started again meanwhile. */
 export async function oldClusterProblems(facts: Facts): Promise<Problem[]> {
   const { spec, recorded, observed } = facts;
-  const { importedRevision } = observed.record;
+  const stated = spec.etcd.import?.lastRevision;
   const answering = await oldServerProblems(facts);
-  if (answering.length > 0 || !recorded?.imported || !recorded.data || !importedRevision) return answering;
-  const reason = await objectionToSnapshot(recorded.imported, importedRevision, spec.etcd.import?.lastRevision);
+  if (answering.length > 0 || !recorded?.imported || !recorded.data || !observed.uid) return answering;
+  const revision = observed.record.importedRevision ?? stated;
+  if (!revision)
+    return objection(
+      "etcd.import.lastRevision",
+      "the seed no longer says which revision was imported, so later writes to the old cluster would go unnoticed; set the revision that `etcdutl snapshot status` shows of the imported snapshot",
+    );
+  const reason = await objectionToSnapshot(recorded.imported, revision, stated);
   return objection(
     "etcd.import",
     reason && `${reason}. If it has served since, run \`pulumi destroy\`, and import again`,

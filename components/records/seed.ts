@@ -7,6 +7,9 @@ import { withOlderFormats } from "./older-formats";
 /** As `<number>-<checksum of the settings>`. The number rises whenever the checksum changes. */
 export const REVISION = "seedbed.io/revision";
 
+/** On the shoot's Deployments, a second copy of `isExported`. Either one alone refuses a run. */
+export const EXPORTED = "seedbed.io/exported";
+
 /** Each annotation under these holds JSON, and is written apart from the others. */
 const [FIELD, RESTORE] = ["record.seedbed.io/", "restore.seedbed.io/"];
 

@@ -1,5 +1,5 @@
 import { API_SERVER, CONTROL_PLANE_ROLE } from "../../kubernetes/names";
-import { writeSeedRecord } from "../../records/seed";
+import { EXPORTED, writeSeedRecord } from "../../records/seed";
 import type { KubeApi } from "../../runtime/api";
 import { mayRun, podsOf, waitForRollout, type Workload, type WorkloadRef } from "../../runtime/rollout";
 import { failOn, waitUntil } from "../../runtime/wait";
@@ -32,12 +32,12 @@ export class ControlPlaneSwitch {
 
   /** No run starts them again, since the shoot may be served elsewhere by then. */
   async stopForExport(): Promise<void> {
-    await writeSeedRecord(this.seed, this.namespace, { isExported: true });
+    await this.markExported(true);
     await this.stopClients();
   }
 
   async undoExport(): Promise<void> {
-    await writeSeedRecord(this.seed, this.namespace, { isExported: false });
+    await this.markExported(false);
     await this.startClients();
   }
 
@@ -53,6 +53,13 @@ export class ControlPlaneSwitch {
     if (apiServer && replicas > 0)
       await waitForRollout(this.seed, this.refOf("Deployment", apiServer), replicas, { seconds: this.rolloutSeconds });
     for (const workload of stopped) if (workload !== apiServer) await this.start("Deployment", workload);
+  }
+
+  private async markExported(isExported: boolean): Promise<void> {
+    await writeSeedRecord(this.seed, this.namespace, { isExported });
+    const metadata = { annotations: { [EXPORTED]: isExported ? "true" : null } };
+    for (const workload of await this.list("Deployment"))
+      await this.seed.patch("Deployment", this.refOf("Deployment", workload), { metadata });
   }
 
   private async stopAll(kind: WorkloadRef["kind"]): Promise<void> {
