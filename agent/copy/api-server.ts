@@ -2,14 +2,13 @@
 import { randomBytes } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { V1CustomResourceDefinition } from "@kubernetes/client-node";
-import { discoverAll, resourceOf, type Served } from "../../components/runtime/discovery";
+import { DEFINITIONS, discoverAll, resourceOf, type Served, storedFirst } from "../../components/runtime/discovery";
 import type { Etcd } from "../etcd";
 import type { EncryptionKey } from "../keys";
 import { freePorts } from "../private-etcd";
 import type { Order, Program } from "./order";
 import { flagNameOf, onLoopback, whileRunning, withFlags } from "./process";
 
-export const DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 const WEBHOOK_PLUGINS = ["MutatingAdmissionWebhook", "ValidatingAdmissionWebhook"];
 const DISCOVERY_SECONDS = 20;
 
@@ -96,7 +95,7 @@ export interface Kinds {
   readonly needWebhook: ReadonlySet<string>;
 }
 
-/** Waits until discovery has the kinds of all CRDs. A custom kind's stored version comes first, since that needs no conversion. */
+/** Waits until discovery has the kinds of all CRDs. */
 export async function kindsOf({ rest }: ApiServer): Promise<Kinds> {
   const definitions = (await rest.list<V1CustomResourceDefinition>(DEFINITIONS)).filter(
     ({ metadata, spec, status }) =>
@@ -104,19 +103,14 @@ export async function kindsOf({ rest }: ApiServer): Promise<Kinds> {
       spec.versions.some(({ served }) => served) &&
       !status?.conditions?.some(({ type, status: value }) => type === "NamesAccepted" && value === "False"),
   );
-  const stored = new Map(
-    definitions.map(({ metadata, spec }) => [metadata?.name, spec.versions.find((one) => one.storage)?.name]),
-  );
-  const isStored = (served: Served) =>
-    Number(served.apiVersion === `${served.group}/${stored.get(resourceOf(served))}`);
   const converted = definitions.filter(({ spec }) => spec.conversion?.strategy === "Webhook");
   for (const began = Date.now(); ; await sleep(100)) {
     const all = await discoverAll(rest);
     const known = new Set<string | undefined>(all.map(resourceOf));
-    if ([...stored.keys()].some((name) => !known.has(name)) && Date.now() - began < DISCOVERY_SECONDS * 1000) continue;
-    const custom = all.filter((served) => stored.has(resourceOf(served))).sort((a, b) => isStored(b) - isStored(a));
+    if (definitions.some(({ metadata }) => !known.has(metadata?.name)) && Date.now() - began < DISCOVERY_SECONDS * 1000)
+      continue;
     return {
-      all: [...all.filter((served) => !stored.has(resourceOf(served))), ...custom],
+      all: storedFirst(all, definitions),
       needWebhook: new Set(converted.map(({ metadata }) => metadata?.name ?? "")),
     };
   }

@@ -3,7 +3,7 @@ import type { V1CustomResourceDefinition, V1PersistentVolume, V1Service } from "
 import type { DeletedObject } from "../../agent/copy/order";
 import type { KubeApi } from "../../components/runtime/api";
 import { type AnyObject, discoverAll, objectsOf, pathOf, preferred } from "../../components/runtime/discovery";
-import { resourceOf, type Served } from "../../components/runtime/discovery";
+import { DEFINITIONS, resourceOf, type Served, storedFirst } from "../../components/runtime/discovery";
 import { messageOf } from "../../components/runtime/rest";
 
 export interface Old {
@@ -84,18 +84,9 @@ export async function select(copy: KubeApi, live: KubeApi, root: DeletedObject):
   };
 }
 
-/** A custom kind in its stored version, which needs no conversion webhook. */
 async function readableKinds({ rest }: KubeApi): Promise<Served[]> {
-  const definitions = await rest.list<V1CustomResourceDefinition>(
-    "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
-  );
-  const stored = new Set(
-    definitions.map(
-      ({ metadata, spec }) => `${metadata?.name} ${spec.group}/${spec.versions.find((one) => one.storage)?.name}`,
-    ),
-  );
-  const all = await discoverAll(rest);
-  return preferred([...all.filter((one) => stored.has(`${resourceOf(one)} ${one.apiVersion}`)), ...all]);
+  const definitions = await rest.list<V1CustomResourceDefinition>(DEFINITIONS);
+  return preferred(storedFirst(await discoverAll(rest), definitions));
 }
 
 /** Whether it went with the root without being owned by it. */

@@ -1,7 +1,14 @@
 /** Objects of any kind, as a cluster's own discovery names them. */
-import type { V1APIGroupList, V1APIResourceList, V1ObjectMeta } from "@kubernetes/client-node";
+import type {
+  V1APIGroupList,
+  V1APIResourceList,
+  V1CustomResourceDefinition,
+  V1ObjectMeta,
+} from "@kubernetes/client-node";
 import { type Ref, rootOf } from "../kubernetes/resources";
 import type { Rest } from "./rest";
+
+export const DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 
 export type Reader = Pick<Rest, "get" | "each">;
 
@@ -54,6 +61,18 @@ export function preferred(all: readonly Served[]): Served[] {
   const first = new Map<string, Served>();
   for (const served of all) if (!first.has(resourceOf(served))) first.set(resourceOf(served), served);
   return [...first.values()];
+}
+
+/** Custom kinds come after the others, each first in its stored version, since that needs no conversion webhook. */
+export function storedFirst(all: readonly Served[], definitions: readonly V1CustomResourceDefinition[]): Served[] {
+  const stored = new Map(
+    definitions.map(({ metadata, spec }) => [metadata?.name, spec.versions.find((one) => one.storage)?.name]),
+  );
+  const rank = (served: Served) => {
+    const version = stored.get(resourceOf(served));
+    return version === undefined ? 0 : served.apiVersion === `${served.group}/${version}` ? 1 : 2;
+  };
+  return all.toSorted((a, b) => rank(a) - rank(b));
 }
 
 /** Whether a word names the kind as it would for kubectl: `deploy`, `Deployment` or `deployments.apps`. */
