@@ -9,6 +9,11 @@ import { isWriteOfSeedbed } from "../../support/audit";
 import { eventually, ROOT, run, succeeds } from "../../support/stack";
 import type { Subject } from "./subject";
 
+/** A copy's Secret has a new name in every run, and must count as the same write. */
+const RANDOM_END = /^(copy-.*)-[0-9a-f]{6}$/;
+/** Far more than any change has writes. */
+const MOST_KILLS = 250;
+
 /** Each call gives the JSON lines that the file has gained. */
 function follow(path) {
   let [position, rest] = [statSync(path).size, ""];
@@ -30,7 +35,7 @@ function followWrites(eventLog) {
     [
       ...audit()
         .filter(isWriteOfSeedbed)
-        .map(({ verb, objectRef: { resource, name } }) => `${verb} ${resource}/${name}`),
+        .map(({ verb, objectRef: { resource, name } }) => `${verb} ${resource}/${name?.replace(RANDOM_END, "$1")}`),
       ...engine()
         .flatMap(({ resOutputsEvent }) => resOutputsEvent?.metadata ?? [])
         .filter(
@@ -74,6 +79,7 @@ export async function upThroughKills(subject: Subject, at = /./): Promise<string
       const write = await upUntil(subject, (one) => at.test(one) && !killed.includes(one));
       if (!write) break;
       killed.push(write);
+      assert.ok(killed.length < MOST_KILLS, "every run makes a write that none has made before");
       // Pulumi's file backend writes these in place.
       await succeeds(run("find", [paths.pulumiBackend, "-name", "*.attrs", "-empty", "-delete"]));
       await succeeds(stack.attempt("cancel", "--yes"));
