@@ -9,6 +9,7 @@ import { sandbox, seed, succeeds, TestStack } from "../support/stack";
 import { startWriter } from "../support/writer";
 
 const VERSIONS = ["1.32.3", "1.33.4", "1.34.3", "1.35.4", "1.36.3", "1.37.2"];
+const REHEARSED = /starts, and reads \d+ objects/;
 const minorOf = (version) => version.slice(0, 4);
 
 async function serving(shoot) {
@@ -38,7 +39,7 @@ for (const [OLD, NEW] of VERSIONS.slice(1).map((version, index) => [VERSIONS[ind
 
     before(async () => {
       stack = await TestStack.create("back");
-      for (const version of [OLD, NEW]) await loadVersion(version, "kubeProxy", "konnectivityAgent");
+      for (const version of [OLD, NEW]) await loadVersion(version, "kubeProxy", "konnectivityAgent", "kubectl");
       await deploy({ version: OLD });
       shoot = await stack.shoot("web");
       await addWorker(stack, "web", node, "--version", OLD);
@@ -55,10 +56,10 @@ for (const [OLD, NEW] of VERSIONS.slice(1).map((version, index) => [VERSIONS[ind
     });
 
     it("goes up under emulation, and back", async () => {
-      assert.match(await deploy({ version: NEW, emulatedVersion: old }), /starts, and reads \d+ objects/);
+      assert.match(await deploy({ version: NEW, emulatedVersion: old }), REHEARSED);
       assert.deepEqual([await serving(shoot), await proxy()], [`${next} as ${old}`, OLD]);
       assert.match((await stack.seedbed("status")).output, new RegExp(`version +${NEW}, acting as ${old}`));
-      assert.doesNotMatch(await deploy({ version: OLD }), /rehearses/);
+      assert.doesNotMatch(await deploy({ version: OLD }), REHEARSED);
       assert.equal(await serving(shoot), `${old} as ${old}`);
     });
 
@@ -66,7 +67,7 @@ for (const [OLD, NEW] of VERSIONS.slice(1).map((version, index) => [VERSIONS[ind
       await deploy({ version: NEW });
       await succeeds(stack.seedbed("status"));
       assert.deepEqual([await serving(shoot), await proxy()], [`${next} as ${next}`, NEW]);
-      assert.match(await deploy({ version: OLD }), /rehearses/);
+      assert.match(await deploy({ version: OLD }), REHEARSED);
       assert.deepEqual([await serving(shoot), await proxy()], [`${old} as ${old}`, OLD]);
       const times = async (role, of) =>
         (await seed.get("-n", stack.namespace("web"), "pods", "-l", `role=${role}`)).items
