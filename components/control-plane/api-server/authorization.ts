@@ -84,7 +84,7 @@ export function authorizationFiles(
   ];
   return {
     [AUTHORIZATION_FILE]: yaml({
-      apiVersion: `apiserver.config.k8s.io/${minorOf(version) < 32 ? "v1beta1" : "v1"}`,
+      apiVersion: `apiserver.config.k8s.io/${minorOf(version) < 33 ? "v1beta1" : "v1"}`,
       kind: "AuthorizationConfiguration",
       authorizers: [...(guardCredential ? [refusal(folder)] : []), ...outside(true), ...builtIn, ...outside(false)],
     }),

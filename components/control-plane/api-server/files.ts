@@ -12,7 +12,10 @@ const ANONYMOUS_PATHS = ["/healthz", "/livez", "/readyz", "/api/v1/namespaces/ku
 /** For a webhook without a policy, which would get no event. */
 const DEFAULT_AUDIT_POLICY = { omitStages: ["RequestReceived"], rules: [{ level: "Metadata" }] };
 
-/** The API server's config files that hold no secret, by name. */
+/**
+ * The API server's config files that hold no secret, by name. An upgrade changes them under the old pods, which may yet
+ * restart. So each takes up a new `apiVersion` one minor after Kubernetes does.
+ */
 export function configFiles(settings: ApiServerSettings): Record<string, string> {
   const { auditWebhook, auditPolicy = auditWebhook && DEFAULT_AUDIT_POLICY } = settings.config;
   return {
@@ -48,7 +51,7 @@ export function encryptionFile(
 
 function authentication({ version, config }: ApiServerSettings): object {
   return {
-    apiVersion: `apiserver.config.k8s.io/${minorOf(version) < 34 ? "v1beta1" : "v1"}`,
+    apiVersion: `apiserver.config.k8s.io/${minorOf(version) < 35 ? "v1beta1" : "v1"}`,
     kind: "AuthenticationConfiguration",
     // Before 1.32 anonymous access cannot be limited by path; RBAC then limits it to much the same.
     anonymous:
