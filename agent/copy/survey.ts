@@ -16,6 +16,9 @@ import { type ApiServer, kindsOf } from "./api-server";
 /** Each binary writes these for itself, or they run out. */
 const OWN =
   /^(events|leases|ipaddresses|flowschemas|prioritylevelconfigurations|apiservices|storageversions)(\.[\w.]+\.k8s\.io)?$/;
+/** Every cluster has these, and would make them again if they were deleted. */
+const OWN_OBJECTS =
+  /^(servicecidrs\.networking\.k8s\.io\/kubernetes$|clustertrustbundles\.certificates\.k8s\.io\/kubernetes\.io:kube-apiserver-serving:)/;
 const WORKLOADS = ["deployments.apps", "statefulsets.apps", "daemonsets.apps", "jobs.batch", "cronjobs.batch"];
 const AT_ONCE = 8;
 
@@ -43,7 +46,7 @@ export async function survey(api: ApiServer, earlier?: Survey): Promise<Survey> 
     try {
       for await (const object of objectsOf(api.rest, served)) {
         const { namespace, name } = object.metadata;
-        if (served.kind === "ServiceCIDR" && name === "kubernetes") continue;
+        if (OWN_OBJECTS.test(`${resourceOf(served)}/${name}`)) continue;
         // Most objects of a kind have one shape, which is then held once.
         const shape = [...new Set(pathsIn(object))].join("\n");
         if (!shapes.has(shape)) shapes.set(shape, shape);

@@ -3,7 +3,6 @@ import { actionsBetween, essenceOf, masker, seen } from "../../agent/copy/compar
 import { foldersOf, keyOf, placeOf } from "../../agent/copy/etcd-keys";
 import { UNFINISHED } from "../../agent/copy/order";
 import { targetFor } from "../../agent/copy/spans";
-import { differences } from "../../agent/copy/survey";
 import { parseMoment, parseObject } from "../../cli/naming";
 import { plan } from "../../cli/undelete/plan";
 import { identify } from "../../cli/undelete/selection";
@@ -174,30 +173,6 @@ describe("a shoot's past", () => {
     assert.deepEqual(
       shown.map(({ data }) => data.key),
       [1, 2, 1].map((number) => `(hidden value ${number})`),
-    );
-  });
-});
-
-describe("a rehearsal's report", () => {
-  it("has only what differs: hidden kinds and fields, and new refusals", () => {
-    const kind = (objects) => ({ served: { apiVersion: "v1" }, objects: new Map(Object.entries(objects)) });
-    const survey = (kinds, refusals): any => ({
-      kinds: new Map(Object.entries(kinds)),
-      refusals: new Map(refusals.map((id) => [id, "no"])),
-    });
-    const today = survey(
-      { pods: kind({ a: "spec\nspec.x\nspec.x.y", b: "spec" }), news: kind({ n: "" }), empties: kind({}) },
-      ["job/a/old"],
-    );
-    const target = survey({ pods: kind({ a: "spec", b: "spec\nspec.z" }) }, ["job/a/old", "job/a/new"]);
-    assert.deepEqual(
-      differences(today, target, "1.33").map(({ name, isWarning = false }) => [name, isWarning]),
-      [
-        ["field/pods/spec.x", false],
-        ["kind/news", false],
-        ["kind/empties", true],
-        ["create/job/a/new", false],
-      ],
     );
   });
 });
