@@ -19,16 +19,15 @@ async function serving(shoot) {
 
 // Minors after the seed's are built from source, which takes ten minutes each the first time.
 for (const [OLD, NEW] of VERSIONS.slice(1).map((version, index) => [VERSIONS[index], version])) {
-  describe(`both ways back from ${NEW} to ${OLD}, with a node and a client that writes`, function () {
+  describe(`both ways back from ${NEW} to ${OLD}, with a node, three etcd members and a client that writes`, function () {
     this.timeout(3_600_000);
     const [old, next, node] = [minorOf(OLD), minorOf(NEW), `from-${minorOf(OLD).slice(2)}`];
     let stack, shoot, writer;
     async function deploy(versions) {
       // The sandbox has cgroup v1, and tells its kubelets to bear with that.
       const upgrade = { accept: [`node/${node}/cgroup`] };
-      const highAvailability = OLD === "1.33.4" ? "node" : "none";
       const { update, output } = (await stack
-        .configure({ shoots: { web: { ...FOR_WORKERS, highAvailability, upgrade, ...versions } } })
+        .configure({ shoots: { web: { ...FOR_WORKERS, highAvailability: "node", upgrade, ...versions } } })
         .up()) as any;
       return update ?? output;
     }
