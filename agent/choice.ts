@@ -45,8 +45,8 @@ export async function chooseSnapshot(bucket: ReadableBucket, wanted: Wanted, int
   const all = snapshotsIn(objects).filter(isUploaded);
   if (all.length === 0) throw new Error("the bucket has no snapshots of this shoot; check etcd.backup.s3");
   const passedOver: string[] = [];
-  for (const snapshot of all.filter((one) => (name ? one.name === name : isBackup(one) && one.time <= before))) {
-    const manifest = snapshot.history ? parseManifest(String(await bucket.read(manifestOf(snapshot)))) : undefined;
+  const candidates = all.filter((one) => (name ? one.name === name : isBackup(one) && one.time <= before));
+  for await (const { snapshot, manifest } of fullestFirst(bucket, candidates)) {
     if ((manifest?.finished ?? 0) > before) continue;
     const file = join(into, fileOf(snapshot));
     let flaw = flawOf(manifest, wanted.fingerprints);
@@ -67,6 +67,30 @@ export async function chooseSnapshot(bucket: ReadableBucket, wanted: Wanted, int
     throw new Error(`no snapshot is old enough; name one, or a moment after the oldest, which is ${all.at(-1)?.name}`);
   const newest = all.slice(0, NAMES_SHOWN).map((snapshot) => snapshot.name);
   throw new Error(`the bucket has no such snapshot; the newest are ${newest.join(" ")}`);
+}
+
+interface Described {
+  readonly snapshot: Snapshot;
+  readonly manifest?: Manifest;
+}
+
+/**
+ * Names come from the clocks of several nodes, and a member may lag, so an earlier name can hold more writes. The log may begin
+ * only after that one.
+ */
+async function* fullestFirst(bucket: ReadableBucket, newestFirst: readonly Snapshot[]): AsyncGenerator<Described> {
+  let held: Described | undefined;
+  for (const snapshot of newestFirst) {
+    const manifest = snapshot.history ? parseManifest(String(await bucket.read(manifestOf(snapshot)))) : undefined;
+    const isRival = held?.snapshot.history === snapshot.history;
+    if (isRival && (manifest?.revision ?? 0) > (held?.manifest?.revision ?? Infinity)) {
+      yield { snapshot, manifest };
+      continue;
+    }
+    if (held) yield held;
+    held = { snapshot, manifest };
+  }
+  if (held) yield held;
 }
 
 export function flawOf(manifest: Manifest | undefined, fingerprints: readonly string[]): string | undefined {

@@ -16,6 +16,7 @@ import {
 } from "./layout";
 import { LogWriter } from "./log-writer";
 import { reasonOf } from "./programs";
+import { logAfter } from "./replay";
 import { takeSnapshot } from "./snapshot";
 
 export interface Pace {
@@ -108,9 +109,13 @@ export class LogKeeper {
   private async resume(history: string, stop: AbortSignal): Promise<LogWriter> {
     const newest =
       (await this.newestSnapshot(history)) && segmentsIn(await this.bucket.list(logFolderOf(history))).at(-1);
-    return newest
-      ? this.startAt({ ...newest, history, revision: newest.last })
-      : this.startFromSnapshot(history, 0, stop);
+    if (!newest) return this.startFromSnapshot(history, 0, stop);
+    let last: Entry | undefined;
+    for await (const entry of logAfter(this.bucket, { history, revision: newest.first - 1 }, [newest])) last = entry;
+    // Its `time` is when it was read, and the keeper before this one may have had more to catch up on.
+    return last
+      ? this.startAt({ history, revision: last.revision, time: last.after })
+      : this.startFromSnapshot(history, newest.last, stop);
   }
 
   /** Undefined if it is another history's: a restore of the newest data would then never look at this log. */

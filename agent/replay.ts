@@ -41,6 +41,7 @@ export async function replay(bucket: Bucket, base: Base, etcd: Etcd, until?: num
   const segments = beyond < 0 ? later : later.slice(0, beyond + 1);
   const batch = new Batch(etcd);
   let { revision, time } = base;
+  let last: Entry | undefined;
   let next: Entry | undefined;
   for await (const entry of logAfter(bucket, base, segments)) {
     if (entry.time > (until ?? Infinity)) {
@@ -48,19 +49,19 @@ export async function replay(bucket: Bucket, base: Base, etcd: Etcd, until?: num
       break;
     }
     for (const change of entry.changes) await batch.add(change);
-    ({ revision, time } = entry);
+    ({ revision, time } = last = entry);
   }
   await batch.commit();
 
-  const hasGap = !next && later.some(({ last }) => last > revision);
+  const hasGap = !next && later.some((segment) => segment.last > revision);
   const gap = hasGap ? `the log has a gap after ${momentAt(time)}, and what follows it cannot be used` : undefined;
   if (until === undefined) return { revision, time, gap };
   // An entry that was read late has an early `after`, and may hide writes from before the moment.
-  const known = next?.after ?? time;
+  const known = (next ?? last)?.after ?? time;
   if (until - known <= TOLERANCE_MS) return { revision, time };
   const reason = next
     ? `the log fell behind, and cannot tell when the writes between ${momentAt(known)} and ${momentAt(next.time + 1000)} were made`
-    : (gap ?? `the log ends at ${momentAt(time)}`);
+    : (gap ?? `the log ends at ${momentAt(known)}`);
   throw new Error(`${reason}; choose another moment, or a snapshot from \`seedbed backup list\``);
 }
 

@@ -19,32 +19,53 @@ const NAMES_TRIED = 5;
 
 export type Saved = Required<Omit<Snapshot, "undoes">> & { readonly revision: number };
 
-/** Stores etcd's own file, after a manifest with its SHA-256 and the encryption keys that it needs. `undoes` is a restore's id. */
-export function takeSnapshot(
+interface Marks {
+  /** The id of the restore whose replaced data this is. */
+  readonly undoes?: string;
+  readonly minor?: number;
+}
+
+/** Stores etcd's own file, after a manifest with its SHA-256 and the encryption keys that it needs. */
+export async function takeSnapshot(
   etcd: Etcd,
   bucket: Bucket,
   fingerprints: readonly string[],
-  { undoes, minor }: { undoes?: string; minor?: number } = {},
+  marks: Marks = {},
 ): Promise<Saved> {
-  return inScratch(async (scratch) => {
-    if (!undoes) await refuseOlderData(etcd, bucket, fingerprints);
-    const file = join(scratch, "snapshot.db");
-    const { history } = await headOf(etcd);
-    const begun = Date.now();
-    const save = [`--endpoints=${etcd.url}`, "--command-timeout=30m", "snapshot", "save", file];
-    await run("etcdctl", save, etcdEnvironment());
-    const finished = Date.now();
-    if ((await headOf(etcd)).history !== history) throw new Error("etcd was restored or emptied during the snapshot");
-    const [{ size: bytes }, revision] = [await stat(file), await revisionOf(file)];
-    const keys = await keysInUse(etcd, revision, fingerprints);
-    const manifest = formatManifest({ sha256: await checkedSHA256(file, bytes), keys, revision, finished, minor });
-    const name = await underFreeName(bucket, begun, async (free) => {
-      await bucket.write(manifestOf({ name: free, history }), manifest);
-      if (undoes) await bucket.write(undoMarkOf({ name: free, undoes }), `taken before restore ${undoes}\n`);
-    });
-    await bucket.upload(file, fileOf({ name }));
-    return { name, time: timeOf(name), bytes, history, revision };
+  if (!marks.undoes) await refuseOlderData(etcd, bucket, fingerprints);
+  // A name promises every write from before its time, so a later name needs a later snapshot.
+  for (let tries = 0; tries < NAMES_TRIED; tries++) {
+    const saved = await inScratch((scratch) => save(etcd, bucket, fingerprints, marks, join(scratch, "snapshot.db")));
+    if (saved) return saved;
+    await sleep(1000 + randomInt(1000));
+  }
+  throw new Error(`other snapshots took the name of this one ${NAMES_TRIED} times`);
+}
+
+/** Undefined if another snapshot has the name of this second. */
+async function save(
+  etcd: Etcd,
+  bucket: Bucket,
+  fingerprints: readonly string[],
+  { undoes, minor }: Marks,
+  file: string,
+): Promise<Saved | undefined> {
+  const { history } = await headOf(etcd);
+  const name = nameAt(Date.now());
+  const args = [`--endpoints=${etcd.url}`, "--command-timeout=30m", "snapshot", "save", file];
+  await run("etcdctl", args, etcdEnvironment());
+  const finished = Date.now();
+  if ((await headOf(etcd)).history !== history) throw new Error("etcd was restored or emptied during the snapshot");
+  const [{ size: bytes }, revision] = [await stat(file), await revisionOf(file)];
+  const keys = await keysInUse(etcd, revision, fingerprints);
+  const manifest = formatManifest({ sha256: await checkedSHA256(file, bytes), keys, revision, finished, minor });
+  const isNamed = await takeIfFree(bucket, name, async () => {
+    await bucket.write(manifestOf({ name, history }), manifest);
+    if (undoes) await bucket.write(undoMarkOf({ name, undoes }), `taken before restore ${undoes}\n`);
   });
+  if (!isNamed) return undefined;
+  await bucket.upload(file, fileOf({ name }));
+  return { name, time: timeOf(name), bytes, history, revision };
 }
 
 export async function checkedSHA256(file: string, bytes: number): Promise<string> {
@@ -67,21 +88,15 @@ async function keysInUse(etcd: Etcd, revision: number, fingerprints: readonly st
 }
 
 /** Stores have no common way to create an object only once, so each writer leaves a claim and then looks for another's. */
-async function underFreeName(bucket: Bucket, time: number, take: (name: string) => Promise<void>): Promise<string> {
-  for (let second = 0; second < NAMES_TRIED; second++) {
-    const name = nameAt(time + second * 1000);
-    const claim = `${name}.${randomBytes(4).toString("hex")}.claim`;
-    await bucket.write(claim, "claimed\n");
-    try {
-      if ((await bucket.list()).every((object) => object.name === claim || !object.name.startsWith(name))) {
-        await take(name);
-        return name;
-      }
-    } finally {
-      // A bucket that refuses this gets its warning from retention.
-      await bucket.remove("", [claim]).catch(() => undefined);
-    }
-    await sleep(randomInt(1000));
+async function takeIfFree(bucket: Bucket, name: string, take: () => Promise<void>): Promise<boolean> {
+  const claim = `${name}.${randomBytes(4).toString("hex")}.claim`;
+  await bucket.write(claim, "claimed\n");
+  try {
+    const isFree = (await bucket.list()).every((object) => object.name === claim || !object.name.startsWith(name));
+    if (isFree) await take();
+    return isFree;
+  } finally {
+    // A bucket that refuses this gets its warning from retention.
+    await bucket.remove("", [claim]).catch(() => undefined);
   }
-  throw new Error(`other snapshots are already named ${nameAt(time)} and the seconds after it`);
 }

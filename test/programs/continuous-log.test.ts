@@ -3,8 +3,10 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
 import { encode, under } from "../../agent/etcd";
-import { snapshotsIn } from "../../agent/layout";
+import { headOf } from "../../agent/history";
+import { fileOf, manifestOf, nameAt, parseManifest, snapshotsIn } from "../../agent/layout";
 import { LogKeeper } from "../../agent/log-keeper";
+import { LogWriter } from "../../agent/log-writer";
 import { restore } from "../../agent/restore";
 import { takeSnapshot } from "../../agent/snapshot";
 import { etcdProcesses } from "../support/etcd-processes";
@@ -192,4 +194,56 @@ describe("the continuous log, with a real etcd", () => {
       await logged.end();
     }
   });
+
+  /** Runs `test` on a world of its own. */
+  const logging = (test) => async () => {
+    const logged = await world();
+    await test(logged).finally(logged.end);
+  };
+
+  it(
+    "names a snapshot for no later time than it was begun, even if that second is taken",
+    logging(async ({ etcd, bucket }) => {
+      for (const second of [0, 1, 2]) await bucket.write(`${nameAt(Date.now() + second * 1000)}.0.claim`, "");
+      const { time, name, history } = await takeSnapshot(etcd, bucket, FINGERPRINTS);
+      const { finished } = parseManifest(String(await bucket.read(manifestOf({ name, history }))));
+      assert.ok(time <= finished, `${name} is ${time - finished} ms after its last write`);
+    }),
+  );
+
+  it(
+    "starts from the snapshot that the log follows, if one with a later name holds less",
+    logging(async (logged) => {
+      const { objects } = logged.bucket;
+      const [early] = snapshotsIn(await logged.bucket.list());
+      await take(logged, "gap");
+      await logged.settle();
+      await logged.put(4);
+      await logged.settle();
+      const late = { ...early, name: nameAt(Date.now() + 1000) };
+      for (const objectOf of [fileOf, manifestOf]) objects.set(objectOf(late), objects.get(objectOf(early)));
+      const { keys, warnings } = await logged.restore("latest");
+      assert.deepEqual([keys, warnings], [logged.past.at(-1).keys, []]);
+    }),
+  );
+
+  it(
+    "refuses a moment whose writes a keeper had not caught up on when it was killed",
+    logging(async (logged) => {
+      await logged.settle();
+      await logged.kill();
+      for (const number of [1, 2]) await logged.put(number);
+      // What is left by a keeper that was away for a minute, and stored only the first of the two writes.
+      const [{ history }, { revision }] = [await headOf(logged.etcd), logged.past[1]];
+      const writer = new LogWriter(logged.bucket, history, revision - 1);
+      const changes = [{ key: keyOf(1), value: encode("x") }];
+      writer.add({ revision, after: Date.now() - 60_000, time: Date.now(), changes });
+      await writer.flush();
+      const moment = new Date().toISOString();
+      await assert.rejects(logged.restore(moment), /the log ends at/);
+      logged.start();
+      await logged.settle();
+      await assert.rejects(logged.restore(moment), /the log fell behind/);
+    }),
+  );
 });
