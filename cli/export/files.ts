@@ -2,7 +2,13 @@
 import { posix } from "node:path";
 import type { EncryptionKey } from "../../agent/keys";
 import { configFiles, encryptionFile } from "../../components/control-plane/api-server/files";
-import { apiServerFlags, CONFIG, extraFlags } from "../../components/control-plane/api-server/flags";
+import {
+  apiServerFlags,
+  AUTHENTICATION_FILE,
+  CONFIG,
+  extraFlags,
+  OLDER_AUTHENTICATION,
+} from "../../components/control-plane/api-server/flags";
 import { apiServerSettingsOf } from "../../components/control-plane/api-server/settings";
 import { hostAndPort } from "../../components/kubernetes/addresses";
 import { featureGatesValue, type Flags } from "../../components/kubernetes/flags";
@@ -19,7 +25,7 @@ import type { ShootSpec } from "../../components/spec/shoot";
 const FILES = "/etc/kubernetes/apiserver";
 /** The API server's flags that say how the shoot behaves. kubeadm sets the others for itself. */
 const CARRIED =
-  /^(authentication-config|admission-control-config-file|(en|dis)able-admission-plugins|audit-(policy-file|log-path)|feature-gates|default-.*-toleration-seconds|tls-(min|cipher).*|profiling)$/;
+  /^(admission-control-config-file|(en|dis)able-admission-plugins|audit-(policy-file|log-path)|feature-gates|default-.*-toleration-seconds|tls-(min|cipher).*|profiling)$/;
 
 export interface Exported {
   /** As it runs. */
@@ -81,13 +87,14 @@ export function filesOf(shoot: Exported): Record<string, string> {
   const { spec, mirrors, endpoint, encryptionKeys } = shoot;
   const config = { ...spec.kubeAPIServer, authorization: undefined, auditWebhook: undefined };
   const settings = { ...apiServerSettingsOf({ ...spec, kubeAPIServer: config }), etcdURL: "", guardCredential: false };
-  const { "egress.yaml": _, ...settingsFiles } = configFiles(settings);
+  const { "egress.yaml": _, [OLDER_AUTHENTICATION.file]: _older, ...settingsFiles } = configFiles(settings);
   const carried = Object.entries(apiServerFlags(settings)).filter(([name]) => CARRIED.test(name));
   const own = Object.entries(extraFlags(settings)).filter(
     ([, value]) => !(config.files && String(value).startsWith(EXTRA_FILES)),
   );
   const apiFlags = {
     ...Object.fromEntries([...carried, ...own]),
+    "authentication-config": `${FILES}/${AUTHENTICATION_FILE}`,
     "client-ca-file": "/etc/kubernetes/pki/client-ca.crt",
     "encryption-provider-config": `${FILES}/encryption.yaml`,
   };

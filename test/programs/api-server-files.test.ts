@@ -1,29 +1,33 @@
 import assert from "node:assert/strict";
+import { CONFIG } from "../../components/control-plane/api-server/flags";
 import { WEBHOOKS } from "../../components/control-plane/api-server/webhooks";
 import { startApiServer } from "../support/api-server";
 import { writeFiles } from "../support/files";
 import { IS_LONG } from "../support/long";
-import { one, renderShoot, secretData } from "../support/render";
+import { flagsOf, one, renderShoot, secretData } from "../support/render";
+import { NEIGHBOURS } from "../support/versions";
 
-const ALL = ["1.32.3", "1.33.4", "1.34.3", "1.35.4", "1.36.3", "1.37.2"];
-const VERSIONS = IS_LONG ? ALL : ["1.33.4", "1.34.3"];
+const ALL = [["1.31.4", "1.32.3"], ...NEIGHBOURS];
+const PAIRS = IS_LONG ? [...ALL, ...ALL.map((pair) => pair.toReversed())] : [ALL[0], ALL[2]];
 
-// An upgrade changes the files under the old pods, whose containers may restart before a new one is ready.
-describe("an API server with the config files of the next minor", () => {
-  for (const [version, next] of VERSIONS.slice(1).map((one, index) => [VERSIONS[index], one]))
+async function seedOf(version) {
+  const authorization = { webhooks: [{ name: "own", url: "https://127.0.0.1:1" }] };
+  return (await renderShoot({ version, workerless: true, kubeAPIServer: { authorization } })).seed;
+}
+
+// A change of version changes the files under the old pods, whose containers may restart before a new one is ready.
+describe("an API server with the config files of a neighbouring minor", () => {
+  for (const [version, next] of PAIRS)
     it(`starts: ${version} with those of ${next}`, async () => {
-      const authorization = { webhooks: [{ name: "own", url: "https://127.0.0.1:1" }] };
-      const { seed } = await renderShoot({ version: next, workerless: true, kubeAPIServer: { authorization } });
+      const [flags, seed] = [flagsOf(await seedOf(version), "kube-apiserver"), await seedOf(next)];
       const { data } = one(seed, "ConfigMap", "kube-apiserver-config");
       const folder = writeFiles({ ...data, ...secretData(seed, "kube-apiserver-webhooks") });
       writeFiles({ "authorization.yaml": data["authorization.yaml"].replace(WEBHOOKS, folder) }, folder);
+      const flag = (name) => `--${name}=${flags[name].replace(CONFIG, folder)}`;
       const server = await startApiServer({
         version,
-        authorization: `--authorization-config=${folder}/authorization.yaml`,
-        flags: [
-          `--authentication-config=${folder}/authentication.yaml`,
-          `--admission-control-config-file=${folder}/admission.yaml`,
-        ],
+        authorization: flag("authorization-config"),
+        flags: ["authentication-config", "admission-control-config-file"].map(flag),
       });
       const { gitVersion } = await server.api.rest.get<any>("/version").finally(server.stop);
       assert.equal(gitVersion.split(".")[1], version.split(".")[1]);

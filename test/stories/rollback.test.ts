@@ -6,9 +6,9 @@ import { backup, NEVER } from "../support/disasters";
 import { loadVersion } from "../support/images";
 import { addonsReady, addWorker, FOR_WORKERS, tunnelWorks } from "../support/nodes";
 import { sandbox, seed, succeeds, TestStack } from "../support/stack";
+import { NEIGHBOURS } from "../support/versions";
 import { startWriter } from "../support/writer";
 
-const VERSIONS = ["1.32.3", "1.33.4", "1.34.3", "1.35.4", "1.36.3", "1.37.2"];
 const REHEARSED = /starts, and reads \d+ objects/;
 const minorOf = (version) => version.slice(0, 4);
 
@@ -18,7 +18,7 @@ async function serving(shoot) {
 }
 
 // Minors after the seed's are built from source, which takes ten minutes each the first time.
-for (const [OLD, NEW] of VERSIONS.slice(1).map((version, index) => [VERSIONS[index], version])) {
+for (const [OLD, NEW] of NEIGHBOURS) {
   describe(`both ways back from ${NEW} to ${OLD}, with a node, three etcd members and a client that writes`, function () {
     this.timeout(3_600_000);
     const [old, next, node] = [minorOf(OLD), minorOf(NEW), `from-${minorOf(OLD).slice(2)}`];

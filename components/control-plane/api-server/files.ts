@@ -2,7 +2,7 @@ import { minorOf } from "../../kubernetes/versions";
 import { yaml } from "../../kubernetes/yaml";
 import { authenticatorsOf } from "../../spec/authentication";
 import { authorizationFiles, hasAuthorizationFile } from "./authorization";
-import { type ApiServerSettings, CONFIG } from "./flags";
+import { type ApiServerSettings, AUTHENTICATION_FILE, CONFIG, OLDER_AUTHENTICATION } from "./flags";
 
 export const TUNNEL_SOCKET = "/run/konnectivity/socket";
 
@@ -19,7 +19,10 @@ const DEFAULT_AUDIT_POLICY = { omitStages: ["RequestReceived"], rules: [{ level:
 export function configFiles(settings: ApiServerSettings): Record<string, string> {
   const { auditWebhook, auditPolicy = auditWebhook && DEFAULT_AUDIT_POLICY } = settings.config;
   return {
-    "authentication.yaml": yaml(authentication(settings)),
+    [AUTHENTICATION_FILE]: yaml(authentication(settings)),
+    ...(minorOf(settings.version) <= OLDER_AUTHENTICATION.before && {
+      [OLDER_AUTHENTICATION.file]: yaml({ ...authentication(settings), anonymous: undefined }),
+    }),
     "admission.yaml": yaml(admission(settings)),
     ...(hasAuthorizationFile(settings) && authorizationFiles(settings, CONFIG)),
     ...(!settings.workerless && { "egress.yaml": yaml(EGRESS) }),
@@ -55,7 +58,9 @@ function authentication({ version, config }: ApiServerSettings): object {
     kind: "AuthenticationConfiguration",
     // Before 1.32 anonymous access cannot be limited by path; RBAC then limits it to much the same.
     anonymous:
-      minorOf(version) < 32 ? undefined : { enabled: true, conditions: ANONYMOUS_PATHS.map((path) => ({ path })) },
+      minorOf(version) < OLDER_AUTHENTICATION.before
+        ? undefined
+        : { enabled: true, conditions: ANONYMOUS_PATHS.map((path) => ({ path })) },
     jwt: authenticatorsOf(config),
   };
 }

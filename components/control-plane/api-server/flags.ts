@@ -1,5 +1,6 @@
 import { featureGatesValue, type Flags, renderFlags, TLS_CIPHER_SUITES } from "../../kubernetes/flags";
 import { secondsOf } from "../../kubernetes/units";
+import { minorOf } from "../../kubernetes/versions";
 import { issuersOf, ownIssuer } from "../../spec/control-plane";
 import type { PodSecuritySpec } from "../../spec/pod-security";
 import { AUTHORIZATION_FILE, type AuthorizationSettings, hasAuthorizationFile } from "./authorization";
@@ -8,6 +9,9 @@ import { AUDIT_FILE, WEBHOOKS } from "./webhooks";
 
 export const KEYS = "/srv/kubernetes/apiserver";
 export const CONFIG = "/etc/kubernetes/apiserver";
+export const AUTHENTICATION_FILE = "authentication.yaml";
+/** Older API servers cannot read a limit on anonymous access, so they have a file of their own, which outlasts their upgrade. */
+export const OLDER_AUTHENTICATION = { file: "authentication-before-1.32.yaml", before: 32 };
 
 export const DRAIN_SECONDS = 5;
 
@@ -34,6 +38,7 @@ export function apiServerCommand(settings: ApiServerSettings, port: number): str
 export function apiServerFlags(settings: ApiServerSettings): Flags {
   const { config } = settings;
   const issuer = ownIssuer(settings.clusterDomain);
+  const isOlder = minorOf(settings.version) < OLDER_AUTHENTICATION.before;
   return {
     "etcd-servers": settings.etcdURL,
     "etcd-cafile": `${KEYS}/etcd-ca.crt`,
@@ -49,7 +54,7 @@ export function apiServerFlags(settings: ApiServerSettings): Flags {
     profiling: false,
 
     "client-ca-file": `${KEYS}/client-ca.crt`,
-    "authentication-config": `${CONFIG}/authentication.yaml`,
+    "authentication-config": `${CONFIG}/${isOlder ? OLDER_AUTHENTICATION.file : AUTHENTICATION_FILE}`,
     "enable-bootstrap-token-auth": true,
     ...(hasAuthorizationFile(settings)
       ? { "authorization-config": `${CONFIG}/${AUTHORIZATION_FILE}` }
