@@ -94,7 +94,7 @@ describe("while one shoot's store is down for ten minutes", () => {
       );
       assert.match(
         await web.status(),
-        /^web: unhealthy[^]*Secret kube-controller-manager is missing[^]*reached its quota/,
+        /^web: unhealthy[^]*the seed lacks Secret kube-controller-manager[^]*reached its quota/,
       );
     });
   });
@@ -176,7 +176,7 @@ describe("while one shoot's store is down for ten minutes", () => {
       await patient.etcd.kubectl("delete", "pods", ...MEMBERS);
       await patient.etcd.whole();
       await writesGoOn(patient.writer);
-      assert.match(await patient.status(), /data loss +etcd was found without its data/);
+      assert.match(await patient.status(), /data was lost: etcd was found without its data/);
       console.log(`      ${await lostAtMost(patient.writer, 30)}`);
     });
   });

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { seedNode } from "../../sandbox/layout";
 import { startBucket } from "../support/bucket";
 import { backup, NEVER } from "../support/disasters";
-import { sandbox, seed, TestStack } from "../support/stack";
+import { sandbox, seed, succeeds, TestStack } from "../support/stack";
 
 // Each test goes on from the one before.
 describe("a shoot with the default backups, whose Secrets were deleted by mistake", () => {
@@ -25,9 +25,19 @@ describe("a shoot with the default backups, whose Secrets were deleted by mistak
   /** The next run then counts as an upgrade, with no second version to build. */
   const pretendOlderVersion = async () => {
     const key = "record.seedbed.io/finished";
-    const finished = JSON.parse((await seed.get("namespace", namespace)).metadata.annotations[key]);
-    const note = (intent) =>
-      seed.text("annotate", "--overwrite", "namespace", namespace, `${key}=${JSON.stringify(intent)}`);
+    const { annotations, managedFields } = (await seed.get("namespace", namespace, "--show-managed-fields")).metadata;
+    const finished = JSON.parse(annotations[key]);
+    // As its owner: the provider drops what kubectl owns when it next updates the Namespace.
+    const { manager, fieldsV1 } = managedFields.find((entry) => JSON.stringify(entry).includes(key));
+    const owned = Object.entries(annotations).filter(([name]) => fieldsV1["f:metadata"]["f:annotations"][`f:${name}`]);
+    const note = (intent) => {
+      const metadata = {
+        name: namespace,
+        annotations: { ...Object.fromEntries(owned), [key]: JSON.stringify(intent) },
+      };
+      const apply = ["apply", "--server-side", `--field-manager=${manager}`, "-f", "-"];
+      return succeeds(seed.attempt(apply, JSON.stringify({ apiVersion: "v1", kind: "Namespace", metadata })));
+    };
     await note({ ...finished, version: finished.version.replace(/\d+$/, "0") });
     return () => note(finished);
   };
