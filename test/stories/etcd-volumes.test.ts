@@ -124,6 +124,16 @@ describe("etcd's volume, protected and without backups", () => {
     await seed.text("delete", "namespace", web.namespace);
     await eventually(() => !existsSync(folder));
   });
+
+  it("is destroyed after that, once a run has accepted the loss", async () => {
+    web.configure();
+    const [, abandonLostData] = /etcd\.abandonLostData: ([\w-]+)/.exec(await refusal("--refresh"));
+    // The first run stops where the state still has objects that were inside the shoot.
+    await web.configure({ etcd: { abandonLostData } }).attempt("up");
+    await succeeds(web.stack.attempt("up", "--refresh"));
+    await succeeds(web.stack.attempt("destroy"));
+    assert.equal(await seed.text("get", "namespace", web.namespace, "--ignore-not-found"), "");
+  });
 });
 
 describe("etcd's volume, with backups", () => {
