@@ -7,14 +7,13 @@ import { DEFAULT_CLASS } from "../../components/spec/cloud";
 import type { ShootSpec } from "../../components/spec/shoot";
 import type { Workspace } from "./workspace";
 
-const [HTTP, PLAIN] = [8080, 8443];
+const HTTP = 8080;
 const GREETING = "seedbed-test";
 /** For rules to reach every node. */
 const SETTLE_SECONDS = 15;
 
 const SERVER = `echo ${GREETING} | tee /data/index.html
-httpd -p ${HTTP} -h /data
-while :; do echo "HTTP/1.0 400 not TLS" | nc -l -p ${PLAIN} >/dev/null; done`;
+exec httpd -f -p ${HTTP} -h /data`;
 
 /** `$UNTIL` is true, or false for a way that must close. */
 const probe = (command: string) => `end=$(($(date +%s) + ${SETTLE_SECONDS}))
@@ -60,8 +59,8 @@ async function fetches({ space }: Context, name: string, node: string | undefine
 }
 
 function addService({ api, namespace }: Workspace, name: string, type = "ClusterIP") {
-  const ports = [HTTP, ...(type === "ClusterIP" ? [PLAIN] : [])].map((port) => ({ name: `p${port}`, port }));
-  return api.create("Service", { metadata: { namespace, name }, spec: { type, selector: { app: "server" }, ports } });
+  const spec = { type, selector: { app: "server" }, ports: [{ port: HTTP }] };
+  return api.create("Service", { metadata: { namespace, name }, spec });
 }
 
 const TUNNEL =
@@ -153,7 +152,10 @@ export const CHECKS: readonly Check[] = [
   {
     name: "webhook",
     cause: TUNNEL,
-    /** The pod speaks no TLS, and the API server's complaint about just that proves the way. So no image with a TLS server is needed. */
+    /**
+     * The pod speaks no TLS, and the API server's complaint about just that proves the way. So no image with a TLS server is needed.
+     * httpd takes the ClientHello for a bad request. A server that spoke first would not do: the tunnel drops what overtakes the dial.
+     */
     async run({ space }) {
       const { api, namespace, owner } = space;
       await addService(space, "webhook");
@@ -165,7 +167,7 @@ export const CHECKS: readonly Check[] = [
         namespaceSelector: { matchLabels: { "kubernetes.io/metadata.name": namespace } },
         objectSelector: { matchLabels: { app: "webhook" } },
         rules: [{ apiGroups: [""], apiVersions: ["v1"], operations: ["CREATE"], resources: ["configmaps"] }],
-        clientConfig: { service: { namespace, name: "webhook", port: PLAIN } },
+        clientConfig: { service: { namespace, name: "webhook", port: HTTP } },
       };
       await api.create("ValidatingWebhookConfiguration", {
         metadata: { name: namespace, ownerReferences: [owner] },

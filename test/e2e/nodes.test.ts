@@ -159,7 +159,9 @@ describe("a shoot with a real node, behind the router", () => {
   });
 
   it("passes `seedbed test`", async () => {
-    const { checks } = JSON.parse((await succeeds(stack.seedbed("test", "web", "--json"))).stdout);
+    const { code, stdout } = await stack.seedbed("test", "web", "--json");
+    const { checks } = JSON.parse(stdout);
+    assert.deepEqual([code, ...checks.filter(({ result }) => result === "failed")], [0]);
     const passed = checks.filter(({ result }) => result === "passed").map(({ name }) => name);
     assert.deepEqual(
       ["DNS", "Service", "exec", "webhook"].filter((name) => !passed.includes(name)),
