@@ -49,10 +49,11 @@ export function declareShoot(
   if (etcd.resumesLate) foundation.operate(etcd.resumesLate);
   const provider = providerFor(access);
   const transformations = mode === "awake" && plan.record.isRecovered ? [adoptingReleases(admin.cluster)] : [];
+  // Not with the namespace: a refresh takes one that was deleted by hand out of the state, and this option with it.
   const inside = (dependsOn: Barrier) => ({
     parent,
     providers: [provider],
-    deletedWith: home,
+    deletedWith: parent,
     transformations,
     dependsOn,
   });

@@ -139,7 +139,7 @@ function addPools(step: Running, cloud: Cloud, nodes: NodeConfig): void {
   const { timeout, abandon } = spec.teardown;
 
   // Asleep there is no machine to delete and no API to ask.
-  const deletion = { deletedWith: mode !== "awake" || abandon ? home : undefined };
+  const deletion = { deletedWith: mode !== "awake" || abandon ? parent : undefined };
   const shared = {
     cloud,
     settings: spec.cloud,
@@ -186,7 +186,7 @@ function addPools(step: Running, cloud: Cloud, nodes: NodeConfig): void {
         ...hosting,
         pki,
         timeout,
-        home,
+        home: deletion.deletedWith ?? home,
         protect: wouldLeaveCloudResources(spec, mode),
         internalURL: endpoint.internalURL,
         onSeed: (ready: Barrier) => ({ ...onSeed(ready), ...deletion }),

@@ -64,6 +64,8 @@ function story(name, hasBackups) {
     await self.configure({ deletionProtection: !hasBackups }).up();
     self.shoot = await self.stack.shoot("web");
     await self.shoot.text("create", "configmap", "early");
+    // The controller manager makes it some seconds later, and the copy of the volume must hold it.
+    await eventually(() => self.shoot.get("configmap", "kube-root-ca.crt"));
   });
   after(async () => {
     await self.bucket?.stop();
@@ -125,14 +127,12 @@ describe("etcd's volume, protected and without backups", () => {
     await eventually(() => !existsSync(folder));
   });
 
-  it("is destroyed after that, once a run has accepted the loss", async () => {
-    web.configure();
-    const [, abandonLostData] = /etcd\.abandonLostData: ([\w-]+)/.exec(await refusal("--refresh"));
-    // The first run stops where the state still has objects that were inside the shoot.
-    await web.configure({ etcd: { abandonLostData } }).attempt("up");
-    await succeeds(web.stack.attempt("up", "--refresh"));
-    await succeeds(web.stack.attempt("destroy"));
-    assert.equal(await seed.text("get", "namespace", web.namespace, "--ignore-not-found"), "");
+  it("is destroyed after that, though the state still has the objects that were inside the shoot", async () => {
+    await succeeds(web.stack.attempt("destroy", "--refresh"));
+    assert.equal(
+      JSON.parse((await succeeds(web.stack.attempt("stack", "export"))).stdout).deployment.resources,
+      undefined,
+    );
   });
 });
 

@@ -15,7 +15,7 @@ export interface TeardownArgs extends Hosting {
   readonly internalURL: string;
   /** How long a destroy waits for it. */
   readonly timeout: string;
-  /** The shoot's namespace on the seed, which is deleted only with the whole shoot. */
+  /** What is deleted only with the whole shoot, such as its namespace on the seed. */
   readonly home: pulumi.Resource | undefined;
   /** Refuse a destroy. It holds from the moment that the teardown is stood down, even if the run then fails. */
   readonly protect: boolean;
