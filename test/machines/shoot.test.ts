@@ -108,9 +108,9 @@ describe("a shoot with pools", () => {
     );
   });
 
-  it("asks nothing of the API when it is destroyed asleep or abandoned", () => {
-    for (const resource of REALLY_DELETED)
-      [asleep, moved].forEach((shoot) => assert.match(shoot.find(resource).deletedwith, NAMESPACE));
+  it("asks nothing of the API when it is destroyed asleep or abandoned, even if its namespace has left the state", () => {
+    for (const resource of [...REALLY_DELETED, FINALIZER, deployment("coredns")])
+      [asleep, moved].forEach((shoot) => assert.match(shoot.find(resource).deletedwith, /:Shoot::web$/));
   });
 
   it("cannot be destroyed asleep unless abandoned, by a seal that spares all of it", async () => {
