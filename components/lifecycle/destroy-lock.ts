@@ -27,20 +27,20 @@ export interface DestroyLockArgs extends Hosting {
  * They are deleted in this order, before all else of the shoot. A refusal changes nothing, and a refresh does not get round it.
  */
 export class DestroyLock extends Component {
-  constructor(name: string, args: DestroyLockArgs, { deletedWith, ...opts }: pulumi.ComponentResourceOptions) {
-    super("DestroyLock", name, args.namespace, opts);
+  constructor(name: string, args: DestroyLockArgs, opts: pulumi.ComponentResourceOptions) {
+    super("DestroyLock", name, args.namespace, { ...opts, deletedWith: undefined });
     const { namespace } = args;
     const labels = { app: NAME };
     const resources = { requests: { cpu: "1m", memory: "8Mi" } };
     const pod = { labels, containers: [{ name: "pause-container", image: imageFor("pause", args), resources }] };
-    // A patch, so that nothing counts it among the workloads.
+    // A patch, so that nothing counts it among the workloads. One that owns the selector cannot be deleted, so it stays until the namespace goes.
     const lock = new k8s.apps.v1.DeploymentPatch(
       `${name}/${NAME}`,
       {
         metadata: { name: NAME, namespace, labels: { ...args.labels, ...labels }, annotations: NO_WAIT },
         spec: { replicas: 0, paused: true, selector: { matchLabels: labels }, template: hardenedPod(args, pod) },
       },
-      { parent: this, deletedWith },
+      { parent: this, retainOnDelete: true },
     );
     const metadata = { name: NAME, namespace, annotations: NO_WAIT };
     // Its name is all that the engine's error can say.

@@ -122,6 +122,7 @@ story("resizing pools", "pools-resized", (web) => {
     const change = JSON.stringify({ spec: { template: { spec: { versions: { kubelet: "1.33.0" } } } } });
     assert.match((await web.shoot.attempt(["patch", ...fixed, "--type=merge", "-p", change])).output, /withdrawn/);
     await web.configure({ ...grown, hibernated: true }).up();
+    await web.configure({ ...grown, hibernated: true, teardown: { abandon: true } }).up();
   });
 });
 
@@ -141,6 +142,13 @@ story(
       const [atThatTime] = await Promise.all([eventually(isBack, 600).then(kubelets), web.configure().up()]);
       assert.deepEqual(atThatTime, ["1.33.4", "1.33.4"]);
       await web.stack.up("--expect-no-changes");
+    });
+
+    it("is torn down after that", async () => {
+      // No driver runs here that would delete the disk.
+      await web.shoot.text("delete", "pvc/data", "pv/data");
+      await succeeds(web.stack.attempt("destroy"));
+      await web.isGone();
     });
   },
   "1.33.4",
