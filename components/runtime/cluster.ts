@@ -12,7 +12,8 @@ export interface Operation {
   readonly field: string;
   /**
    * What it is to do, in words that follow "this run". With nothing to do, it is no part of the run. A function is for
-   * what only a running shoot or the run's keys can tell, and is asked when the operation's turn has come.
+   * what only a running shoot or the run's keys can tell, and is asked when the operation's turn has come. In a preview
+   * the API may not answer, and it must then say what the run may do.
    */
   readonly does: string | false | undefined | ((api: KubeApi) => Promise<string | undefined>);
   /** What follows would lose data without it, so a run fails there if `--target` leaves it out. */

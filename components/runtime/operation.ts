@@ -1,11 +1,19 @@
 import * as pulumi from "@pulumi/pulumi";
+import { KubeApi } from "./api";
 import { type Barrier, valueOf, withoutDependency } from "./barrier";
 import { hooksBefore } from "./callbacks";
 import type { Cluster, Operation } from "./cluster";
+import type { Login } from "./kubeconfig";
 import { failure } from "./mode";
-import { messageOf } from "./rest";
+import { messageOf, Rest } from "./rest";
 import { storedOutputs } from "./state";
 import { partsOf, stashIn } from "./stored";
+
+/** To a preview that does not know the address yet, the cluster is one that does not answer. */
+const NO_ADDRESS: Pick<Login, "server" | "authorize"> = {
+  server: "https://unknown.invalid",
+  authorize: () => Promise.reject(new Error("its address is not known yet")),
+};
 
 /** An operation is a Stash whose hook does the work. Undefined if there is none to do, and never was. */
 export async function declareOperation(
@@ -18,7 +26,8 @@ export async function declareOperation(
   const shoot = partsOf(urn).name;
   const name = [shoot, "operation", operation.name, ...(operation.subject ? [operation.subject] : [])].join("/");
   const api = await cluster.api();
-  const does = typeof operation.does === "function" ? api && (await operation.does(api)) : operation.does;
+  const asked = api ?? (pulumi.runtime.isDryRun() ? new KubeApi(new Rest(NO_ADDRESS as Login)) : undefined);
+  const does = typeof operation.does === "function" ? asked && (await operation.does(asked)) : operation.does;
   if (!does) {
     // One that has been done stays, or the run after it would show its deletion as a change.
     if (!stashIn<{ does?: string }>(stored, name)?.does) return undefined;

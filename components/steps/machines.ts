@@ -176,6 +176,7 @@ function addPools(step: Running, cloud: Cloud, nodes: NodeConfig): void {
         timeout,
         seedNamespace: hosting.namespace,
         isAPIUp,
+        isNew: !step.recorded && !spec.etcd.restore && !spec.etcd.import,
       },
       { ...inside(start), ...deletion },
     );

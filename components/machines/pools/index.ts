@@ -41,6 +41,8 @@ export interface WorkerPoolsArgs {
   readonly seedNamespace: string;
   /** The run found the API server with replicas. */
   readonly isAPIUp: boolean;
+  /** The shoot starts empty in this run, so it has no pool to put right. */
+  readonly isNew: boolean;
 }
 
 /** A MachineDeployment for each pool, or for each of its zones. While they have machines, give this no `deletedWith`: their finalizers must run. */
@@ -86,7 +88,7 @@ export class WorkerPools extends Component {
     return this.cluster.operation(this, {
       name: "rewrite-user-data",
       field: "nodeSettings",
-      does: async (api) => describeNewSettings(api, await wanted),
+      does: !this.args.isNew && (async (api) => describeNewSettings(api, await wanted)),
       async run(api) {
         const problem = await waitUntil(API_SECONDS, async () => retireSettings(api, (await wanted) ?? {}));
         failOn(problem, (reason) => `the old user data cannot be withdrawn: ${reason}`);
@@ -164,7 +166,7 @@ export class WorkerPools extends Component {
       name: "resize-pool",
       subject: name,
       field: `workers.${pool.pool ?? name}`,
-      does: (api) => describeResize(api, target),
+      does: !this.args.isNew && ((api) => describeResize(api, target)),
       run: async (api) => failOn(await waitUntil(API_SECONDS, () => resize(api, target))),
     };
     const bounded = isAutoscaled(pool) ? this.cluster.operation(this, resizing, sized) : sized;
