@@ -142,6 +142,6 @@ function addManifest(
     .map((version) => type.replace(/\/\w+:/, `/${version}:`))
     .filter((other) => other !== type);
   const aliases = others.map((other) => ({ type: other }));
-  const options = { parent: scope, aliases, ...opts, ...ownership.retaining(object) };
+  const options = pulumi.mergeOptions({ parent: scope, aliases, ...opts }, ownership.retaining(object));
   return new AnyObject(type, `${scope.label}/manifests/${identity}`, inputs, options);
 }

@@ -3,7 +3,7 @@ import type { KubernetesObject } from "@kubernetes/client-node";
 import * as pulumi from "@pulumi/pulumi";
 import { rootOf } from "../../kubernetes/resources";
 import type { KubeApi } from "../../runtime/api";
-import { valueOf } from "../../runtime/barrier";
+import { once, valueOf } from "../../runtime/barrier";
 import { transforming } from "../../runtime/callbacks";
 import { type Component, NO_WAIT } from "../../runtime/component";
 import { failure } from "../../runtime/mode";
@@ -102,9 +102,11 @@ export class Ownership {
     if (this.always.includes(identityOf(object))) return { retainOnDelete: true };
     if (!this.kept) return {};
     const isKept = valueOf(this.keeps(object));
-    return transforming(async ({ props, opts }) =>
+    const deciding = transforming(async ({ props, opts }) =>
       (await isKept) === false ? undefined : { props, opts: { ...opts, retainOnDelete: true } },
     );
+    // If the decision fails, no answer comes, and the engine would wait for the transform for ever.
+    return { ...deciding, dependsOn: once(isKept) };
   }
 }
 
