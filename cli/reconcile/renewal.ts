@@ -9,6 +9,7 @@ import { type DeployedShoot, shootsIn, type State } from "../state";
 import { closedUntil, forAPerson, isChange, namesOf } from "./holds";
 import type { Outcome, PassSettings } from "./outcome";
 import { stampOf } from "./record";
+import type { Runner } from "./runner";
 
 /** Any run renews by half of the validity. Until this share is left, a stack that is skipped is spared an update of Seedbed too. */
 const LEAST_SHARE = 1 / 3;
@@ -23,7 +24,7 @@ const TYPES = [
 ];
 
 /** It holds the seed's address and CA, which may have changed. */
-const SEED_PROVIDER = "**seedbed:index:Seed$pulumi:providers:**";
+const SEED_PROVIDER = "seedbed:index:Seed$pulumi:providers:";
 
 function isDue({ name, settings, certificateExpiry }: DeployedShoot, state: State, now: Date): boolean {
   // After a failed run, the state may hold newer certificates than the pods do.
@@ -51,6 +52,23 @@ export async function withRenewals(outcome: Outcome, state: State, settings: Pas
   return all;
 }
 
+/**
+ * Pulumi refuses a run that does not declare all that depends on a target. So the seed's provider is one only if it has
+ * changed, and the other shoots, which could fail the run, are declared only then.
+ */
+async function previewRenewal(runner: Runner, state: State, name: string, time: { at: string; frozen: string[] }) {
+  const others = shootsIn(state, projectFolder()).flatMap((shoot) => (shoot.name === name ? [] : shoot.name));
+  const own = [`**seedbed:index:*::${name}`, ...TYPES.map((type) => `**$${type}**::${name}/**`)];
+  const attempt = async (held: string[], target: string[]) => {
+    const options = { ...time, held, target, ignoresConfig: true, refresh: false };
+    return { options, preview: await runner.preview(options) };
+  };
+  const whole = await attempt([name, ...others], [`**${SEED_PROVIDER}**`, ...own]);
+  const { errors, steps } = whole.preview;
+  const hasMoved = errors.length === 0 && steps.some((step) => isChange(step) && step.urn.includes(SEED_PROVIDER));
+  return others.length === 0 || hasMoved ? whole : attempt([name], own);
+}
+
 async function renew({ name, intent }: DeployedShoot, { runner, dryRun, report }: PassSettings) {
   const undone = (reason: string, exitStatus: number) => ({
     changed: [],
@@ -59,15 +77,10 @@ async function renew({ name, intent }: DeployedShoot, { runner, dryRun, report }
   });
   report(`previewing the renewal of ${name}, on the settings of its last run`);
   const [now, state] = [new Date(), await runner.state()];
-  const options = {
+  const { options, preview } = await previewRenewal(runner, state, name, {
     at: now.toISOString(),
-    held: [name],
     frozen: closedUntil(intent, now) ? [name] : [],
-    ignoresConfig: true,
-    refresh: false,
-    target: [SEED_PROVIDER, `**seedbed:index:*::${name}`, ...TYPES.map((type) => `**$${type}**::${name}/**`)],
-  };
-  const preview = await runner.preview(options);
+  });
   if (preview.errors.length > 0) return undone(preview.errors.join("\n"), EXIT.unavailable);
   const [forbidden] = forAPerson(preview.steps);
   if (forbidden)

@@ -78,6 +78,35 @@ describe("a renewal where the stack cannot be run", () => {
     });
   }
 
+  const provider = (op) => ({
+    op,
+    type: "pulumi:providers:kubernetes",
+    urn: "urn:pulumi:prod::seedbed::seedbed:index:Seed$pulumi:providers:kubernetes::seed/seed",
+  });
+  for (const [when, withOthers, held] of [
+    ["the seed's provider is unchanged", { steps: [provider("same")] }, ["web"]],
+    ["the other fails the preview", { steps: [provider("update")], errors: ["shoots.other: lost"] }, ["web"]],
+    ["the seed's provider has changed", { steps: [provider("update")] }, ["web", "other"]],
+  ] as any) {
+    it(`beside another shoot, declares ${held.join(" and ")} if ${when}`, async () => {
+      const { ups, settings } = world({});
+      const { preview, state } = settings.runner;
+      const { resources } = (await state()).deployment;
+      const parent = SHOOT.replace(/web$/, "other");
+      const record = { ...stash("other/record", resources[1].outputs.input), parent };
+      resources.push({ urn: parent, type: "seedbed:index:Shoot" }, record);
+      settings.runner.preview = async (options) => ({
+        ...(await preview(options)),
+        ...(options.held[1] && withOthers),
+      });
+      await renewOnly(SKIPPED, settings);
+      assert.deepEqual(
+        ups.map((one) => [one.held, one.target.some((pattern) => pattern.includes("providers"))]),
+        [[held, held.length > 1]],
+      );
+    });
+  }
+
   it("is not made over a state that changed during its preview", async () => {
     const { ups, previews, settings } = world({});
     const { deployment } = await settings.runner.state();

@@ -4,7 +4,7 @@ import { cpSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { summaryIn } from "../support/engine-events";
 import { writeFiles } from "../support/files";
-import { run, seed, TestStack } from "../support/stack";
+import { run, seed, succeeds, TestStack } from "../support/stack";
 
 const DAY = 86_400_000;
 
@@ -55,6 +55,16 @@ describe("a shoot whose config must wait", () => {
     return output;
   }
 
+  /** As if the last run had reached the seed at another address. */
+  async function outdateSeedProvider() {
+    const state = JSON.parse((await succeeds(stack.attempt("stack", "export"))).stdout);
+    const { inputs, outputs } = state.deployment.resources.find(({ urn }) => urn.endsWith(":kubernetes::seed/seed"));
+    outputs.kubeconfig = inputs.kubeconfig = inputs.kubeconfig.replace(/https:\/\/[\d.:]+/, "https://127.0.0.1:1");
+    const file = join(stack.folder, "state.json");
+    writeFileSync(file, JSON.stringify(state));
+    await succeeds(stack.attempt("stack", "import", "--file", file));
+  }
+
   before(async () => {
     cpSync("test/fixtures/greeter", chart, { recursive: true });
     stack = await TestStack.create("held");
@@ -76,7 +86,8 @@ describe("a shoot whose config must wait", () => {
     assert.ok(diagnostics.includes("shoots.other: this run\n- deletes the shoot and its data"), diagnostics.join("\n"));
   });
 
-  it("is renewed while its stack file cannot be read, and its chart is gone", async () => {
+  it("is renewed while its stack file cannot be read, its chart is gone, and the seed has a new address", async () => {
+    await outdateSeedProvider();
     const [text, { secrets_providers: provider }] = [readFileSync(stack.file, "utf8"), await stack.state()];
     writeFileSync(stack.file, "config: [");
     renameSync(chart, `${chart}-gone`);
@@ -85,6 +96,7 @@ describe("a shoot whose config must wait", () => {
       renameSync(`${chart}-gone`, chart);
     });
     assert.match(output, /renewed the certificates of web/);
+    assert.match(output, /~ kubernetes seed\/seed/);
     assert.deepEqual(Object.keys((await stack.outputs()).kubeconfigs), ["other", "web"]);
     assert.deepEqual((await stack.state()).secrets_providers, provider);
   });
