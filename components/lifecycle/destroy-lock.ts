@@ -30,15 +30,17 @@ export class DestroyLock extends Component {
   constructor(name: string, args: DestroyLockArgs, opts: pulumi.ComponentResourceOptions) {
     super("DestroyLock", name, args.namespace, { ...opts, deletedWith: undefined });
     const { namespace } = args;
-    const labels = { app: NAME };
+    const selected = { app: NAME };
+    const labels = { ...args.labels, ...selected };
+    const annotations = { ...args.annotations, ...NO_WAIT };
     const resources = { requests: { cpu: "1m", memory: "8Mi" } };
     const pod = { labels, containers: [{ name: "pause-container", image: imageFor("pause", args), resources }] };
     // A patch, so that nothing counts it among the workloads. One that owns the selector cannot be deleted, so it stays until the namespace goes.
     const lock = new k8s.apps.v1.DeploymentPatch(
       `${name}/${NAME}`,
       {
-        metadata: { name: NAME, namespace, labels: { ...args.labels, ...labels }, annotations: NO_WAIT },
-        spec: { replicas: 0, paused: true, selector: { matchLabels: labels }, template: hardenedPod(args, pod) },
+        metadata: { name: NAME, namespace, labels, annotations },
+        spec: { replicas: 0, paused: true, selector: { matchLabels: selected }, template: hardenedPod(args, pod) },
       },
       { parent: this, retainOnDelete: true },
     );

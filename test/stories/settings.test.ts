@@ -111,13 +111,13 @@ spec:
     await eventually(() => succeeds(start("legacy")));
   });
 
-  it("lists exactly the images that its pods have", async () => {
+  it("lists exactly the images that its pods have, and that of a rehearsal", async () => {
     const pods = [...(await seed.get("pods", "-n", namespace)).items, ...(await shoot.get("pods", "-A")).items];
     const pulled = pods.flatMap(({ spec }) =>
       [...spec.containers, ...(spec.initContainers ?? [])].map(({ image }) => image),
     );
     const { stdout } = await succeeds(run("node", ["bin/seedbed.js", "images", stack.file]));
-    assert.deepEqual(stdout.trim().split("\n"), [...new Set(pulled)].sort());
+    assert.deepEqual(stdout.trim().split("\n"), [...new Set([...pulled, await imageOf("node")])].sort());
   });
 
   it("fills credentials into a file's objects and a chart, and keeps them out of the state", async () => {
