@@ -1,7 +1,7 @@
 /** What a Reconciler needs around it on the sandbox: an image, a git server, and a stack that deploys it. */
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { realpathSync, symlinkSync } from "node:fs";
+import { readFileSync, realpathSync, symlinkSync } from "node:fs";
 import { createServer } from "node:http";
 import { dirname, join } from "node:path";
 import { buffer } from "node:stream/consumers";
@@ -28,6 +28,12 @@ export async function loadRunnerImage(texts) {
   buildSync({ entryPoints: [join(ROOT, "sandbox/pulumi/language-host.ts")], bundle: true, platform: "node", outfile });
   const remote = join((await run("git", ["--exec-path"])).stdout.trim(), "git-remote-http");
   const shell = await busyboxShell();
+  const provider = await tool("pulumi-resource-kubernetes");
+  const own = {
+    "/etc/passwd": "root:x:0:0::/root:/bin/sh\n",
+    // The sandbox's build of the provider reads it from its own folder.
+    "/usr/bin/schema.json": readFileSync(join(dirname(provider), "schema.json"), "utf8"),
+  };
   const programs = {
     ...shell.programs,
     [remote]: remote,
@@ -37,15 +43,11 @@ export async function loadRunnerImage(texts) {
     "/usr/bin/npm": join(folder, "npm"),
     "/usr/bin/pulumi": await tool("pulumi"),
     "/usr/bin/pulumi-language-nodejs": join(folder, "host"),
-    "/usr/bin/pulumi-resource-kubernetes": await tool("pulumi-resource-kubernetes"),
+    "/usr/bin/pulumi-resource-kubernetes": provider,
   };
   const image = `${registry}/runner:${Date.now()}`;
   await loadImages(seedMachine, [
-    await imageArchive(
-      image,
-      { ...shell, programs, texts: { ...texts, "/etc/passwd": "root:x:0:0::/root:/bin/sh\n" } },
-      folder,
-    ),
+    await imageArchive(image, { ...shell, programs, texts: { ...texts, ...own } }, folder),
   ]);
   return image;
 }
