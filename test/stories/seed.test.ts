@@ -25,7 +25,10 @@ describe("two stacks on one seed", () => {
   });
 
   it("say what to do about a load balancer that has only a name, and destroy a shoot that never came up", async () => {
-    const named = shoot({ workerless: false, endpoint: { annotations: { [hostnameAnnotation]: "lb.example.com" } } });
+    const named = shoot({
+      workerless: false,
+      endpoint: { nodeProxy: false, annotations: { [hostnameAnnotation]: "lb.example.com" } },
+    });
     assert.match(
       (await guest.configure(named).attempt("up")).output,
       /shoots\.web\.endpoint\.address: not set.*lb\.example\.com/,
